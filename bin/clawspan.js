@@ -1,0 +1,13 @@
+#!/usr/bin/env node
+import module from "node:module";
+import { isNewEnough, tooOld } from "./node-version.js";
+
+if (isNewEnough(process.version)) {
+  module.enableCompileCache();
+  import("../dist/cli.js").then(async ({ main }) => {
+    process.exitCode = await main(process.argv.slice(2));
+  });
+} else {
+  console.error(tooOld);
+  process.exitCode = 1;
+}

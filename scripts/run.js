@@ -1,0 +1,54 @@
+// Runs an npm script from a fresh clone: gets a Node that is new enough, installs, builds, then does the task.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, statSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { isNewEnough, tooOld } from "../bin/node-version.js";
+
+const root = dirname(dirname(fileURLToPath(import.meta.url)));
+const windows = process.platform === "win32";
+const [task, ...rest] = process.argv.slice(2);
+
+const TASKS = {
+  build: [],
+  start: [["node", "scripts/start.ts", ...rest]],
+  demo: [["node", "scripts/demo.ts"]],
+  bench: [["node", "bench/main.ts", ...rest]],
+  test: [["biome", "check", "--error-on-warnings"], ["tsc"], ["knip"], ["vitest", "run", ...rest]],
+};
+
+async function run(command, ...args) {
+  const child = spawn(command, args, { cwd: root, stdio: "inherit", shell: windows });
+  const forward = (signal) => child.kill(signal);
+  process.on("SIGINT", forward).on("SIGTERM", forward);
+  const [code] = await once(child, "exit");
+  process.off("SIGINT", forward).off("SIGTERM", forward);
+  if (code !== 0) process.exit(code ?? 1);
+}
+
+async function nodeFolder() {
+  if (isNewEnough(process.version)) return dirname(process.execPath);
+  const prefix = join(root, ".node");
+  const folder = windows ? prefix : join(prefix, "bin");
+  if (isNewEnough(String(spawnSync(join(folder, "node"), ["--version"]).stdout))) return folder;
+  if (spawnSync("micromamba", ["--version"]).error) {
+    console.error(`${tooOld}, or install micromamba and this command will fetch it`);
+    process.exit(1);
+  }
+  console.error("Getting Node 24 from conda-forge into .node");
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  await run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, ...channel, "nodejs=24.16");
+  return folder;
+}
+
+function isInstalled() {
+  const record = join(root, "node_modules", ".package-lock.json");
+  return existsSync(record) && statSync(record).mtimeMs >= statSync(join(root, "package-lock.json")).mtimeMs;
+}
+
+process.env.PATH = [await nodeFolder(), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter);
+// `npm ci` ends in the `prepare` script, which builds and must not install again.
+if (process.env.npm_lifecycle_event === "prepare" || isInstalled()) await run("tsdown");
+else await run("npm", "ci");
+for (const step of TASKS[task]) await run(...step);
