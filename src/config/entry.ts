@@ -1,0 +1,166 @@
+import { validateHeaderName, validateHeaderValue } from "node:http";
+import { unescape as percentDecode } from "node:querystring";
+import { isObject, type JsonObject } from "../json.ts";
+import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
+import { expandHome } from "./paths.ts";
+import { SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
+import { Secrets } from "./secrets.ts";
+import { expand, type Variables } from "./variables.ts";
+
+export interface LocalTarget {
+  transport: "stdio";
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd?: string;
+}
+
+export interface RemoteTarget extends Pick<ServerOptions, "sslVerify" | "clientCert" | "clientKey" | "auth" | "oauth"> {
+  transport: "detect" | "streamable-http" | "sse";
+  url: string;
+  /** With lower-case names, `apiKey` and the URL's user and password folded in. */
+  headers: Record<string, string>;
+}
+
+export interface ServerConfig
+  extends Pick<
+    ServerOptions,
+    "requestTimeoutMs" | "idleTimeoutMs" | "sharing" | "toolFilter" | "supportsParallelToolCalls" | "codex"
+  > {
+  name: string;
+  /** What to run or reach. A change here ends the server's connections. */
+  target: LocalTarget | RemoteTarget;
+  connectTimeoutMs: number;
+  secrets: Secrets;
+}
+
+/** An entry as it stands in a file. */
+export interface RawEntry {
+  name: string;
+  file: string;
+  /** The keys that lead to it. */
+  key: string;
+  value: unknown;
+}
+
+/** A server in the config: usable (`config`), faulty (`problem`), or with neither, turned off. */
+export interface Entry {
+  name: string;
+  prefix: string;
+  config?: ServerConfig;
+  problem?: string;
+  warnings: string[];
+}
+
+/** To ignore a slip in one of these would show a tool or an account that the operator meant to hide. */
+const GUARDS = new Set(["enabled", "toolFilter", "include", "exclude", "oauth", "identity", "codex", "agents"]);
+const FOREIGN_GUARD = /^(approval|(disabled|enabled|allowed|blocked|include|exclude)_?tools)$/i;
+
+function isGuard({ path, meant }: UnknownOption): boolean {
+  return GUARDS.has(meant ?? "") || path[0] === "toolFilter" || FOREIGN_GUARD.test(path[0] ?? "");
+}
+
+function withKnownSpellings({ disabled, ...entry }: JsonObject): JsonObject {
+  const renamed = Object.entries(entry).map(([key, value]) => {
+    const option = SERVER_ALIASES.get(key) ?? key;
+    return [option, entry[option] ?? value];
+  });
+  return { ...Object.fromEntries(renamed), ...(disabled ? { enabled: false } : {}) };
+}
+
+function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport"]): RemoteTarget | Remark {
+  const url = URL.parse(options.url ?? "");
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    return { path: ["url"], message: "expected an http:// or https:// URL, or a command in its place" };
+  }
+  const headers: Record<string, string> = {};
+  if (url.username || url.password) {
+    headers.authorization = `Basic ${Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString("base64")}`;
+    url.username = url.password = "";
+  }
+  if (options.apiKey) headers.authorization = `Bearer ${options.apiKey}`;
+  for (const [name, value] of Object.entries(options.headers)) headers[name.toLowerCase()] = value.trim();
+  for (const [name, value] of Object.entries(headers)) {
+    try {
+      validateHeaderName(name);
+      validateHeaderValue(name, value);
+    } catch {
+      return { path: ["headers", name], message: "holds a line break or another character that HTTP does not allow" };
+    }
+  }
+  const { sslVerify, auth, oauth } = options;
+  const [clientCert, clientKey] = [options.clientCert, options.clientKey].map((path) => path && expandHome(path));
+  return { transport, url: url.href, headers, sslVerify, clientCert, clientKey, auth, oauth };
+}
+
+function targetOf(options: ServerOptions): ServerConfig["target"] | Remark {
+  const { command, args, env, cwd } = options;
+  const transport = options.transport ?? options.type ?? "http";
+  // As in OpenClaw, a command wins over a URL.
+  if (command) return { transport: "stdio", command: expandHome(command), args, env, cwd: cwd && expandHome(cwd) };
+  if (transport === "stdio") return { path: ["command"], message: 'a "stdio" server needs a command' };
+  if (!options.url) return { path: [], message: 'needs a "command" or a "url"' };
+  return remoteTarget(options, transport === "http" ? "detect" : transport);
+}
+
+function secretsOf(options: ServerOptions, target: ServerConfig["target"], used: Map<string, string>): Secrets {
+  const secrets = new Secrets();
+  for (const [value, name] of used) secrets.add(value, name);
+  if (target.transport === "stdio") {
+    for (const [name, value] of Object.entries(target.env)) secrets.add(value, name);
+    for (const [, flag = "", value = ""] of target.args
+      .join("\0")
+      .matchAll(/([\w-]*(?:key|token|secret|password|bearer|:\/\/\w*))[=:\0 ]([^\0@]+)/gi)) {
+      secrets.add(value, flag.includes("://") ? "password" : flag);
+    }
+    return secrets;
+  }
+  for (const [name, value] of Object.entries(target.headers)) secrets.add(value.replace(/^\w+ /, ""), name);
+  const url = new URL(options.url ?? target.url);
+  for (const [name, value] of url.searchParams) secrets.add(value, name);
+  // Some hosted servers carry their key as a long path segment.
+  for (const segment of url.pathname.split("/")) if (segment.length >= 20) secrets.add(segment, "url");
+  secrets.add(percentDecode(url.password), "password");
+  secrets.add(target.auth?.clientSecret ?? "", "clientSecret");
+  return secrets;
+}
+
+/** Never throws: whatever is wrong with an entry disables that entry alone. */
+export async function readEntry({ name, file, key, value }: RawEntry, variables: Variables): Promise<Entry> {
+  const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
+  const entry: Entry = { name, prefix: name, warnings: [] };
+  const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
+  if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
+  if (!isObject(value)) return faulty([{ path: [], message: 'expected an object with a "command" or a "url"' }]);
+
+  const spelled = withKnownSpellings(value);
+  if (typeof spelled.toolPrefix === "string" && spelled.toolPrefix.trim()) entry.prefix = spelled.toolPrefix.trim();
+  if (spelled.enabled === false) return entry;
+  const { expanded, used, missing } = await expand(spelled, variables);
+  if (missing.length > 0) return faulty(missing);
+
+  const { value: options, wrong, unknown } = parseOptions(serverSchema, expanded);
+  if (!options) return faulty([...wrong, ...unknown]);
+  const target = targetOf(options);
+  if ("message" in target) return faulty([target, ...unknown]);
+  const guard = unknown.find(isGuard);
+  if (guard) {
+    const hint = guard.meant || guard.path.length > 1 ? guard.message : 'unknown option; hide tools with "toolFilter"';
+    return faulty([{ path: guard.path, message: `${hint}. The server is off, since this looks like a restriction` }]);
+  }
+
+  const { requestTimeoutMs, idleTimeoutMs, sharing, toolFilter, supportsParallelToolCalls, codex } = options;
+  const config: ServerConfig = {
+    name,
+    target,
+    connectTimeoutMs: options.connectTimeoutMs ?? (target.transport === "stdio" ? 60_000 : 10_000),
+    requestTimeoutMs,
+    idleTimeoutMs,
+    sharing,
+    toolFilter,
+    supportsParallelToolCalls,
+    codex,
+    secrets: secretsOf(options, target, used),
+  };
+  return { name, prefix: options.toolPrefix ?? name, config, warnings: unknown.map(describe) };
+}

@@ -1,0 +1,76 @@
+import { readFileSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import JSON5 from "json5";
+import { codeOf, Fault, messageOf } from "../errors.ts";
+import { isObject, type JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+
+function stampOf(file: string): string {
+  try {
+    const { ino, size, ctimeMs } = statSync(file);
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch (error) {
+    return `${codeOf(error)}`;
+  }
+}
+
+function merge(base: unknown, extra: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(extra)) return [...base, ...extra];
+  if (!isObject(base) || !isObject(extra)) return extra;
+  return { ...base, ...Object.fromEntries(Object.entries(extra).map(([key, item]) => [key, merge(base[key], item)])) };
+}
+
+/** Reads the files of one config, and can tell later whether any of them has changed. */
+export class ConfigFiles {
+  readonly #stamps = new Map<string, string>();
+
+  changed(): boolean {
+    return this.#stamps.entries().some(([file, stamp]) => stampOf(file) !== stamp);
+  }
+
+  /** Undefined if there is no such file. */
+  text(file: string): string | undefined {
+    this.#stamps.set(file, stampOf(file));
+    try {
+      if (statSync(file).size > LIMITS.configBytes) throw new Error(`it is over ${LIMITS.configBytes >> 20} MiB`);
+      return legacyHookDecode(readFileSync(file));
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return undefined;
+      throw new Fault("usage", `${file} cannot be read: ${messageOf(error)}`);
+    }
+  }
+
+  /** A JSON5 file, with OpenClaw's `$include` followed. Undefined if there is no such file. */
+  document(file: string): JsonObject | undefined {
+    const document = this.#parse(file, 0);
+    if (document === undefined || isObject(document)) return document;
+    throw new Fault("usage", `${file} must hold an object, such as { servers: { … } }.`);
+  }
+
+  #parse(file: string, depth: number): unknown {
+    const text = this.text(file);
+    if (text === undefined) return undefined;
+    let parsed: unknown;
+    try {
+      parsed = JSON5.parse(text);
+    } catch (error) {
+      throw new Fault("usage", `${file} does not parse: ${messageOf(error).replace("JSON5: ", "")} (line:column).`);
+    }
+    return this.#withIncludes(parsed, file, depth);
+  }
+
+  #withIncludes(value: unknown, file: string, depth: number): unknown {
+    if (!isObject(value)) return value;
+    const { $include, ...rest } = value;
+    const own = Object.entries(rest).map(([key, item]) => [key, this.#withIncludes(item, file, depth)]);
+    if ($include === undefined) return Object.fromEntries(own);
+    if (depth >= LIMITS.includeDepth) throw new Fault("usage", `${file}: $include goes round in a circle.`);
+    const parts = [$include].flat().map((name) => {
+      const part = this.#parse(resolve(dirname(file), `${name}`), depth + 1);
+      if (part === undefined) throw new Fault("usage", `${file}: $include names ${name}, which does not exist.`);
+      return part;
+    });
+    return (own.length > 0 ? [...parts, Object.fromEntries(own)] : parts).reduce(merge, {});
+  }
+}

@@ -1,0 +1,106 @@
+import { parseEnv } from "node:util";
+import { Fault } from "../errors.ts";
+import { compareText, type JsonObject, valueAt } from "../json.ts";
+import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
+import { type Entry, readEntry } from "./entry.ts";
+import { ConfigFiles } from "./files.ts";
+import type { Paths } from "./paths.ts";
+import { type Settings, settingsSchema } from "./schema.ts";
+import type { Variables } from "./variables.ts";
+
+export interface Config extends Settings {
+  /** Sorted by name. */
+  entries: Entry[];
+  /** OpenClaw's `tools.deny`. */
+  deny: string[];
+  /** Files that could not be used. The last good version of each stands in, if there was one. */
+  errors: string[];
+  warnings: string[];
+}
+
+interface GoodFile {
+  document: JsonObject;
+  contribution: Contribution;
+}
+
+/** Reads the config afresh on each `load`, remembering the last good version of each file. */
+export class ConfigLoader {
+  readonly paths: Paths;
+  readonly #resolveSecret?: Variables["resolve"];
+  readonly #good = new Map<string, GoodFile>();
+  #files?: ConfigFiles;
+  #dotenv: NodeJS.Dict<string> = {};
+  /** Variables that the process got from `.env` at its start. For these, an edit of the file counts. */
+  readonly #fromDotenv = new Set<string>();
+
+  constructor(paths: Paths, resolveSecret?: Variables["resolve"]) {
+    this.paths = paths;
+    this.#resolveSecret = resolveSecret;
+  }
+
+  changed(): boolean {
+    return this.#files?.changed() ?? true;
+  }
+
+  async load(): Promise<Config> {
+    const files = new ConfigFiles();
+    this.#files = files;
+    const errors: string[] = [];
+    const attempt = (read: () => void): void => {
+      try {
+        read();
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        errors.push(error.message);
+      }
+    };
+    const readFile = (file: string, contribute: typeof fromOwnConfig): GoodFile | undefined => {
+      attempt(() => {
+        const document = files.document(file);
+        if (!document && !this.paths.hostConfig) throw new Fault("usage", `${file} does not exist.`);
+        this.#good.set(file, { document: document ?? {}, contribution: contribute(document ?? {}, file) });
+      });
+      return this.#good.get(file);
+    };
+
+    const own = readFile(this.paths.config, fromOwnConfig);
+    const host = this.paths.hostConfig ? readFile(this.paths.hostConfig, fromHostConfig) : undefined;
+    attempt(() => {
+      this.#dotenv = parseEnv(files.text(this.paths.dotenv) ?? "");
+    });
+
+    const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
+    const variables = this.#variables(host?.document);
+    const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
+    const entries = await Promise.all(raw.map((entry) => readEntry(entry, variables)));
+    const deny = [own, host].flatMap((file) => valueAt(file?.document, "tools", "deny") ?? []).map(String);
+    const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
+    return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
+  }
+
+  /** OpenClaw's order: the process, then `.env`, then the `env` block of its config. */
+  #variables(host: JsonObject | undefined): Variables {
+    for (const [name, value] of Object.entries(this.#dotenv)) {
+      if (process.env[name] === value) this.#fromDotenv.add(name);
+    }
+    const get = (name: string): string | undefined => {
+      const inline = valueAt(host, "env", "vars", name) ?? valueAt(host, "env", name);
+      const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
+      return inherited || this.#dotenv[name] || (typeof inline === "string" ? inline : undefined);
+    };
+    const { dotenv } = this.paths;
+    return {
+      get,
+      dotenv,
+      resolve: async (ref, path) => {
+        if (ref.source === "env" && (ref.provider ?? "default") === "default") {
+          const value = get(ref.id);
+          if (value) return value;
+          throw new Error(`the variable ${ref.id} is not set; add ${ref.id}=… to ${dotenv}`);
+        }
+        if (this.#resolveSecret) return this.#resolveSecret(ref, path);
+        throw new Error(`only OpenClaw's gateway can resolve a "${ref.source}" SecretRef; start it, or use \${VAR}`);
+      },
+    };
+  }
+}

@@ -1,0 +1,40 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+export interface Paths {
+  /** Clawspan's state folder. */
+  home: string;
+  /** The file given with `--config`, or our own. */
+  config: string;
+  /** OpenClaw's config. Absent when `--config` names the only source. */
+  hostConfig?: string;
+  /** OpenClaw's `.env`. */
+  dotenv: string;
+}
+
+export function expandHome(path: string): string {
+  return path.replace(/^~(?=$|[\\/])/, homedir);
+}
+
+export function findPaths(options: { config?: string; hostState?: string } = {}): Paths {
+  const setting = (name: string): string | undefined => {
+    const value = process.env[name]?.trim();
+    return value ? resolve(expandHome(value)) : undefined;
+  };
+  const hostState =
+    options.hostState ?? setting("OPENCLAW_STATE_DIR") ?? join(setting("OPENCLAW_HOME") ?? homedir(), ".openclaw");
+  const home = setting("CLAWSPAN_HOME") ?? join(hostState, "clawspan");
+  const dotenv = join(hostState, ".env");
+  if (options.config !== undefined) return { home, dotenv, config: resolve(expandHome(options.config)) };
+  const hostConfig = setting("OPENCLAW_CONFIG_PATH") ?? join(hostState, "openclaw.json");
+  return { home, dotenv, config: join(home, "config.json"), hostConfig };
+}
+
+/** The path on the gateway's port under which the plugin serves its facades. */
+export const FACADE_PATH = "/clawspan/facade/";
+
+/** Whether a URL in OpenClaw's `mcp.servers` is one that the plugin wrote. */
+export function isFacadeUrl(url: unknown): boolean {
+  const parsed = typeof url === "string" ? URL.parse(url) : null;
+  return parsed?.hostname === "127.0.0.1" && parsed.pathname.startsWith(FACADE_PATH);
+}

@@ -1,0 +1,97 @@
+import * as z from "zod";
+import { FOREVER_MS } from "../time.ts";
+
+const text = z.string().trim().min(1);
+const scalar = z.union([z.string(), z.number(), z.boolean()], "expected a string").transform(String);
+const milliseconds = z
+  .number()
+  .nonnegative()
+  .transform((ms) => Math.min(Math.ceil(ms), FOREVER_MS));
+const timeout = z.number().positive().pipe(milliseconds);
+const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
+const transport = z
+  .string()
+  .toLowerCase()
+  .pipe(z.enum(["http", "streamable-http", "sse", "stdio"]));
+
+/** One server. It takes an entry of `openclaw-mcp-bridge` or of OpenClaw's `mcp.servers` as it stands. */
+export const serverSchema = z.strictObject({
+  enabled: z.boolean().default(true),
+  transport: transport.optional(),
+  type: transport.optional(),
+
+  command: text.optional(),
+  args: z.array(scalar).default([]),
+  env: z.record(z.string(), scalar).default({}),
+  cwd: text.optional(),
+
+  url: text.optional(),
+  headers: z.record(z.string(), scalar).default({}),
+  apiKey: text.optional(),
+  sslVerify: z.boolean().default(true),
+  clientCert: text.optional(),
+  clientKey: text.optional(),
+  auth: z
+    .preprocess(
+      (auth) => (auth === "oauth" ? {} : auth),
+      z.strictObject(
+        {
+          clientId: text.optional(),
+          clientSecret: text.optional(),
+          authorizationServerUrl: httpUrl.optional(),
+          scopes: z.array(text).optional(),
+        },
+        'expected "oauth" or an object',
+      ),
+    )
+    .optional(),
+  oauth: z
+    .strictObject({
+      identity: z.enum(["shared", "per-requester"]).optional(),
+      authProfileId: text.optional(),
+      scope: text.optional(),
+      redirectUrl: httpUrl.optional(),
+      clientMetadataUrl: httpUrl.optional(),
+    })
+    .optional(),
+
+  connectTimeoutMs: timeout.optional(),
+  requestTimeoutMs: timeout.default(30_000),
+  idleTimeoutMs: milliseconds.default(0),
+  sharing: z.enum(["session", "sender", "agent", "shared"]).default("session"),
+  toolPrefix: text.optional(),
+  toolFilter: z.strictObject({ include: z.array(text).optional(), exclude: z.array(text).optional() }).optional(),
+
+  // Only OpenClaw acts on these; they are copied to the facade's entry.
+  supportsParallelToolCalls: z.boolean().optional(),
+  codex: z
+    .strictObject({
+      agents: z
+        .array(text.regex(/^[a-z0-9][\w-]{0,63}$/i, "expected an agent id"))
+        .min(1)
+        .optional(),
+      defaultToolsApprovalMode: z.enum(["auto", "prompt", "approve"]).optional(),
+    })
+    .optional(),
+});
+
+export type ServerOptions = z.output<typeof serverSchema>;
+
+/** Other spellings that OpenClaw accepts, with the option that each one sets. */
+export const SERVER_ALIASES: ReadonlyMap<string, keyof ServerOptions> = new Map([
+  ["connectionTimeoutMs", "connectTimeoutMs"],
+  ["workingDirectory", "cwd"],
+  ["supports_parallel_tool_calls", "supportsParallelToolCalls"],
+  ["ssl_verify", "sslVerify"],
+  ["client_cert", "clientCert"],
+  ["client_key", "clientKey"],
+]);
+
+/** The options beside `servers`. */
+export const settingsSchema = z.strictObject({
+  toolDiscoveryInterval: milliseconds.default(300_000),
+  maxConcurrentServers: z.int().positive().default(20),
+  debug: z.boolean().default(false),
+});
+
+export type Settings = z.output<typeof settingsSchema>;

@@ -1,0 +1,241 @@
+import type { Entry, ServerConfig } from "../config/entry.ts";
+import type { Config, ConfigLoader } from "../config/loader.ts";
+import { Fault, messageOf } from "../errors.ts";
+import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import type { Log, LogSink } from "../log.ts";
+import { Store } from "../store/store.ts";
+import { didYouMean } from "../suggest.ts";
+import { EVERYONE } from "./connection.ts";
+import { Discovery } from "./discovery.ts";
+import { distinctPrefixes, SEPARATOR, safePrefix } from "./names.ts";
+import type { Rules } from "./offer.ts";
+import { Pool } from "./pool.ts";
+import { Server } from "./server.ts";
+import { Session } from "./session.ts";
+import { type ServerStatus, statusOf } from "./status.ts";
+
+/** The catalog, the pool and the sessions, kept in step with the config. */
+export class Hub {
+  readonly pool = new Pool();
+  readonly loader: ConfigLoader;
+  readonly store: Store;
+  readonly log: Log;
+  /** Called after each reload. */
+  readonly onReload = new Set<() => void>();
+  config: Config;
+  /** The usable servers, by name. */
+  servers: Server[] = [];
+  /** By server name, for every entry of the config. */
+  prefixes = new Map<string, string>();
+
+  #byName = new Map<string, Server>();
+  #namesByPrefix = new Map<string, string>();
+  readonly #discoveries = new Map<Server, Discovery>();
+  readonly #sessions = new Set<Session>();
+  readonly #standing = new Map<string, Session>();
+  #reloading = Promise.resolve();
+  #watcher?: NodeJS.Timeout;
+  #poller?: NodeJS.Timeout;
+  #closed = false;
+
+  static async open(loader: ConfigLoader, sink: LogSink): Promise<Hub> {
+    return new Hub(loader, await loader.load(), sink);
+  }
+
+  private constructor(loader: ConfigLoader, config: Config, sink: LogSink) {
+    this.loader = loader;
+    this.config = config;
+    this.store = new Store(loader.paths.home);
+    this.log = {
+      debug: (message) => this.config.debug && sink.info(message),
+      info: (message) => sink.info(message),
+      warn: (message) => sink.warn(message),
+    };
+    this.#apply(config);
+  }
+
+  /** What is wrong with the config, a line each. */
+  get complaints(): string[] {
+    const { errors, entries, warnings } = this.config;
+    return [...errors, ...entries.flatMap((entry) => entry.problem ?? []), ...warnings];
+  }
+
+  /** For a hub that stays up: finds missing catalogs now, and from here on follows the config and the servers. */
+  stayCurrent(): void {
+    for (const complaint of this.complaints) this.log.warn(complaint);
+    this.#watcher = setInterval(() => this.reload(), LIMITS.configPollMs).unref();
+    this.#schedule();
+  }
+
+  /** Takes up any change in the config's files. */
+  reload(): Promise<void> {
+    this.#reloading = this.#reloading
+      .then(async () => {
+        if (!this.loader.changed()) return;
+        const config = await this.loader.load();
+        if (this.#closed) return;
+        const { toolDiscoveryInterval } = this.config;
+        const known = new Set(this.complaints);
+        this.#apply(config);
+        for (const complaint of this.complaints) if (!known.has(complaint)) this.log.warn(complaint);
+        if (config.toolDiscoveryInterval !== toolDiscoveryInterval) this.#schedule();
+        void this.discover(this.servers);
+        for (const listener of this.onReload) listener();
+      })
+      .catch((error) => this.log.warn(`The config could not be reloaded: ${messageOf(error)}`));
+    return this.#reloading;
+  }
+
+  server(name: string): Server {
+    const server = this.#byName.get(name);
+    if (server) return server;
+    const entry = this.config.entries.find((each) => each.name === name);
+    if (entry?.problem) throw new Fault("usage", `Server "${name}" is off. ${entry.problem}`);
+    if (entry) throw new Fault("not-found", `Server "${name}" is turned off in the config.`);
+    throw new Fault("not-found", `There is no server "${name}".${didYouMean(name, this.prefixes.keys())}`);
+  }
+
+  /** The server of a prefixed name, exposed or real. */
+  serverOf(name: string): Server {
+    const [head = ""] = name.split(SEPARATOR, 1);
+    if (head === name) throw new Fault("not-found", `"${name}" is not a full name. Write it as server__${name}.`);
+    const byRealPrefix = (): string | undefined =>
+      this.prefixes.entries().find(([, prefix]) => name.startsWith(prefix + SEPARATOR))?.[0];
+    return this.server(this.#namesByPrefix.get(head) ?? byRealPrefix() ?? head);
+  }
+
+  /** Waits for missing catalogs as long as a list may, or with `patient`, until each is found or has failed. */
+  async discover(servers: Server[], patient = false): Promise<void> {
+    const missing = servers.flatMap((server) => (server.catalog ? [] : (this.#discoveries.get(server) ?? [])));
+    await Promise.all(
+      missing.map((discovery) => discovery.settle().then(() => (patient ? discovery.running : undefined))),
+    );
+  }
+
+  status(): ServerStatus[] {
+    return this.config.entries.map((entry: Entry) => {
+      const server = this.#byName.get(entry.name);
+      return statusOf(entry, server, server ? this.pool.connectionsOf(server) : []);
+    });
+  }
+
+  /** Starts a server ahead of its first call, and reads its catalog afresh. */
+  async connect(name: string): Promise<void> {
+    const server = this.server(name);
+    try {
+      const common = this.pool.connectionsOf(server).find((connection) => connection.owner === EVERYONE);
+      const connection = common ?? this.pool.spare(server);
+      connection.kept = true;
+      await connection.hold(() => (connection.catalog ? connection.readCatalog() : connection.listed));
+    } catch (error) {
+      throw server.blame(error);
+    }
+  }
+
+  /** Resolves to the number of connections that it ended. */
+  disconnect(name: string): Promise<number> {
+    return this.pool.close(this.server(name).name);
+  }
+
+  openSession(): Session {
+    const session = new Session();
+    this.#sessions.add(session);
+    return session;
+  }
+
+  /** The session of all that is sent without one under a token. It lasts as long as the hub. */
+  standingSession(token: string): Session {
+    const session = this.#standing.get(token) ?? this.openSession();
+    this.#standing.set(token, session);
+    return session;
+  }
+
+  endSession(session: Session): Promise<void> {
+    session.ended = true;
+    session.listeners.clear();
+    this.#sessions.delete(session);
+    return this.pool.endSession(session);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearInterval(this.#watcher);
+    clearInterval(this.#poller);
+    for (const session of this.#sessions) session.ended = true;
+    for (const server of this.servers) this.#retire(server);
+    await this.pool.close();
+    this.store.close();
+  }
+
+  #schedule(): void {
+    void this.discover(this.servers);
+    clearInterval(this.#poller);
+    const poll = (): void => {
+      for (const discovery of this.#discoveries.values()) discovery.poll();
+    };
+    const interval = this.config.toolDiscoveryInterval;
+    if (interval > 0) this.#poller = setInterval(poll, interval).unref();
+  }
+
+  #apply(config: Config): void {
+    this.config = config;
+    this.pool.limit = config.maxConcurrentServers;
+    this.prefixes = distinctPrefixes(config.entries);
+    this.#namesByPrefix = new Map(this.prefixes.entries().map(([name, prefix]) => [safePrefix(prefix), name]));
+    const before = this.#byName;
+    const changed = new Set<string>();
+    this.servers = config.entries.flatMap(({ name, config: options }) => {
+      if (!options) return [];
+      const rules: Rules = {
+        prefix: this.prefixes.get(name) ?? name,
+        toolFilter: options.toolFilter,
+        deny: config.deny,
+      };
+      const old = before.get(name);
+      const server = this.#carryOver(old, options, rules);
+      if (server !== old || digest(rules) !== digest(old.rules)) changed.add(name);
+      server.reconfigure(options, rules);
+      return server;
+    });
+    this.#byName = new Map(this.servers.map((server) => [server.name, server]));
+    for (const [name, old] of before) {
+      if (this.#byName.get(name) === old) continue;
+      changed.add(name);
+      this.#retire(old);
+    }
+    for (const session of this.#sessions) {
+      for (const name of changed) session.announce(name, ["tools", "prompts", "resources"]);
+    }
+  }
+
+  /** Connections outlive any edit but one to what is run or reached, or to who shares it. */
+  #carryOver(old: Server | undefined, config: ServerConfig, rules: Rules): Server {
+    const identity = ({ target, sharing }: ServerConfig): string => digest([target, sharing]);
+    if (old && identity(old.config) === identity(config)) {
+      // The edit may be the cure, such as a longer time to start.
+      if (!old.catalog && digest(old.config) !== digest(config))
+        queueMicrotask(() => this.#discoveries.get(old)?.run());
+      return old;
+    }
+    const context = {
+      store: this.store,
+      sessions: this.#sessions,
+      log: this.log,
+      configFile: this.loader.paths.config,
+    };
+    const server = new Server(config, rules, context);
+    this.#discoveries.set(server, new Discovery(server, this.pool));
+    return server;
+  }
+
+  #retire(server: Server): void {
+    server.retired = true;
+    this.#discoveries.get(server)?.stop();
+    this.#discoveries.delete(server);
+    for (const connection of this.pool.connectionsOf(server)) {
+      if (connection.owner === undefined) void connection.close();
+      else connection.retire();
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import type { Resource, ResourceTemplateType } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import { type JsonObject, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { matches } from "./policy.ts";
+import type { Server } from "./server.ts";
+import type { Session } from "./session.ts";
+
+// Where one endpoint has many servers, a URI stays as it is, so that links in results keep working. Only a URI that
+// several servers list is qualified with its server's name.
+
+const QUALIFIED = /^clawspan:\/\/([^/]+)\/(.*)$/s;
+
+function qualified(server: Server, uri: string): string {
+  return `clawspan://${encodeURIComponent(server.name)}/${uri}`;
+}
+
+/** Notes which server's result mentioned a resource, since such a resource is often in no list. */
+export function rememberLinks({ resourceLinks }: Session, server: string, result: JsonObject): void {
+  if (!Array.isArray(result.content)) return;
+  for (const block of result.content) {
+    const uri = valueAt(block, "uri") ?? valueAt(block, "resource", "uri");
+    if (typeof uri !== "string") continue;
+    resourceLinks.delete(uri);
+    resourceLinks.set(uri, server);
+    if (resourceLinks.size > LIMITS.resourceLinks) resourceLinks.delete(resourceLinks.keys().next().value as string);
+  }
+}
+
+export function mergedResources(
+  servers: Server[],
+  session: Session,
+  list: "resources" | "resourceTemplates",
+): (Resource | ResourceTemplateType)[] {
+  const key = list === "resources" ? "uri" : "uriTemplate";
+  const all = servers.flatMap((server) =>
+    (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({ server, item, uri: `${valueAt(item, key)}` })),
+  );
+  const claims = Map.groupBy(all, ({ uri }) => uri);
+  return all.map(({ server, item, uri }) =>
+    claims.get(uri)?.length === 1 ? item : { ...item, [key]: qualified(server, uri) },
+  );
+}
+
+/** The server that a URI names outright, or that gave it to this session. It needs no catalog. */
+export function knownOwner(
+  servers: Server[],
+  session: Session,
+  uri: string,
+): { server: Server; uri: string } | undefined {
+  const [, name, inner = uri] = QUALIFIED.exec(uri) ?? [];
+  const linked = session.resourceLinks.get(uri);
+  const server = servers.find((each) => (name ? encodeURIComponent(each.name) === name : each.name === linked));
+  return server && { server, uri: inner };
+}
+
+/** The server whose catalog lists a URI, or has a template or a tool's App for it. */
+export function listedOwner(servers: Server[], session: Session, uri: string): Server | undefined {
+  const catalogs = servers.flatMap((server) => {
+    const catalog = server.offerFor(session)?.catalog;
+    return catalog?.capabilities.resources ? [{ server, ...catalog }] : [];
+  });
+  const fits = ({ uriTemplate }: ResourceTemplateType): boolean =>
+    uriTemplate === uri || matches(uriTemplate.replace(/\{[^{}]*\}/g, "*"), uri);
+  const candidates = [
+    catalogs.filter(({ resources }) => resources.some((resource) => resource.uri === uri)),
+    catalogs.filter(({ tools }) => tools.some((tool) => valueAt(tool._meta, "ui", "resourceUri") === uri)),
+    catalogs.filter(({ resourceTemplates }) => resourceTemplates.some(fits)),
+    servers.length === 1 ? catalogs : [],
+  ].find((group) => group.length > 0);
+  if (!candidates || candidates.length === 1) return candidates?.[0]?.server;
+  const choices = candidates.map(({ server }) => qualified(server, uri)).join(", ");
+  throw new Fault("not-found", `Several servers have ${uri}. Read one of: ${choices}`);
+}

@@ -1,0 +1,66 @@
+import type { JSONRPCMessage } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
+import { parseMessages, type Wire } from "./wire.ts";
+
+/**
+ * The HTTP+SSE transport of 2024-11-05. The stream is the session, so its end closes the connection. The SDK's
+ * transport reopens it instead, and goes on in a session that was never initialized.
+ */
+export class SseWire implements Wire {
+  readonly name = "sse";
+  readonly stateful = true;
+  failure?: Fault;
+  onmessage?: Wire["onmessage"];
+  onclose?: () => void;
+
+  readonly #http: HttpClient;
+  #endpoint?: URL;
+  #closing?: Promise<void>;
+
+  constructor(http: HttpClient) {
+    this.#http = http;
+  }
+
+  async start(): Promise<void> {
+    const reply = await this.#http.request({ method: "GET", headers: { accept: "text/event-stream" } });
+    if (!isEventStream(reply)) throw this.#http.refusal(reply.statusCode, await readText(reply));
+    const endpoint = Promise.withResolvers<URL | null>();
+    const end = (failure: Fault): void => {
+      endpoint.reject(failure);
+      if (!this.#closing) this.failure = failure;
+      void this.close();
+    };
+    readEvents(reply, {
+      onEvent: ({ event = "message", data }) => {
+        if (event === "endpoint") endpoint.resolve(URL.parse(data, this.#http.url.href));
+        else if (event === "message") for (const message of parseMessages(data)) this.onmessage?.(message);
+      },
+    }).then(() => end(new Fault("outcome-unknown", "it closed its event stream.")), end);
+    const url = await endpoint.promise;
+    if (url?.origin !== this.#http.url.origin) {
+      throw new Fault("rejected", `it asks for messages to go to another origin, ${url?.origin}.`);
+    }
+    this.#endpoint = url;
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    const headers = { "content-type": "application/json" };
+    const body = JSON.stringify(message);
+    const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
+    const answer = await readText(reply);
+    const status = reply.statusCode;
+    if (status === 404 || (status === 400 && /session/i.test(answer))) {
+      throw new Fault("session-lost", "it has forgotten the session.");
+    }
+    if (status >= 300) throw this.#http.refusal(status, answer);
+  }
+
+  close(): Promise<void> {
+    if (!this.#closing) {
+      this.#closing = this.#http.close();
+      this.onclose?.();
+    }
+    return this.#closing;
+  }
+}

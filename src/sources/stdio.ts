@@ -1,0 +1,129 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import type { Readable } from "node:stream";
+import type { JSONRPCMessage } from "@modelcontextprotocol/client";
+import { spawn } from "cross-spawn";
+import type { LocalTarget } from "../config/entry.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { codeOf, Fault, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { readLines } from "../lines.ts";
+import type { Log } from "../log.ts";
+import { settlesWithin } from "../time.ts";
+import { HAS_GROUPS, ProcessTree } from "./process-tree.ts";
+import { parseMessages, tooLarge, type Wire } from "./wire.ts";
+
+/** What a program needs to find its tools, folders, language and certificates. None of these holds a credential. */
+const INHERITED =
+  `PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR
+  APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES SYSTEMDRIVE
+  SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR`.split(/\s+/);
+
+/** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
+const LAST_OUTPUT_MS = 100;
+const STDERR_LINE_BYTES = 64 * 1024;
+
+/** A server as a child process. Unlike the SDK's transport, it ends the whole tree and takes large messages. */
+export class StdioWire implements Wire {
+  readonly name = "stdio";
+  readonly stateful = true;
+  failure?: Fault;
+  onmessage?: Wire["onmessage"];
+  onclose?: () => void;
+
+  readonly #target: LocalTarget;
+  readonly #secrets: Secrets;
+  readonly #log: Log;
+  #child?: ChildProcessWithoutNullStreams;
+  #tree?: ProcessTree;
+  #closing?: Promise<void>;
+  #stderrTail = "";
+
+  constructor(target: LocalTarget, secrets: Secrets, log: Log) {
+    this.#target = target;
+    this.#secrets = secrets;
+    this.#log = log;
+  }
+
+  // The SDK knows a stdio transport by these two members, and then probes the era in the same process.
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  get stderr(): Readable | undefined {
+    return this.#child?.stderr;
+  }
+
+  /** The end of the server's stderr, ready to append to an error. */
+  get lastWords(): string {
+    return this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
+  }
+
+  async start(): Promise<void> {
+    const { command, args, cwd } = this.#target;
+    const env = { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...this.#target.env };
+    try {
+      const child = spawn(command, args, { cwd, env, detached: HAS_GROUPS, windowsHide: true });
+      this.#child = child;
+      if (child.pid !== undefined) this.#tree = new ProcessTree(child, child.pid);
+      await once(child, "spawn");
+      this.#listen(child);
+    } catch (error) {
+      let reason = messageOf(error);
+      if (cwd && !existsSync(cwd)) reason = `its cwd, ${cwd}, does not exist`;
+      else if (codeOf(error) === "ENOENT") {
+        reason = `the command "${command}" was not found. Install it or give its full path, and put any arguments in "args". PATH is ${env.PATH}`;
+      }
+      throw new Fault("unreachable", `it could not start: ${reason}.`);
+    }
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    this.#child?.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  close(): Promise<void> {
+    if (!this.#closing) {
+      this.#closing = this.#end();
+      this.onclose?.();
+    }
+    return this.#closing;
+  }
+
+  #listen(child: ChildProcessWithoutNullStreams): void {
+    // A broken pipe only means that the child is going; its exit is what gets reported.
+    for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {});
+    readLines(
+      child.stdout,
+      (line) => {
+        const messages = parseMessages(line);
+        if (messages.length === 0) this.#log.debug(`stdout: ${line}`);
+        for (const message of messages) this.onmessage?.(message);
+      },
+      () => this.#fail(tooLarge()),
+    );
+    const keep = (line: string): void => {
+      // Redacted before it is cut, so that no part of a secret is left behind.
+      this.#stderrTail = `${this.#stderrTail}\n${this.#secrets.redact(line)}`.slice(-LIMITS.quotedChars);
+      this.#log.debug(`stderr: ${line}`);
+    };
+    readLines(child.stderr, keep, () => keep("(a very long line)"), STDERR_LINE_BYTES);
+    const drained = new Promise((resolve) => child.once("close", resolve));
+    child.once("exit", async (code, signal) => {
+      await settlesWithin(drained, LAST_OUTPUT_MS);
+      const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+      this.#fail(new Fault("outcome-unknown", `its process ${how}.${this.lastWords}`));
+    });
+  }
+
+  #fail(failure: Fault): void {
+    if (!this.#closing) this.failure = failure;
+    void this.close();
+  }
+
+  async #end(): Promise<void> {
+    await this.#tree?.end();
+    for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
+  }
+}
