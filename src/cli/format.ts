@@ -1,0 +1,39 @@
+import type { JsonObject } from "../json.ts";
+import { isObject, valueAt } from "../json.ts";
+
+/** Text from a server, with nothing left in it that a terminal would act on. */
+export function printable(text: string): string {
+  return text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function firstLine(text: unknown, width: number): string {
+  const [line = ""] = `${text ?? ""}`.trim().split("\n", 1);
+  return line.length > width ? `${line.slice(0, width - 1).toWellFormed()}…` : line;
+}
+
+export function table(rows: string[][]): string {
+  const widths: number[] = [];
+  for (const row of rows)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  const line = (row: string[]): string => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ");
+  return rows.map((row) => line(row).trimEnd()).join("\n");
+}
+
+function blockText(block: unknown): string {
+  if (!isObject(block)) return JSON.stringify(block);
+  const text = block.text ?? valueAt(block, "resource", "text");
+  if (typeof text === "string") return text;
+  const detail = block.uri ?? valueAt(block, "resource", "uri") ?? block.mimeType;
+  return `[${block.type}${detail ? ` ${detail}` : ""}${block.type === "resource_link" ? "" : "; --json prints it whole"}]`;
+}
+
+/** A tool's result for a person to read. */
+export function resultText({ content, structuredContent }: JsonObject): string {
+  const blocks = Array.isArray(content) ? content.map(blockText) : [];
+  if (blocks.length === 0 && structuredContent !== undefined) return JSON.stringify(structuredContent, null, 2);
+  return blocks.join("\n");
+}

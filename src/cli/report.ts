@@ -1,0 +1,33 @@
+import { Fault, messageOf } from "../errors.ts";
+import type { Output } from "./commands.ts";
+import { printable } from "./format.ts";
+
+/** A command's outcome, ready to print. It is all that travels back from a running hub. */
+export interface Report {
+  stdout: string;
+  stderr: string;
+  exitCode: number;
+}
+
+const lines = (texts: string[]): string => texts.map((text) => (text ? `${printable(text)}\n` : "")).join("");
+
+export function reportOf({ data, text, notes = [], failed }: Output, json: boolean): Report {
+  const stdout = json ? `${JSON.stringify(data, null, 2)}\n` : lines([text]);
+  return { stdout, stderr: lines(notes), exitCode: failed ? 1 : 0 };
+}
+
+export function reportOfError(error: unknown, json: boolean): Report {
+  const message = messageOf(error);
+  return {
+    stdout: json ? `${JSON.stringify({ isError: true, content: [{ type: "text", text: message }] }, null, 2)}\n` : "",
+    stderr: lines([message]),
+    exitCode: error instanceof Fault && error.kind === "usage" ? 2 : 1,
+  };
+}
+
+export function print({ stdout, stderr, exitCode }: Report): number {
+  // A reader that has seen enough, such as `head`, is no error.
+  process.stdout.on("error", () => {}).write(stdout);
+  process.stderr.write(stderr);
+  return exitCode;
+}

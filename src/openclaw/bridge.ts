@@ -1,0 +1,74 @@
+import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import { acceptCommands } from "../cli/control-server.ts";
+import { ConfigLoader } from "../config/loader.ts";
+import { findPaths } from "../config/paths.ts";
+import { Hub } from "../hub/hub.ts";
+import { IMPLEMENTATION } from "../version.ts";
+import { runChatCommand } from "./chat.ts";
+import { EntrySync } from "./entry-sync.ts";
+import { Facades } from "./facades.ts";
+import { Host } from "./host.ts";
+import { resident } from "./resident.ts";
+import { Tickets } from "./tickets.ts";
+
+/** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
+const HANDOVER_MS = 10_000;
+
+/** The hub inside the gateway. It outlives a reload of the plugin, because the host's MCP sessions do. */
+export class Bridge {
+  readonly version = IMPLEMENTATION.version;
+  readonly tickets: Tickets;
+  readonly facades: Facades;
+  readonly #hub: Hub;
+  readonly #host: Host;
+  readonly #entries: EntrySync;
+  readonly #stopCommands: () => Promise<void>;
+  #handover?: NodeJS.Timeout;
+
+  constructor(hub: Hub, host: Host, stopCommands: () => Promise<void>) {
+    this.#hub = hub;
+    this.#host = host;
+    this.#stopCommands = stopCommands;
+    this.tickets = new Tickets(hub, host);
+    this.facades = new Facades(hub, this.tickets);
+    this.#entries = new EntrySync(hub, host, this.facades);
+  }
+
+  resume(api: OpenClawPluginApi): void {
+    clearTimeout(this.#handover);
+    this.#host.api = api;
+    this.#entries.start();
+  }
+
+  detach(): void {
+    this.#entries.stop();
+    clearTimeout(this.#handover);
+    this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
+  }
+
+  chat(name: string, context: PluginCommandContext): Promise<string> {
+    return runChatCommand(this.#hub, name, context, this.#entries.complaints);
+  }
+
+  async close(): Promise<void> {
+    if (resident().bridge !== this) return;
+    resident().bridge = undefined;
+    clearTimeout(this.#handover);
+    this.#entries.stop();
+    await Promise.allSettled([this.facades.close(), this.#stopCommands(), this.#hub.close()]);
+  }
+}
+
+/** Hands the running hub to a new copy of the plugin, or starts one if there is none of this version. */
+export async function attach(api: OpenClawPluginApi, hostState: string): Promise<void> {
+  const shared = resident();
+  if (shared.bridge?.version !== IMPLEMENTATION.version) {
+    await shared.bridge?.close();
+    const host = new Host(api);
+    const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));
+    const hub = await Hub.open(loader, host);
+    shared.bridge = new Bridge(hub, host, await acceptCommands(hub, "gateway"));
+    hub.stayCurrent();
+  }
+  shared.bridge.resume(api);
+}

@@ -1,0 +1,56 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { FACADE_PATH } from "../config/paths.ts";
+import { messageOf } from "../errors.ts";
+import type { Hub } from "../hub/hub.ts";
+import { Endpoints } from "../serve/endpoints.ts";
+import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
+import { answer, Refusal } from "../serve/replies.ts";
+import { newSecret, readOrCreate } from "../store/secret-file.ts";
+import type { Tickets } from "./tickets.ts";
+
+export const SECRET_VARIABLE = "CLAWSPAN_FACADE_SECRET";
+
+/** One MCP endpoint per server, on the gateway's port, for the gateway's own client alone. */
+export class Facades {
+  /** In the form of a `.env` file, so that a read-only config can refer to it without holding it. */
+  readonly secretFile: string;
+  readonly secret: string;
+  readonly #hub: Hub;
+  readonly #endpoints: Endpoints;
+
+  constructor(hub: Hub, tickets: Tickets) {
+    this.#hub = hub;
+    this.secretFile = join(hub.loader.paths.home, "facade.env");
+    this.secret = process.env[SECRET_VARIABLE] || this.#storedSecret() || newSecret();
+    this.#endpoints = new Endpoints(hub, "facade", "facade", (params, session) => tickets.redeem(params, session));
+  }
+
+  handle(request: IncomingMessage, response: ServerResponse): void {
+    answer(response, this.#hub.log, async () => {
+      // The gateway's port may be open to the world.
+      requireDirectLoopback(request);
+      requireBearer(request, this.secret);
+      const [segment] = (request.url ?? "").slice(FACADE_PATH.length).split("?");
+      // An endpoint with every server would get round the host's policy, which goes by entry.
+      if (!segment) throw new Refusal(404, "Name a server.");
+      await this.#endpoints.handle(segment, request, response);
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#endpoints.close();
+  }
+
+  #storedSecret(): string | undefined {
+    try {
+      return parseEnv(readOrCreate(this.secretFile, `${SECRET_VARIABLE}=${newSecret()}`))[SECRET_VARIABLE];
+    } catch (error) {
+      this.#hub.log.warn(
+        `The facades' secret will change at each start, since it cannot be kept: ${messageOf(error)}.`,
+      );
+      return undefined;
+    }
+  }
+}

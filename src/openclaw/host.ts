@@ -1,0 +1,62 @@
+import { resolveGatewayPort } from "openclaw/plugin-sdk/core";
+import type { OpenClawConfig, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import { resolveConfiguredSecretInputString } from "openclaw/plugin-sdk/secret-input-runtime";
+import type { SecretRef } from "../config/variables.ts";
+import type { JsonObject } from "../json.ts";
+import type { LogSink } from "../log.ts";
+
+export type HostEntries = Record<string, JsonObject>;
+
+/** What the hub needs from the gateway, through whichever copy of the plugin is the current one. */
+export class Host implements LogSink {
+  api: OpenClawPluginApi;
+
+  constructor(api: OpenClawPluginApi) {
+    this.api = api;
+  }
+
+  get config(): OpenClawConfig {
+    return this.api.runtime.config.current() as OpenClawConfig;
+  }
+
+  get entries(): HostEntries {
+    return this.config.mcp?.servers ?? {};
+  }
+
+  /** Where the gateway reaches itself. */
+  get origin(): string {
+    const { config } = this;
+    return `${config.gateway?.tls?.enabled ? "https" : "http"}://127.0.0.1:${resolveGatewayPort(config)}`;
+  }
+
+  get readOnly(): boolean {
+    return process.env.OPENCLAW_CONFIG_READONLY === "1" || process.env.OPENCLAW_NIX_MODE === "1";
+  }
+
+  info(message: string): void {
+    this.api.logger.info(`clawspan: ${message}`);
+  }
+
+  warn(message: string): void {
+    this.api.logger.warn(`clawspan: ${message}`);
+  }
+
+  /** The draft has its variables expanded, so `edit` must never move a value that it did not write. */
+  async editEntries(edit: (entries: HostEntries) => void): Promise<void> {
+    await this.api.runtime.config.mutateConfigFile({
+      afterWrite: { mode: "auto" },
+      mutate(draft) {
+        draft.mcp ??= {};
+        draft.mcp.servers ??= {};
+        edit(draft.mcp.servers);
+      },
+    });
+  }
+
+  async resolveSecret(ref: SecretRef, path: string): Promise<string> {
+    const value = { provider: "default", ...ref };
+    const resolved = await resolveConfiguredSecretInputString({ config: this.config, env: process.env, value, path });
+    if (resolved.value) return resolved.value;
+    throw new Error(`OpenClaw could not resolve this SecretRef; check secrets.providers.${value.provider}`);
+  }
+}

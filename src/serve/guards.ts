@@ -1,0 +1,47 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import type { IncomingMessage } from "node:http";
+import { isIP } from "node:net";
+import { Refusal } from "./replies.ts";
+
+const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-connecting-ip|true-client-ip|tailscale-.*)$/;
+
+/** Takes a host name or an address, with or without brackets. */
+export function isLoopback(host = ""): boolean {
+  return /^(localhost|\[?::1\]?|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
+}
+
+export function requireBearer(request: IncomingMessage, secret: string): void {
+  const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
+  if (!timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", secret, "buffer"))) {
+    throw new Refusal(401, "A valid bearer token is required, as the header Authorization: Bearer <token>.");
+  }
+}
+
+/** Refuses what a web page could send: a request from another site, or to a name that was rebound to this machine. */
+export function requireOwnSite(request: IncomingMessage, isOurs: (hostname: string) => boolean = isLoopback): void {
+  const { host, origin } = request.headers;
+  const target = URL.parse(`http://${host}`);
+  if (!target || !isOurs(target.hostname)) {
+    throw new Refusal(403, "The Host header is not one of this server's names. To add a name, use --allow-host.");
+  }
+  const page = origin === undefined ? target : URL.parse(origin);
+  if (!page || !(isLoopback(page.hostname) || page.hostname === target.hostname)) {
+    throw new Refusal(403, "Requests from this Origin are not allowed.");
+  }
+}
+
+/** A proxy on this machine connects from loopback too, but leaves its headers. */
+export function requireDirectLoopback(request: IncomingMessage): void {
+  if (
+    !isLoopback(request.socket.remoteAddress) ||
+    Object.keys(request.headers).some((name) => FORWARDING_HEADER.test(name))
+  ) {
+    throw new Refusal(403, "This endpoint takes only direct requests from this machine.");
+  }
+  requireOwnSite(request);
+}
+
+/** An address cannot be rebound, so any is a fair name for a server that listens beyond loopback. */
+export function isAddress(hostname: string): boolean {
+  return isIP(hostname.replace(/^\[|\]$/g, "")) !== 0;
+}

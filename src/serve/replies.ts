@@ -1,0 +1,78 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { PARSE_ERROR } from "@modelcontextprotocol/server";
+import { messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import type { Log } from "../log.ts";
+
+/** An HTTP error that ends a request before it reaches the hub. */
+export class Refusal extends Error {
+  readonly status: number;
+  readonly code: number;
+
+  constructor(status: number, message: string, code = -32000) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+const ERROR_HEADERS: Record<number, Record<string, string>> = {
+  401: { "www-authenticate": "Bearer" },
+  405: { allow: "GET, POST, DELETE" },
+  413: { connection: "close" },
+};
+
+export function sendJson(response: ServerResponse, status: number, body: unknown): void {
+  const bytes = Buffer.from(JSON.stringify(body));
+  const headers = { ...ERROR_HEADERS[status], "content-type": "application/json", "content-length": bytes.length };
+  response.writeHead(status, headers).end(bytes);
+}
+
+/** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
+export function answer(response: ServerResponse, log: Log, handle: () => Promise<void>): void {
+  handle().catch((error) => {
+    if (!(error instanceof Refusal)) log.warn(`A request failed: ${messageOf(error)}`);
+    const { status, code, message } = error instanceof Refusal ? error : new Refusal(500, "Internal error.", -32603);
+    if (response.headersSent) response.destroy();
+    else sendJson(response, status, { jsonrpc: "2.0", id: null, error: { code, message } });
+  });
+}
+
+export function readJson(request: IncomingMessage): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const tooLarge = (): void =>
+      reject(new Refusal(413, `The body is over the limit of ${LIMITS.messageBytes >> 20} MiB.`));
+    if (Number(request.headers["content-length"]) > LIMITS.messageBytes) return tooLarge();
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > LIMITS.messageBytes) tooLarge();
+      else chunks.push(chunk);
+    });
+    request.on("error", () => reject(new Refusal(400, "The body broke off.")));
+    request.on("end", () => {
+      try {
+        resolve(JSON.parse(Buffer.concat(chunks).toString()));
+      } catch {
+        reject(new Refusal(400, "The body is not valid JSON.", PARSE_ERROR));
+      }
+    });
+  });
+}
+
+/** Turns a response into an event stream that keeps itself alive. */
+export function openStream(response: ServerResponse): void {
+  response.writeHead(200, {
+    "content-type": "text/event-stream",
+    "cache-control": "no-cache, no-transform",
+    "x-accel-buffering": "no",
+  });
+  response.flushHeaders();
+  const timer = setInterval(() => response.writableEnded || response.write(":\n\n"), LIMITS.keepAliveMs).unref();
+  response.once("close", () => clearInterval(timer));
+}
+
+export function sendEvent(response: ServerResponse, message: unknown): void {
+  response.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
+}

@@ -1,0 +1,179 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { EventEmitter, on } from "node:events";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { GatewayClient } from "@openclaw/gateway-client";
+import { BIN, freePort, LOOPBACK_ONLY, ROOT, run, save, scratch, stop, until } from "./basics.ts";
+import { startModel } from "./model.ts";
+
+const OPENCLAW = join(ROOT, "node_modules/openclaw/openclaw.mjs");
+const QUIET = [
+  "OPENCLAW_NO_AUTO_UPDATE",
+  "DO_NOT_TRACK",
+  "OPENCLAW_DISABLE_BONJOUR",
+  "OPENCLAW_OFFLINE",
+  "OPENCLAW_NO_RESPAWN",
+];
+
+/** A throwaway OpenClaw with a scripted model, in a home of its own, that cannot leave this machine. */
+export class Gateway {
+  home = scratch();
+  state = join(this.home, ".openclaw");
+  configFile = join(this.state, "openclaw.json");
+  ownFile = join(this.state, "clawspan/config.json");
+  token = randomUUID();
+  events = new EventEmitter();
+  log = "";
+  env = {
+    PATH: [dirname(process.execPath), join(ROOT, "node_modules/.bin"), process.env.PATH].join(delimiter),
+    HOME: this.home,
+    TMPDIR: join(this.home, "tmp"),
+    OPENCLAW_STATE_DIR: this.state,
+    OPENCLAW_CONFIG_PATH: this.configFile,
+    NODE_OPTIONS: LOOPBACK_ONLY,
+    NO_COLOR: "1",
+    ...Object.fromEntries(QUIET.map((name) => [name, "1"])),
+  };
+
+  static async create(extra = {}) {
+    const gateway = new Gateway();
+    gateway.model = await startModel();
+    gateway.port = await freePort();
+    mkdirSync(gateway.env.TMPDIR);
+    save(join(gateway.home, ".npmrc"), "offline=true\nupdate-notifier=false\naudit=false\n");
+    const scripted = {
+      id: "scripted",
+      name: "scripted",
+      input: ["text", "image"],
+      contextWindow: 200_000,
+      maxTokens: 4096,
+    };
+    const provider = {
+      baseUrl: `${gateway.model.origin}/v1`,
+      apiKey: "x",
+      api: "openai-completions",
+      models: [scripted],
+    };
+    const workspace = join(gateway.home, "workspace");
+    save(gateway.configFile, {
+      gateway: { mode: "local", bind: "loopback", port: gateway.port, auth: { mode: "token", token: gateway.token } },
+      update: { checkOnStart: false, auto: { enabled: false } },
+      telemetry: { enabled: false },
+      discovery: { mdns: { mode: "off" } },
+      memory: { search: { enabled: false } },
+      logging: { file: join(gateway.home, "gateway.log") },
+      models: { mode: "replace", catalogRefresh: { enabled: false }, providers: { test: provider } },
+      agents: {
+        defaults: { model: { primary: "test/scripted" }, workspace, skipBootstrap: true, heartbeat: { every: "0m" } },
+      },
+      ...extra,
+    });
+    return gateway;
+  }
+
+  get config() {
+    return JSON.parse(readFileSync(this.configFile, "utf8"));
+  }
+
+  edit(change) {
+    const { config } = this;
+    change(config);
+    save(this.configFile, config);
+  }
+
+  openclaw(...args) {
+    return run(process.execPath, [OPENCLAW, ...args], { env: this.env, cwd: ROOT });
+  }
+
+  clawspan(...args) {
+    return run(process.execPath, [BIN, ...args], { env: this.env, cwd: ROOT });
+  }
+
+  /** Packs this package and installs the tarball, as a user's `clawspan setup` does. */
+  async install() {
+    const { code, stdout, stderr } = await this.clawspan("setup");
+    if (code !== 0) throw new Error(stdout + stderr);
+  }
+
+  async start({ env = {}, args = [], client = {} } = {}) {
+    this.log = "";
+    this.child = spawn(process.execPath, [OPENCLAW, "gateway", "run", ...args], {
+      env: { ...this.env, ...env },
+      cwd: ROOT,
+    });
+    for (const stream of [this.child.stdout, this.child.stderr]) stream.on("data", (chunk) => (this.log += chunk));
+    await until(
+      () => {
+        if (this.child.exitCode !== null) throw new Error(`The gateway exited:\n${this.log}`);
+        return /\[gateway\] ready/.test(this.log);
+      },
+      "the gateway",
+      120_000,
+    );
+    this.client = await this.connect(typeof client === "function" ? client() : client);
+    return this;
+  }
+
+  connect(options = {}) {
+    return new Promise((resolve, reject) => {
+      const client = new GatewayClient({
+        url: `ws://127.0.0.1:${this.port}`,
+        token: this.token,
+        scopes: ["operator.admin"],
+        onHelloOk: () => resolve(client),
+        onConnectError: reject,
+        onEvent: ({ event, payload }) => this.events.emit(event, payload),
+        ...options,
+      });
+      client.start();
+    });
+  }
+
+  /** Waits until the running gateway has exactly these `mcp.servers`. */
+  async hasEntries(...keys) {
+    const wanted = `${keys.sort()}`;
+    await until(() => `${Object.keys(this.config.mcp?.servers ?? {}).sort()}` === wanted, `the entries ${wanted}`);
+    await this.applied();
+  }
+
+  applied() {
+    return until(async () => {
+      const { configRevisionHash, appliedConfigHash } = await this.client.request("config.get", {});
+      return configRevisionHash && configRevisionHash === appliedConfigHash;
+    }, "the config to be applied");
+  }
+
+  /** Sends a message in web chat, and resolves to the text of the final reply. */
+  async say(message, session = randomUUID(), client = this.client) {
+    const runId = randomUUID();
+    const events = on(this.events, "chat", { signal: AbortSignal.timeout(120_000) });
+    const sessionKey = session.startsWith("agent:") ? session : `agent:main:${session}`;
+    await client.request("chat.send", { sessionKey, message, idempotencyKey: runId });
+    for await (const [event] of events) {
+      if (event.runId !== runId || !["final", "error", "aborted"].includes(event.state)) continue;
+      if (event.state !== "final") throw new Error(`The turn failed: ${JSON.stringify(event)}`);
+      return event.message?.content?.map((part) => part.text).join("") ?? "";
+    }
+  }
+
+  /** One agent turn. Resolves to what the model saw: its `tools`, and the `results` of its calls. */
+  async turn(session, ...steps) {
+    const { prompt, played } = this.model.script(...steps);
+    const sentAt = performance.now();
+    await this.say(prompt, session);
+    const script = await played;
+    return { ...script, delayMs: script.firstRequestAt - sentAt };
+  }
+
+  async stop(signal) {
+    this.client?.stop();
+    if (this.child) await stop(this.child, signal);
+  }
+
+  async destroy() {
+    await this.stop();
+    await this.model.close();
+    rmSync(this.home, { recursive: true, force: true });
+  }
+}

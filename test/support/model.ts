@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { json } from "node:stream/consumers";
+import { httpServer } from "./basics.ts";
+
+const textOf = ({ content }) =>
+  Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : `${content}`;
+
+/**
+ * A chat-completions server that plays scripts. A script is a list of steps: `[tool, arguments]` makes that call, and
+ * a function is awaited in mid-turn.
+ */
+export async function startModel() {
+  const scripts = new Map();
+
+  async function next(body) {
+    const at = body.messages.findLastIndex(
+      (message) => message.role === "user" && /\bscript-\w+/.test(textOf(message)),
+    );
+    const script = scripts.get(
+      textOf(body.messages[at] ?? {})
+        .match(/\bscript-\w+/g)
+        ?.at(-1),
+    );
+    if (!script || script.finished) return { content: body.tools ? "Done." : "A plain completion." };
+    script.firstRequestAt ??= performance.now();
+    script.request ??= body;
+    script.tools = body.tools?.map((tool) => tool.function.name) ?? [];
+    if (script.called) script.results.push(textOf(body.messages.findLast((message) => message.role === "tool")));
+    while (typeof script.steps[0] === "function") await script.steps.shift()(script);
+    const step = script.steps.shift();
+    if (!step) {
+      script.finished = true;
+      script.resolve(script);
+      return { content: "Done." };
+    }
+    script.called = true;
+    const [tool, args = {}] = step;
+    // Under Tool Search, the model reaches MCP tools through one tool of the host's.
+    const direct = script.tools.includes(tool) || !script.tools.includes("tool_call");
+    const call = direct ? { name: tool, arguments: args } : { name: "tool_call", arguments: { id: tool, args } };
+    const id = `call_${randomUUID().slice(0, 8)}`;
+    return {
+      tool_calls: [
+        { index: 0, id, type: "function", function: { ...call, arguments: JSON.stringify(call.arguments) } },
+      ],
+    };
+  }
+
+  const server = await httpServer(async (request, response) => {
+    const delta = await next(await json(request));
+    const event = (choice) =>
+      `data: ${JSON.stringify({ id: "1", object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] })}\n\n`;
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.write(event({ delta: { role: "assistant", ...delta } }));
+    response.end(`${event({ delta: {}, finish_reason: delta.tool_calls ? "tool_calls" : "stop" })}data: [DONE]\n\n`);
+  });
+
+  /** Whoever sends `prompt` to the agent gets these steps played. */
+  function script(...steps) {
+    const prompt = `script-${randomUUID().slice(0, 8)}`;
+    const { promise, resolve } = Promise.withResolvers();
+    scripts.set(prompt, { steps, results: [], resolve });
+    return { prompt, played: promise };
+  }
+
+  return { ...server, script };
+}
