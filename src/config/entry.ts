@@ -1,4 +1,5 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
+import { dirname, resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { isObject, type JsonObject } from "../json.ts";
 import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
@@ -15,22 +16,39 @@ export interface LocalTarget {
   cwd?: string;
 }
 
-export interface RemoteTarget extends Pick<ServerOptions, "sslVerify" | "clientCert" | "clientKey" | "auth" | "oauth"> {
+/** Both spellings of the OAuth options, as one. */
+export type SignInOptions = NonNullable<ServerOptions["auth"]> &
+  Pick<NonNullable<ServerOptions["oauth"]>, "redirectUrl" | "clientMetadataUrl"> & { perSender: boolean };
+
+export interface RemoteTarget extends Pick<ServerOptions, "sslVerify" | "clientCert" | "clientKey" | "caCert"> {
   transport: "detect" | "streamable-http" | "sse";
   url: string;
   /** With lower-case names, `apiKey` and the URL's user and password folded in. */
   headers: Record<string, string>;
+  /** Absent where a fixed Authorization header stands in for signing in. */
+  signIn?: SignInOptions;
 }
 
-export interface ServerConfig
-  extends Pick<
-    ServerOptions,
-    "requestTimeoutMs" | "idleTimeoutMs" | "sharing" | "toolFilter" | "supportsParallelToolCalls" | "codex"
-  > {
+const PASSED_ON = [
+  "requestTimeoutMs",
+  "idleTimeoutMs",
+  "sharing",
+  "toolFilter",
+  "approval",
+  "sampling",
+  "supportsParallelToolCalls",
+  "codex",
+] as const;
+
+type PassedOn = Pick<ServerOptions, (typeof PASSED_ON)[number]>;
+
+export interface ServerConfig extends PassedOn {
   name: string;
   /** What to run or reach. A change here ends the server's connections. */
   target: LocalTarget | RemoteTarget;
   connectTimeoutMs: number;
+  /** Absolute paths. */
+  roots?: string[];
   secrets: Secrets;
 }
 
@@ -53,8 +71,19 @@ export interface Entry {
 }
 
 /** To ignore a slip in one of these would show a tool or an account that the operator meant to hide. */
-const GUARDS = new Set(["enabled", "toolFilter", "include", "exclude", "oauth", "identity", "codex", "agents"]);
-const FOREIGN_GUARD = /^(approval|(disabled|enabled|allowed|blocked|include|exclude)_?tools)$/i;
+const GUARDS = new Set([
+  "enabled",
+  "toolFilter",
+  "include",
+  "exclude",
+  "approval",
+  "sampling",
+  "oauth",
+  "identity",
+  "codex",
+  "agents",
+]);
+const FOREIGN_GUARD = /^(disabled|enabled|allowed|blocked|include|exclude)_?tools$/i;
 
 function isGuard({ path, meant }: UnknownOption): boolean {
   return GUARDS.has(meant ?? "") || path[0] === "toolFilter" || FOREIGN_GUARD.test(path[0] ?? "");
@@ -66,6 +95,12 @@ function withKnownSpellings({ disabled, ...entry }: JsonObject): JsonObject {
     return [option, entry[option] ?? value];
   });
   return { ...Object.fromEntries(renamed), ...(disabled ? { enabled: false } : {}) };
+}
+
+function signInOptions({ auth, oauth }: ServerOptions): SignInOptions {
+  const { identity, scope, redirectUrl, clientMetadataUrl } = oauth ?? {};
+  const scopes = auth?.scopes ?? scope?.split(/\s+/);
+  return { ...auth, scopes, redirectUrl, clientMetadataUrl, perSender: identity === "per-requester" };
 }
 
 function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport"]): RemoteTarget | Remark {
@@ -88,9 +123,15 @@ function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport
       return { path: ["headers", name], message: "holds a line break or another character that HTTP does not allow" };
     }
   }
-  const { sslVerify, auth, oauth } = options;
-  const [clientCert, clientKey] = [options.clientCert, options.clientKey].map((path) => path && expandHome(path));
-  return { transport, url: url.href, headers, sslVerify, clientCert, clientKey, auth, oauth };
+  if (options.auth?.grant === "client_credentials" && !options.auth.clientId) {
+    return { path: ["auth", "clientId"], message: 'the "client_credentials" grant needs one' };
+  }
+  const signIn = options.auth || options.oauth || !headers.authorization ? signInOptions(options) : undefined;
+  // As in OpenClaw, OAuth wins over a fixed header, which would be everyone's account.
+  if (signIn) delete headers.authorization;
+  const files = [options.clientCert, options.clientKey, options.caCert];
+  const [clientCert, clientKey, caCert] = files.map((path) => path && expandHome(path));
+  return { transport, url: url.href, headers, sslVerify: options.sslVerify, clientCert, clientKey, caCert, signIn };
 }
 
 function targetOf(options: ServerOptions): ServerConfig["target"] | Remark {
@@ -121,7 +162,7 @@ function secretsOf(options: ServerOptions, target: ServerConfig["target"], used:
   // Some hosted servers carry their key as a long path segment.
   for (const segment of url.pathname.split("/")) if (segment.length >= 20) secrets.add(segment, "url");
   secrets.add(percentDecode(url.password), "password");
-  secrets.add(target.auth?.clientSecret ?? "", "clientSecret");
+  secrets.add(options.auth?.clientSecret ?? "", "clientSecret");
   return secrets;
 }
 
@@ -149,17 +190,12 @@ export async function readEntry({ name, file, key, value }: RawEntry, variables:
     return faulty([{ path: guard.path, message: `${hint}. The server is off, since this looks like a restriction` }]);
   }
 
-  const { requestTimeoutMs, idleTimeoutMs, sharing, toolFilter, supportsParallelToolCalls, codex } = options;
   const config: ServerConfig = {
+    ...(Object.fromEntries(PASSED_ON.map((option) => [option, options[option]])) as PassedOn),
     name,
     target,
     connectTimeoutMs: options.connectTimeoutMs ?? (target.transport === "stdio" ? 60_000 : 10_000),
-    requestTimeoutMs,
-    idleTimeoutMs,
-    sharing,
-    toolFilter,
-    supportsParallelToolCalls,
-    codex,
+    roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
     secrets: secretsOf(options, target, used),
   };
   return { name, prefix: options.toolPrefix ?? name, config, warnings: unknown.map(describe) };

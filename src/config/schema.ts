@@ -31,6 +31,7 @@ export const serverSchema = z.strictObject({
   sslVerify: z.boolean().default(true),
   clientCert: text.optional(),
   clientKey: text.optional(),
+  caCert: text.optional(),
   auth: z
     .preprocess(
       (auth) => (auth === "oauth" ? {} : auth),
@@ -40,6 +41,9 @@ export const serverSchema = z.strictObject({
           clientSecret: text.optional(),
           authorizationServerUrl: httpUrl.optional(),
           scopes: z.array(text).optional(),
+          grant: z.enum(["authorization_code", "device_code", "client_credentials"]).optional(),
+          privateKey: text.optional(),
+          resource: text.optional(),
         },
         'expected "oauth" or an object',
       ),
@@ -61,6 +65,15 @@ export const serverSchema = z.strictObject({
   sharing: z.enum(["session", "sender", "agent", "shared"]).default("session"),
   toolPrefix: text.optional(),
   toolFilter: z.strictObject({ include: z.array(text).optional(), exclude: z.array(text).optional() }).optional(),
+
+  approval: z
+    .union(
+      [z.enum(["never", "destructive", "always"]), z.record(text, z.enum(["allow", "ask", "deny"]))],
+      'expected "never", "destructive", "always", or a map of tool patterns to "allow", "ask" or "deny"',
+    )
+    .default("never"),
+  sampling: z.enum(["ask", "allow", "deny"]).default("ask"),
+  roots: z.array(text).optional(),
 
   // Only OpenClaw acts on these; they are copied to the facade's entry.
   supportsParallelToolCalls: z.boolean().optional(),
@@ -92,6 +105,9 @@ export const settingsSchema = z.strictObject({
   toolDiscoveryInterval: milliseconds.default(300_000),
   maxConcurrentServers: z.int().positive().default(20),
   debug: z.boolean().default(false),
+  toolMode: z.enum(["direct", "search"]).default("direct"),
+  publicOrigin: httpUrl.optional(),
+  recordPayloads: z.boolean().default(false),
 });
 
 export type Settings = z.output<typeof settingsSchema>;

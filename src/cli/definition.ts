@@ -1,0 +1,27 @@
+import { InvalidArgumentError, type Option } from "commander";
+
+/** The options that every command takes. */
+export interface Common {
+  config?: string;
+  json?: boolean;
+}
+
+/**
+ * One shell command. Every definition loads on every run, so `run` imports its work only when it is called: a command
+ * that goes through a running hub never loads the SDK.
+ */
+export interface Definition {
+  /** The name and the arguments, as in `tools [server]`. */
+  usage: string;
+  summary: string;
+  /** What follows `clawspan` in the example of `--help`. */
+  example: string;
+  options?: Option[];
+  /** Resolves to the exit code. */
+  run(args: string[], options: Common): Promise<number>;
+}
+
+export function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("Expected a number from 0 to 65535.");
+}

@@ -1,0 +1,46 @@
+import { Option } from "commander";
+import { findPaths } from "../config/paths.ts";
+import type { CommandName } from "./commands.ts";
+import { runOnRunningHub } from "./control-client.ts";
+import { type Common, type Definition, parsePort } from "./definition.ts";
+import { print } from "./report.ts";
+import type { ServeOptions } from "./serve.ts";
+
+const DEFAULT_PORT = 7411;
+
+/** A command that goes through a running hub, or else runs one of its own. */
+function onHub(usage: string, summary: string, example: string): Definition {
+  const run: Definition["run"] = async (args, { config, json = false }) => {
+    const paths = findPaths({ config });
+    const invocation = { name: usage.split(" ")[0] as CommandName, args, json };
+    const report = await runOnRunningHub(paths, invocation);
+    return report ? print(report) : (await import("./own-hub.ts")).runOnOwnHub(paths, invocation);
+  };
+  return { usage, summary, example, run };
+}
+
+export const HUB_DEFINITIONS: Definition[] = [
+  {
+    usage: "serve",
+    summary: "serve every configured server as one MCP server",
+    example: "serve --port 7411",
+    options: [
+      new Option("--port <number>", "the port; 0 picks a free one").argParser(parsePort).default(DEFAULT_PORT),
+      new Option("--host <address>", "the address to listen on").default("127.0.0.1"),
+      new Option("--allow-host <name...>", "other names under which the server is reached"),
+      new Option("--no-auth", "require no token (on loopback only)"),
+      new Option("--stdio", "serve one client over standard input and output"),
+    ],
+    run: async (_args, options: Common & ServeOptions) =>
+      (await import("./serve.ts")).serve(findPaths(options), options),
+  },
+  onHub("servers", "show each server's state, and how it is reached", "servers"),
+  onHub("tools [server]", "list tools, from the stored catalog", "tools files"),
+  onHub(
+    "call <server__tool> [arguments...]",
+    "call a tool, with JSON or key=value arguments",
+    "call files__read_text_file path=/srv/a.md",
+  ),
+  onHub("connect <server>", "start a server now, and read its catalog afresh", "connect files"),
+  onHub("disconnect <server>", "end a server's connections until its next call", "disconnect files"),
+];

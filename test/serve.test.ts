@@ -1,0 +1,118 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { request } from "undici";
+import { describe, expect } from "vitest";
+import { everything, textOf } from "./support/basics.ts";
+import { local, test } from "./support/test.ts";
+
+const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
+const INITIALIZE = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params });
+
+async function post(url, token, headers = {}, body = INITIALIZE) {
+  const all = { authorization: `Bearer ${token}`, "content-type": "application/json", ...headers };
+  const reply = await request(url, { method: "POST", headers: all, body, reset: true });
+  return { status: reply.statusCode, headers: reply.headers, text: await reply.body.text() };
+}
+
+describe.concurrent("callers", () => {
+  test.for([
+    ["http", "legacy"],
+    ["http", "modern"],
+    ["stdio", "legacy"],
+    ["stdio", "modern"],
+  ])("over %s, a %s client lists, calls and hears of changes", async ([over, era], { home }) => {
+    home.configure({ everything: everything(home.mark), s: local(home) });
+    await home.json("tools", "everything");
+    const client = await (over === "http" ? (await home.serve()).connect({ era }) : home.overStdio({ era }));
+    expect(await client.names()).toEqual(expect.arrayContaining(["everything__get-sum", "s__echo"]));
+    expect(await client.text("everything__get-sum", { a: 2, b: 3 })).toContain("is 5");
+    expect([await client.text("s__count"), await client.text("s__count")]).toEqual(["1", "2"]);
+
+    const progress = [];
+    await client.call("s__slow", { ms: 300, steps: 3 }, { onprogress: (step) => progress.push(step.progress) });
+    expect(progress.slice(0, 2)).toEqual([1, 2]);
+
+    if (era === "modern") await client.listen({ toolsListChanged: true });
+    client.heard.length = 0;
+    await client.call("s__publish", { name: "fresh" });
+    await client.hears("tools/list_changed");
+  });
+
+  test("SDK v1 uses one server under its own names", async ({ home }) => {
+    const { url } = await home.configure({ "my server": local(home) }).serve();
+    const client = home.keep(new ClientV1({ name: "v1", version: "1" }));
+    const requestInit = { headers: { authorization: `Bearer ${home.token}` } };
+    await client.connect(new HttpV1(new URL(`${url}/my server`), { requestInit }));
+    expect(textOf(await client.callTool({ name: "echo", arguments: { text: "hi" } }))).toBe("hi");
+  });
+
+  test("unknown members, _meta and a server's own errors arrive whole", async ({ home }) => {
+    const { url } = await home.configure({ s: local(home) }).serve();
+    const session = { "mcp-session-id": (await post(url, home.token)).headers["mcp-session-id"] };
+    const call = async (name, args, more) => {
+      const message = { jsonrpc: "2.0", id: 2, method: "tools/call", params: { name, arguments: args, ...more } };
+      return JSON.parse((await post(url, home.token, session, JSON.stringify(message))).text);
+    };
+    const result = { content: [{ type: "text", text: "t", odd: 1 }], _meta: { "a/b": 1 }, future: [null] };
+    expect((await call("s__reply", { result })).result).toEqual(result);
+    const error = { code: -32050, message: "no", data: { why: 1 } };
+    expect((await call("s__reply", { error })).error).toEqual(error);
+    const extra = { _meta: { traceparent: "00-1-2-01" }, future: true };
+    expect(JSON.parse(textOf((await call("s__inspect", {}, extra)).result)).params).toMatchObject(extra);
+  });
+
+  test("a 30 MB result arrives whole", async ({ home }) => {
+    const client = await (await home.configure({ s: local(home) }).serve()).connect();
+    expect((await client.text("s__large", { bytes: 30e6 })) === "é\n".repeat(10e6)).toBe(true);
+  });
+
+  test("over stdio, a bad line costs only itself", async ({ home }) => {
+    const { stdout, code } = await home.configure({}).run("serve", "--stdio", { input: `{oops\n${INITIALIZE}\n` });
+    expect(
+      stdout
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line)),
+    ).toMatchObject([{ error: { code: -32700 } }, { id: 1, result: {} }]);
+    expect(code).toBe(0);
+  });
+});
+
+describe.concurrent("guards", () => {
+  test("the token, Host and Origin are checked, and bad requests are named", async ({ home }) => {
+    const { url } = await home.configure({ s: local(home) }).serve({ args: ["--allow-host", "hub.example"] });
+    const status = async (...args) => (await post(url, ...args)).status;
+    expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/);
+    expect(await status(home.token)).toBe(200);
+    expect(await status("wrong")).toBe(401);
+    expect(await status(home.token, { host: "other.example" })).toBe(403);
+    expect(await status(home.token, { host: "hub.example" })).toBe(200);
+    expect(await status(home.token, { origin: "https://other.example" })).toBe(403);
+    expect(await status(home.token, { "content-type": "text/plain" })).toBe(415);
+    expect(await status(home.token, {}, "{oops")).toBe(400);
+    expect(await status(home.token, { "mcp-session-id": "gone" }, '{"jsonrpc":"2.0","id":1,"method":"ping"}')).toBe(
+      404,
+    );
+    expect(await post(`${url}/z`, home.token)).toMatchObject({
+      status: 404,
+      text: expect.stringContaining("no server"),
+    });
+  });
+
+  test("with no CLAWSPAN_TOKEN, one is made, kept owner-only and never printed", async ({ home }) => {
+    const hub = await home.configure({}).serve({ env: { CLAWSPAN_TOKEN: "" } });
+    const file = join(home.state, "clawspan/token");
+    const token = readFileSync(file, "utf8").trim();
+    expect((await post(hub.url, token)).status).toBe(200);
+    expect(statSync(file).mode & 0o077).toBe(0);
+    expect(hub.stdout + hub.stderr).not.toContain(token);
+  });
+
+  test("--no-auth works on loopback only", async ({ home }) => {
+    const { url } = await home.configure({}).serve({ args: ["--no-auth"] });
+    expect((await post(url, "")).status).toBe(200);
+    expect(await home.run("serve", "--no-auth", "--host", "0.0.0.0")).toMatchObject({ code: 2 });
+  });
+});
