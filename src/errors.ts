@@ -11,8 +11,16 @@ export type FaultCode =
   | "unauthorized"
   /** The server no longer knows the session, and refused the request without running it. */
   | "session-lost"
+  /** The server has lost the session, in words that leave open whether the request ran. */
+  | "session-doubted"
+  /** A person said no. */
+  | "denied"
+  /** The call has stopped until a person answers. */
+  | "awaiting"
   /** The request was sent, and may or may not have run. */
   | "outcome-unknown"
+  /** The store, or a part of it, cannot be read or written. */
+  | "store"
   | "limit";
 
 /** A failure that Clawspan words itself, as opposed to a server's own JSON-RPC error. The message says what to do. */

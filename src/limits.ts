@@ -19,6 +19,35 @@ export const LIMITS = {
   /** Failed attempts in a row to resume the stream of one call. */
   resumeAttempts: 3,
 
+  /** Calls in flight in one hub. */
+  callsInFlight: 4096,
+  /** Sessions in one hub. */
+  sessions: 10_000,
+  /** Connections in one hub. Each may be a process. */
+  connections: 512,
+  /** Tasks, and calls that wait for a 2026 caller's answer, that one session holds. */
+  jobs: 1000,
+  /** Resource subscriptions of one session. */
+  subscriptions: 1000,
+  /** Rounds of input in one call to a 2026 server. */
+  inputRounds: 50,
+  /** Questions that wait for the owner. */
+  waitingQuestions: 200,
+  /** Tokens in one answer of the host's model to a server. */
+  samplingTokens: 4096,
+  /** Characters in one server's request to the host's model. */
+  samplingChars: 200_000,
+  /** Requests of one server to the host's model. */
+  samplingsPerMinute: 10,
+  /** Characters of servers' instructions where there are several: of each, and of all. */
+  instructionChars: { each: 1200, all: 8000 },
+  /** Calls in the history, and lines in each server's log. */
+  journalEntries: 2000,
+  /** Failures in a row after which a local server is no longer started at once. */
+  freeRestarts: 3,
+  /** Bytes in one answer of an authorization server. */
+  authReplyBytes: 1024 * 1024,
+
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
   /** How long a first call waits for a new connection's lists, when a stored catalog can stand in. */
@@ -41,6 +70,26 @@ export const LIMITS = {
   abandonedSessionMs: 2 * 60_000,
   /** How long a session that has no notification stream lives between requests. */
   silentSessionMs: 60 * 60_000,
+  /** The first and the longest pause before a server that keeps failing is started again. */
+  restartMs: { first: 1000, longest: 60_000 },
+  /** How long a server may still be asking on behalf of a call that was given up. */
+  abandonedCallMs: 60_000,
+  /** How long a person has to answer. */
+  questionMs: 15 * 60_000,
+  /** How long a call waits for the owner's page before it returns the link. */
+  answerWaitMs: 10_000,
+  /** How long a question on the owner's page, and its answer, are kept. Long enough for a daily cron job. */
+  slipMs: 48 * 60 * 60_000,
+  /** How long a finished task can be fetched. */
+  taskMs: 60 * 60_000,
+  /** How long one request to an authorization server may take. */
+  authRequestMs: 20_000,
+  /** How long a sign-in link works. */
+  signInMs: 10 * 60_000,
+  /** How long a process waits for another one to renew a token. */
+  lockWaitMs: 90_000,
+  /** How long a token is used before the store is asked whether another process has changed or removed it. */
+  credentialCacheMs: 1000,
   /** Between looks at the config files. */
   configPollMs: 500,
 } as const;

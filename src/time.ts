@@ -1,14 +1,18 @@
 /** The longest delay that a timer takes. */
 export const FOREVER_MS = 2 ** 31 - 1;
 
-/** Waits until `promise` settles or `ms` pass. True if it settled. */
-export function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
+/** Waits until `promise` settles, `ms` pass or `signal` fires. True if it settled. */
+export function settlesWithin(promise: Promise<unknown>, ms: number, signal?: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, Math.max(0, ms), false);
-    const settled = (): void => {
+    const end = (settled: boolean): void => {
       clearTimeout(timer);
-      resolve(true);
+      signal?.removeEventListener("abort", giveUp);
+      resolve(settled);
     };
+    const giveUp = (): void => end(false);
+    const settled = (): void => end(true);
+    const timer = setTimeout(giveUp, signal?.aborted ? 0 : Math.max(0, ms));
+    signal?.addEventListener("abort", giveUp);
     promise.then(settled, settled);
   });
 }

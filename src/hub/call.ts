@@ -1,17 +1,21 @@
-import { ProtocolError, type Tool } from "@modelcontextprotocol/client";
+import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { type JsonObject, mapStrings } from "../json.ts";
+import { isObject, type JsonObject, mapStrings, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { didYouMean } from "../suggest.ts";
-import { settlesWithin } from "../time.ts";
-import type { Connection } from "./connection.ts";
-import type { Naming, Offer } from "./offer.ts";
-import type { Pool } from "./pool.ts";
+import { CODE, RpcError } from "../protocol.ts";
+import type { Listener } from "../sources/flight.ts";
+import type { CallRecord } from "../store/journal.ts";
+import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
+import type { Hub } from "./hub.ts";
+import { Inquiry } from "./inquiry.ts";
+import type { Naming } from "./offer.ts";
 import { rememberLinks } from "./resources.ts";
 import type { Server } from "./server.ts";
-import type { Caller } from "./session.ts";
+import type { Caller, Subscription } from "./session.ts";
+import { targetIn, targetOn } from "./target.ts";
 
-export type CallMethod = "tools/call" | "prompts/get" | "resources/read";
+export type CallMethod =
+  "tools/call" | "prompts/get" | "resources/read" | "resources/subscribe" | "completion/complete";
 
 export interface Call {
   server: Server;
@@ -20,6 +24,8 @@ export interface Call {
   params: JsonObject;
   naming: Naming;
   caller: Caller;
+  /** What `resources/subscribe` sets up. */
+  subscription?: Subscription;
 }
 
 export interface Answer {
@@ -28,74 +34,67 @@ export interface Answer {
   tool?: Tool;
 }
 
-interface Target {
-  params: JsonObject;
-  tool?: Tool;
-}
-
-/** What a call is for, or undefined if this offer lacks it. Throws if policy hides it. */
-function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
-  const { method, params, naming } = call;
-  if (method === "resources/read") return { params };
-  const name = `${params.name}`;
-  if (method === "prompts/get") {
-    const prompt = offer?.prompts(naming).callable.get(name);
-    return prompt && { params: { ...params, name: prompt.name } };
-  }
-  const tool = offer?.tools(naming).callable.get(name);
-  if (!tool && offer?.hides(name, naming)) throw notFound(offer, call);
-  if (!tool) return undefined;
-  const args = call.caller.argumentsFor?.(tool.inputSchema) ?? params.arguments ?? {};
-  return { params: { ...params, name: tool.name, arguments: args }, tool };
-}
-
-/** The same words whether it is missing or hidden, so that a caller learns nothing of what policy hides. */
-function notFound(offer: Offer | undefined, { method, params, naming }: Call): Fault {
-  const [kind, directory] =
-    method === "tools/call" ? ["tool", offer?.tools(naming)] : ["prompt", offer?.prompts(naming)];
-  const name = `${params.name}`;
-  return new Fault("not-found", `it has no ${kind} "${name}".${didYouMean(name, directory?.callable.keys() ?? [])}`);
-}
-
-/** Looks in the connection's own catalog, reading it again once before giving up: the tool may be a moment old. */
-async function targetOn(connection: Connection, call: Call): Promise<Target> {
-  const offer = (): Offer | undefined => {
-    const catalog = connection.catalog ?? call.server.catalog;
-    return catalog && call.server.offerOf(catalog);
+function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | undefined, insists: boolean): Listener {
+  const { session, sender, signal, logLevel, onProgress, onLog, onTask } = caller;
+  const redacted = <T>(value: T): T => mapStrings(value, (text) => server.config.secrets.redact(text));
+  return {
+    // An answer on the owner's page is kept for one exact call, so such calls never stand in for each other.
+    party: caller.can?.elicitation || caller.can?.sampling ? `${session.id} ${sender}` : inquiry,
+    timeoutMs: server.config.requestTimeoutMs,
+    signal,
+    tool,
+    logLevel,
+    onProgress,
+    onTask,
+    onLog: onLog && ((params) => onLog(redacted(params))),
+    capabilities: () => callCapabilities(server, caller, insists),
+    onRequest: (request, signal, key) =>
+      request.method === "roots/list"
+        ? listRoots(server, lendsRoots(server, caller) ? caller.ask : undefined, signal, key)
+        : inquiry.answer(request, signal, key),
   };
-  const fresh = !connection.catalog;
-  if (fresh) await settlesWithin(connection.listed, LIMITS.freshCatalogWaitMs);
-  let target = targetIn(offer(), call);
-  if (!target) {
-    await (fresh ? connection.listed.catch(() => connection.readCatalog()) : connection.readCatalog());
-    target = targetIn(offer(), call);
-  }
-  if (!target) throw notFound(offer(), call);
-  return target;
 }
 
-async function sendOnce(pool: Pool, call: Call): Promise<Answer> {
+function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Promise<Answer> {
   const { server, method, caller } = call;
-  const connection = pool.acquire(server, caller);
+  const connection = hub.pool.acquire(server, caller);
   return connection.hold(async () => {
     let sent = false;
     try {
       const source = connection.source ?? (await connection.started);
       const { params, tool } = await targetOn(connection, call);
+      if (tool && inquiry.needsApproval(tool)) await inquiry.approve(tool, params.arguments);
+      if (connection.closing) throw new Fault("session-lost", "its connection ended before the call was sent.");
       connection.calledBy(caller.session);
+      if (call.subscription) return { result: await connection.subscribe(caller.session, call.subscription) };
       sent = true;
-      const { signal, onProgress } = caller;
-      const timeoutMs = server.config.requestTimeoutMs;
-      const result = await source.send(method, params, { timeoutMs, signal, onProgress, tool });
-      server.error = undefined;
+      const result = await source.send(method, params, listenerFor(call, inquiry, tool, insists));
+      server.worked();
       return { result, tool };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      if (error.kind === "session-lost") connection.retire();
+      if (error.kind === "session-lost" || error.kind === "session-doubted") connection.retire();
       if (error.kind === "unreachable" || error.kind === "unauthorized") server.failed(error);
       throw error.kind === "outcome-unknown" && !sent ? new Fault("unreachable", error.message) : error;
     }
-  });
+  }, caller);
+}
+
+/** Sends a call once more after a refusal that proves it did not run, and that something can be done about. */
+async function sendAgain(hub: Hub, call: Call, inquiry: Inquiry, refusal: unknown): Promise<Answer> {
+  if (refusal instanceof Fault && refusal.kind === "session-lost") return sendOnce(hub, call, inquiry);
+  if (!(refusal instanceof RpcError)) throw refusal;
+  if (refusal.code === CODE.missingCapability && valueAt(refusal.data, "requiredCapabilities", "elicitation")) {
+    return sendOnce(hub, call, inquiry, true);
+  }
+  const links = refusal.code === CODE.urlElicitationRequired && valueAt(refusal.data, "elicitations");
+  if (!Array.isArray(links)) throw refusal;
+  for (const params of links.filter(isObject)) {
+    const signal = call.caller.signal ?? new AbortController().signal;
+    const { action } = await inquiry.answer({ method: "elicitation/create", params }, signal);
+    if (action !== "accept") throw new Fault("denied", "it needs the user to open a link, and they declined.");
+  }
+  return sendOnce(hub, call, inquiry);
 }
 
 function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
@@ -112,32 +111,67 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
 }
 
 function fitError(error: unknown, { server, method }: Call): Error {
-  if (error instanceof ProtocolError) {
+  if (error instanceof RpcError) {
     const { message, data } = mapStrings({ message: error.message, data: error.data }, (text) =>
       server.config.secrets.redact(text),
     );
-    return new ProtocolError(error.code, message, data);
+    return new RpcError(error.code, message, data);
   }
-  const inDoubt = method === "tools/call" && error instanceof Fault && error.kind === "outcome-unknown";
+  const inDoubt =
+    method === "tools/call" && error instanceof Fault && /^(outcome-unknown|session-doubted)$/.test(error.kind);
   return server.blame(
     error,
     inDoubt ? "\nThe outcome is unknown: the call may have run. Check before repeating it." : "",
   );
 }
 
-/** The one path of every call: which tool, is it allowed, get a connection, send, fit the result. */
-export async function send(pool: Pool, call: Call): Promise<Answer> {
-  try {
-    if (call.caller.session.ended) throw new Fault("unreachable", "the session has ended.");
-    // A tool that is known to be hidden starts no process.
-    targetIn(call.server.offerFor(call.caller.session), call);
-    const answer = await sendOnce(pool, call).catch((error) => {
-      // The only refusal that proves the call did not run.
-      if (error instanceof Fault && error.kind === "session-lost") return sendOnce(pool, call);
-      throw error;
-    });
-    return fitResult(answer, call);
-  } catch (error) {
-    throw fitError(error, call);
+function record(hub: Hub, { server, method, params, caller }: Call, startedAt: number, outcome: Answer | Error): void {
+  const failed = outcome instanceof Error || outcome.result.isError;
+  const name = "tool" in outcome ? outcome.tool?.name : params.name;
+  const entry: CallRecord = {
+    at: Date.now(),
+    server: server.name,
+    // A URI is an argument, and is not kept by default.
+    subject: typeof name === "string" ? name.slice(0, LIMITS.quotedChars) : method,
+    caller: caller.sender ?? caller.agent,
+    ms: Math.round((performance.now() - startedAt) * 10) / 10,
+    outcome: outcome instanceof Fault ? outcome.kind : failed ? "error" : "ok",
+  };
+  if (hub.config.recordPayloads) {
+    const quote = (value: unknown): string =>
+      server.config.secrets.redact(JSON.stringify(value)).slice(0, LIMITS.quotedChars);
+    entry.arguments = quote(params.arguments ?? params.uri ?? {});
+    entry.result = quote(outcome instanceof Error ? outcome.message : outcome.result);
   }
+  hub.journal.record(entry);
+}
+
+/** The one path of every call: which tool, is it allowed, get a connection, send, fit the result, record. */
+export async function send(hub: Hub, call: Call): Promise<Answer> {
+  const startedAt = performance.now();
+  const inquiry = new Inquiry(hub, call);
+  let outcome: Answer | Error;
+  hub.callsInFlight++;
+  try {
+    if (hub.callsInFlight > LIMITS.callsInFlight) {
+      throw new Fault(
+        "limit",
+        `the call was not sent: ${LIMITS.callsInFlight} are in flight already, which is the limit.`,
+      );
+    }
+    if (call.caller.session.ended) throw new Fault("unreachable", "the session has ended.");
+    // What is known to be hidden starts no process.
+    targetIn(call.server.offerFor(call.caller.session), call);
+    outcome = fitResult(
+      await sendOnce(hub, call, inquiry).catch((error) => sendAgain(hub, call, inquiry, error)),
+      call,
+    );
+  } catch (error) {
+    outcome = fitError(error, call);
+  }
+  hub.callsInFlight--;
+  inquiry.end(outcome);
+  record(hub, call, startedAt, outcome);
+  if (outcome instanceof Error) throw outcome;
+  return outcome;
 }

@@ -1,13 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault, messageOf } from "../errors.ts";
+import { type JsonObject, mapStrings } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../sources/catalog.ts";
-import { Source } from "../sources/source.ts";
+import type { Source } from "../sources/source.ts";
+import { connectionCapabilities, listRoots } from "./capabilities.ts";
+import { loadSources } from "./load.ts";
 import type { Server } from "./server.ts";
-import type { Session } from "./session.ts";
+import type { Caller, Session, Subscription } from "./session.ts";
+import { Watches } from "./watches.ts";
 
 /** The owner of a connection that every caller uses. */
 export const EVERYONE = "everyone";
+
+/** What ties a connection to one caller from its very start, so that it can never pass to another. */
+export interface Terms {
+  /** Whose account it uses, where each sender has their own. */
+  sender?: string;
+  /** Whose roots it works in. */
+  rootsOf?: Session;
+}
 
 export interface ConnectionEvents {
   /** It takes no more calls. */
@@ -26,6 +38,10 @@ export class Connection {
   readonly server: Server;
   /** Whose calls it takes. With none it is a spare, opened to read the catalog, which the first caller claims. */
   owner?: string;
+  /** The session that it ends with. */
+  session?: Session;
+  readonly terms: Terms;
+  readonly watches = new Watches();
   /** A spare that stays open, because the operator asked for it. */
   kept = false;
   source?: Source;
@@ -39,6 +55,7 @@ export class Connection {
 
   readonly #events: ConnectionEvents;
   readonly #stop = new AbortController();
+  readonly #callers = new Set<Caller>();
   #holds = 0;
   #called = false;
   #retired = false;
@@ -47,8 +64,9 @@ export class Connection {
   #stale = false;
 
   /** It starts once `after` has settled. */
-  constructor(server: Server, after: Promise<unknown>, events: ConnectionEvents) {
+  constructor(server: Server, terms: Terms, after: Promise<unknown>, events: ConnectionEvents) {
     this.server = server;
+    this.terms = terms;
     this.#events = events;
     this.started = this.#start(after);
     this.listed = this.started.then(() => this.readCatalog());
@@ -63,15 +81,20 @@ export class Connection {
 
   /** Whether closing it now would cost nobody anything. */
   get expendable(): boolean {
-    return this.owner === undefined || (!this.busy && (!this.#called || this.source?.stateful === false));
+    return (
+      this.owner === undefined ||
+      (!this.busy && !this.watches.any && (!this.#called || this.source?.stateful === false))
+    );
   }
 
   /** Keeps the connection from closing by itself while `work` runs. */
-  async hold<T>(work: () => Promise<T>): Promise<T> {
+  async hold<T>(work: () => Promise<T>, caller?: Caller): Promise<T> {
     this.#holds++;
+    if (caller && this.terms.rootsOf) this.#callers.add(caller);
     try {
       return await work();
     } finally {
+      if (caller) this.#callers.delete(caller);
       if (--this.#holds === 0) this.#rest();
     }
   }
@@ -82,13 +105,25 @@ export class Connection {
     if (session.ended || this.#retired || session.connections.get(this.server.name) === this) return;
     this.users.add(session);
     this.server.changing([session], () => session.connections.set(this.server.name, this));
+    for (const each of session.subscriptions)
+      if (each.server === this.server.name) this.subscribe(session, each).catch(() => {});
+  }
+
+  async subscribe(session: Session, subscription: Subscription): Promise<JsonObject> {
+    if (session.subscriptions.size >= LIMITS.subscriptions) {
+      throw new Fault("limit", `a session may subscribe to ${LIMITS.subscriptions} resources.`);
+    }
+    await this.watches.add(subscription, await this.started, this.server.config.requestTimeoutMs);
+    session.subscriptions.add(subscription);
+    return {};
   }
 
   async readCatalog(): Promise<void> {
     const source = await this.started;
     const fresh = await source.readCatalog(this.server.listTimeoutMs, this.catalog ?? this.server.catalog);
     // Once it has been called, a list may tell of one conversation, and must not become everyone's.
-    if (!this.#called || this.owner === EVERYONE) this.server.learn(fresh, source.verdict);
+    const common = this.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && this.server.catalog));
+    if (common) this.server.learn(fresh, source.verdict);
     this.server.changing(this.users, () => {
       this.catalog = this.server.intern(fresh);
     });
@@ -128,20 +163,49 @@ export class Connection {
 
   async #start(after: Promise<unknown>): Promise<Source> {
     await after;
-    const { config, verdict, log } = this.server;
-    const onListChanged = (): void => this.relist();
-    const source = await Source.open(config, { verdict, log, signal: this.#stop.signal, onListChanged });
+    const { server, terms } = this;
+    const { config, verdict, log } = server;
+    const { Source } = await loadSources();
+    const source = await Source.open(config, {
+      verdict,
+      log,
+      signal: this.#stop.signal,
+      account: await server.account(terms.sender),
+      capabilities: connectionCapabilities(server, terms.rootsOf !== undefined),
+      listRoots: (signal) => listRoots(server, [...this.#callers].at(-1)?.ask ?? terms.rootsOf?.ask, signal),
+      onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
+    });
     this.source = source;
     log.debug(`connected over ${source.verdict.transport}, protocol ${source.verdict.protocolVersion}`);
     void source.ended.then((failure) => {
-      if (failure) this.server.failed(failure);
+      if (failure) this.#failed(failure, true);
       return this.close();
     });
     return source;
   }
 
-  #failed(error: unknown): void {
-    if (error !== this.#stop.signal.reason) this.server.failed(error);
+  #hear(method: string, params: JsonObject, relayed = false): void {
+    const { server } = this;
+    if (method.endsWith("/list_changed")) return void this.relist();
+    if (method === "notifications/resources/updated") return void this.watches.updated(`${params.uri}`);
+    if (method === "notifications/message") {
+      const { level, logger, data } = params;
+      server.log.debug(
+        `${level}${logger ? ` ${logger}` : ""}: ${typeof data === "string" ? data : JSON.stringify(data)}`,
+      );
+    }
+    // On a shared connection there is no telling whom it is about.
+    if (!relayed)
+      this.session?.notify(
+        server.name,
+        method,
+        mapStrings(params, (text) => server.config.secrets.redact(text)),
+      );
+  }
+
+  #failed(error: unknown, fatal = !this.source): void {
+    const crashed = fatal && this.server.config.target.transport === "stdio";
+    if (error !== this.#stop.signal.reason) this.server[crashed ? "crashed" : "failed"](error);
     if (!this.source) void this.close();
   }
 
@@ -156,6 +220,7 @@ export class Connection {
       }
     });
     this.#events.retired(this);
+    this.watches.lose();
   }
 
   #rest(): void {
@@ -163,6 +228,7 @@ export class Connection {
     this.#events.idle(this);
     clearTimeout(this.#idleTimer);
     const { idleTimeoutMs } = this.server.config;
-    if (idleTimeoutMs > 0) this.#idleTimer = setTimeout(() => this.busy || this.close(), idleTimeoutMs);
+    if (idleTimeoutMs > 0)
+      this.#idleTimer = setTimeout(() => this.busy || this.watches.any || this.close(), idleTimeoutMs);
   }
 }

@@ -34,7 +34,7 @@ export class Discovery {
   poll(): void {
     const server = this.#server;
     for (const connection of this.#pool.connectionsOf(server)) connection.relist();
-    if (server.config.target.transport !== "stdio") this.run();
+    if (server.config.target.transport !== "stdio" && !server.perSender) this.run();
   }
 
   run(): void {

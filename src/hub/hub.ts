@@ -4,12 +4,16 @@ import { Fault, messageOf } from "../errors.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log, LogSink } from "../log.ts";
+import { Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
 import { didYouMean } from "../suggest.ts";
+import { Accounts } from "./accounts.ts";
 import { EVERYONE } from "./connection.ts";
+import { Desk } from "./desk.ts";
 import { Discovery } from "./discovery.ts";
 import { distinctPrefixes, SEPARATOR, safePrefix } from "./names.ts";
 import type { Rules } from "./offer.ts";
+import { type Scope, touches } from "./policy.ts";
 import { Pool } from "./pool.ts";
 import { Server } from "./server.ts";
 import { Session } from "./session.ts";
@@ -20,7 +24,11 @@ export class Hub {
   readonly pool = new Pool();
   readonly loader: ConfigLoader;
   readonly store: Store;
+  readonly journal: Journal;
+  readonly accounts: Accounts;
+  readonly desk = new Desk();
   readonly log: Log;
+  callsInFlight = 0;
   /** Called after each reload. */
   readonly onReload = new Set<() => void>();
   config: Config;
@@ -47,6 +55,8 @@ export class Hub {
     this.loader = loader;
     this.config = config;
     this.store = new Store(loader.paths.home);
+    this.journal = new Journal(this.store);
+    this.accounts = new Accounts(this.store, () => process.env.CLAWSPAN_KEY);
     this.log = {
       debug: (message) => this.config.debug && sink.info(message),
       info: (message) => sink.info(message),
@@ -64,7 +74,7 @@ export class Hub {
   /** For a hub that stays up: finds missing catalogs now, and from here on follows the config and the servers. */
   stayCurrent(): void {
     for (const complaint of this.complaints) this.log.warn(complaint);
-    this.#watcher = setInterval(() => this.reload(), LIMITS.configPollMs).unref();
+    this.#watcher = setInterval(() => this.reload().then(() => this.#noticeSignIns()), LIMITS.configPollMs).unref();
     this.#schedule();
   }
 
@@ -87,9 +97,20 @@ export class Hub {
     return this.#reloading;
   }
 
-  server(name: string): Server {
+  /** Whether a token's scope can allow anything of a server. */
+  reaches(scope: Scope | undefined, name: string): boolean {
+    if (!scope) return true;
+    const rules = this.#byName.get(name)?.rules;
+    return (
+      !!rules &&
+      (rules.gateway || [rules.prefix, safePrefix(rules.prefix)].some((head) => touches(scope, head + SEPARATOR)))
+    );
+  }
+
+  server(name: string, scope?: Scope): Server {
     const server = this.#byName.get(name);
-    if (server) return server;
+    if (server && this.reaches(scope, name)) return server;
+    if (scope) throw new Fault("not-found", `There is no server "${name}".`);
     const entry = this.config.entries.find((each) => each.name === name);
     if (entry?.problem) throw new Fault("usage", `Server "${name}" is off. ${entry.problem}`);
     if (entry) throw new Fault("not-found", `Server "${name}" is turned off in the config.`);
@@ -97,12 +118,12 @@ export class Hub {
   }
 
   /** The server of a prefixed name, exposed or real. */
-  serverOf(name: string): Server {
+  serverOf(name: string, scope?: Scope): Server {
     const [head = ""] = name.split(SEPARATOR, 1);
     if (head === name) throw new Fault("not-found", `"${name}" is not a full name. Write it as server__${name}.`);
     const byRealPrefix = (): string | undefined =>
       this.prefixes.entries().find(([, prefix]) => name.startsWith(prefix + SEPARATOR))?.[0];
-    return this.server(this.#namesByPrefix.get(head) ?? byRealPrefix() ?? head);
+    return this.server(this.#namesByPrefix.get(head) ?? byRealPrefix() ?? head, scope);
   }
 
   /** Waits for missing catalogs as long as a list may, or with `patient`, until each is found or has failed. */
@@ -123,6 +144,7 @@ export class Hub {
   /** Starts a server ahead of its first call, and reads its catalog afresh. */
   async connect(name: string): Promise<void> {
     const server = this.server(name);
+    server.worked();
     try {
       const common = this.pool.connectionsOf(server).find((connection) => connection.owner === EVERYONE);
       const connection = common ?? this.pool.spare(server);
@@ -138,15 +160,29 @@ export class Hub {
     return this.pool.close(this.server(name).name);
   }
 
-  openSession(): Session {
-    const session = new Session();
+  /** Connects as one account for a moment, to read the catalog or to hear what sign-in the server wants. */
+  async visit(server: Server, sender: string | undefined): Promise<void> {
+    const session = this.openSession();
+    try {
+      const connection = server.perSender ? this.pool.acquire(server, { session, sender }) : this.pool.spare(server);
+      await connection.hold(() => (connection.catalog ? connection.readCatalog() : connection.listed));
+    } finally {
+      await this.endSession(session);
+    }
+  }
+
+  openSession(scope?: Scope): Session {
+    if (this.#sessions.size >= LIMITS.sessions) {
+      throw new Fault("limit", `${LIMITS.sessions} sessions are open, which is the limit.`);
+    }
+    const session = new Session(scope);
     this.#sessions.add(session);
     return session;
   }
 
   /** The session of all that is sent without one under a token. It lasts as long as the hub. */
-  standingSession(token: string): Session {
-    const session = this.#standing.get(token) ?? this.openSession();
+  standingSession(token: string, scope?: Scope): Session {
+    const session = this.#standing.get(token) ?? this.openSession(scope);
     this.#standing.set(token, session);
     return session;
   }
@@ -164,8 +200,20 @@ export class Hub {
     clearInterval(this.#poller);
     for (const session of this.#sessions) session.ended = true;
     for (const server of this.servers) this.#retire(server);
+    this.accounts.close();
     await this.pool.close();
+    this.journal.flush();
     this.store.close();
+  }
+
+  /** Another process may have signed in. */
+  #noticeSignIns(): void {
+    for (const [server, discovery] of this.#discoveries) {
+      const stamp = server.signedOut && this.accounts.stamp(server);
+      if (!server.signedOut || stamp === server.signedOut.stamp) continue;
+      server.signedOut = { stamp };
+      discovery.run();
+    }
   }
 
   #schedule(): void {
@@ -190,7 +238,9 @@ export class Hub {
       const rules: Rules = {
         prefix: this.prefixes.get(name) ?? name,
         toolFilter: options.toolFilter,
+        approval: options.approval,
         deny: config.deny,
+        gateway: `${options.target.transport}` === "gateway",
       };
       const old = before.get(name);
       const server = this.#carryOver(old, options, rules);
@@ -209,9 +259,10 @@ export class Hub {
     }
   }
 
-  /** Connections outlive any edit but one to what is run or reached, or to who shares it. */
+  /** Connections outlive any edit but one to what is run or reached, to who shares it, or to what it is offered. */
   #carryOver(old: Server | undefined, config: ServerConfig, rules: Rules): Server {
-    const identity = ({ target, sharing }: ServerConfig): string => digest([target, sharing]);
+    const identity = ({ target, sharing, roots, sampling }: ServerConfig): string =>
+      digest([target, sharing, roots, sampling === "deny"]);
     if (old && identity(old.config) === identity(config)) {
       // The edit may be the cure, such as a longer time to start.
       if (!old.catalog && digest(old.config) !== digest(config))
@@ -220,6 +271,8 @@ export class Hub {
     }
     const context = {
       store: this.store,
+      journal: this.journal,
+      accounts: this.accounts,
       sessions: this.#sessions,
       log: this.log,
       configFile: this.loader.paths.config,

@@ -2,7 +2,7 @@ import type { Prompt, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import { exposedNames, hostNames, SEPARATOR } from "./names.ts";
-import { isDenied, passesFilter } from "./policy.ts";
+import { approvalOf, inScope, isDenied, passesFilter, type Scope } from "./policy.ts";
 
 /**
  * How a face names things: `server__tool`, by real names, or by real names for OpenClaw to put its own prefix on.
@@ -12,7 +12,10 @@ export type Naming = "prefixed" | "bare" | "facade";
 export interface Rules {
   prefix: string;
   toolFilter: ServerConfig["toolFilter"];
+  approval: ServerConfig["approval"];
   deny: string[];
+  /** OpenClaw's own tools go by their bare names in a scope, as they do everywhere else. */
+  gateway: boolean;
 }
 
 /** The tools or the prompts of one server, under one naming. */
@@ -50,16 +53,18 @@ function realNames(items: Named[]): string[] {
 export class Offer {
   readonly catalog: Catalog;
   readonly #rules: Rules;
+  readonly #scope?: Scope;
   readonly #tools: Partial<Record<Naming, Directory<Tool>>> = {};
   readonly #prompts: Partial<Record<Naming, Directory<Prompt>>> = {};
 
-  constructor(catalog: Catalog, rules: Rules) {
+  constructor(catalog: Catalog, rules: Rules, scope?: Scope) {
+    this.#scope = scope;
     this.catalog = catalog;
     this.#rules = rules;
   }
 
   tools(naming: Naming): Directory<Tool> {
-    this.#tools[naming] ??= this.#nameTools(naming);
+    this.#tools[naming] ??= this.#scoped(this.#nameTools(naming));
     return this.#tools[naming];
   }
 
@@ -70,13 +75,25 @@ export class Offer {
   }
 
   prompts(naming: Naming): Directory<Prompt> {
-    this.#prompts[naming] ??= directory(this.catalog.prompts, this.#rules.prefix, naming);
+    this.#prompts[naming] ??= this.#scoped(directory(this.catalog.prompts, this.#rules.prefix, naming));
     return this.#prompts[naming];
   }
 
+  #scoped<T extends Named>(all: Directory<T>): Directory<T> {
+    if (!this.#scope) return all;
+    const { prefix, gateway } = this.#rules;
+    const exposed = exposedNames(prefix, realNames([...new Set(all.callable.values())]));
+    const allowed = ({ name }: T): boolean =>
+      inScope(this.#scope, [prefix + SEPARATOR + name, `${exposed.get(name)}`, ...(gateway ? [name] : [])]);
+    const callable = new Map(all.callable.entries().filter(([, item]) => allowed(item)));
+    return { listed: all.listed.filter(({ name }) => callable.has(name)), callable };
+  }
+
   #nameTools(naming: Naming): Directory<Tool> {
-    const { prefix, toolFilter, deny } = this.#rules;
-    const tools = this.catalog.tools.filter((tool) => passesFilter(toolFilter, tool.name));
+    const { prefix, toolFilter, approval, deny } = this.#rules;
+    const tools = this.catalog.tools.filter(
+      (tool) => passesFilter(toolFilter, tool.name) && approvalOf(approval, tool) !== "deny",
+    );
     const { listed, callable } = directory(tools, prefix, naming);
     if (naming !== "facade" && deny.length === 0) return { listed, callable };
 

@@ -1,3 +1,4 @@
+import type { Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 
 /** Whether `name` fits a pattern in which `*` stands for any run of characters. */
@@ -24,4 +25,41 @@ export function passesFilter(filter: ServerConfig["toolFilter"], name: string): 
 /** OpenClaw's `tools.deny`, on any of the names that a tool goes by. */
 export function isDenied(deny: string[], names: string[]): boolean {
   return deny.some((rule) => names.some((name) => matches(rule.trim().toLowerCase(), name.toLowerCase())));
+}
+
+type Approval = "allow" | "ask" | "deny";
+
+const STRICTNESS: Approval[] = ["allow", "ask", "deny"];
+
+/** In a map, the pattern with the most literal characters decides, and among equals the strictest. */
+export function approvalOf(approval: ServerConfig["approval"], { name, annotations }: Tool): Approval {
+  if (approval === "never") return "allow";
+  if (approval === "always") return "ask";
+  // By the spec, a tool that says nothing is destructive.
+  if (approval === "destructive")
+    return annotations?.readOnlyHint === true || annotations?.destructiveHint === false ? "allow" : "ask";
+  const rank = ([pattern, verdict]: [string, Approval]): number =>
+    pattern.replaceAll("*", "").length * STRICTNESS.length + STRICTNESS.indexOf(verdict);
+  const fitting = Object.entries(approval).filter(([pattern]) => matches(pattern, name));
+  return fitting.sort((a, b) => rank(b) - rank(a))[0]?.[1] ?? "allow";
+}
+
+/** What a scoped token allows. */
+export interface Scope {
+  /** Patterns of `server__name`, for tools and prompts. `server__resources_read` stands for a server's resources. */
+  tools: string[];
+  /** The OpenClaw session that all its calls to the gateway run in. */
+  sessionKey?: string;
+}
+
+export function inScope(scope: Scope | undefined, names: string[]): boolean {
+  return !scope || scope.tools.some((pattern) => names.some((name) => matches(pattern, name)));
+}
+
+/** Whether any name that begins with `head` could be in a scope. */
+export function touches(scope: Scope, head: string): boolean {
+  return scope.tools.some((pattern) => {
+    const [literal = ""] = pattern.split("*");
+    return literal.startsWith(head) || (literal !== pattern && head.startsWith(literal));
+  });
 }

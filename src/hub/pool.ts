@@ -1,7 +1,9 @@
 import { Fault } from "../errors.ts";
-import { Connection, type ConnectionEvents, EVERYONE } from "./connection.ts";
+import { LIMITS } from "../limits.ts";
+import { lendsRoots } from "./capabilities.ts";
+import { Connection, type ConnectionEvents, EVERYONE, type Terms } from "./connection.ts";
 import type { Server } from "./server.ts";
-import type { Caller, Session } from "./session.ts";
+import type { Caller, Session, Subscription } from "./session.ts";
 
 function ownerOf(server: Server, { session, sender, agent }: Caller): string {
   const { sharing } = server.config;
@@ -9,6 +11,13 @@ function ownerOf(server: Server, { session, sender, agent }: Caller): string {
   if (sharing === "sender" && sender !== undefined) return `sender ${sender}`;
   if (sharing === "agent" && agent !== undefined) return `agent ${agent}`;
   return session.id;
+}
+
+function termsOf(server: Server, caller: Caller): Terms | undefined {
+  const rootsOf = lendsRoots(server, caller) ? caller.session : undefined;
+  if (!server.perSender) return rootsOf && { rootsOf };
+  if (caller.sender !== undefined) return { sender: caller.sender, rootsOf };
+  throw new Fault("denied", "each sender has their own account there, and this request has no known sender.");
 }
 
 /** Who is connected to what, within `maxConcurrentServers`. */
@@ -42,14 +51,19 @@ export class Pool {
 
   /** The caller's connection to a server, which may only be starting. */
   acquire(server: Server, caller: Caller): Connection {
-    const owner = ownerOf(server, caller);
+    const terms = termsOf(server, caller);
+    const holder = ownerOf(server, caller);
+    const owner = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
     const owners = this.#open.get(server);
-    const existing = owners?.get(owner) ?? owners?.get(EVERYONE);
+    const common = owners?.get(EVERYONE);
+    // A 2026 server asks for roots call by call.
+    const existing = owners?.get(owner) ?? (!terms || common?.source?.modern ? common : undefined);
     if (existing) return existing;
-    const connection = this.spare(server, owner);
+    const connection = terms ? this.#start(server, terms, owner) : this.spare(server, owner);
     this.#assign(connection, owner);
+    if (holder === caller.session.id) connection.session = caller.session;
     connection.started.then(
-      (source) => source.stateful || this.#share(connection),
+      (source) => source.stateful || terms || this.#share(connection),
       () => {},
     );
     return connection;
@@ -59,6 +73,25 @@ export class Pool {
   spare(server: Server, futureOwner?: string): Connection {
     const existing = this.#open.get(server)?.get(undefined);
     if (existing) return existing;
+    const connection = this.#start(server, {}, futureOwner);
+    this.#assign(connection, undefined);
+    return connection;
+  }
+
+  unsubscribe(session: Session, subscription: Subscription): void {
+    session.subscriptions.delete(subscription);
+    for (const connection of this.#all) connection.watches.remove(subscription);
+  }
+
+  #start(server: Server, terms: Terms, futureOwner: string | undefined): Connection {
+    server.checkRested();
+    if (this.#all.size >= LIMITS.connections) {
+      const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
+      throw new Fault(
+        "limit",
+        `it cannot start, because ${LIMITS.connections} connections are open, which is the limit. ${fix}`,
+      );
+    }
     const evicted = this.#makeRoom(server, (connection) => connection.expendable);
     if (!evicted) {
       const names = [...this.#byName().keys()].join(", ");
@@ -73,9 +106,8 @@ export class Pool {
       (old) => old.server.name === server.name && (old.owner === undefined || old.owner === futureOwner),
     );
     const after = Promise.all([...evicted, ...replaced].map((old) => old.closing));
-    const connection = new Connection(server, after, this.#events);
+    const connection = new Connection(server, terms, after, this.#events);
     this.#all.add(connection);
-    this.#assign(connection, undefined);
     return connection;
   }
 
@@ -92,16 +124,20 @@ export class Pool {
   }
 
   async endSession(session: Session): Promise<void> {
+    for (const subscription of session.subscriptions) this.unsubscribe(session, subscription);
     const owned = this.#all.values().filter((connection) => {
       connection.users.delete(session);
-      return connection.owner === session.id;
+      return connection.session === session;
     });
     await Promise.all(owned.map((connection) => connection.close()));
   }
 
   /** Ends the connections to one server, or all, without waiting for their calls. Resolves to how many there were. */
-  async close(server?: string): Promise<number> {
-    const ending = [...this.#all].filter((connection) => server === undefined || connection.server.name === server);
+  async close(server?: string, sender?: string): Promise<number> {
+    const ending = [...this.#all].filter(
+      (each) =>
+        (server ?? each.server.name) === each.server.name && (sender ?? each.terms.sender) === each.terms.sender,
+    );
     this.#wake();
     await Promise.all(ending.map((connection) => connection.close()));
     return ending.length;
@@ -118,8 +154,9 @@ export class Pool {
   #share(connection: Connection): void {
     const owners = this.#open.get(connection.server);
     if (connection.owner === EVERYONE || owners?.get(connection.owner) !== connection) return;
-    if (owners.has(EVERYONE)) connection.retire();
-    else this.#assign(connection, EVERYONE);
+    if (owners.has(EVERYONE)) return void connection.retire();
+    connection.session = undefined;
+    this.#assign(connection, EVERYONE);
   }
 
   #byName(): Map<string, Connection[]> {

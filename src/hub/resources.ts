@@ -33,9 +33,11 @@ export function mergedResources(
   list: "resources" | "resourceTemplates",
 ): (Resource | ResourceTemplateType)[] {
   const key = list === "resources" ? "uri" : "uriTemplate";
-  const all = servers.flatMap((server) =>
-    (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({ server, item, uri: `${valueAt(item, key)}` })),
-  );
+  const all = servers
+    .filter((server) => server.showsResourcesTo(session))
+    .flatMap((server) =>
+      (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({ server, item, uri: `${valueAt(item, key)}` })),
+    );
   const claims = Map.groupBy(all, ({ uri }) => uri);
   return all.map(({ server, item, uri }) =>
     claims.get(uri)?.length === 1 ? item : { ...item, [key]: qualified(server, uri) },
@@ -58,7 +60,7 @@ export function knownOwner(
 export function listedOwner(servers: Server[], session: Session, uri: string): Server | undefined {
   const catalogs = servers.flatMap((server) => {
     const catalog = server.offerFor(session)?.catalog;
-    return catalog?.capabilities.resources ? [{ server, ...catalog }] : [];
+    return catalog?.capabilities.resources && server.showsResourcesTo(session) ? [{ server, ...catalog }] : [];
   });
   const fits = ({ uriTemplate }: ResourceTemplateType): boolean =>
     uriTemplate === uri || matches(uriTemplate.replace(/\{[^{}]*\}/g, "*"), uri);

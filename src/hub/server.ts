@@ -1,15 +1,25 @@
+import type { Account } from "../auth/account.ts";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { type Catalog, LIST_NAMES, LISTS, type ListName, type Topic } from "../sources/catalog.ts";
 import type { Verdict } from "../sources/connect.ts";
+import type { Journal } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
+import { backoff } from "../time.ts";
+import type { Accounts } from "./accounts.ts";
+import { safePrefix } from "./names.ts";
 import { Offer, type Rules } from "./offer.ts";
+import { inScope, type Scope } from "./policy.ts";
+import { Rate } from "./rate.ts";
 import type { Session } from "./session.ts";
 
 export interface ServerContext {
   store: Store;
+  journal: Journal;
+  accounts: Accounts;
   sessions: Set<Session>;
   log: Log;
   /** Tells this hub's config from others that share the store. */
@@ -34,6 +44,17 @@ function changedTopics(before: Catalog | undefined, after: Catalog | undefined):
   return new Set(before === after ? [] : LIST_NAMES.filter(changed).map((list) => LISTS[list].capability));
 }
 
+function signInCatalog(server: string, advice: string): Catalog {
+  const description = `The server "${server}" needs sign-in before it shows its tools. ${advice}`;
+  const tool = {
+    name: "sign_in",
+    description,
+    inputSchema: { type: "object" as const, properties: {} },
+    annotations: { readOnlyHint: true },
+  };
+  return { capabilities: { tools: {} }, tools: [tool], prompts: [], resources: [], resourceTemplates: [] };
+}
+
 /** What the hub knows of one configured server, connected or not. A new command or address makes a new `Server`. */
 export class Server {
   readonly name: string;
@@ -45,12 +66,19 @@ export class Server {
   verdict?: Verdict;
   /** Why it last failed, until it next works. */
   error?: string;
+  /** Set while it waits for a sign-in, with the stamp of the credential that it last refused. */
+  signedOut?: { stamp?: number };
+  readonly samplings = new Rate(LIMITS.samplingsPerMinute);
   /** It has left the config. */
   retired = false;
 
   readonly #context: ServerContext;
   readonly #fingerprint: string;
-  #offers = new WeakMap<Catalog, Offer>();
+  #offers = new WeakMap<Catalog, Map<Scope | undefined, Offer>>();
+  /** What stands in for the catalog of a server that has never let us in. */
+  #signInCatalog?: Catalog;
+  #crashes = 0;
+  #restartAt = 0;
 
   constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
     this.name = config.name;
@@ -58,8 +86,11 @@ export class Server {
     this.rules = rules;
     this.#context = context;
     this.#fingerprint = digest([context.configFile, config.target]);
-    const write = (level: keyof Log) => (message: string) =>
-      context.log[level](`${this.name}: ${this.config.secrets.redact(message)}`);
+    const write = (level: keyof Log) => (message: string) => {
+      const text = this.config.secrets.redact(message);
+      context.journal.log(this.name, text);
+      context.log[level](`${this.name}: ${text}`);
+    };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
     this.#withStore((store) => Object.assign(this, store.catalog(this.name, this.#fingerprint) as Stored | undefined));
   }
@@ -69,8 +100,31 @@ export class Server {
     return Math.max(this.config.connectTimeoutMs, this.config.requestTimeoutMs);
   }
 
+  get isGateway(): boolean {
+    return this.rules.gateway;
+  }
+
+  get perSender(): boolean {
+    return "signIn" in this.config.target && this.config.target.signIn?.perSender === true;
+  }
+
+  account(sender: string | undefined): Promise<Account | undefined> {
+    return this.#context.accounts.of(this, sender);
+  }
+
+  showsResourcesTo({ scope }: Session): boolean {
+    return (
+      !scope ||
+      inScope(
+        scope,
+        [this.rules.prefix, safePrefix(this.rules.prefix)].map((head) => `${head}__resources_read`),
+      )
+    );
+  }
+
   reconfigure(config: ServerConfig, rules: Rules): void {
-    this.config = config;
+    // Its connections and accounts go on using the secrets that they were made with, and have added to them.
+    this.config = { ...config, secrets: this.config.secrets.absorb(config.secrets) };
     this.rules = rules;
     this.#offers = new WeakMap();
   }
@@ -78,12 +132,16 @@ export class Server {
   /** What a session sees: its own connection's catalog, or else the stored one. */
   offerFor(session?: Session): Offer | undefined {
     const catalog = this.#catalogFor(session);
-    return catalog && this.offerOf(catalog);
+    return catalog && this.offerOf(catalog, session?.scope);
   }
 
-  offerOf(catalog: Catalog): Offer {
-    const offer = this.#offers.get(catalog) ?? new Offer(catalog, this.rules);
-    this.#offers.set(catalog, offer);
+  offerOf(catalog: Catalog, scope?: Scope): Offer {
+    const offers = this.#offers.get(catalog) ?? new Map<Scope | undefined, Offer>();
+    let offer = offers.get(scope);
+    if (!offer) {
+      offer = new Offer(catalog, this.rules, scope);
+      this.#offers.set(catalog, offers.set(scope, offer));
+    }
     return offer;
   }
 
@@ -93,8 +151,9 @@ export class Server {
   }
 
   learn(fresh: Catalog, verdict: Verdict): void {
-    this.error = undefined;
-    const catalog = this.intern(fresh);
+    this.error = this.signedOut = undefined;
+    // One sender's documents are not for the others to see.
+    const catalog = this.intern(this.perSender ? { ...fresh, resources: [] } : fresh);
     if (this.retired || (catalog === this.catalog && digest(verdict) === digestOf(this.verdict))) return;
     this.verdict = verdict;
     this.changing(this.#context.sessions, () => {
@@ -112,20 +171,63 @@ export class Server {
     }
   }
 
+  worked(): void {
+    this.error = this.signedOut = undefined;
+    this.#crashes = this.#restartAt = 0;
+  }
+
+  /** A process failed to start, or ended by itself. */
+  crashed(error: unknown): void {
+    this.failed(error);
+    const excess = ++this.#crashes - LIMITS.freeRestarts;
+    if (excess >= 0) this.#restartAt = performance.now() + backoff(LIMITS.restartMs, excess + 1);
+  }
+
+  /** Throws while a server that keeps failing is given a rest. */
+  checkRested(): void {
+    const seconds = Math.ceil((this.#restartAt - performance.now()) / 1000);
+    if (seconds > 0)
+      throw new Fault("limit", `it keeps failing, and is not started again for ${seconds} s. Last time, ${this.error}`);
+  }
+
   failed(error: unknown): void {
-    const message = this.config.secrets.redact(messageOf(error));
+    if (this.#wantsSignIn(error)) {
+      // That one sender has no account says nothing about the server.
+      if (this.perSender && this.catalog) return;
+      this.signedOut = { stamp: this.#context.accounts.stamp(this) };
+      this.changing(this.#context.sessions, () => {
+        this.#signInCatalog ??= signInCatalog(this.name, this.#signInAdvice);
+      });
+    }
+    const message = this.#explain(error);
     if (message !== this.error) this.log.warn(message);
     this.error = message;
   }
 
   /** A failure as a caller is told it: with the server's name, and without its secrets. */
   blame(error: unknown, advice = ""): Fault {
-    const message = `Server "${this.name}": ${this.config.secrets.redact(messageOf(error))}${advice}`;
+    const message = `Server "${this.name}": ${this.#explain(error)}${advice}`;
     return new Fault(error instanceof Fault ? error.kind : "unreachable", message);
   }
 
+  get #signInAdvice(): string {
+    const chat = `send "/clawspan auth ${this.name}" in a direct chat`;
+    return this.perSender ? `The user can ${chat}.` : `The owner can ${chat}, or run "clawspan auth ${this.name}".`;
+  }
+
+  #wantsSignIn(error: unknown): boolean {
+    const { target } = this.config;
+    return error instanceof Fault && error.kind === "unauthorized" && "signIn" in target && target.signIn !== undefined;
+  }
+
+  #explain(error: unknown): string {
+    return this.config.secrets.redact(messageOf(error)) + (this.#wantsSignIn(error) ? ` ${this.#signInAdvice}` : "");
+  }
+
   #catalogFor(session: Session | undefined): Catalog | undefined {
-    return session?.connections.get(this.name)?.catalog ?? this.catalog;
+    // A list carries no sender, so a session that several senders share must not show one of theirs.
+    const own = this.perSender ? undefined : session?.connections.get(this.name)?.catalog;
+    return own ?? this.catalog ?? this.#signInCatalog;
   }
 
   /** The stored catalog is only a cache, so trouble with it stops nothing. */

@@ -5,7 +5,7 @@ import type { Server } from "./server.ts";
 export interface ServerStatus {
   name: string;
   /** `idle` is the healthy state of a server that nobody is using. */
-  state: "connected" | "starting" | "idle" | "failed" | "invalid" | "disabled";
+  state: "connected" | "starting" | "idle" | "needs sign-in" | "failed" | "invalid" | "disabled";
   /** What was chosen, once the server has been reached. */
   transport?: string;
   protocolVersion?: string;
@@ -22,9 +22,10 @@ export function statusOf(
   if (!server) return { name, state: problem ? "invalid" : "disabled", connections: 0, error: problem };
   const open = connections.filter((connection) => connection.source).length;
   let state: ServerStatus["state"] = "idle";
-  if (server.error) state = "failed";
+  if (server.signedOut) state = "needs sign-in";
+  else if (server.error) state = "failed";
   else if (open > 0) state = "connected";
   else if (connections.length > 0) state = "starting";
-  const tools = server.offerFor()?.tools("bare").listed.length;
+  const tools = server.catalog && server.offerOf(server.catalog).tools("bare").listed.length;
   return { name, state, ...server.verdict, tools, connections: open, error: server.error };
 }

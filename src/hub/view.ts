@@ -1,13 +1,15 @@
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import type { JsonObject } from "../json.ts";
+import { type JsonObject, valueAt } from "../json.ts";
 import type { ListName } from "../sources/catalog.ts";
-import { type Answer, type CallMethod, send } from "./call.ts";
+import { type Answer, type Call, type CallMethod, send } from "./call.ts";
 import type { Hub } from "./hub.ts";
+import { instructionsOf } from "./instructions.ts";
 import type { Naming } from "./offer.ts";
 import { knownOwner, listedOwner, mergedResources } from "./resources.ts";
 import type { Server } from "./server.ts";
-import type { Caller, Session } from "./session.ts";
+import type { Caller, Session, Subscription } from "./session.ts";
+import { nameIn } from "./target.ts";
 
 /** The part of the hub that one endpoint shows: every server, or one. */
 export class View {
@@ -21,53 +23,76 @@ export class View {
     this.server = server;
   }
 
-  covers(server: string): boolean {
-    return this.server === undefined || this.server === server;
+  covers(server: string, session: Session): boolean {
+    return (this.server === undefined || this.server === server) && this.hub.reaches(session.scope, server);
   }
 
   /** A handshake is final, so what a server may yet turn out to have is declared too. */
-  async capabilities(): Promise<ServerCapabilities> {
-    const [only] = this.server === undefined ? [] : await this.#settled();
-    const known = only?.catalog?.capabilities;
+  async introduce(session: Session): Promise<{ capabilities: ServerCapabilities; instructions?: string }> {
+    const servers = this.server === undefined ? this.#servers(session) : await this.#settled(session);
+    const known = this.server === undefined ? undefined : servers[0]?.catalog?.capabilities;
     const changing = { listChanged: true };
-    return {
+    const capabilities = {
       tools: changing,
       ...((!known || known.prompts) && { prompts: changing }),
-      ...((!known || known.resources) && { resources: changing }),
+      ...((!known || known.resources) && {
+        resources: { ...changing, subscribe: !known || known.resources?.subscribe },
+      }),
+      ...((!known || known.completions) && { completions: {} }),
+      logging: {},
     };
+    return { capabilities, instructions: instructionsOf(servers, session, this.server === undefined) || undefined };
   }
 
   async list(list: ListName, session: Session): Promise<JsonObject[]> {
-    const servers = await this.#settled();
+    const servers = await this.#settled(session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
     return servers.flatMap((server): JsonObject[] => server.offerFor(session)?.[list](this.naming).listed ?? []);
   }
 
   async call(method: CallMethod, params: JsonObject, caller: Caller): Promise<Answer> {
-    const { hub, naming } = this;
-    if (this.server !== undefined)
-      return send(hub.pool, { server: hub.server(this.server), method, params, naming, caller });
-    if (method !== "resources/read") {
-      return send(hub.pool, { server: hub.serverOf(`${params.name}`), method, params, naming, caller });
-    }
-    const { server, uri } = await this.#findResource(`${params.uri}`, caller.session);
-    return send(hub.pool, { server, method, params: { ...params, uri }, naming, caller });
+    const name = nameIn(method, params);
+    if (name === undefined) return send(this.hub, await this.#resourceCall(method, params, caller));
+    const { scope } = caller.session;
+    const server = this.server === undefined ? this.hub.serverOf(name, scope) : this.hub.server(this.server, scope);
+    return send(this.hub, { server, method, params, naming: this.naming, caller });
   }
 
-  async #findResource(uri: string, session: Session): Promise<{ server: Server; uri: string }> {
-    const known = knownOwner(this.#servers(), session, uri);
-    if (known) return known;
-    const server = listedOwner(this.#servers(), session, uri) ?? listedOwner(await this.#settled(), session, uri);
-    if (!server) throw new Fault("not-found", `No server has the resource ${uri}.`);
-    return { server, uri };
+  /** Resolves to the way to end the subscription. */
+  async subscribe(uri: string, caller: Caller, onUpdate: (uri: string) => void): Promise<() => void> {
+    const call = await this.#resourceCall("resources/subscribe", { uri }, caller);
+    const real = `${call.params.uri}`;
+    const qualifier = uri.slice(0, uri.length - real.length);
+    const subscription: Subscription = {
+      server: call.server.name,
+      uri: real,
+      onUpdate: (part) => onUpdate(qualifier + part),
+    };
+    await send(this.hub, { ...call, subscription });
+    return () => this.hub.pool.unsubscribe(caller.session, subscription);
   }
 
-  #servers(): Server[] {
-    return this.hub.servers.filter((server) => this.covers(server.name));
+  async #resourceCall(method: CallMethod, params: JsonObject, caller: Caller): Promise<Call> {
+    const { session } = caller;
+    const given = `${valueAt(params, "ref", "uri") ?? params.uri}`;
+    const common = { method, naming: this.naming, caller };
+    if (this.server !== undefined) return { ...common, server: this.hub.server(this.server, session.scope), params };
+    const known = knownOwner(this.#servers(session), session, given);
+    const server =
+      known?.server ??
+      listedOwner(this.#servers(session), session, given) ??
+      listedOwner(await this.#settled(session), session, given);
+    if (!server) throw new Fault("not-found", `No server has the resource ${given}.`);
+    const uri = known?.uri ?? given;
+    return { ...common, server, params: { ...params, ...(params.ref ? { ref: { ...params.ref, uri } } : { uri }) } };
   }
 
-  async #settled(): Promise<Server[]> {
-    await this.hub.discover(this.#servers());
-    return this.#servers();
+  #servers(session: Session): Server[] {
+    return this.hub.servers.filter((server) => this.covers(server.name, session));
+  }
+
+  async #settled(session: Session): Promise<Server[]> {
+    await this.hub.discover(this.#servers(session));
+    return this.#servers(session);
   }
 }

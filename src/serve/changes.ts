@@ -1,13 +1,14 @@
 import type { Server } from "@modelcontextprotocol/server";
-import type { ChangeListener, Session } from "../hub/session.ts";
+import type { Session, SessionListener } from "../hub/session.ts";
 import type { View } from "../hub/view.ts";
 import type { Topic } from "../sources/catalog.ts";
 
 /** Reports the lists of a view that have changed for a session, once per burst. Returns the way to stop. */
 export function watchLists(view: View, session: Session, report: (topic: Topic) => void): () => void {
   const due = new Set<Topic>();
-  const listener: ChangeListener = (server, topic) => {
-    if (!view.covers(server) || due.has(topic)) return;
+  const listener: SessionListener = (server, method) => {
+    const topic = method.split("/")[1] as Topic;
+    if (!method.endsWith("/list_changed") || !view.covers(server, session) || due.has(topic)) return;
     due.add(topic);
     queueMicrotask(() => {
       due.delete(topic);

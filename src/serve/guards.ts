@@ -1,14 +1,9 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { isIP } from "node:net";
+import { isAddress, isLoopback } from "../addresses.ts";
 import { Refusal } from "./replies.ts";
 
 const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-connecting-ip|true-client-ip|tailscale-.*)$/;
-
-/** Takes a host name or an address, with or without brackets. */
-export function isLoopback(host = ""): boolean {
-  return /^(localhost|\[?::1\]?|(::ffff:)?127(\.\d{1,3}){3})$/i.test(host);
-}
 
 export function requireBearer(request: IncomingMessage, secret: string): void {
   const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
@@ -41,7 +36,4 @@ export function requireDirectLoopback(request: IncomingMessage): void {
   requireOwnSite(request);
 }
 
-/** An address cannot be rebound, so any is a fair name for a server that listens beyond loopback. */
-export function isAddress(hostname: string): boolean {
-  return isIP(hostname.replace(/^\[|\]$/g, "")) !== 0;
-}
+export { isAddress, isLoopback };

@@ -24,7 +24,7 @@ export interface Face {
   identify(params: JsonObject, session: Session): Pick<Caller, "sender" | "agent">;
 }
 
-const SUBJECTS: Record<CallMethod, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+const SUBJECTS: Record<string, string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
 
 function isCall(method: string): method is CallMethod {
   return Object.hasOwn(SUBJECTS, method);
@@ -54,11 +54,11 @@ function reportFailure(error: unknown, method: CallMethod, params: JsonObject, f
 
 /** The hub as an SDK server, for either era. Requests bypass the SDK's schemas, which would drop unknown members. */
 export async function createServer({ view, identify }: Face, session: Session): Promise<Server> {
-  const server = new Server(IMPLEMENTATION, { capabilities: await view.capabilities() });
+  const server = new Server(IMPLEMENTATION, await view.introduce(session));
 
   const call = async (method: CallMethod, request: JsonObject, { mcpReq }: ServerContext): Promise<JsonObject> => {
     const { task: _task, ...params } = request;
-    if (typeof params[SUBJECTS[method]] !== "string" || !isObject(params.arguments ?? {})) {
+    if (typeof params[`${SUBJECTS[method]}`] !== "string" || !isObject(params.arguments ?? {})) {
       throw new ProtocolError(
         INVALID_PARAMS,
         `${method} needs a "${SUBJECTS[method]}", and any arguments as an object.`,

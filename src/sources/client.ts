@@ -11,19 +11,14 @@ import { IMPLEMENTATION } from "../version.ts";
 import { LIST_NAMES, LISTS, usableItems } from "./catalog.ts";
 
 function reader(read: (result: JsonObject) => JsonObject): StandardSchemaV1 {
-  const validate = (raw: unknown): { value: JsonObject } => {
-    const { resultType: _resultType, ...result } = raw as JsonObject;
-    return { value: read(result) };
-  };
-  return { "~standard": { version: 1, vendor: "clawspan", validate } };
+  return { "~standard": { version: 1, vendor: "clawspan", validate: (raw) => ({ value: read(raw as JsonObject) }) } };
 }
 
-const whole = reader((result) => result);
+const RELAYED = `tools/call prompts/get resources/read completion/complete resources/subscribe resources/unsubscribe
+  tasks/get tasks/result tasks/update tasks/cancel`.split(/\s+/);
 
 const READERS = new Map<string, StandardSchemaV1>([
-  ["tools/call", whole],
-  ["prompts/get", whole],
-  ["resources/read", whole],
+  ...RELAYED.map((method): [string, StandardSchemaV1] => [method, reader((result) => result)]),
   ...LIST_NAMES.map((list): [string, StandardSchemaV1] => [
     LISTS[list].method,
     reader((page) => ({ [list]: usableItems(list, page[list]), nextCursor: page.nextCursor || undefined })),
@@ -34,7 +29,9 @@ const READERS = new Map<string, StandardSchemaV1>([
 export class RelayClient extends Client {
   constructor(options: ClientOptions) {
     super(IMPLEMENTATION, { ...options, listMaxPages: LIMITS.listPages });
-    for (const method of READERS.keys()) this.acceptResultType(method, "complete");
+    for (const method of READERS.keys()) {
+      for (const type of ["complete", "input_required", "task"]) this.acceptResultType(method, type);
+    }
   }
 
   override request(request: Request, ...rest: unknown[]): Promise<never> {

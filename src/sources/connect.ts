@@ -1,8 +1,10 @@
-import { type ClientOptions, SdkError } from "@modelcontextprotocol/client";
+import { type ClientCapabilities, type ClientOptions, SdkError } from "@modelcontextprotocol/client";
+import type { Account } from "../auth/account.ts";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
+import { MODERN_VERSION } from "../protocol.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
 import { RelayClient } from "./client.ts";
 import { HttpClient } from "./http.ts";
@@ -24,8 +26,11 @@ export interface Connected {
 
 export interface ConnectOptions {
   verdict?: Verdict;
+  /** Gives up on connecting. */
   signal: AbortSignal;
   log: Log;
+  account?: Account;
+  capabilities: ClientCapabilities;
   /** Sets a client's handlers before it connects. */
   prepare(client: RelayClient): void;
 }
@@ -35,8 +40,6 @@ interface Guess {
   /** `either` probes for the 2026 era and falls back to `initialize` in the same process. */
   era: "modern" | "legacy" | "either";
 }
-
-const MODERN_VERSION = "2026-07-28";
 
 const NEGOTIATION: Record<Guess["era"], ClientOptions["versionNegotiation"]> = {
   modern: { mode: { pin: MODERN_VERSION } },
@@ -62,9 +65,9 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
     .sort((a, b) => isKnown(b) - isKnown(a));
 }
 
-function wireFor({ target, secrets }: ServerConfig, guess: Guess, log: Log): Wire {
+function wireFor({ target, secrets }: ServerConfig, guess: Guess, { log, account }: ConnectOptions): Wire {
   if (target.transport === "stdio") return new StdioWire(target, secrets, log);
-  const http = new HttpClient(target, secrets);
+  const http = new HttpClient(target, secrets, account);
   return guess.transport === "sse" ? new SseWire(http) : new StreamableWire(http);
 }
 
@@ -88,9 +91,13 @@ export async function connect(config: ServerConfig, options: ConnectOptions): Pr
   let decided = false;
 
   const attempt = async (guess: Guess): Promise<void> => {
-    const wire = wireFor(config, guess, options.log);
+    const wire = wireFor(config, guess, options);
     wires.push(wire);
-    const client = new RelayClient({ versionNegotiation: NEGOTIATION[guess.era] });
+    const client = new RelayClient({
+      versionNegotiation: NEGOTIATION[guess.era],
+      capabilities: options.capabilities,
+      logger: { warn: options.log.debug },
+    });
     options.prepare(client);
     try {
       await client.connect(wire, { timeout: FOREVER_MS });
@@ -100,7 +107,7 @@ export async function connect(config: ServerConfig, options: ConnectOptions): Pr
       options.log.debug(`${guess.transport} (${guess.era}) did not connect: ${fault.message}`);
       failures.set(guess, fault);
       // No other guess would fare better.
-      if (fault.kind === "unreachable" || fault.kind === "unauthorized") throw fault;
+      if (["unreachable", "unauthorized", "store", "usage"].includes(fault.kind)) throw fault;
       await wire.close();
     }
   };

@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
 import { createParser, type ParserCallbacks } from "eventsource-parser";
-import { Agent, type Dispatcher } from "undici";
+import type { Dispatcher } from "undici";
+import type { Account } from "../auth/account.ts";
+import { dispatcherFor } from "../auth/dispatcher.ts";
 import type { RemoteTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
@@ -15,17 +16,18 @@ export interface HttpRequest {
   headers: Record<string, string>;
   body?: string;
   signal?: AbortSignal;
+  /** Nobody waits for it, so its refusal is no reason to renew a token. */
+  optional?: boolean;
 }
 
 /** Failures that come before a byte of the request is sent. */
 const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|TLS|SSL|SIGN/;
 
-function readTlsFile(option: string, file: string | undefined): Buffer | undefined {
-  try {
-    return file === undefined ? undefined : readFileSync(file);
-  } catch (error) {
-    throw new Fault("unreachable", `its ${option} cannot be read: ${messageOf(error)}.`);
-  }
+/** The `WWW-Authenticate` header of a reply that another token could cure. */
+function challengeOf({ statusCode, headers }: Reply): string | undefined {
+  if (statusCode !== 401 && statusCode !== 403) return undefined;
+  const challenge = [headers["www-authenticate"] ?? ""].flat().join(", ");
+  return statusCode === 401 || challenge.includes("insufficient_scope") ? challenge : undefined;
 }
 
 /** The sockets of one connection to a remote server. Its headers never leave the server's origin. */
@@ -33,25 +35,41 @@ export class HttpClient {
   readonly url: URL;
   readonly #target: RemoteTarget;
   readonly #secrets: Secrets;
-  readonly #agent: Agent;
+  readonly #account?: Account;
+  readonly #agent: Dispatcher;
 
-  constructor(target: RemoteTarget, secrets: Secrets) {
+  constructor(target: RemoteTarget, secrets: Secrets, account?: Account) {
     this.url = new URL(target.url);
     this.#target = target;
     this.#secrets = secrets;
-    const connect = {
-      rejectUnauthorized: target.sslVerify,
-      cert: readTlsFile("clientCert", target.clientCert),
-      key: readTlsFile("clientKey", target.clientKey),
-    };
-    // A stream may be silent for days, and calls have deadlines of their own.
-    this.#agent = new Agent({ connect, headersTimeout: 0, bodyTimeout: 0 });
+    this.#account = account;
+    this.#agent = dispatcherFor(this.url, target);
   }
 
+  /** A 401 proves that the request did not run, so it is sent once more if another token can be had. */
   async request(request: HttpRequest): Promise<Reply> {
+    const token = await this.#account?.token();
+    const reply = await this.#follow(request, token);
+    const challenge = challengeOf(reply);
+    if (!this.#account || challenge === undefined || request.optional) return reply;
+    void reply.body.dump();
+    const fresh = await this.#account.replace(token, challenge);
+    if (!fresh) {
+      const need = reply.statusCode === 403 ? "sign-in again, for more permissions" : "sign-in";
+      throw new Fault("unauthorized", challenge || token ? `it needs ${need}.` : 'it needs sign-in, or an "apiKey".');
+    }
+    const second = await this.#follow(request, fresh);
+    if (challengeOf(second) === undefined) return second;
+    void second.body.dump();
+    // Some servers tie a session to the token that opened it.
+    const inSession = request.url !== undefined || "mcp-session-id" in request.headers;
+    throw new Fault(inSession ? "session-lost" : "unauthorized", "it refuses a fresh token, and may need sign-in.");
+  }
+
+  async #follow(request: HttpRequest, token: string | undefined): Promise<Reply> {
     let url = request.url ?? this.url;
     for (let hops = 0; ; hops++) {
-      const reply = await this.#send(url, request);
+      const reply = await this.#send(url, request, token);
       const { location } = reply.headers;
       if (![301, 302, 307, 308].includes(reply.statusCode) || typeof location !== "string") return reply;
       await reply.body.dump();
@@ -81,10 +99,11 @@ export class HttpClient {
     return this.#agent.destroy();
   }
 
-  async #send(url: URL, { method, headers, body, signal }: HttpRequest): Promise<Reply> {
+  async #send(url: URL, { method, headers, body, signal }: HttpRequest, token: string | undefined): Promise<Reply> {
     try {
       const path = url.pathname + url.search;
-      const all = { "user-agent": "clawspan", ...this.#target.headers, ...headers };
+      const all: Record<string, string> = { "user-agent": "clawspan", ...this.#target.headers, ...headers };
+      if (token) all.authorization = `Bearer ${token}`;
       return await this.#agent.request({ origin: url.origin, path, method, headers: all, body, signal });
     } catch (error) {
       if (NOT_SENT.test(`${codeOf(error)}`)) {

@@ -1,39 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import {
-  type JSONRPCMessage,
-  type JSONRPCRequest,
-  PROTOCOL_VERSION_META_KEY,
-  type RequestId,
-  type TransportSendOptions,
-} from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, JSONRPCRequest, RequestId, TransportSendOptions } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { META, subjectOf, toHeader } from "../protocol.ts";
 import { backoff, settlesWithin } from "../time.ts";
 import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
-import { parseMessages, type Wire } from "./wire.ts";
+import { markStream, parseMessages, type Wire } from "./wire.ts";
 
 /** How far a stream has been read, and whether the request that it belongs to has its answer. */
 interface Cursor {
   request?: RequestId;
+  /** The call that the request is part of. */
+  call?: RequestId;
   answered?: boolean;
   lastEventId?: string;
   retryMs?: number;
 }
 
-function headerValue(text: string): string {
-  const plain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !/^=\?base64\?.*\?=$/.test(text);
-  return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
-}
-
 /** From 2026 on, a request repeats its version, method and subject in headers. */
 function routingHeaders({ method, params }: JSONRPCRequest): Record<string, string> | undefined {
-  const version = params?._meta?.[PROTOCOL_VERSION_META_KEY];
+  const version = params?._meta?.[META.version];
   if (typeof version !== "string") return undefined;
-  const subject = params?.name ?? params?.uri ?? params?.taskId;
+  const subject = subjectOf(method, params);
   return {
     "mcp-protocol-version": version,
     "mcp-method": method,
-    ...(typeof subject === "string" && { "mcp-name": headerValue(subject) }),
+    ...(typeof subject === "string" && { "mcp-name": toHeader(subject) }),
   };
 }
 
@@ -76,7 +68,7 @@ export class StreamableWire implements Wire {
     const abort = new AbortController();
     this.#open.set(message.id, abort);
     try {
-      await this.#ask(message, options?.headers, options?.requestSignal ?? abort.signal);
+      await this.#ask(message, options, options?.requestSignal ?? abort.signal);
     } finally {
       this.#open.delete(message.id);
     }
@@ -102,12 +94,12 @@ export class StreamableWire implements Wire {
     if (notification?.method === "notifications/initialized") this.#listen().catch((error) => this.onerror?.(error));
   }
 
-  async #ask(request: JSONRPCRequest, extra: TransportSendOptions["headers"], signal: AbortSignal): Promise<void> {
-    const reply = await this.#post(request, { ...extra, ...routingHeaders(request) }, signal);
+  async #ask(request: JSONRPCRequest, options: TransportSendOptions | undefined, signal: AbortSignal): Promise<void> {
+    const reply = await this.#post(request, { ...options?.headers, ...routingHeaders(request) }, signal);
     const session = reply.headers["mcp-session-id"];
     if (request.method === "initialize" && typeof session === "string") this.sessionId = session;
 
-    const cursor: Cursor = { request: request.id };
+    const cursor: Cursor = { request: request.id, call: options?.relatedRequestId };
     if (isEventStream(reply)) return this.#follow(reply, cursor, signal);
     const body = await readText(reply);
     const messages = parseMessages(body);
@@ -156,7 +148,7 @@ export class StreamableWire implements Wire {
         if (Date.now() - opened > LIMITS.reconnectMs.first) failures = 1;
       } else if (reply) {
         void reply.body.dump();
-        const passing = reply.statusCode >= 500 || [409, 429].includes(reply.statusCode);
+        const passing = reply.statusCode >= 500 || [401, 409, 429].includes(reply.statusCode);
         if (!passing && !cursor.lastEventId) return;
         if (!passing) cursor.lastEventId = undefined;
       }
@@ -184,7 +176,8 @@ export class StreamableWire implements Wire {
   #deliver(message: JSONRPCMessage, cursor: Cursor): void {
     // An error with no id, in reply to one request, can only be about that request.
     if ("error" in message) message.id ??= cursor.request;
-    if (!("method" in message) && `${message.id}` === `${cursor.request}`) cursor.answered = true;
+    if ("method" in message) markStream(message, cursor.call);
+    else if (`${message.id}` === `${cursor.request}`) cursor.answered = true;
     this.onmessage?.(message);
   }
 
@@ -212,13 +205,15 @@ export class StreamableWire implements Wire {
       accept: "text/event-stream",
       ...(lastEventId && { "last-event-id": lastEventId }),
     });
-    return this.#http.request({ method: "GET", headers, signal }).catch(() => undefined);
+    return this.#http.request({ method: "GET", headers, signal, optional: true }).catch(() => undefined);
   }
 
   async #end(): Promise<void> {
     this.#closed.abort();
     if (this.stateful) {
-      const deleted = this.#http.request({ method: "DELETE", headers: this.#headers({}) }).then(readText);
+      const deleted = this.#http
+        .request({ method: "DELETE", headers: this.#headers({}), optional: true })
+        .then(readText);
       await settlesWithin(deleted, LIMITS.closeStepMs);
     }
     await this.#http.close();

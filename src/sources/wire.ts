@@ -12,6 +12,18 @@ export interface Wire extends Transport {
   readonly stateful: boolean;
   /** Why the other end went away, if it did. */
   readonly failure?: Fault;
+  readonly pid?: number;
+}
+
+const STREAM = Symbol("stream");
+
+/** Marks a message with the call on whose stream it came. The mark passes through the SDK, and no server can forge it. */
+export function markStream(message: JSONRPCMessage, call: unknown): void {
+  Object.assign(message, { [STREAM]: call });
+}
+
+export function streamOf(message: object): unknown {
+  return STREAM in message ? message[STREAM] : undefined;
 }
 
 export function tooLarge(): Fault {

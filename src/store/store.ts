@@ -1,6 +1,6 @@
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { Fault, messageOf } from "../errors.ts";
 import { makePrivateFolder } from "./secret-file.ts";
 
@@ -10,7 +10,21 @@ const MIGRATIONS = [
      server TEXT NOT NULL, fingerprint TEXT NOT NULL, body TEXT NOT NULL, saved_at INTEGER NOT NULL,
      PRIMARY KEY (server, fingerprint)
    ) STRICT;
-   CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;`,
+   CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+   CREATE TABLE credentials (
+     resource TEXT NOT NULL, identity TEXT NOT NULL, issuer TEXT NOT NULL, sealed BLOB NOT NULL,
+     saved_at INTEGER NOT NULL, PRIMARY KEY (resource, identity, issuer)
+   ) STRICT;
+   CREATE TABLE grants (
+     server TEXT NOT NULL, tool TEXT NOT NULL, holder TEXT NOT NULL, definition TEXT NOT NULL,
+     granted_at INTEGER NOT NULL, PRIMARY KEY (server, tool, holder)
+   ) STRICT;
+   CREATE TABLE tokens (
+     hash TEXT PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL,
+     created_at INTEGER NOT NULL, expires_at INTEGER
+   ) STRICT;
+   CREATE TABLE journal (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL) STRICT;
+   CREATE INDEX journal_by_kind ON journal (kind, id);`,
 ];
 
 /** Several configs can share the store and name a server alike. */
@@ -27,13 +41,26 @@ function migrate(db: DatabaseSync): void {
 
 /** The SQLite file that every Clawspan process of one user shares. It opens on first use. */
 export class Store {
-  readonly #home: string;
+  readonly home: string;
   readonly #file: string;
+  readonly #statements = new Map<string, StatementSync>();
   #db?: DatabaseSync;
 
   constructor(home: string) {
-    this.#home = home;
+    this.home = home;
     this.#file = join(home, "clawspan.db");
+  }
+
+  /** Runs one statement, and returns its rows. */
+  query<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    try {
+      this.#db ??= this.#open();
+      const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+      return statement.all(...values) as Row[];
+    } catch (error) {
+      throw new Fault("store", `The store ${this.#file} cannot be used: ${messageOf(error)}. Nothing was deleted.`);
+    }
   }
 
   catalog(server: string, fingerprint: string): unknown {
@@ -41,52 +68,37 @@ export class Store {
   }
 
   saveCatalog(server: string, fingerprint: string, body: unknown): void {
-    this.#use((db) => {
-      db.prepare("REPLACE INTO catalogs VALUES (?, ?, ?, ?)").run(
-        server,
-        fingerprint,
-        JSON.stringify(body),
-        Date.now(),
-      );
-      db.prepare(
-        `DELETE FROM catalogs WHERE server = :server AND fingerprint NOT IN
-           (SELECT fingerprint FROM catalogs WHERE server = :server ORDER BY saved_at DESC LIMIT ${CATALOGS_PER_NAME})`,
-      ).run({ server });
-    });
+    this.query("REPLACE INTO catalogs VALUES (?, ?, ?, ?)", server, fingerprint, JSON.stringify(body), Date.now());
+    this.query(
+      `DELETE FROM catalogs WHERE server = ? AND fingerprint NOT IN
+         (SELECT fingerprint FROM catalogs WHERE server = ? ORDER BY saved_at DESC LIMIT ${CATALOGS_PER_NAME})`,
+      server,
+      server,
+    );
   }
 
-  /** A small JSON value that a face keeps between runs. */
+  /** A small JSON value that is kept between runs. */
   note(key: string): unknown {
     return this.#body("SELECT body FROM notes WHERE key = ?", key);
   }
 
   saveNote(key: string, body: unknown): void {
-    this.#use((db) => db.prepare("REPLACE INTO notes VALUES (?, ?)").run(key, JSON.stringify(body)));
+    this.query("REPLACE INTO notes VALUES (?, ?)", key, JSON.stringify(body));
   }
 
   close(): void {
+    this.#statements.clear();
     this.#db?.close();
     this.#db = undefined;
   }
 
-  #body(query: string, ...values: string[]): unknown {
-    return this.#use((db) => {
-      const row = db.prepare(query).get(...values);
-      return row && JSON.parse(`${row.body}`);
-    });
-  }
-
-  #use<T>(work: (db: DatabaseSync) => T): T {
-    try {
-      this.#db ??= this.#open();
-      return work(this.#db);
-    } catch (error) {
-      throw new Fault("unreachable", `The store ${this.#file} cannot be used: ${messageOf(error)}.`);
-    }
+  #body(sql: string, ...values: string[]): unknown {
+    const [row] = this.query<{ body: string }>(sql, ...values);
+    return row && JSON.parse(row.body);
   }
 
   #open(): DatabaseSync {
-    makePrivateFolder(this.#home);
+    makePrivateFolder(this.home);
     // SQLite gives its journal files the mode of the database. Closing a descriptor of a file that is already open
     // would drop this process's locks on it, so only a new file is touched.
     try {

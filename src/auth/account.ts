@@ -1,0 +1,203 @@
+import { OAuthError } from "@modelcontextprotocol/client";
+import type { RemoteTarget, SignInOptions } from "../config/entry.ts";
+import type { Secrets } from "../config/secrets.ts";
+import { Fault, messageOf } from "../errors.ts";
+import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import type { Store } from "../store/store.ts";
+import type { Slot, Vault } from "../store/vault.ts";
+import { type Credential, credentialOf } from "./credential.ts";
+import { type Authority, discover } from "./discovery.ts";
+import { type Party, Provider } from "./provider.ts";
+import { Reach } from "./reach.ts";
+
+/** The provider's last word on a refresh token, as opposed to an outage. */
+const FINAL_ERRORS = new Set([
+  "invalid_grant",
+  "invalid_client",
+  "unauthorized_client",
+  "invalid_token",
+  "access_denied",
+]);
+const CHALLENGES_KEPT = 8;
+
+export function signInFault(error: unknown): Fault {
+  if (error instanceof Fault) return error;
+  const code = error instanceof OAuthError ? `${error.code}: ` : "";
+  return new Fault("rejected", `its sign-in service refused: ${code}${messageOf(error)}.`);
+}
+
+/** One identity's standing with one server: its stored token, kept fresh. It never asks a person for anything. */
+export class Account implements Party {
+  readonly options: SignInOptions;
+  readonly reach: Reach;
+  readonly secrets: Secrets;
+  readonly #target: RemoteTarget;
+  readonly #vault: Vault;
+  readonly #slot: Slot;
+  readonly #store: Store;
+  #held?: { credential?: Credential; stamp?: number; checkedAt: number };
+  #renewing?: Promise<Credential | undefined>;
+
+  constructor(target: RemoteTarget, options: SignInOptions, secrets: Secrets, store: Store, vault: Vault, slot: Slot) {
+    this.options = options;
+    this.reach = new Reach(target);
+    this.secrets = secrets;
+    this.#target = target;
+    this.#store = store;
+    this.#vault = vault;
+    this.#slot = slot;
+  }
+
+  /** The token to send, if there is one. A store that fails matters only once the server asks for a token. */
+  async token(): Promise<string | undefined> {
+    const credential = this.#peek(LIMITS.credentialCacheMs);
+    if (!credential?.renewAt || credential.renewAt > Date.now() || credential.spent) return credential?.accessToken;
+    // The old token may still do. If not, the server's refusal brings the failure up again.
+    return ((await this.#renew(credential.accessToken).catch(() => undefined)) ?? credential).accessToken;
+  }
+
+  /** The server has refused `token`. Resolves to another one to try, or to nothing if a person must sign in. */
+  async replace(token: string | undefined, challenge: string): Promise<string | undefined> {
+    const known = this.#challenges();
+    const latest = this.secrets.redact(challenge);
+    if (latest !== known.at(-1)) {
+      this.#store.saveNote(this.#note, [...known.filter((each) => each !== latest), latest].slice(-CHALLENGES_KEPT));
+    }
+    const stored = this.#read();
+    if (stored && stored.accessToken !== token) return this.token();
+    // A refresh cannot widen the scope.
+    return (await this.#renew(token, !challenge.includes("insufficient_scope")))?.accessToken;
+  }
+
+  /** Finds the authorization server afresh, and the scope that covers all that the server has asked for. */
+  async authority(): Promise<Authority> {
+    const held = this.#peek(0);
+    const authority = await discover(this.#target, this.reach, this.#challenges(), held?.scope);
+    const { clientId, authorizationServerUrl } = this.options;
+    if (
+      held &&
+      held.client.client_id === clientId &&
+      held.authority.issuer !== authority.issuer &&
+      !authorizationServerUrl
+    ) {
+      const fix = 'If you trust it with your client\'s secret, set it as "auth.authorizationServerUrl".';
+      throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
+    }
+    return authority;
+  }
+
+  /** Whether the client signs in as itself, with no person. */
+  actsAlone({ metadata }: Authority): boolean {
+    const { grant, clientSecret, privateKey, perSender } = this.options;
+    if (perSender || grant) return !perSender && grant === "client_credentials";
+    const offered = metadata?.grant_types_supported ?? [];
+    return (
+      !!(clientSecret ?? privateKey) &&
+      offered.includes("client_credentials") &&
+      !offered.includes("authorization_code")
+    );
+  }
+
+  async signInAlone(authority: Authority): Promise<Credential> {
+    const provider = await Provider.meet(this, authority);
+    return credentialOf(provider, await provider.grant({ grant_type: "client_credentials", scope: authority.scope }));
+  }
+
+  keep(credential: Credential): Promise<void> {
+    return this.#vault.exclusively(this.#slot, async () => void this.#write(credential));
+  }
+
+  /** Forgets the credential, and revokes it where the provider allows. */
+  signOut(): Promise<"revoked" | "forgotten" | "absent"> {
+    return this.#vault.exclusively(this.#slot, async () => {
+      if (this.#vault.stamp(this.#slot) === undefined) return "absent";
+      const held = this.#peek(0);
+      this.#vault.remove(this.#slot);
+      this.#held = undefined;
+      const endpoint = held?.authority.metadata?.revocation_endpoint;
+      if (!endpoint) return "forgotten";
+      const provider = new Provider(this, held.authority, held.client);
+      const tokens = [held.refreshToken, held.accessToken].filter((token) => token !== undefined);
+      const [first] = await Promise.allSettled(tokens.map((token) => provider.post(endpoint, { token })));
+      return first?.status === "fulfilled" ? "revoked" : "forgotten";
+    });
+  }
+
+  get #note(): string {
+    return `challenges ${digest(this.#slot)}`;
+  }
+
+  /** They are stored, since the sign-in that answers them is often made by another process. */
+  #challenges(): string[] {
+    return (this.#store.note(this.#note) ?? []) as string[];
+  }
+
+  #renew(stale: string | undefined, mayRefresh = true): Promise<Credential | undefined> {
+    const renew = async (): Promise<Credential | undefined> => {
+      // Another process may have done it while this one waited.
+      const held = this.#read();
+      if (held && held.accessToken !== stale) return held;
+      const refreshed = mayRefresh && held && (await this.#refresh(held));
+      if (refreshed) return refreshed;
+      if (!this.options.clientSecret && !this.options.privateKey) return undefined;
+      const authority = await this.authority();
+      return this.actsAlone(authority) ? this.#write(await this.signInAlone(authority)) : undefined;
+    };
+    this.#renewing ??= this.#vault
+      .exclusively(this.#slot, renew)
+      .catch((error) => {
+        const { kind, message } = signInFault(error);
+        throw new Fault(kind === "rejected" ? "unreachable" : kind, message);
+      })
+      .finally(() => {
+        this.#renewing = undefined;
+      });
+    return this.#renewing;
+  }
+
+  async #refresh(held: Credential): Promise<Credential | undefined> {
+    if (!held.refreshToken || held.spent) return undefined;
+    // A refresh token may work only once, so it is not spent unless the store can take its successor.
+    this.#write(held);
+    try {
+      const tokens = await new Provider(this, held.authority, held.client).refresh(held.refreshToken, held.scope);
+      return this.#write(credentialOf(held, tokens, held.scope));
+    } catch (error) {
+      if (!(error instanceof OAuthError && FINAL_ERRORS.has(error.code))) throw error;
+      this.#write({ ...held, spent: true });
+      return undefined;
+    }
+  }
+
+  #peek(maxAgeMs: number): Credential | undefined {
+    if (this.#held && performance.now() - this.#held.checkedAt < maxAgeMs) return this.#held.credential;
+    try {
+      return this.#read();
+    } catch {
+      return this.#hold(this.#held?.credential, undefined);
+    }
+  }
+
+  #read(): Credential | undefined {
+    const stamp = this.#vault.stamp(this.#slot);
+    const unchanged = stamp !== undefined && stamp === this.#held?.stamp;
+    return this.#hold(unchanged ? this.#held?.credential : this.#vault.read<Credential>(this.#slot), stamp);
+  }
+
+  #write(credential: Credential): Credential {
+    // Held first, so that this process keeps the new token even if the store has just failed.
+    this.#hold(credential, this.#held?.stamp);
+    this.#vault.write(this.#slot, credential.authority.issuer, credential);
+    return credential;
+  }
+
+  #hold(credential: Credential | undefined, stamp: number | undefined): Credential | undefined {
+    if (credential && credential !== this.#held?.credential) {
+      this.secrets.addPassing(credential.accessToken, "token");
+      this.secrets.addPassing(credential.refreshToken ?? "", "token");
+    }
+    this.#held = { credential, stamp, checkedAt: performance.now() };
+    return credential;
+  }
+}

@@ -1,0 +1,87 @@
+import dns from "node:dns";
+import type { LookupFunction } from "node:net";
+import { fetch, type RequestInit } from "undici";
+import { isAddress, withoutBrackets, type Zone, zoneOf } from "../addresses.ts";
+import type { RemoteTarget } from "../config/entry.ts";
+import { Fault, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { dispatcherFor } from "./dispatcher.ts";
+
+/** A name that does not resolve here may still resolve at the proxy, and counts as public. */
+async function zonesOf({ hostname }: URL): Promise<Zone[]> {
+  if (isAddress(hostname)) return [zoneOf(withoutBrackets(hostname))];
+  const found = await dns.promises.lookup(hostname, { all: true }).catch(() => []);
+  return found.length > 0 ? found.map(({ address }) => zoneOf(address)) : ["public"];
+}
+
+/**
+ * Where a server's metadata may send us or the user: to public HTTPS addresses, to the origins that the operator
+ * wrote down, and for a server on loopback or a private network, to that same zone.
+ */
+export class Reach {
+  readonly #target: RemoteTarget;
+  readonly #server: URL;
+  readonly #configured: Set<string | undefined>;
+  #home?: Promise<Zone[]>;
+
+  constructor(target: RemoteTarget) {
+    this.#target = target;
+    this.#server = new URL(target.url);
+    this.#configured = new Set([this.#server.origin, URL.parse(target.signIn?.authorizationServerUrl ?? "")?.origin]);
+  }
+
+  /** Throws unless the address may be fetched or opened. Resolves to the check that each of its IPs must pass. */
+  async check(address: string | URL): Promise<(zone: Zone) => boolean> {
+    const url = URL.parse(`${address}`);
+    if (url?.protocol !== "https:" && url?.protocol !== "http:") {
+      throw new Fault("rejected", "its sign-in metadata names a link that is not a web address, which was refused.");
+    }
+    if (this.#configured.has(url.origin)) return () => true;
+    this.#home ??= zonesOf(this.#server);
+    const home = await this.#home;
+    const secure = url.protocol === "https:";
+    const allows = (zone: Zone): boolean => {
+      if (zone === "public") return secure;
+      // A public name can be rebound to a private address, but cannot lend that address its certificate.
+      return zone !== "special" && home.every((own) => own === zone) && (secure || this.#server.protocol === "http:");
+    };
+    if ((await zonesOf(url)).every(allows)) return allows;
+    const why = secure ? "a private address" : "plain HTTP";
+    const fix = 'If you trust it, set it as "auth.authorizationServerUrl".';
+    throw new Fault("rejected", `its sign-in metadata points to ${why}, ${url.origin}, which was refused. ${fix}`);
+  }
+
+  /** For the SDK's flows. It follows no redirect itself, and bounds the time and the size of each answer. */
+  readonly fetch = async (address: string | URL, init?: object): Promise<Response> => {
+    const allows = await this.check(address);
+    const url = new URL(address);
+    const lookup: LookupFunction = (hostname, options, done) =>
+      dns.lookup(hostname, options, (error, found, family) => {
+        const addresses = typeof found === "string" ? [found] : (found ?? []).map(({ address }) => address);
+        const moved = addresses.some((each) => !allows(zoneOf(each)));
+        done(moved ? new Error("it now resolves to a private address") : error, found, family);
+      });
+    const sslVerify = this.#target.sslVerify || !this.#configured.has(url.origin);
+    const dispatcher = dispatcherFor(url, { ...this.#target, sslVerify }, lookup);
+    try {
+      const signal = AbortSignal.timeout(LIMITS.authRequestMs);
+      const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
+      const chunks: Uint8Array[] = [];
+      let size = 0;
+      for await (const chunk of reply.body ?? []) {
+        size += chunk.length;
+        if (size > LIMITS.authReplyBytes) throw new Error("its answer is too large");
+        chunks.push(chunk);
+      }
+      return new Response(size > 0 ? Buffer.concat(chunks) : null, {
+        status: reply.status,
+        headers: [...reply.headers],
+      });
+    } catch (error) {
+      const cause = error instanceof TypeError ? (error.cause ?? error) : error;
+      throw new Fault("unreachable", `its sign-in service, ${url.origin}, cannot be reached: ${messageOf(cause)}.`);
+    } finally {
+      await dispatcher.destroy();
+    }
+  };
+}

@@ -1,0 +1,99 @@
+import type { Account } from "../auth/account.ts";
+import type { SignIn, Way } from "../auth/sign-in.ts";
+import { Fault } from "../errors.ts";
+import type { Store } from "../store/store.ts";
+import { type Slot, Vault } from "../store/vault.ts";
+import { loadSources } from "./load.ts";
+import type { Server } from "./server.ts";
+
+interface Attempt {
+  server: Server;
+  account: Account;
+  /** Which face began it. Its link leads back to that face. */
+  face: string;
+  signIn: SignIn;
+}
+
+/** The accounts of every server, and the sign-ins that are under way. */
+export class Accounts {
+  readonly #store: Store;
+  readonly #vault: Vault;
+  readonly #accounts = new WeakMap<Server, Map<string, Account>>();
+  readonly #attempts = new Set<Attempt>();
+
+  constructor(store: Store, passphrase: () => string | undefined) {
+    this.#store = store;
+    this.#vault = new Vault(store, passphrase);
+  }
+
+  /** The account that a sender's connections use. Undefined for a server that takes no sign-in. */
+  async of(server: Server, sender: string | undefined): Promise<Account | undefined> {
+    const { target, secrets } = server.config;
+    const slot = slotOf(server, sender);
+    if (!slot || !("signIn" in target) || !target.signIn) return undefined;
+    const { Account } = await loadSources();
+    const accounts = this.#accounts.get(server) ?? new Map<string, Account>();
+    const account =
+      accounts.get(slot.identity) ?? new Account(target, target.signIn, secrets, this.#store, this.#vault, slot);
+    this.#accounts.set(server, accounts.set(slot.identity, account));
+    return account;
+  }
+
+  /** Changes when any process signs in to a server's shared account. */
+  stamp(server: Server): number | undefined {
+    const slot = slotOf(server, undefined);
+    try {
+      return slot && this.#vault.stamp(slot);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Starts a sign-in. To ask again while its link is open gives that same one, so nobody faces two prompts. */
+  async begin(server: Server, sender: string | undefined, face: string, way: Way): Promise<SignIn> {
+    const account = await this.#required(server, sender);
+    const { SignIn } = await loadSources();
+    const open = this.#attempts
+      .values()
+      .find((each) => each.account === account && each.face === face && each.signIn.open);
+    if (open) return open.signIn;
+    const attempt = { server, account, face, signIn: new SignIn(account, way) };
+    this.#attempts.add(attempt);
+    const forget = (): boolean => this.#attempts.delete(attempt);
+    attempt.signIn.done.then(forget, forget);
+    return attempt.signIn;
+  }
+
+  /** Takes the query of a redirect, caught or pasted. Resolves to the name of the server that is now signed in. */
+  async finish(query: URLSearchParams): Promise<string> {
+    const attempt = this.#attempts.values().find(({ signIn }) => signIn.open && signIn.state === query.get("state"));
+    if (!attempt) throw new Fault("not-found", "This sign-in link has been used or has expired. Start again.");
+    attempt.signIn.redirected(query);
+    await attempt.signIn.done.catch((error) => Promise.reject(attempt.server.blame(error)));
+    return attempt.server.name;
+  }
+
+  async signOut(server: Server, sender: string | undefined): ReturnType<Account["signOut"]> {
+    return (await this.#required(server, sender)).signOut();
+  }
+
+  close(): void {
+    for (const { signIn } of this.#attempts) signIn.cancel(new Fault("rejected", "the sign-in was given up."));
+  }
+
+  async #required(server: Server, sender: string | undefined): Promise<Account> {
+    if (server.perSender && sender === undefined)
+      throw new Fault("usage", "each sender has their own account, and this one is unknown.");
+    const account = await this.of(server, sender);
+    if (account) return account;
+    throw new Fault("usage", "it takes no sign-in: it is a local server, or has a fixed key in its config.");
+  }
+}
+
+/** The whole URL is the resource, so a changed URL finds no token. A per-sender server's catalog is read as nobody. */
+function slotOf({ config: { target }, perSender }: Server, sender: string | undefined): Slot | undefined {
+  if (!("signIn" in target) || !target.signIn) return undefined;
+  const { clientId } = target.signIn;
+  const who = perSender ? `sender ${sender ?? ""}` : "shared";
+  return { resource: target.url, identity: clientId ? `${who} as ${clientId}` : who };
+}

@@ -1,0 +1,97 @@
+import { randomBytes } from "node:crypto";
+import { Fault } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { settlesWithin } from "../time.ts";
+
+/** A question that its caller could not be asked, left for the owner. */
+export interface Slip {
+  id: string;
+  server: string;
+  /** The tool, prompt or resource of the call, and its arguments. */
+  subject: string;
+  arguments: unknown;
+  /** The sender or agent, if known. */
+  caller?: string;
+  /** As in `elicitation/create`. */
+  params: JsonObject;
+  askedAt: number;
+}
+
+interface Entry {
+  slip: Slip;
+  answered: PromiseWithResolvers<void>;
+  answer?: JsonObject;
+  /** The call that is using the answer. */
+  claimant?: object;
+}
+
+/**
+ * Where questions wait for the owner. An answer is kept under the exact call and question that it was given for, and
+ * serves one call. A call that ends on a further question gives back the answers that it has used so far.
+ */
+export class Desk {
+  /** The address of a question's page, once a face serves one. */
+  linkTo?: (id: string) => string;
+  readonly #entries = new Map<string, Entry>();
+
+  get waiting(): Slip[] {
+    return this.#live().flatMap(({ slip, answer }) => (answer ? [] : slip));
+  }
+
+  /** False if the question has been answered already, or has expired. */
+  answer(id: string, answer: JsonObject): boolean {
+    const entry = this.#live().find(({ slip }) => slip.id === id);
+    if (!entry || entry.answer) return false;
+    entry.answer = answer;
+    entry.answered.resolve();
+    return true;
+  }
+
+  /** Resolves to the answer if there is one or it comes soon. Otherwise it throws the link. */
+  async ask(
+    key: string,
+    question: Omit<Slip, "id" | "askedAt">,
+    claimant: object,
+    signal?: AbortSignal,
+  ): Promise<JsonObject> {
+    if (!this.linkTo) {
+      throw new Fault("awaiting", "it needs an answer from a person. Run this in a terminal, or with a hub running.");
+    }
+    const count = this.#live().length;
+    let entry = this.#entries.get(key);
+    if (!entry || entry.claimant) {
+      if (count >= LIMITS.waitingQuestions)
+        throw new Fault("limit", `${count} questions are waiting for the owner already.`);
+      const slip = { ...question, id: randomBytes(12).toString("base64url"), askedAt: Date.now() };
+      entry = { slip, answered: Promise.withResolvers() };
+      this.#entries.set(key, entry);
+    }
+    await settlesWithin(entry.answered.promise, LIMITS.answerWaitMs, signal);
+    if (entry.claimant) return this.ask(key, question, claimant, signal);
+    if (!entry.answer || signal?.aborted) {
+      throw new Fault(
+        "awaiting",
+        `awaiting_approval. This call needs an answer from the owner. Give them this link: ${this.linkTo(entry.slip.id)}\n` +
+          "Only they can answer there. When they have, make the same call again, with the same arguments.",
+      );
+    }
+    entry.claimant = claimant;
+    return entry.answer;
+  }
+
+  /** Ends a call's claims: its answers are spent, unless it has to come again. */
+  release(claimant: object, spent: boolean): void {
+    for (const [key, entry] of this.#entries) {
+      if (entry.claimant !== claimant) continue;
+      if (spent) this.#entries.delete(key);
+      else entry.claimant = undefined;
+    }
+  }
+
+  #live(): Entry[] {
+    for (const [key, { slip }] of this.#entries)
+      if (Date.now() - slip.askedAt > LIMITS.slipMs) this.#entries.delete(key);
+    return [...this.#entries.values()];
+  }
+}

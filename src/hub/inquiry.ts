@@ -1,0 +1,166 @@
+import type { Tool } from "@modelcontextprotocol/client";
+import { Fault, messageOf } from "../errors.ts";
+import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { CODE, type InputRequest, META, RpcError } from "../protocol.ts";
+import { type Grant, isGranted, saveGrant } from "../store/grants.ts";
+import type { Call } from "./call.ts";
+import type { Hub } from "./hub.ts";
+import { approvalOf } from "./policy.ts";
+
+/** The name under which "allow always" is kept for a server's use of the model. */
+const SAMPLING = "(sampling)";
+const DECISIONS = { once: "Allow once", always: "Allow always", deny: "Deny" };
+
+const APPROVAL_FORM = {
+  type: "object",
+  properties: { decision: { type: "string", title: "Decision", enum: Object.values(DECISIONS) } },
+  required: ["decision"],
+};
+
+/** Characters that would hide or reorder text are shown as escapes, so that a person approves what is really sent. */
+function shown(value: unknown): string {
+  const escaped = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return JSON.stringify(value, null, 1).replace(/\p{Cf}/gu, escaped);
+}
+
+/** Everything that one call has to ask: its approval, and what its server wants to know on the way. */
+export class Inquiry {
+  readonly #hub: Hub;
+  readonly #call: Call;
+  /** The definition that has been approved, so that a call that is sent again is not asked about again. */
+  #approved?: Tool;
+  #deskQuestions = 0;
+
+  constructor(hub: Hub, call: Call) {
+    this.#hub = hub;
+    this.#call = call;
+  }
+
+  needsApproval(tool: Tool): boolean {
+    return approvalOf(this.#call.server.config.approval, tool) === "ask" && digest([tool]) !== digest([this.#approved]);
+  }
+
+  async approve(tool: Tool, args: unknown): Promise<void> {
+    const message = `Allow the tool ${shown(tool.name)} to run with these arguments?\n${shown(args)}`;
+    if (!(await this.#allowed(tool.name, digest(tool), message, this.#call.caller.signal))) {
+      throw new Fault("denied", `the call to "${tool.name}" was not approved, and did not run.`);
+    }
+    this.#approved = tool;
+  }
+
+  /** Answers a request of the server. An `RpcError` goes back to it; a `Fault` ends the call. */
+  async answer({ method, params }: InputRequest, signal: AbortSignal, key?: string): Promise<JsonObject> {
+    const { [META.task]: _task, progressToken: _token, ...meta } = isObject(params._meta) ? params._meta : {};
+    const own = { ...params, task: undefined, _meta: Object.keys(meta).length > 0 ? meta : undefined };
+    if (method === "elicitation/create") return this.#elicit(own, signal, key);
+    if (method === "sampling/createMessage") return this.#sample(own, signal, key);
+    throw new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
+  }
+
+  end(error?: unknown): void {
+    if (this.#deskQuestions > 0) this.#hub.desk.release(this, !(error instanceof Fault && error.kind === "awaiting"));
+  }
+
+  async #elicit(params: JsonObject, signal: AbortSignal, key?: string): Promise<JsonObject> {
+    if (params.mode === "url" && !/^https?:$/.test(`${URL.parse(`${params.url}`)?.protocol}`)) {
+      throw new RpcError(CODE.invalidParams, "Only http and https links are shown to the user.");
+    }
+    const answer = await this.#askPerson(params, signal, key);
+    const fields = valueAt(params, "requestedSchema", "properties");
+    if (answer.action !== "accept" || !isObject(fields)) return answer;
+    const defaults = Object.entries(fields).map(([name, field]) => [name, valueAt(field, "default")]);
+    return { ...answer, content: { ...Object.fromEntries(defaults), ...(answer.content as object) } };
+  }
+
+  async #sample(params: JsonObject, signal: AbortSignal, key?: string): Promise<JsonObject> {
+    const { server, caller } = this.#call;
+    const { sampling } = server.config;
+    if (sampling === "deny")
+      throw new RpcError(CODE.userRejected, 'Sampling is off for this server ("sampling": "deny").');
+    const question = { server: server.name, method: "sampling/createMessage", params, signal, key };
+    const relayed = caller.can?.sampling && (await caller.ask?.(question));
+    if (relayed) return relayed;
+    if (!caller.model) {
+      const data = { requiredCapabilities: { sampling: {} } };
+      throw new RpcError(
+        CODE.missingCapability,
+        "The server asked for sampling, which this caller does not offer.",
+        data,
+      );
+    }
+    caller.model.check(params);
+    if (!server.samplings.take()) {
+      throw new RpcError(CODE.userRejected, `A server may sample ${LIMITS.samplingsPerMinute} times a minute.`);
+    }
+    const maxTokens = Math.min(Number(params.maxTokens) || LIMITS.samplingTokens, LIMITS.samplingTokens);
+    const prompt = shown({ systemPrompt: params.systemPrompt, messages: params.messages });
+    if (prompt.length > LIMITS.samplingChars) {
+      throw new RpcError(CODE.invalidParams, `A sampling request may hold ${LIMITS.samplingChars} characters.`);
+    }
+    const message = `Allow this server to use your model, for up to ${maxTokens} tokens, with this prompt?\n${prompt}`;
+    if (sampling === "ask" && !(await this.#allowed(SAMPLING, "", message, signal))) {
+      throw new RpcError(CODE.userRejected, "User rejected sampling request");
+    }
+    return caller.model.complete({ ...params, maxTokens }, signal);
+  }
+
+  async #allowed(
+    tool: string,
+    definition: string,
+    message: string,
+    signal = new AbortController().signal,
+  ): Promise<boolean> {
+    const { server, caller } = this.#call;
+    const holder = caller.sender ?? caller.agent ?? "an unknown caller";
+    const grant: Grant = { server: server.name, tool, holder, definition: digest([server.config.target, definition]) };
+    const withStore = <T>(work: (store: Hub["store"], grant: Grant) => T): T | undefined => {
+      try {
+        return work(this.#hub.store, grant);
+      } catch (error) {
+        return void server.log.warn(messageOf(error));
+      }
+    };
+    if (withStore(isGranted)) return true;
+    const params = { mode: "form", message, requestedSchema: APPROVAL_FORM };
+    const answer = await (caller.guest ? this.#askOwner(params, signal) : this.#askPerson(params, signal));
+    const decision = answer.action === "accept" && valueAt(answer, "content", "decision");
+    if (decision === DECISIONS.always) withStore(saveGrant);
+    return decision === DECISIONS.once || decision === DECISIONS.always;
+  }
+
+  async #askPerson(params: JsonObject, signal: AbortSignal, key?: string): Promise<JsonObject> {
+    const { server, caller } = this.#call;
+    const mode = params.mode === "url" ? "url" : "form";
+    if (!caller.can?.elicitation?.[mode] || !caller.ask) return this.#askOwner(params, signal);
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(), LIMITS.questionMs);
+    try {
+      const question = { server: server.name, method: "elicitation/create", params, key };
+      const answer = await caller.ask({ ...question, signal: AbortSignal.any([signal, patience.signal]) });
+      return answer ?? (await this.#askOwner(params, signal));
+    } catch (error) {
+      if (patience.signal.aborted || signal.aborted) return { action: "cancel" };
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #askOwner(params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
+    const { server, caller, method, params: call } = this.#call;
+    const subject = `${call.name ?? call.uri}`;
+    // A link's address and id are new each time, so they are no part of what makes it the same question.
+    const question = [params.message, params.requestedSchema];
+    this.#deskQuestions++;
+    const key = digest([caller.sender, caller.agent, server.name, method, subject, call.arguments ?? {}, question]);
+    const slip = {
+      server: server.name,
+      subject,
+      arguments: call.arguments,
+      caller: caller.sender ?? caller.agent,
+      params,
+    };
+    return this.#hub.desk.ask(key, slip, this, signal);
+  }
+}

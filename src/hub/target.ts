@@ -1,0 +1,71 @@
+import type { Tool } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import { isObject, type JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { didYouMean } from "../suggest.ts";
+import { settlesWithin } from "../time.ts";
+import type { Call } from "./call.ts";
+import type { Connection } from "./connection.ts";
+import type { Offer } from "./offer.ts";
+
+/** A call as its server is to get it. */
+export interface Target {
+  params: JsonObject;
+  tool?: Tool;
+}
+
+/** The tool or prompt that a request names. A request about a resource names none. */
+export function nameIn(method: string, params: JsonObject): string | undefined {
+  const holder = method === "completion/complete" ? params.ref : method.startsWith("resources/") ? undefined : params;
+  return isObject(holder) && holder.type !== "ref/resource" ? `${holder.name}` : undefined;
+}
+
+/** The same words whether it is missing or hidden, so that a caller learns nothing of what policy hides. */
+function notFound(offer: Offer | undefined, { method, params, naming }: Call): Fault {
+  const name = nameIn(method, params);
+  if (name === undefined) return new Fault("not-found", "it has no such resource.");
+  const [kind, directory] =
+    method === "tools/call" ? ["tool", offer?.tools(naming)] : ["prompt", offer?.prompts(naming)];
+  return new Fault("not-found", `it has no ${kind} "${name}".${didYouMean(name, directory?.callable.keys() ?? [])}`);
+}
+
+/** What a call is for, or undefined if this offer lacks it. Throws if policy hides it. */
+export function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
+  const { server, method, params, naming, caller } = call;
+  const name = nameIn(method, params);
+  if (name === undefined) {
+    if (server.showsResourcesTo(caller.session)) return { params };
+    throw notFound(offer, call);
+  }
+  if (method !== "tools/call") {
+    const prompt = offer?.prompts(naming).callable.get(name);
+    const renamed = { name: prompt?.name };
+    return (
+      prompt && { params: { ...params, ...(isObject(params.ref) ? { ref: { ...params.ref, ...renamed } } : renamed) } }
+    );
+  }
+  const tool = offer?.tools(naming).callable.get(name);
+  if (!tool && offer?.hides(name, naming)) throw notFound(offer, call);
+  if (!tool) return undefined;
+  const args = caller.argumentsFor?.(tool.inputSchema) ?? params.arguments ?? {};
+  const pinned = caller.session.scope?.sessionKey;
+  const pin = pinned && server.isGateway && { _meta: { ...(params._meta as object), "clawspan/sessionKey": pinned } };
+  return { params: { ...params, ...pin, name: tool.name, arguments: args }, tool };
+}
+
+/** Looks in the connection's own catalog, reading it again once before giving up: the tool may be a moment old. */
+export async function targetOn(connection: Connection, call: Call): Promise<Target> {
+  const offer = (): Offer | undefined => {
+    const catalog = connection.catalog ?? call.server.catalog;
+    return catalog && call.server.offerOf(catalog, call.caller.session.scope);
+  };
+  const fresh = !connection.catalog;
+  if (fresh) await settlesWithin(connection.listed, LIMITS.freshCatalogWaitMs);
+  let target = targetIn(offer(), call);
+  if (!target) {
+    await (fresh ? connection.listed.catch(() => connection.readCatalog()) : connection.readCatalog());
+    target = targetIn(offer(), call);
+  }
+  if (!target) throw notFound(offer(), call);
+  return target;
+}

@@ -1,0 +1,77 @@
+import type { JsonObject } from "./json.ts";
+
+// The words of MCP that both directions use. They stand here so that serving a stored list never loads the SDK.
+
+export const MODERN_VERSION = "2026-07-28";
+/** Newest first. */
+export const LEGACY_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+/** Keys in `_meta`. */
+export const META = {
+  version: "io.modelcontextprotocol/protocolVersion",
+  capabilities: "io.modelcontextprotocol/clientCapabilities",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  subscription: "io.modelcontextprotocol/subscriptionId",
+  task: "io.modelcontextprotocol/related-task",
+} as const;
+
+export const EXTENSION = { tasks: "io.modelcontextprotocol/tasks", apps: "io.modelcontextprotocol/ui" } as const;
+
+export const CODE = {
+  parse: -32700,
+  invalidRequest: -32600,
+  methodNotFound: -32601,
+  invalidParams: -32602,
+  internal: -32603,
+  /** What 2025 used for a resource that does not exist. */
+  resourceNotFound: -32002,
+  headerMismatch: -32020,
+  missingCapability: -32021,
+  unsupportedVersion: -32022,
+  urlElicitationRequired: -32042,
+  userRejected: -1,
+} as const;
+
+/** Least severe first. */
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+/** Something that a server asks of its client. */
+export interface InputRequest {
+  method: string;
+  params: JsonObject;
+}
+
+/** A JSON-RPC error, which travels as one. */
+export class RpcError extends Error {
+  readonly code: number;
+  readonly data?: unknown;
+
+  constructor(code: number, message: string, data?: unknown) {
+    super(message);
+    this.code = code;
+    this.data = data;
+  }
+}
+
+/** Text as it travels in an `Mcp-*` header. */
+export function toHeader(text: string): string {
+  const plain = /^[!-~]([ -~]*[!-~])?$/.test(text) && !/^=\?base64\?.*\?=$/.test(text);
+  return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
+}
+
+export function fromHeader(value: string): string {
+  const [, encoded] = /^=\?base64\?(.*)\?=$/.exec(value) ?? [];
+  return encoded === undefined ? value : Buffer.from(encoded, "base64").toString();
+}
+
+/** What a 2026 request repeats in its `Mcp-Name` header. */
+export function subjectOf(method: string, params: JsonObject | undefined): unknown {
+  if (method.startsWith("tasks/")) return params?.taskId;
+  return method === "resources/read"
+    ? params?.uri
+    : /^(tools\/call|prompts\/get)$/.test(method)
+      ? params?.name
+      : undefined;
+}

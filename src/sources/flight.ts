@@ -1,0 +1,154 @@
+import type { Progress, Tool } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import type { InputRequest } from "../protocol.ts";
+
+/** A call's side of its conversation with the server. */
+export interface Listener {
+  /** The same for calls whose questions all go to the same person. */
+  party: unknown;
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** The definition of the tool being called. */
+  tool?: Tool;
+  logLevel?: string;
+  /** What a 2026 server is told that it may ask during this call. */
+  capabilities(): JsonObject;
+  /** A `Fault` from here ends the call. `key` is a 2026 server's name for the question. */
+  onRequest(request: InputRequest, signal: AbortSignal, key?: string): Promise<JsonObject>;
+  onProgress?(progress: Progress): void;
+  onLog?(params: JsonObject): void;
+  /** The server runs the call as a task, and this is its latest word on it. */
+  onTask?(statusMessage: string | undefined): void;
+}
+
+export function tooSlow(timeoutMs: number): Fault {
+  return new Fault(
+    "outcome-unknown",
+    `it did not answer within ${timeoutMs} ms. Raise its "requestTimeoutMs" if it needs longer.`,
+  );
+}
+
+/** One call in flight, with its clock: progress restarts it, a question stops it, and it has a hard limit. */
+export class Flight {
+  readonly id: number;
+  readonly listener: Listener;
+  taskId?: string;
+  readonly #abort = new AbortController();
+  readonly #timer: NodeJS.Timeout;
+  #hardLimit: number;
+  #pauses = 0;
+  #pausedAt = 0;
+
+  constructor(id: number, listener: Listener) {
+    this.id = id;
+    this.listener = listener;
+    this.#hardLimit = performance.now() + Math.max(listener.timeoutMs, LIMITS.callMs);
+    this.#timer = setTimeout(() => this.#pauses > 0 || this.fail(tooSlow(listener.timeoutMs)), listener.timeoutMs);
+    if (listener.signal?.aborted) this.#cancel();
+    else listener.signal?.addEventListener("abort", this.#cancel);
+  }
+
+  /** Its reason is the `Fault` that ended the call. */
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  get asking(): boolean {
+    return this.#pauses > 0;
+  }
+
+  /** The server has shown that it is still at work. */
+  alive(): void {
+    if (this.asking || performance.now() < this.#hardLimit) this.#timer.refresh();
+    else
+      this.fail(
+        new Fault("outcome-unknown", `it was still at work after ${LIMITS.callMs / 60_000} minutes, the limit.`),
+      );
+  }
+
+  async paused<T>(wait: Promise<T>): Promise<T> {
+    if (this.#pauses++ === 0) this.#pausedAt = performance.now();
+    try {
+      return await wait;
+    } finally {
+      if (--this.#pauses === 0) this.#hardLimit += performance.now() - this.#pausedAt;
+      this.#timer.refresh();
+    }
+  }
+
+  /** Puts one of the server's requests to the caller. */
+  async ask(request: InputRequest, withdrawn?: AbortSignal, key?: string): Promise<JsonObject> {
+    const signal = withdrawn ? AbortSignal.any([withdrawn, this.signal]) : this.signal;
+    try {
+      return await this.paused(this.listener.onRequest(request, signal, key));
+    } catch (error) {
+      if (error instanceof Fault) this.fail(error);
+      throw error;
+    }
+  }
+
+  fail(reason: Fault): void {
+    this.#abort.abort(reason);
+  }
+
+  land(): void {
+    clearTimeout(this.#timer);
+    this.listener.signal?.removeEventListener("abort", this.#cancel);
+    // A question that outlives its call is withdrawn.
+    if (this.asking) this.#cancel();
+  }
+
+  readonly #cancel = (): void => this.fail(new Fault("outcome-unknown", "the call was cancelled."));
+}
+
+/** The calls in flight on one connection. */
+export class Flights {
+  readonly #all = new Map<unknown, Flight>();
+  /** By party, until when a server may still be working on a call that was given up. */
+  readonly #abandoned = new Map<unknown, number>();
+  #nextId = 1;
+
+  start(listener: Listener): Flight {
+    const flight = new Flight(this.#nextId++, listener);
+    this.#all.set(flight.id, flight);
+    return flight;
+  }
+
+  end(flight: Flight): void {
+    this.#all.delete(flight.id);
+    if (flight.signal.aborted) {
+      this.#forgetOld();
+      this.#abandoned.set(flight.listener.party, performance.now() + LIMITS.abandonedCallMs);
+    }
+    flight.land();
+  }
+
+  failAll(reason: Fault): void {
+    for (const flight of this.#all.values()) flight.fail(reason);
+  }
+
+  byId(id: unknown): Flight | undefined {
+    return this.#all.get(id);
+  }
+
+  /**
+   * The calls that a message of a 2025 server may belong to. Its stream or its task says which; failing that, it is
+   * any of them if they are all one party's. Otherwise there is no telling, and the answer is none.
+   */
+  behind(streamOf: unknown, taskId: unknown): Flight[] {
+    const all = [...this.#all.values()];
+    if (taskId !== undefined && all.some((flight) => flight.taskId === taskId)) {
+      return all.filter((flight) => flight.taskId === taskId);
+    }
+    if (streamOf !== undefined) return all.filter((flight) => flight.id === streamOf);
+    this.#forgetOld();
+    const parties = new Set([...all.map((flight) => flight.listener.party), ...this.#abandoned.keys()]);
+    return parties.size === 1 ? all : [];
+  }
+
+  #forgetOld(): void {
+    for (const [party, until] of this.#abandoned) if (until < performance.now()) this.#abandoned.delete(party);
+  }
+}
