@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/run-folder.ts",
     slowTestThreshold: 30_000,
     testTimeout: 120_000,
     hookTimeout: 240_000,

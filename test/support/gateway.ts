@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, on } from "node:events";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { basename, delimiter, dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { GatewayClient } from "@openclaw/gateway-client";
 import { BIN, freePort, LOOPBACK_ONLY, ROOT, run, save, scratch, stop, until } from "./basics.ts";
 import { startModel } from "./model.ts";
@@ -15,6 +16,24 @@ const QUIET = [
   "OPENCLAW_OFFLINE",
   "OPENCLAW_NO_RESPAWN",
 ];
+
+const DATABASE = "state/openclaw.sqlite";
+
+/** The state folder of an OpenClaw in which `clawspan setup` has run. The first test file to ask makes it for all. */
+async function installedOnce(runFolder) {
+  const outcome = join(runFolder, "outcome.json");
+  if (mkdirSync(join(runFolder, "claimed"), { recursive: true })) {
+    const gateway = await Gateway.create();
+    const failure = await gateway.setup().catch((error) => error.message);
+    cpSync(gateway.state, join(runFolder, "state"), { recursive: true, verbatimSymlinks: true });
+    save(outcome, { failure, madeIn: gateway.home, block: gateway.config.plugins?.entries?.clawspan });
+    await gateway.destroy();
+  }
+  await until(() => existsSync(outcome), "clawspan setup", 200_000);
+  const { failure, ...installed } = JSON.parse(readFileSync(outcome, "utf8"));
+  if (failure) throw new Error(failure);
+  return { ...installed, state: join(runFolder, "state") };
+}
 
 /** A throwaway OpenClaw with a scripted model, in a home of its own, that cannot leave this machine. */
 export class Gateway {
@@ -33,6 +52,9 @@ export class Gateway {
     OPENCLAW_CONFIG_PATH: this.configFile,
     NODE_OPTIONS: LOOPBACK_ONLY,
     NO_COLOR: "1",
+    NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/openclaw"),
+    // Given a cache folder, the launcher would otherwise start a second process.
+    OPENCLAW_PACKAGED_COMPILE_CACHE_RESPAWNED: "1",
     ...Object.fromEntries(QUIET.map((name) => [name, "1"])),
   };
 
@@ -57,7 +79,14 @@ export class Gateway {
     };
     const workspace = join(gateway.home, "workspace");
     save(gateway.configFile, {
-      gateway: { mode: "local", bind: "loopback", port: gateway.port, auth: { mode: "token", token: gateway.token } },
+      gateway: {
+        mode: "local",
+        bind: "loopback",
+        port: gateway.port,
+        auth: { mode: "token", token: gateway.token },
+        // Its assets take seconds to prepare.
+        controlUi: { enabled: false },
+      },
       update: { checkOnStart: false, auto: { enabled: false } },
       telemetry: { enabled: false },
       discovery: { mdns: { mode: "off" } },
@@ -91,9 +120,28 @@ export class Gateway {
   }
 
   /** Packs this package and installs the tarball, as a user's `clawspan setup` does. */
-  async install() {
+  async setup() {
     const { code, stdout, stderr } = await this.clawspan("setup");
     if (code !== 0) throw new Error(stdout + stderr);
+  }
+
+  /** As `setup`, but in a test run, an OpenClaw that has no state yet gets a copy of one real installation. */
+  async install() {
+    const runFolder = process.env.CLAWSPAN_TEST_RUN;
+    if (!runFolder || existsSync(join(this.state, DATABASE))) return this.setup();
+    const { state, madeIn, block } = await installedOnce(runFolder);
+    const filter = (file) => !basename(file).startsWith("openclaw.json");
+    cpSync(state, this.state, { recursive: true, verbatimSymlinks: true, force: false, filter });
+    using database = new DatabaseSync(join(this.state, DATABASE));
+    database.prepare("UPDATE config_machine_state SET value_json = replace(value_json, ?, ?)").run(madeIn, this.home);
+    this.edit((config) => {
+      const { allow, entries } = config.plugins ?? {};
+      config.plugins = {
+        ...config.plugins,
+        allow: allow && [...new Set([...allow, "clawspan"])],
+        entries: { ...entries, clawspan: { ...entries?.clawspan, ...block } },
+      };
+    });
   }
 
   async start({ env = {}, args = [], client = {} } = {}) {
@@ -135,6 +183,12 @@ export class Gateway {
     const wanted = `${keys.sort()}`;
     await until(() => `${Object.keys(this.config.mcp?.servers ?? {}).sort()}` === wanted, `the entries ${wanted}`);
     await this.applied();
+  }
+
+  /** Makes these the servers of our own file, and waits until agents have them and no others. */
+  async configure(servers) {
+    save(this.ownFile, { servers });
+    await this.hasEntries(...Object.keys(servers));
   }
 
   applied() {

@@ -5,6 +5,12 @@ import { httpServer } from "./basics.ts";
 const textOf = ({ content }) =>
   Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : `${content}`;
 
+/** OpenClaw follows a user's message with one of its own, which may quote older ones. */
+function promptsIn(message) {
+  if (message.role !== "user" || textOf(message).startsWith("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT")) return [];
+  return textOf(message).match(/\bscript-\w+/g) ?? [];
+}
+
 /**
  * A chat-completions server that plays scripts. A script is a list of steps: `[tool, arguments]` makes that call, and
  * a function is awaited in mid-turn.
@@ -13,14 +19,7 @@ export async function startModel() {
   const scripts = new Map();
 
   async function next(body) {
-    const at = body.messages.findLastIndex(
-      (message) => message.role === "user" && /\bscript-\w+/.test(textOf(message)),
-    );
-    const script = scripts.get(
-      textOf(body.messages[at] ?? {})
-        .match(/\bscript-\w+/g)
-        ?.at(-1),
-    );
+    const script = scripts.get(body.messages.flatMap(promptsIn).at(-1));
     if (!script || script.finished) return { content: body.tools ? "Done." : "A plain completion." };
     script.firstRequestAt ??= performance.now();
     script.request ??= body;
@@ -47,6 +46,8 @@ export async function startModel() {
   }
 
   const server = await httpServer(async (request, response) => {
+    // A cron run first checks that a local provider is up.
+    if (request.method === "GET") return void response.end("{}");
     const delta = await next(await json(request));
     const event = (choice) =>
       `data: ${JSON.stringify({ id: "1", object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] })}\n\n`;
