@@ -1,7 +1,7 @@
 import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
 import type { PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
 import { type CommandName, runCommand } from "../cli/commands.ts";
-import { messageOf } from "../errors.ts";
+import { Fault, messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 
 interface ChatCommand {
@@ -39,11 +39,11 @@ export async function runChatCommand(
   if (!command || (command.usage.includes("<") && !server)) {
     return (command ? [command] : COMMANDS).map(({ usage }) => `/${slash} ${usage}`).join("\n");
   }
+  const owner = isOwner(context);
+  if (command.ownerOnly && !owner) {
+    return `Only the owner can ${command.name} a server. OpenClaw's commands.ownerAllowFrom says who that is.`;
+  }
   try {
-    const owner = isOwner(context);
-    if (command.ownerOnly && !owner) {
-      return `Only the owner can ${command.name} a server. OpenClaw's commands.ownerAllowFrom says who that is.`;
-    }
     const caller = { session: hub.standingSession("chat") };
     const output = await runCommand(
       { hub, caller, face: "chat", fleeting: false },
@@ -54,6 +54,7 @@ export async function runChatCommand(
     const notes = owner ? [...(output.notes ?? []), ...complaints] : [];
     return [output.text, ...notes].join("\n\n");
   } catch (error) {
-    return messageOf(error);
+    const harmless = error instanceof Fault && error.kind === "not-found";
+    return owner || harmless ? messageOf(error) : `That did not work. The owner can see why with /${slash} servers.`;
   }
 }

@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { digest, mapStrings } from "../json.ts";
@@ -69,6 +71,7 @@ export class EntrySync {
         `OpenClaw has its own mcp.servers.${key}, which stays as it is, so agents do not get Clawspan's "${key}". ` +
         'Remove that entry, or give our server another "toolPrefix".',
     );
+    let toPaste: string | undefined;
     try {
       if (plan.changes.size > 0) {
         if (host.readOnly) throw new Error("it is read-only");
@@ -84,25 +87,36 @@ export class EntrySync {
       this.#failures = 0;
       if (digest(plan.copied) !== digest(before)) this.#remember(plan.copied);
     } catch (error) {
-      complaints.push(this.#toPaste(plan, error));
+      toPaste = this.#toPaste(plan);
+      complaints.push(this.#instructions(plan, error, toPaste));
       if (!host.readOnly) this.#syncIn(backoff(RETRY_MS, ++this.#failures));
     }
     for (const complaint of complaints) if (!this.complaints.includes(complaint)) host.warn(complaint);
-    this.complaints = complaints;
+    this.complaints = toPaste ? [...complaints, `\`\`\`json\n${toPaste}\n\`\`\``] : complaints;
   }
 
-  #toPaste({ changes }: Plan, error: unknown): string {
-    const { secret, secretFile } = this.#facades;
-    const wanted = mapStrings(Object.fromEntries(changes), (text) =>
-      text.replace(secret, () => `\${${SECRET_VARIABLE}}`),
-    );
+  /** The entries to add or replace, with a variable in place of the secret. */
+  #toPaste({ changes }: Plan): string | undefined {
+    if (!changes.values().some(Boolean)) return undefined;
+    const hide = (text: string): string => text.replace(this.#facades.secret, () => `\${${SECRET_VARIABLE}}`);
+    return JSON.stringify(mapStrings(Object.fromEntries(changes), hide), null, 2);
+  }
+
+  #instructions({ changes }: Plan, error: unknown, toPaste: string | undefined): string {
+    const { home, dotenv } = this.#hub.loader.paths;
     const removed = [...changes.keys()].filter((key) => !changes.get(key));
     const steps = [`OpenClaw's config could not be updated (${messageOf(error)}).`];
     if (removed.length > 0) steps.push(`Remove these from mcp.servers: ${removed.join(", ")}.`);
-    if (removed.length < changes.size) {
-      if (!process.env[SECRET_VARIABLE])
-        steps.push(`Add the line in ${secretFile} to ${this.#hub.loader.paths.dotenv}.`);
-      steps.push(`Paste these into mcp.servers, and restart the gateway: ${JSON.stringify(wanted)}`);
+    if (!toPaste) return steps.join(" ");
+    if (!process.env[SECRET_VARIABLE]) steps.push(`Add the line in ${this.#facades.secretFile} to ${dotenv}.`);
+    steps.push('Paste the entries that "/clawspan servers" prints into mcp.servers, and restart the gateway.');
+    // They cannot go in the log, where OpenClaw masks the value of every Authorization header.
+    const file = join(home, "entries.json");
+    try {
+      writeFileSync(file, `${toPaste}\n`, { mode: 0o600 });
+      steps.push(`They are also in ${file}.`);
+    } catch (failure) {
+      this.#hub.log.debug(messageOf(failure));
     }
     return steps.join(" ");
   }

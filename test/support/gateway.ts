@@ -17,6 +17,13 @@ const QUIET = [
   "OPENCLAW_NO_RESPAWN",
 ];
 
+/** Whether `shown` is `real`, but for what OpenClaw has redacted. */
+function mirrors(shown, real) {
+  if (typeof shown === "string" && /REDACTED|\*\*\*/.test(shown)) return true;
+  if (!(shown instanceof Object && real instanceof Object)) return shown === real;
+  return Object.keys({ ...shown, ...real }).every((key) => mirrors(shown[key], real[key]));
+}
+
 const DATABASE = "state/openclaw.sqlite";
 
 /** The state folder of an OpenClaw in which `clawspan setup` has run. The first test file to ask makes it for all. */
@@ -193,8 +200,9 @@ export class Gateway {
 
   applied() {
     return until(async () => {
-      const { configRevisionHash, appliedConfigHash } = await this.client.request("config.get", {});
-      return configRevisionHash && configRevisionHash === appliedConfigHash;
+      // The answer is cached, so for a moment after an edit it tells of the file as it was.
+      const { parsed, configRevisionHash, appliedConfigHash } = await this.client.request("config.get", {});
+      return mirrors(parsed, this.config) && configRevisionHash && configRevisionHash === appliedConfigHash;
     }, "the config to be applied");
   }
 

@@ -1,0 +1,52 @@
+import { randomUUID } from "node:crypto";
+import { everything, processes, save, until } from "../test/support/basics.ts";
+import { Gateway } from "../test/support/gateway.ts";
+
+/** Real gateways that differ only in their MCP servers. They end with the `await using` that holds this. */
+export class Gateways {
+  #all = [];
+
+  /** Whose own client has these servers. */
+  async builtIn(servers) {
+    return (await this.#create({ mcp: { servers } })).start();
+  }
+
+  /** With these servers in Clawspan, once it has the catalogs of all but `unanswering` of them. */
+  async clawspan(servers, unanswering = 0) {
+    const gateway = await this.#create();
+    await gateway.install();
+    save(gateway.ownFile, { servers });
+    await gateway.start();
+    await gateway.hasEntries(...Object.keys(servers));
+    const known = async () => JSON.parse((await gateway.clawspan("servers", "--json")).stdout);
+    const wanted = Object.keys(servers).length - unanswering;
+    await until(
+      async () => (await known()).filter(({ state, tools }) => state === "idle" && tools).length === wanted,
+      "the catalogs",
+      300_000,
+    );
+    return gateway;
+  }
+
+  async #create(extra) {
+    this.#all.push(await Gateway.create(extra));
+    return this.#all.at(-1);
+  }
+
+  async [Symbol.asyncDispose]() {
+    await Promise.all(this.#all.map((gateway) => gateway.destroy()));
+  }
+}
+
+/** `count` copies of server-everything, named s1, s2…, and the mark by which to find their processes. */
+export function referenceServers(count, options = {}) {
+  const mark = randomUUID();
+  const entries = Array.from({ length: count }, (_, index) => [`s${index + 1}`, { ...everything(mark), ...options }]);
+  return { mark, servers: Object.fromEntries(entries) };
+}
+
+/** Ends sessions and waits for their servers to go, so that one sample leaves no load on the next. */
+export async function endSessions(gateway, sessions, mark) {
+  for (const session of sessions) await gateway.client.request("sessions.delete", { key: `agent:main:${session}` });
+  if (mark) await until(() => processes(mark).length === 0, "the sessions' servers to end");
+}

@@ -1,0 +1,35 @@
+// npm run bench -- [name…] [--rounds N] [--servers N]
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { parseArgs } from "node:util";
+import { memory } from "./memory.ts";
+import { firstRequest, firstRequestHanging } from "./session-start.ts";
+
+const BENCHMARKS = { "first-request": firstRequest, "first-request-hanging": firstRequestHanging, memory };
+
+function refuse(problem) {
+  console.error(
+    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N]`,
+  );
+  process.exit(2);
+}
+
+function readArguments() {
+  try {
+    return parseArgs({ allowPositionals: true, options: { rounds: { type: "string" }, servers: { type: "string" } } });
+  } catch (error) {
+    refuse(error.message);
+  }
+}
+
+const { values, positionals } = readArguments();
+for (const name of positionals) if (!Object.hasOwn(BENCHMARKS, name)) refuse(`There is no benchmark "${name}".`);
+for (const [name, value] of Object.entries(values)) {
+  if (!/^[1-9]\d*$/.test(value)) refuse(`--${name} takes a whole number from 1 up.`);
+}
+const options = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, Number(value)]));
+
+console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.version}, load ${loadavg()[0]}`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+  console.log(`\n## ${name}\n`);
+  await BENCHMARKS[name](options);
+}

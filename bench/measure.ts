@@ -1,0 +1,37 @@
+import { table } from "../src/cli/format.ts";
+
+function median(sorted) {
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
+}
+
+/**
+ * Takes one sample of each arm per round, each round starting one arm later, so that drift and order fall on all alike.
+ * `arms` maps a name to a function that resolves to a number. Resolves to `{ median, min, max }` by name.
+ */
+export async function interleave(arms, { rounds, warmups = 0 }) {
+  const samples = Object.entries(arms).map(([name, sample]) => ({ name, sample, values: [] }));
+  for (let round = 0; round < warmups + rounds; round++) {
+    for (const turn of samples.keys()) {
+      const { sample, values } = samples[(round + turn) % samples.length];
+      const value = await sample();
+      if (round >= warmups) values.push(value);
+    }
+  }
+  return Object.fromEntries(
+    samples.map(({ name, values }) => {
+      values.sort((a, b) => a - b);
+      return [name, { median: median(values), min: values[0], max: values.at(-1) }];
+    }),
+  );
+}
+
+/** Prints what `interleave` found. `extra` maps the heading of a further column to its cell for one result. */
+export function report(title, unit, results, extra = {}) {
+  const rows = Object.entries(results).map(([name, result]) => [
+    name,
+    ...[result.median, result.min, result.max].map((value) => value.toFixed(value < 10 ? 2 : 0)),
+    ...Object.values(extra).map((cell) => cell(result, name)),
+  ]);
+  console.log(`${title}\n\n${table([["", `median ${unit}`, "min", "max", ...Object.keys(extra)], ...rows])}`);
+}
