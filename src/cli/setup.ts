@@ -1,16 +1,21 @@
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
-import { findPaths } from "../config/paths.ts";
-import { codeOf, Fault } from "../errors.ts";
+import { HostSection } from "../config/host-file.ts";
+import { findPaths, type Paths } from "../config/paths.ts";
+import { codeOf, Fault, messageOf } from "../errors.ts";
+import { valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import type { Output } from "./commands.ts";
+import { type AdoptOptions, adopt } from "./config/adopt.ts";
+import { IS_CAPTURED, IS_PASSING_COPY, PACKAGE_ROOT } from "./config/package.ts";
 import { print, reportOf } from "./report.ts";
 
-/** The built code is one folder below the package's root. */
-const PACKAGE_ROOT = dirname(import.meta.dirname);
+/** Without this, OpenClaw lets no plugin add to the prompt. */
+const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
 
 const STARTER = `// Changes here apply at once. For example:
 //   files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/srv/docs"] },
@@ -35,11 +40,9 @@ async function run(command: string, args: string[], cwd?: string): Promise<strin
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
  * checkout goes away, and would have OpenClaw copy all of a checkout on every load.
  */
-export async function setup({ config, json = false }: { config?: string; json?: boolean }): Promise<number> {
-  const paths = findPaths();
+async function install(): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "clawspan-"));
   try {
-    process.stderr.write("Installing the plugin in OpenClaw…\n");
     const packed = await run(
       "npm",
       ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder],
@@ -47,16 +50,81 @@ export async function setup({ config, json = false }: { config?: string; json?: 
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
     await run("openclaw", ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"]);
-    await run("openclaw", ["plugins", "enable", "clawspan"]);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** It follows the install: OpenClaw takes settings for a plugin that it does not have as a broken upgrade. */
+function grant(hostConfig: string): string[] {
+  const host = new HostSection(hostConfig, "plugins");
+  const granted = valueAt(host.config, "plugins", ...GRANT);
+  if (granted === false) return [`plugins.${GRANT.join(".")} stays false, so the prompt will not name your servers.`];
+  if (granted === undefined) host.set(GRANT, true);
+  host.document.save();
+  return [];
+}
+
+/** Turns the plugin on, through the gateway if one is running. Resolves to whether one was. */
+async function enable(): Promise<boolean> {
+  return !/next Gateway start/i.test(await run("openclaw", ["plugins", "enable", "clawspan"]));
+}
+
+function toPaste(host: HostSection, paths: Paths): Output {
+  const root = IS_PASSING_COPY ? "<the folder that npm root -g prints>/clawspan" : PACKAGE_ROOT;
+  const entry = { enabled: true, hooks: { allowConversationAccess: true } };
+  const allow = [valueAt(host.config, "plugins", "allow") ?? []].flat();
+  const plugins = {
+    ...(host.pluginIsOn ? {} : { load: { paths: [root] } }),
+    ...(allow.length > 0 ? { allow: [...new Set([...allow, "clawspan"])] } : {}),
+    entries: { clawspan: entry },
+  };
+  const lines = [
+    `${host.document.file} is read-only. Merge this into its source, and restart the gateway:`,
+    JSON.stringify({ plugins }, null, 2),
+    `Add servers to ${paths.config}. The gateway's log then shows their entries for mcp.servers.`,
+  ];
+  return { data: { installed: false, config: paths.config, paste: { plugins } }, text: lines.join("\n"), failed: true };
+}
+
+export async function setup(options: AdoptOptions): Promise<number> {
+  const { config, json = false } = options;
+  const paths = findPaths() as Required<Paths>;
+  const host = new HostSection(paths.hostConfig, "plugins");
+  const notes = config === undefined ? [] : [`The plugin reads ${paths.config}, not the file given with --config.`];
+  const ready = host.pluginIsOn && valueAt(host.config, "plugins", ...GRANT) !== undefined;
   readOrCreate(paths.config, STARTER);
+  if (host.readOnly && !ready) return print(reportOf({ ...toPaste(host, paths), notes }, json));
+
+  let running: boolean | undefined;
+  if (!host.readOnly) {
+    // Under `openclaw clawspan`, this code is the installed plugin.
+    if (!IS_CAPTURED) {
+      process.stderr.write("Installing the plugin in OpenClaw…\n");
+      await install();
+    }
+    notes.push(...grant(paths.hostConfig));
+    running = await enable();
+  }
   const lines = [
     "Clawspan is installed and enabled in OpenClaw.",
-    `Add servers to ${paths.config}; agents have them on their next turn.`,
+    running ? "The running gateway has loaded it, with no restart." : "",
+    running === false ? "No running gateway was found. It loads when the gateway next starts." : "",
+    `Add a server with "clawspan add", or in ${paths.config}; agents have it on their next turn.`,
     'Check on them with "clawspan servers", or /mcp servers in chat.',
-  ];
-  const notes = config === undefined ? [] : [`The plugin reads ${paths.config}, not the file given with --config.`];
-  return print(reportOf({ data: { installed: true, config: paths.config }, text: lines.join("\n"), notes }, json));
+  ].filter(Boolean);
+  // Said now, because questions may follow.
+  if (!json) print(reportOf({ data: undefined, text: lines.join("\n") }, false));
+
+  const offer = await adopt([], { ...options, config: undefined }).catch(
+    (error): Output => ({ data: { applied: false }, text: "", notes: [messageOf(error)], failed: true }),
+  );
+  const offered = [valueAt(offer.data, "servers") ?? []].flat().length > 0;
+  const data = { installed: true, config: paths.config, gatewayRunning: running, adoption: offer.data };
+  return print(
+    reportOf(
+      { ...offer, data, text: offered ? `\n${offer.text}` : "", notes: [...notes, ...(offer.notes ?? [])] },
+      json,
+    ),
+  );
 }

@@ -1,0 +1,43 @@
+import type { Arrival } from "../../config/clients/convert.ts";
+import { same } from "../../config/document.ts";
+import { OwnFile } from "../../config/own-file.ts";
+import type { Paths } from "../../config/paths.ts";
+import { Fault } from "../../errors.ts";
+import type { JsonObject } from "../../json.ts";
+import { describe } from "./inspect.ts";
+import type { Step } from "./preview.ts";
+
+export interface Placement extends Arrival, Step<"add" | "replace" | "unchanged" | "skip"> {
+  /** What our config had under this name when the step was planned. */
+  existing: unknown;
+}
+
+export const isChange = ({ action }: Placement): boolean => action === "add" || action === "replace";
+
+/** What would become of a server that arrives in our file. One that is there already gives way only to `force`. */
+export async function place(own: OwnFile, { name, entry, notes }: Arrival, force = false): Promise<Placement> {
+  const existing = own.get(name);
+  const step = { name, entry, existing, target: entry && (await describe(name, entry)) };
+  if (!entry) return { ...step, action: "skip", notes };
+  if (same(existing, entry)) return { ...step, action: "unchanged", notes: [] };
+  const taken =
+    existing !== undefined && !force ? "there is another server of this name; --force replaces it" : undefined;
+  const obstacle = own.obstacle(name) ?? taken;
+  if (obstacle) return { ...step, action: "skip", notes: [obstacle] };
+  const remarks = [
+    entry.enabled === false ? 'it is off, until "enabled: false" is taken out' : [],
+    own.shadowed(name) ? `agents get OpenClaw's own server of this name, until "clawspan adopt" hands it over` : [],
+  ];
+  return { ...step, action: existing === undefined ? "add" : "replace", notes: [...notes, ...remarks.flat()] };
+}
+
+export function savePlaced(paths: Paths, steps: Placement[], settings: JsonObject = {}): void {
+  OwnFile.edit(paths, (own) => {
+    for (const { name, entry = {}, existing } of steps.filter(isChange)) {
+      if (!same(own.get(name), existing))
+        throw new Fault("rejected", `Server "${name}" was changed meanwhile. Nothing was saved.`);
+      own.set(name, entry);
+    }
+    for (const [option, value] of Object.entries(settings)) own.setSetting(option, value);
+  });
+}

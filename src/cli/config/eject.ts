@@ -1,0 +1,109 @@
+import { type Adoption, Adoptions } from "../../config/adoptions.ts";
+import { same } from "../../config/document.ts";
+import { HALVED, HostSection } from "../../config/host-file.ts";
+import { OwnFile } from "../../config/own-file.ts";
+import { isFacadeUrl, type Paths } from "../../config/paths.ts";
+import { Fault } from "../../errors.ts";
+import { isObject, type JsonObject } from "../../json.ts";
+import { didYouMean } from "../../suggest.ts";
+import type { Output } from "../commands.ts";
+import { plural } from "../format.ts";
+import { hostPaths, whenApplied } from "./handover.ts";
+import { describe } from "./inspect.ts";
+import { agreed, type Consent, outcome, type Step, settled } from "./preview.ts";
+
+type Return = Step<"restore" | "clear" | "leave">;
+
+/** The options that keep tools from agents. To undo a later change of one would widen access. */
+const RESTRICTIONS = ["enabled", "toolFilter", "codex"];
+
+/** The plugin leaves empty lists out of an entry. */
+function withoutEmptyLists(option: unknown): unknown {
+  return isObject(option) ? Object.fromEntries(Object.entries(option).filter(([, list]) => `${list}` !== "")) : option;
+}
+
+function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonObject | undefined): JsonObject {
+  const now = RESTRICTIONS.map(
+    (option) => [option, facade?.[option] ?? (isObject(ours) ? ours[option] : undefined)] as const,
+  );
+  const differs = (option: string, value: unknown): boolean =>
+    value !== undefined && !same(withoutEmptyLists(value), withoutEmptyLists(original[option]));
+  return Object.fromEntries(now.filter(([option, value]) => differs(option, value)));
+}
+
+/** Makes the changes on `host` and `own`, which the caller saves or drops. */
+function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen: string[]): Return[] {
+  const adopted = adoptions.servers;
+  const present = new Map(host.servers);
+  const steps: Return[] = [];
+  for (const [name, adoption] of adopted) {
+    if (chosen.length > 0 && !chosen.includes(name)) continue;
+    const [entry, ours] = [present.get(name), own.get(name)];
+    const later = laterRestrictions(adoption, ours, entry);
+    const restored = { ...adoption.original, ...later };
+    const leave = (reason: string): number => steps.push({ name, action: "leave", notes: [reason] });
+    const obstacle = own.obstacle(name);
+    if (obstacle) leave(obstacle);
+    else if (entry && !isFacadeUrl(entry.url) && !same(entry, restored))
+      leave("OpenClaw has another server of this name now");
+    else if (host.readOnly && !same(entry, restored)) {
+      leave(
+        `OpenClaw's config is read-only; paste servers.${name}.original from ${adoptions.file} as mcp.servers.${name}, and run this again`,
+      );
+    } else if (!same(entry, restored) && !host.replaceServer(name, restored)) leave(HALVED);
+    else {
+      const notes = Object.keys(later).map((option) => `it keeps the "${option}" that it has now`);
+      if (isObject(ours) && !same(ours, adoption.adopted)) {
+        own.set(name, { ...ours, enabled: false });
+        notes.push(`it was edited in ${own.file}; that version stays there, turned off`);
+      } else own.remove(name);
+      adoptions.set(name, undefined);
+      steps.push({ name, action: "restore", notes });
+    }
+  }
+  // While the plugin is on, it looks after its entries itself.
+  for (const [name, { url }] of host.pluginIsOn || host.readOnly || chosen.length > 0 ? [] : present) {
+    if (adopted.has(name) || !isFacadeUrl(url) || !isFacadeUrl(host.written("servers", name, "url"))) continue;
+    const cleared = host.replaceServer(name, undefined);
+    const why = `with the plugin off, its entry leads nowhere; the server stays in Clawspan's config`;
+    steps.push({ name, action: cleared ? "clear" : "leave", notes: [cleared ? why : HALVED] });
+  }
+  const { limit } = adoptions;
+  if (limit && adoptions.servers.size === 0) {
+    if (own.settings.maxConcurrentServers === limit.after) own.setSetting("maxConcurrentServers", limit.before);
+    adoptions.limit = undefined;
+  }
+  return steps;
+}
+
+/** OpenClaw's file comes first and the record last, so that a server is never in neither place. */
+function apply(paths: Required<Paths>, chosen: string[]): void {
+  OwnFile.edit(paths, (own) => {
+    const host = new HostSection(paths.hostConfig, "mcp");
+    const adoptions = new Adoptions(paths);
+    giveBack(host, own, adoptions, chosen);
+    host.document.save();
+    return adoptions;
+  }).save();
+}
+
+export async function eject(chosen: string[], options: Consent): Promise<Output> {
+  const paths = hostPaths(options);
+  const host = new HostSection(paths.hostConfig, "mcp");
+  const adoptions = new Adoptions(paths);
+  const adopted = adoptions.servers;
+  const unknown = chosen.find((name) => !adopted.has(name));
+  if (unknown) throw new Fault("not-found", `"${unknown}" was not adopted.${didYouMean(unknown, adopted.keys())}`);
+  const steps = giveBack(host, new OwnFile(paths), adoptions, chosen);
+  for (const step of steps) step.target = await describe(step.name, adopted.get(step.name)?.original ?? {});
+
+  const plan = { heading: `Back to ${host.document.file}:`, steps, notes: [] };
+  const changes = steps.filter(({ action }) => action !== "leave").length;
+  const failed = changes < steps.length;
+  if (changes === 0)
+    return { ...outcome(plan, false, failed ? "Nothing was changed." : "There is nothing to hand back."), failed };
+  if (!(await agreed(plan, "Go ahead?", options))) return settled(plan, options);
+  apply(paths, chosen);
+  const count = plural(steps.filter(({ action }) => action === "restore").length, "server");
+  return { ...settled(plan, options, `Handed ${count} back to OpenClaw.\n${whenApplied(host)}`), failed };
+}

@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import * as TOML from "smol-toml";
+import { CLIENTS, requireClient } from "../../config/clients/clients.ts";
+import { isOurs } from "../../config/clients/read.ts";
+import { type Launch, SPELLINGS } from "../../config/clients/write.ts";
+import { Document, same } from "../../config/document.ts";
+import { expandHome, findPaths } from "../../config/paths.ts";
+import { Fault } from "../../errors.ts";
+import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import type { Output } from "../commands.ts";
+import type { Common } from "../definition.ts";
+import { IS_PASSING_COPY, PACKAGE_ROOT } from "./package.ts";
+
+export interface ExportOptions extends Common {
+  print?: boolean;
+  hub?: boolean;
+  url?: string;
+  tokenEnv?: string;
+  name?: string;
+  project?: boolean;
+  file?: string;
+  force?: boolean;
+}
+
+/** These say where the state is. A client does not pass them on by itself. */
+const PLACES = ["OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "CLAWSPAN_HOME"];
+/** What an entry has for reaching its server. All else on it is the user's, such as a list of disabled tools. */
+const WAYS = ["type", "command", "args", "url", "headers", "bearer_token_env_var"];
+
+/** npm puts its own folders on PATH for one run only. On Windows, `clawspan` is a script that needs a shell. */
+function isOnPath(): boolean {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.includes("node_modules"));
+  return process.platform !== "win32" && folders.some((folder) => existsSync(join(folder, "clawspan")));
+}
+
+function launch(options: ExportOptions, notes: string[]): Launch {
+  const config = options.config === undefined ? [] : ["--config", findPaths(options).config];
+  const args = [...(options.hub ? ["serve", "--stdio"] : ["expose"]), ...config];
+  const set = PLACES.filter((name) => process.env[name]?.trim());
+  const env = Object.fromEntries(set.map((name) => [name, resolve(expandHome(`${process.env[name]}`.trim()))]));
+  const rest = set.length > 0 ? { env } : {};
+  if (isOnPath()) return { command: "clawspan", args, ...rest };
+  if (!IS_PASSING_COPY)
+    return { command: process.execPath, args: [join(PACKAGE_ROOT, "bin/clawspan.js"), ...args], ...rest };
+  notes.push('The entry needs "clawspan" on PATH: install the package with npm install -g.');
+  return { command: "clawspan", args, ...rest };
+}
+
+function checkedUrl(text: string): string {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Fault("usage", "--url takes an http:// or https:// URL.");
+  if (url.username || url.password || url.search) {
+    throw new Fault("usage", "--url takes no password and no query, so that no secret is written. Use --token-env.");
+  }
+  return text;
+}
+
+function keptOf(existing: JsonObject, entry: JsonObject): JsonObject {
+  const { env, ...kept } = Object.fromEntries(Object.entries(existing).filter(([option]) => !WAYS.includes(option)));
+  const theirs = Object.entries(isObject(env) ? env : {}).filter(([name]) => !PLACES.includes(name));
+  if (entry.url || theirs.length === 0) return { ...kept, ...entry };
+  return { ...kept, ...entry, env: { ...Object.fromEntries(theirs), ...(isObject(entry.env) && entry.env) } };
+}
+
+export function exportEntry(word: string, options: ExportOptions): Output {
+  const client = requireClient(word, Object.keys(SPELLINGS) as (keyof typeof SPELLINGS)[]);
+  const { title, user, project } = CLIENTS[client];
+  const { holder, local, remote } = SPELLINGS[client];
+  const { url, tokenEnv = "CLAWSPAN_TOKEN", name = options.hub || url ? "clawspan" : "openclaw" } = options;
+  if (!/^[\w-]+$/.test(name)) throw new Fault("usage", "--name takes letters, digits, - and _.");
+  if (!/^[A-Z_][A-Z0-9_]*$/.test(tokenEnv))
+    throw new Fault("usage", "--token-env takes a variable's name, in upper case, and not the token.");
+  if (options.tokenEnv && url === undefined) throw new Fault("usage", "--token-env goes with --url.");
+
+  const notes: string[] = [];
+  let entry = url === undefined ? local(launch(options, notes)) : remote(checkedUrl(url), tokenEnv);
+  if (url) notes.push(`Set ${tokenEnv} to the token, where ${title} starts.`);
+  if (url && client === "kiro") notes.push(`In Kiro's editor, add ${tokenEnv} to the setting "Mcp Approved Env Vars".`);
+  const file = resolve(expandHome(options.file ?? `${(options.project ? project : user()).at(-1)}`));
+  const data = { client, file, name, entry, written: false };
+  if (options.print) {
+    const whole = { [holder]: { [name]: entry } };
+    return { data, text: client === "codex" ? TOML.stringify(whole).trim() : JSON.stringify(whole, null, 2), notes };
+  }
+
+  const document = new Document(file, client === "codex");
+  const existing = valueAt(document.value, holder, name);
+  if (isObject(existing) && (isOurs(existing) || (url && existing.url === url))) entry = keptOf(existing, entry);
+  else if (existing !== undefined && !options.force) {
+    throw new Fault(
+      "usage",
+      `${file} has another server named "${name}". Choose a --name, or replace it with --force.`,
+    );
+  }
+  if (same(existing, entry)) return { data, text: `${file} has "${name}" already.`, notes };
+  document.set([holder, name], entry);
+  document.save();
+  return { data: { ...data, written: true }, text: `Saved "${name}" in ${file}. Restart ${title} to use it.`, notes };
+}

@@ -1,0 +1,62 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { join as commandLine } from "shlex";
+import type { Arrival } from "../../config/clients/convert.ts";
+import { type Entry, readEntry } from "../../config/entry.ts";
+import { ConfigLoader } from "../../config/loader.ts";
+import type { Paths } from "../../config/paths.ts";
+import type { Variables } from "../../config/variables.ts";
+import { isObject, type JsonObject } from "../../json.ts";
+
+/** Gives every variable a value that is also a valid host and port. */
+const ANY_VALUE: Variables = { get: () => "1", resolve: async () => "1", dotenv: "" };
+
+/** A remark on an entry that is in no file yet, without the place where it stood in. */
+export function unplaced(remark: string, file: string, name: string): string {
+  const place = `${file}: servers.${name}`;
+  return remark.replaceAll(`${place}.`, "").replaceAll(`${place}: `, "").replace(/\.$/, "");
+}
+
+/** An entry as it reads when it is on and all its variables are set. */
+export async function readShape(name: string, entry: JsonObject): Promise<Entry> {
+  const url = typeof entry.url === "string" && entry.url.startsWith("${") ? `http://${entry.url}` : entry.url;
+  const value = { ...entry, ...(url ? { url } : {}), enabled: true };
+  const read = await readEntry({ name, file: "", key: `servers.${name}`, value }, ANY_VALUE);
+  return { ...read, problem: read.problem && unplaced(read.problem, "", name) };
+}
+
+/** What an entry runs or reaches, for a preview: with its references, and without its secrets. */
+export async function describe(name: string, entry: JsonObject): Promise<string> {
+  const { command, args = [], env, url } = entry;
+  // Only these count, so that a fault in another option does not cost the list of secrets.
+  const { config } = await readShape(name, command ? { command, args, env: env ?? {} } : { url });
+  if (!config) return "";
+  const hide = (text: unknown): string => config.secrets.redact(`${text}`);
+  if (!command) return hide(`${url}`.replace(/(?<=\/\/)[^/]*@/, "").replace(/\?.*/, "?…"));
+  const variables = Object.keys(isObject(env) ? env : {}).map((variable) => `${variable}=…`);
+  return [...variables, commandLine([`${command}`, ...[args].flat().map(hide)])].join(" ");
+}
+
+/** Runs `work` on a config that has these servers in the place of our own file's, and the same variables. */
+export async function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Paths) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "clawspan-"));
+  const config = join(folder, "config.json");
+  try {
+    const entries = Object.fromEntries(servers.map(({ name, entry }) => [name, entry]));
+    writeFileSync(config, JSON.stringify({ servers: entries }), { mode: 0o600 });
+    return await work({ ...paths, config });
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Adds to each server's notes what would keep it from starting here, such as an unset variable. Nothing is run. */
+export function noteProblems(paths: Paths, servers: Arrival[]): Promise<void> {
+  return withDraft(paths, servers, async (draft) => {
+    for (const { name, problem, warnings } of (await new ConfigLoader(draft).load()).entries) {
+      const remarks = [problem ?? [], warnings].flat().map((remark) => unplaced(remark, draft.config, name));
+      servers.find((server) => server.name === name)?.notes.push(...remarks);
+    }
+  });
+}

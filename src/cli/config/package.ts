@@ -1,0 +1,10 @@
+import { dirname, sep } from "node:path";
+
+/** The built code is one folder below the package's root. */
+export const PACKAGE_ROOT = dirname(import.meta.dirname);
+
+/** Under `openclaw clawspan`, this is OpenClaw's working copy of the installed plugin. */
+export const IS_CAPTURED = PACKAGE_ROOT.split(sep).includes("plugin-captures");
+
+/** No config may point at a copy that goes away. */
+export const IS_PASSING_COPY = IS_CAPTURED || PACKAGE_ROOT.split(sep).includes("_npx");

@@ -1,0 +1,124 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { Fault } from "../errors.ts";
+import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type Contribution, fromHostConfig, fromOwnConfig } from "./blocks.ts";
+import { Document } from "./document.ts";
+import type { RawEntry } from "./entry.ts";
+import { ConfigFiles } from "./files.ts";
+import { isFacadeUrl, type Paths } from "./paths.ts";
+
+const LOCK_WAIT_MS = 30_000;
+const PLUGIN_BLOCK = ["plugins", "entries", "clawspan", "config"];
+
+const pathOf = ({ key, name }: RawEntry): string[] => [...key.slice(0, -name.length - 1).split("."), name];
+
+/** The file that our commands write, with what the rest of the config says of the same servers. */
+export class OwnFile {
+  readonly file: string;
+  readonly #document: Document;
+  readonly #host: JsonObject;
+  /** What the plugin's block in OpenClaw's config holds, which wins over this file. */
+  readonly #block: Contribution;
+  /** What this file holds by way of `$include`. */
+  readonly #included: RawEntry[];
+
+  constructor({ config, hostConfig }: Paths) {
+    const files = new ConfigFiles();
+    this.file = config;
+    this.#document = new Document(config, false);
+    this.#host = (hostConfig && files.document(hostConfig)) || {};
+    this.#block = fromHostConfig(this.#host, `${hostConfig}`);
+    const whole = JSON.stringify(this.#document.value).includes('"$include"') ? files.document(config) : undefined;
+    this.#included = fromOwnConfig(whole ?? {}, config).entries.filter(({ name }) => !this.#written(name));
+  }
+
+  /** Runs `edit` on the file as it is now, and saves it. Commands that run at once take turns. */
+  static edit<T>(paths: Paths, edit: (own: OwnFile) => T): T {
+    mkdirSync(paths.home, { recursive: true, mode: 0o700 });
+    const lock = new DatabaseSync(join(paths.home, "config.lock"), { timeout: LOCK_WAIT_MS });
+    try {
+      lock.exec("BEGIN EXCLUSIVE");
+      const own = new OwnFile(paths);
+      const result = edit(own);
+      own.#document.save({ secret: true });
+      return result;
+    } finally {
+      lock.close();
+    }
+  }
+
+  get names(): string[] {
+    const entries = [...this.#contribution.entries, ...this.#included, ...this.#block.entries];
+    return [...new Set(entries.map(({ name }) => name))];
+  }
+
+  get settings(): Contribution["settings"] {
+    return { ...this.#contribution.settings, ...this.#block.settings };
+  }
+
+  /** The entry that counts for a name, unexpanded. */
+  get(name: string): unknown {
+    return (this.#elsewhere(name) ?? this.#written(name))?.value;
+  }
+
+  /** Why a server cannot be changed here, if it cannot. */
+  obstacle(name: string): string | undefined {
+    const entry = this.#elsewhere(name);
+    if (!entry) return undefined;
+    return `it is set at ${entry.key} in ${entry.file === this.file ? "a file that this one includes" : entry.file}; edit it there`;
+  }
+
+  /** Whether OpenClaw runs a server of this name itself, so that agents would not get ours. */
+  shadowed(name: string): boolean {
+    const entry = valueAt(this.#host, "mcp", "servers", name);
+    return isObject(entry) && !isFacadeUrl(entry.url);
+  }
+
+  set(name: string, entry: JsonObject): void {
+    this.#requireHere(name);
+    const model = this.#written(name) ?? this.#contribution.entries.find((each) => this.#isOurs(pathOf(each)));
+    const holder = model ? pathOf(model).slice(0, -1) : [...this.#root, "servers"];
+    this.#document.set([...holder, name], entry);
+  }
+
+  remove(name: string): void {
+    this.#requireHere(name);
+    // It may be under both `servers` and `mcpServers`.
+    for (let entry = this.#written(name); entry; entry = this.#written(name)) {
+      this.#document.set(pathOf(entry), undefined);
+    }
+  }
+
+  setSetting(option: string, value: unknown): void {
+    this.#document.set([...this.#root, option], value);
+  }
+
+  get #contribution(): Contribution {
+    const { entries, ...rest } = fromOwnConfig(this.#document.value, this.file);
+    return { ...rest, entries: entries.filter(({ name }) => name !== "$include") };
+  }
+
+  /** `--config` may name a whole OpenClaw config, which takes our options only in the plugin's block. */
+  get #root(): string[] {
+    return ["plugins", "gateway", "agents"].some((key) => key in this.#document.value) ? PLUGIN_BLOCK : [];
+  }
+
+  #isOurs(path: string[]): boolean {
+    return this.#root.every((key, index) => path[index] === key);
+  }
+
+  #written(name: string): RawEntry | undefined {
+    return this.#contribution.entries.find((entry) => entry.name === name);
+  }
+
+  #elsewhere(name: string): RawEntry | undefined {
+    return [...this.#block.entries, ...this.#included].find((entry) => entry.name === name);
+  }
+
+  #requireHere(name: string): void {
+    const obstacle = this.obstacle(name);
+    if (obstacle) throw new Fault("usage", `Server "${name}" was not changed: ${obstacle}.`);
+  }
+}
