@@ -1,0 +1,113 @@
+import { chmodSync, existsSync, statSync } from "node:fs";
+import { delimiter } from "node:path";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { parse } from "smol-toml";
+import { describe, expect } from "vitest";
+import { save } from "./support/basics.ts";
+import { actionsOf, parsed, text } from "./support/configs.ts";
+import { local, test } from "./support/test.ts";
+
+const APP_DATA = process.platform === "darwin" ? "Library/Application Support" : ".config";
+const url = "https://hub.example/mcp";
+const headers = (token) => ({ headers: { Authorization: `Bearer ${token}` } });
+const expose = { command: "clawspan", args: ["expose"] };
+
+const CLIENTS = [
+  ["claude-code", ".claude.json", "mcpServers", { type: "stdio" }, { type: "http", ...headers("${T}") }],
+  ["codex", ".codex/config.toml", "mcp_servers", {}, { bearer_token_env_var: "T" }],
+  ["kiro", ".kiro/settings/mcp.json", "mcpServers", {}, headers("${T}")],
+  ["cursor", ".cursor/mcp.json", "mcpServers", {}, headers("${env:T}")],
+  ["vscode", `${APP_DATA}/Code/User/mcp.json`, "servers", { type: "stdio" }, { type: "http", ...headers("${env:T}") }],
+];
+
+function installed(home) {
+  save(home.file("bin/clawspan"), "");
+  home.env.PATH = home.file("bin") + delimiter + home.env.PATH;
+}
+
+describe.concurrent("export", () => {
+  test.for(CLIENTS)("%s gets its own dialect, and no secret", async ([client, path, holder, stdio, http], { home }) => {
+    installed(home);
+    const read = client === "codex" ? parse : JSON.parse;
+    const printed = read((await home.run("export", client, "--print")).stdout);
+    expect([printed, existsSync(home.file(path))]).toEqual([
+      { [holder]: { openclaw: { ...stdio, ...expose } } },
+      false,
+    ]);
+    expect(await home.json("export", client)).toMatchObject({ file: home.file(path), written: true });
+    await home.run("export", client, "--url", url, "--token-env", "T");
+    expect(read(text(home.file(path)))).toEqual({ [holder]: { ...printed[holder], clawspan: { url, ...http } } });
+  });
+
+  test.for([
+    [
+      "codex",
+      ".codex/config.toml",
+      '# mine\r\nbig = 9223372036854775807 # kept\r\nf = 1.0\r\n\r\n[mcp_servers.a] # a\r\ncommand = "a"\r\n\r\n# last\r\n[projects."/a b"]\r\nsince = 2026-01-02\r\n',
+    ],
+    [
+      "vscode",
+      ".vscode/mcp.json",
+      '{\n\t// mine\n\t"big": 9223372036854775807,\n\t"servers": {\n\t\t"a": { "command": "a" }, // a\n\t},\n}\n',
+    ],
+  ])("every line of a %s file stays", async ([client, path, before], { home }) => {
+    const file = save(home.file(path), before);
+    chmodSync(file, 0o640);
+    for (const flags of [["--hub"], ["--url", url]])
+      expect(await home.run("export", client, "--project", ...flags)).toMatchObject({ code: 0 });
+    const lines = before.split("\n").filter((line) => line.trim());
+    expect(
+      text(file)
+        .split("\n")
+        .filter((line) => lines.includes(line)),
+    ).toEqual(lines);
+    expect([text(file).includes(url), text(file).includes("--stdio"), statSync(file).mode & 0o777]).toEqual([
+      true,
+      false,
+      0o640,
+    ]);
+    expect(actionsOf(await home.json("import", file))).toEqual({ a: "add", clawspan: "skip" });
+  });
+
+  test("a client can run the entries that it gets", async ({ home }) => {
+    const env = { CLAWSPAN_HOME: home.file("moved") };
+    save(home.file("moved/config.json"), { servers: { s: local(home) } });
+    const { entry } = await home.json("export", "cursor", "--hub", "--print", { env });
+    const overStdio = await home.client(
+      new StdioClientTransport({ ...entry, env: { HOME: home.folder, ...entry.env } }),
+    );
+    expect(await overStdio.text("s__echo", { text: "hi" })).toBe("hi");
+
+    const hub = await home.serve({ env });
+    const remote = (await home.json("export", "kiro", "--url", hub.url, "--print")).entry;
+    const Authorization = remote.headers.Authorization.replace("${CLAWSPAN_TOKEN}", home.token);
+    const overHttp = await home.client(
+      new StreamableHTTPClientTransport(new URL(remote.url), { requestInit: { headers: { Authorization } } }),
+    );
+    expect(await overHttp.text("s__echo", { text: "hi" })).toBe("hi");
+  });
+
+  test("it keeps what the user set on our entry, and leaves another's entry alone", async ({ home }) => {
+    installed(home);
+    const ours = { command: "/old/clawspan", args: ["expose"], disabledTools: ["exec"], env: { A: "b" } };
+    const file = save(home.file("k.json"), { mcpServers: { openclaw: ours, clawspan: { command: "other" } } });
+    await home.run("export", "kiro", "--file", file);
+    expect((await home.run("export", "kiro", "--file", file, "--hub")).code).toBe(2);
+    expect(parsed(file).mcpServers).toEqual({ openclaw: { ...ours, ...expose }, clawspan: { command: "other" } });
+  });
+
+  test("a broken file, and a secret in an option, are refused", async ({ home }) => {
+    const file = save(home.file(".claude.json"), '{"mcpServers": ');
+    expect([(await home.run("export", "claude-code")).code, text(file)]).toEqual([2, '{"mcpServers": ']);
+    for (const flags of [
+      ["--url", `${url}?key=hush`],
+      ["--url", url, "--token-env", "hush"],
+    ]) {
+      expect(await home.run("export", "cursor", ...flags)).toMatchObject({
+        code: 2,
+        stderr: expect.not.stringContaining("hush"),
+      });
+    }
+  });
+});

@@ -1,0 +1,291 @@
+import { existsSync } from "node:fs";
+import { describe, expect } from "vitest";
+import { save } from "./support/basics.ts";
+import { actionsOf, notesOf, parsed } from "./support/configs.ts";
+import { local, test } from "./support/test.ts";
+
+const APP_DATA = process.platform === "darwin" ? "Library/Application Support" : ".config";
+const url = "https://a.example/mcp";
+const bearer = (token) => ({ Authorization: `Bearer ${token}` });
+
+/** For each client: its files, the servers that must come of them, and what the notes must name. */
+const CLIENTS = {
+  "claude-desktop": () => ({
+    files: {
+      [`${APP_DATA}/Claude/claude_desktop_config.json`]: {
+        theme: "dark",
+        mcpServers: { a: { command: "x", args: ["Key:${K}"], env: { K: "pa$$w0rd$HOME" } } },
+      },
+    },
+    servers: { a: { command: "x", args: ["Key:$${K}"], env: { K: "pa$$w0rd$HOME" } } },
+  }),
+  "claude-code": (home) => ({
+    files: {
+      ".claude.json": {
+        mcpServers: { a: { command: "user" }, off: { command: "x" }, ws: { type: "ws", url: "wss://a.example" } },
+        projects: {
+          [home.file("project")]: { mcpServers: { a: { command: "local" } }, disabledMcpServers: ["off"] },
+          "/elsewhere": { mcpServers: { z: { command: "z" } } },
+        },
+      },
+      "project/.mcp.json": {
+        mcpServers: {
+          a: { command: "project" },
+          b: {
+            type: "http",
+            url: "${BASE:-https://a.example}/mcp",
+            headers: bearer("${token}"),
+            headersHelper: "h",
+            timeout: 9000,
+            oauth: { clientId: "id", scopes: "r w", callbackPort: 1 },
+          },
+        },
+      },
+      ".claude/settings.json": { permissions: { deny: ["Bash", "mcp__b__drop"], ask: ["mcp__a"] } },
+    },
+    servers: {
+      a: { command: "local", approval: { "*": "ask" } },
+      off: { command: "x", enabled: false },
+      b: {
+        url: "${BASE:-https://a.example}/mcp",
+        headers: bearer("${TOKEN}"),
+        requestTimeoutMs: 9000,
+        auth: { clientId: "id", scopes: ["r", "w"] },
+        toolFilter: { exclude: ["drop"] },
+      },
+    },
+    named: ["headersHelper", "oauth.callbackPort", "wss://", "/elsewhere", "token is TOKEN"],
+  }),
+  cursor: (home) => ({
+    files: {
+      ".cursor/mcp.json": {
+        mcpServers: { b: { url, headers: { K: "${env:K}" }, auth: { CLIENT_ID: "id", CLIENT_SECRET: "${env:S}" } } },
+      },
+      "project/.cursor/mcp.json": {
+        mcpServers: { a: { command: "x", args: ["${workspaceFolder}${/}s", "${userHome}"], envFile: ".env" } },
+      },
+    },
+    servers: {
+      a: { command: "x", args: [home.file("project/s"), home.folder] },
+      b: { url, headers: { K: "${K}" }, auth: { clientId: "id", clientSecret: "${S}" } },
+    },
+    named: ["envFile"],
+  }),
+  vscode: () => ({
+    files: {
+      [`${APP_DATA}/Code/User/mcp.json`]: {
+        inputs: [{ id: "api-token", type: "promptString" }],
+        servers: {
+          a: { type: "stdio", command: "x", env: { N: 1, GONE: null }, sandboxEnabled: true },
+          b: { type: "sse", url, headers: bearer("${input:api-token}") },
+        },
+      },
+      ".copilot/mcp-config.json": {
+        mcpServers: { c: { type: "local", command: "x", env: { K: "${K}" }, tools: ["read"] } },
+      },
+    },
+    servers: {
+      a: { command: "x", env: { N: 1 }, enabled: false },
+      b: { transport: "sse", url, headers: bearer("${API_TOKEN}") },
+      c: { command: "x", env: { K: "${K}" }, toolFilter: { include: ["read"] } },
+    },
+    named: ["sandbox", "API_TOKEN is not set"],
+  }),
+  codex: () => ({
+    files: {
+      ".codex/config.toml": `model = "m"
+[mcp_servers.a]
+command = "x"
+args = ["\${LITERAL}"]
+env_vars = ["T"]
+env = { K = "v" }
+startup_timeout_sec = 2.5
+tool_timeout_sec = 90
+enabled = false
+[mcp_servers.b]
+url = "${url}"
+bearer_token_env_var = "T"
+env_http_headers = { X-Key = "KEY" }
+http_headers = { X-Plain = "p" }
+enabled_tools = ["read", "drop"]
+disabled_tools = ["drop"]
+required = true
+tools.read.approval_mode = "prompt"
+`,
+    },
+    servers: {
+      a: {
+        command: "x",
+        args: ["$${LITERAL}"],
+        env: { T: "${T:-}", K: "v" },
+        connectTimeoutMs: 2500,
+        requestTimeoutMs: 90_000,
+        enabled: false,
+      },
+      b: {
+        url,
+        apiKey: "${T}",
+        headers: { "X-Key": "${KEY}", "X-Plain": "p" },
+        toolFilter: { include: ["read", "drop"], exclude: ["drop"] },
+        approval: { read: "ask" },
+      },
+    },
+    named: ["required"],
+  }),
+  kiro: () => ({
+    files: {
+      ".kiro/settings/mcp.json": { mcpServers: { a: { command: "user", args: ["gone"] } } },
+      "project/.kiro/settings/mcp.json": {
+        mcpServers: {
+          a: { command: "x", env: { K: "${K}" }, disabled: true, autoApprove: ["read"], disabledTools: ["drop"] },
+        },
+      },
+    },
+    servers: { a: { command: "x", env: { K: "${K}" }, enabled: false, toolFilter: { exclude: ["drop"] } } },
+    named: ["autoApprove"],
+  }),
+  gemini: () => ({
+    files: {
+      ".gemini/settings.json": {
+        mcp: { excluded: ["b"] },
+        mcpServers: {
+          a: { command: "x", args: ["$1"], env: { K: "$K" }, trust: true, includeTools: ["r"], excludeTools: ["w"] },
+          b: { httpUrl: url, timeout: 5000 },
+        },
+      },
+    },
+    servers: {
+      a: { command: "x", args: ["$1"], env: { K: "${K}" }, toolFilter: { include: ["r"], exclude: ["w"] } },
+      b: { url, requestTimeoutMs: 5000, enabled: false },
+    },
+    named: ["trust"],
+  }),
+  windsurf: () => ({
+    files: {
+      ".codeium/windsurf/mcp_config.json": {
+        mcpServers: { b: { serverUrl: url, headers: { A: "${env:A}", B: "${file:~/b.key}" } } },
+      },
+    },
+    servers: { b: { url, headers: { A: "${A}", B: "${B_KEY}" } } },
+    named: ["${file:~/b.key}"],
+  }),
+  opencode: () => ({
+    files: {
+      ".config/opencode/opencode.jsonc": {
+        tools: { a_drop: false, "b*": false, bash: false },
+        mcp: {
+          a: { type: "local", command: ["x", "y"], environment: { K: "{env:K}" }, timeout: 8000 },
+          b: { type: "remote", url, oauth: false },
+        },
+      },
+    },
+    servers: {
+      a: { command: "x", args: ["y"], env: { K: "${K}" }, connectTimeoutMs: 8000, toolFilter: { exclude: ["drop"] } },
+      b: { url, toolFilter: { exclude: ["*"] } },
+    },
+  }),
+  mcporter: () => ({
+    files: {
+      ".mcporter/mcporter.json": {
+        mcpServers: {
+          a: { command: "x 'y z'", env: { K: "$env:K" }, allowedTools: [], lifecycle: "keep-alive" },
+          b: { baseUrl: url, auth: "oauth", oauthClientId: "id", oauth_scope: "r", blockedTools: ["w"] },
+        },
+      },
+    },
+    servers: {
+      a: { command: "x", args: ["y z"], env: { K: "${K}" }, toolFilter: { exclude: ["*"] } },
+      b: { url, auth: { clientId: "id", scopes: ["r"] }, toolFilter: { exclude: ["w"] } },
+    },
+    named: ["lifecycle", "other clients"],
+  }),
+  openclaw: () => {
+    const old = { url: "stdio://local", transport: "stdio", command: "x", toolPrefix: "p", env: { K: "${K}" } };
+    const config = { servers: { old }, maxConcurrentServers: 5 };
+    return {
+      files: {
+        ".openclaw/openclaw.json": {
+          mcp: { servers: { b: { url } } },
+          plugins: { entries: { "plugin-mcp-client": { config } } },
+        },
+      },
+      servers: { old, b: { url, connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 } },
+      settings: { maxConcurrentServers: 5 },
+      named: ["plugins disable plugin-mcp-client", "clawspan adopt"],
+    };
+  },
+};
+
+describe.concurrent("import", () => {
+  test.for(Object.keys(CLIENTS))("%s", async (client, { home }) => {
+    const { files, servers, settings, named = [] } = CLIENTS[client](home);
+    save(home.file("project/.keep"), "");
+    for (const [file, content] of Object.entries(files)) save(home.file(file), content);
+    const { stdout, stderr } = await home.run("import", client, "--yes", {
+      cwd: home.file("project"),
+      env: { K: "resolved" },
+    });
+    expect(stderr).toBe("");
+    expect(parsed(home.config)).toEqual({ servers, ...settings });
+    for (const words of named) expect(stdout).toContain(words);
+    expect(stdout).not.toMatch(/unknown option|expected/);
+  });
+
+  test("with no terminal and no --yes, it shows the plan, runs nothing and writes nothing", async ({ home }) => {
+    const touch = `require("fs").writeFileSync(${JSON.stringify(home.file("ran"))}, "")`;
+    const file = save(home.file("any.json"), {
+      mcpServers: {
+        a: { command: "node", args: ["-e", touch] },
+        b: { url: "https://me:hush-hush@a.example/?k=quiet" },
+      },
+    });
+    const { code, stdout } = await home.run("import", file);
+    expect([code, existsSync(home.state), existsSync(home.file("ran"))]).toEqual([0, false, false]);
+    expect(stdout).toMatch(/add +a +node -e .*writeFileSync[\s\S]*--yes/);
+    expect(stdout).not.toMatch(/hush-hush|quiet/);
+  });
+
+  test("an untidy file reads as a clean one, and its literal text arrives as it was", async ({ home }) => {
+    const entry = JSON.stringify({ ...local(home), env: { K: "${HOME} $HOME $${HOME}" } });
+    const untidy = `\uFEFF// mine\r\n{"mcpServers": {\r\n/* s */ "s": ${entry},\r\n},}\r\n`;
+    for (const encoding of ["utf8", "utf16le"]) {
+      const file = save(home.file("claude_desktop_config.json"), Buffer.from(untidy, encoding));
+      expect(actionsOf(await home.json("import", file, "--yes"))).toEqual({
+        s: encoding === "utf8" ? "add" : "unchanged",
+      });
+    }
+    const { stdout } = await home.run("call", "s__inspect", "env=true");
+    expect(JSON.parse(stdout).env.K).toBe("${HOME} $HOME $${HOME}");
+  });
+
+  test("it skips Clawspan itself, and a name that is taken", async ({ home }) => {
+    home.configure({ a: { command: "mine" } });
+    const mcpServers = {
+      a: { command: "theirs" },
+      us: { command: "npx", args: ["-y", "clawspan@1", "serve", "--stdio"] },
+      docs: { command: "fs", args: ["/src/clawspan"] },
+    };
+    const result = await home.json("import", save(home.file("f.json"), { mcpServers }), "--yes");
+    expect(actionsOf(result)).toEqual({ a: "skip", us: "skip", docs: "add" });
+    expect([notesOf(result).us, parsed(home.config).servers.a]).toEqual(["it is Clawspan itself", { command: "mine" }]);
+  });
+
+  test("a Microsoft Store install of Claude Desktop wins over the usual file", async ({ home }) => {
+    const name = "Claude/claude_desktop_config.json";
+    save(home.file(`${APP_DATA}/${name}`), { mcpServers: { stale: { command: "x" } } });
+    const live = save(home.file(`local/Packages/Claude_abc/LocalCache/Roaming/${name}`), {
+      mcpServers: { live: { command: "x" } },
+    });
+    const result = await home.json("import", "claude-desktop", { env: { LOCALAPPDATA: home.file("local") } });
+    expect([result.files, actionsOf(result)]).toEqual([[live], { live: "add" }]);
+  });
+
+  test("errors name the cause, and quote no line of the file", async ({ home }) => {
+    const broken = save(home.file("c.toml"), '[mcp_servers.a]\nkey = "hush-hush\n');
+    const { code, stderr } = await home.run("import", broken);
+    expect([code, stderr]).toEqual([2, expect.stringMatching(/c\.toml does not parse: .* at 2:\d+/)]);
+    expect(stderr).not.toContain("hush-hush");
+    expect((await home.run("import", "cursr")).stderr).toContain('mean "cursor"');
+    expect((await home.run("import", "cursor")).stderr).toContain(home.file(".cursor/mcp.json"));
+  });
+});

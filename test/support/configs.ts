@@ -1,0 +1,9 @@
+import { readFileSync } from "node:fs";
+import JSON5 from "json5";
+
+export const text = (file) => readFileSync(file, "utf8");
+export const parsed = (file) => JSON5.parse(text(file));
+
+/** By server, the notes of a command's `--json` output as one text. */
+export const notesOf = ({ servers }) => Object.fromEntries(servers.map(({ name, notes }) => [name, notes.join("\n")]));
+export const actionsOf = ({ servers }) => Object.fromEntries(servers.map(({ name, action }) => [name, action]));
