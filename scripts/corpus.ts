@@ -1,0 +1,92 @@
+// Runs schema repair, cleaning and search over real tools: node scripts/corpus.ts FOLDER [dev|test]
+// FOLDER holds catalog.json, [{server, tools}], and queries.json, [{query, split, expected: [{server, tool}]}].
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Ajv2020 } from "ajv/dist/2020.js";
+import { repairTool } from "../src/hub/fit/tool.ts";
+import { exposedNames } from "../src/hub/names.ts";
+import { signature } from "../src/hub/search/signature.ts";
+import { ToolIndex } from "../src/hub/search/tool-index.ts";
+import { cleanDefinition, injectionFlags } from "../src/hub/untrusted.ts";
+
+const [folder, split = "test"] = process.argv.slice(2);
+if (!folder) {
+  console.error("Usage: node scripts/corpus.ts FOLDER [dev|test]");
+  process.exit(2);
+}
+const read = (file: string) => JSON.parse(readFileSync(join(folder, file), "utf8"));
+const catalog = read("catalog.json");
+const queries = read("queries.json").filter((query) => query.split === split);
+if (queries.length === 0) throw new Error(`queries.json has no search with the split "${split}".`);
+
+const exposed = (server: string, tool: string) => exposedNames(server, [tool]).get(tool);
+const toolsOf = (suffix: string) =>
+  catalog.flatMap(({ server, tools }) => tools.map((tool) => ({ ...tool, name: exposed(server + suffix, tool.name) })));
+const tools = toolsOf("");
+const quantile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+
+function milliseconds(run: () => unknown): number {
+  const start = performance.now();
+  run();
+  return Math.round((performance.now() - start) * 10) / 10;
+}
+
+function mustBeNone(what: string, found: { name: string }[]): void {
+  console.log(`  ${what}: ${found.length} ${found.map(({ name }) => name).join(" ")}`);
+  if (found.length > 0) process.exitCode = 1;
+}
+
+console.log(`${tools.length} tools on ${catalog.length} servers`);
+const ajv = new Ajv2020({ strict: false, logger: false });
+for (const audience of ["host", "any"] as const) {
+  const time = milliseconds(() => tools.map((tool) => repairTool(tool, audience)));
+  const pairs = tools.map((tool) => [tool, repairTool(tool, audience).tool]);
+  const changed = pairs.filter(([before, after]) => before !== after);
+  const text = ({ inputSchema }) => JSON.stringify({ ...inputSchema, $schema: undefined });
+  const rewritten = changed.filter(([before, after]) => text(before) !== text(after)).length;
+  const kinds = `${changed.length - rewritten} lose only an old $schema, ${rewritten} rewritten`;
+  console.log(`Repair for "${audience}", ${time} ms: ${tools.length - changed.length} untouched, ${kinds}`);
+  const after = pairs.map(([, tool]) => tool);
+  mustBeNone(
+    "changed again by a second pass",
+    after.filter((tool) => repairTool(tool, audience).tool !== tool),
+  );
+  if (audience === "any") {
+    mustBeNone(
+      "not valid 2020-12",
+      after.filter((tool) => !ajv.validateSchema(tool.inputSchema)),
+    );
+  }
+}
+
+console.log(`Cleaning, ${milliseconds(() => tools.map(cleanDefinition))} ms`);
+mustBeNone(
+  "changed",
+  tools.filter((tool) => cleanDefinition(tool) !== tool),
+);
+const flagged = tools.filter((tool) => injectionFlags(tool).length > 0);
+console.log(`  flagged: ${flagged.length}`);
+for (const tool of flagged) console.log(`    ${tool.name}: ${injectionFlags(tool).join("; ")}`);
+
+const lengths = tools.map((tool) => signature(tool).length);
+console.log(`Signatures: median ${quantile(lengths, 0.5)} characters, longest ${Math.max(...lengths)}`);
+
+const index = new ToolIndex(tools);
+const hitRate = (k: number): string => {
+  const hits = queries.filter(({ query, expected }) =>
+    index.search(query, k).some(({ name }) => expected.some(({ server, tool }) => exposed(server, tool) === name)),
+  );
+  return `${((100 * hits.length) / queries.length).toFixed(1)}% at ${k}`;
+};
+console.log(`Search, ${queries.length} ${split} queries: ${hitRate(1)}, ${hitRate(5)}`);
+for (const copies of [1, 10]) {
+  const many = Array.from({ length: copies }, (_, copy) => toolsOf(`-${copy}`)).flat();
+  let large = index;
+  const build = milliseconds(() => {
+    large = new ToolIndex(many);
+  });
+  const times = queries.map(({ query }) => milliseconds(() => large.search(query, 8)));
+  const search = `median ${quantile(times, 0.5)} ms, 95th percentile ${quantile(times, 0.95)} ms`;
+  console.log(`  ${many.length} tools: built in ${build} ms; search ${search}`);
+}

@@ -1,0 +1,76 @@
+import { isObject, type JsonObject } from "../../json.ts";
+import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
+import { FIT_LIMITS } from "./limits.ts";
+import { typesOf } from "./schema.ts";
+import { clip, listOf, own } from "./values.ts";
+
+function outside(size: number, least: unknown, most: unknown): boolean {
+  return (typeof least === "number" && size < least) || (typeof most === "number" && size > most);
+}
+
+function outOfBounds(value: unknown, schema: JsonObject): boolean {
+  if (Array.isArray(value)) return outside(value.length, schema.minItems, schema.maxItems);
+  if (typeof value === "string") {
+    // Lengths count code points, and one code point takes up to two units.
+    return outside(value.length, schema.minLength, null) || outside(value.length / 2, null, schema.maxLength);
+  }
+  if (typeof value !== "number") return false;
+  const { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below } = schema;
+  return outside(value, minimum, maximum) || outside(value, above, below) || value === above || value === below;
+}
+
+/**
+ * Why a value is sure not to fit a schema, or undefined if it may fit. This is not a full validator: it runs none of a
+ * server's regular expressions, skips formats and conditions, and gives up on a value that is too much work.
+ */
+export function misfit(whole: unknown, document: SchemaDocument): string | undefined {
+  let steps = FIT_LIMITS.checkSteps;
+
+  const itself = (value: unknown, schema: JsonObject): string | undefined => {
+    if (!namesType(schema, typeOf(value))) return " has the wrong type";
+    const types = typesOf(schema);
+    const fraction = typeof value === "number" && !Number.isInteger(value);
+    if (fraction && types.includes("integer") && !types.includes("number")) return " is not an integer";
+    const values = "const" in schema ? [schema.const] : schema.enum;
+    steps -= listOf(values).length;
+    const simple = value === null || typeof value !== "object";
+    if (simple && Array.isArray(values) && !values.includes(value)) return " is not one of the allowed values";
+    return outOfBounds(value, schema) ? " is out of bounds" : undefined;
+  };
+
+  const inside = (value: unknown, schema: JsonObject, depth: number): string | undefined => {
+    if (Array.isArray(value)) {
+      for (let index = 0; index < value.length && steps > 0; index++) {
+        const why = check(value[index], itemSchema(schema, index), depth);
+        if (why) return `[${index}]${why}`;
+      }
+    }
+    if (!isObject(value)) return undefined;
+    steps -= listOf(schema.required).length;
+    const missing = listOf(schema.required).find((key) => typeof key === "string" && !Object.hasOwn(value, key));
+    if (missing !== undefined) return `.${missing} is missing`;
+    const others = schema.patternProperties ? true : schema.additionalProperties;
+    for (const key of Object.keys(value)) {
+      const why = check(value[key], own(schema.properties, key) ?? others, depth);
+      if (why) return `.${key}${why}`;
+    }
+    return undefined;
+  };
+
+  const check = (value: unknown, schema: unknown, depth: number): string | undefined => {
+    if (--steps < 0 || depth > FIT_LIMITS.nesting) return undefined;
+    if (!isObject(schema)) return schema === false ? " is not allowed" : undefined;
+    if (value === null && schema.nullable === true) return undefined;
+    let why = itself(value, schema) ?? inside(value, schema, depth + 1);
+    if (schema.$ref) why ??= check(value, document.resolve(schema.$ref), depth + 1);
+    for (const part of listOf(schema.allOf)) why ??= check(value, part, depth + 1);
+    for (const union of [schema.anyOf, schema.oneOf]) {
+      const fitsNone = !why && Array.isArray(union) && union.every((part) => check(value, part, depth + 1));
+      if (fitsNone) why = " fits none of its alternatives";
+    }
+    return why;
+  };
+
+  const why = check(whole, document.root, 0);
+  return why && clip(`$${why}`, FIT_LIMITS.noteChars);
+}

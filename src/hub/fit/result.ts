@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Tool } from "@modelcontextprotocol/client";
+import { isObject, type JsonObject } from "../../json.ts";
+import { repairBlock, textBlock } from "./blocks.ts";
+import { SchemaDocument } from "./document.ts";
+import { FIT_LIMITS } from "./limits.ts";
+import { misfit } from "./misfit.ts";
+import type { Audience } from "./tool.ts";
+import { mapItems, membersOf, nestsTooDeeply, parseJson, without } from "./values.ts";
+
+/** A result whose blocks are valid. */
+type Result = JsonObject & { content: JsonObject[] };
+
+const CLOSING = [
+  "additionalProperties",
+  "unevaluatedProperties",
+  "patternProperties",
+  "propertyNames",
+  "maxProperties",
+];
+
+const textsOf = ({ content }: Result): string[] =>
+  content.filter(({ type }) => type === "text").map(({ text }) => text as string);
+const withTexts = (result: Result, ...texts: string[]): Result => ({
+  ...result,
+  content: [...result.content, ...texts.map(textBlock)],
+});
+
+function withValidBlocks(result: JsonObject, audience: Audience): Result {
+  // `toolResult` is what servers sent before content blocks existed.
+  const { content = "toolResult" in result ? [{ text: result.toolResult }] : [] } = result;
+  const given = Array.isArray(content) ? content : content === null ? [] : [content];
+  const blocks = given.flatMap((block, index) => repairBlock(block, index, audience));
+  const same =
+    given === result.content && blocks.length === given.length && blocks.every((each, at) => each === given[at]);
+  return same ? (result as Result) : { ...result, content: blocks };
+}
+
+function withValidFlags(result: Result): Result {
+  const { isError, _meta } = result;
+  const valid =
+    _meta === undefined || isObject(_meta) ? result : { ...result, _meta: _meta === null ? {} : { value: _meta } };
+  if (isError === undefined || typeof isError === "boolean") return valid;
+  return { ...valid, isError: Boolean(isError) && isError !== "false" };
+}
+
+function withVisibleError(result: Result): Result {
+  if (!result.isError || result.content.some(({ type, text }) => type !== "text" || /\S/.test(text as string))) {
+    return result;
+  }
+  const details = result.structuredContent ?? result.error ?? result.message;
+  const text = details
+    ? `The tool failed: ${JSON.stringify(details)}`
+    : "The tool failed, and its server gave no reason.";
+  return { ...result, content: [textBlock(text)] };
+}
+
+/** Whether a text is the JSON of a value. Long numbers may hold digits that parsing has lost. */
+function mirrors(text: unknown, value: unknown): boolean {
+  if (typeof text !== "string" || !/^\s*[[{]/.test(text) || nestsTooDeeply(value)) return false;
+  return isDeepStrictEqual(parseJson(text), value) && !/\d{16}/.test(text);
+}
+
+/** OpenClaw shows the model the structured content, then every text but the one that is its JSON indented by two. */
+function withoutEcho(result: Result): Result {
+  const { content, structuredContent } = result;
+  const fitted = mapItems(content, (each) => {
+    const block = each as JsonObject;
+    if (block.type !== "text" || !mirrors(block.text, structuredContent)) return block;
+    const text = JSON.stringify(structuredContent, null, 2);
+    return text === block.text ? block : { ...block, text };
+  });
+  return fitted === content ? result : { ...result, content: fitted as JsonObject[] };
+}
+
+/** What is left of `room` after a value's keys and strings. It stops counting when none is left. */
+function roomAfter(value: unknown, room: number, depth = 0): number {
+  if (typeof value === "string") return room - value.length;
+  if (typeof value !== "object" || value === null) return room - 1;
+  let left = depth > FIT_LIMITS.nesting ? -1 : room;
+  for (const [key, member] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
+    if (left < 0) break;
+    left = roomAfter(member, left - (typeof key === "string" ? key.length : 0) - 4, depth + 1);
+  }
+  return left;
+}
+
+/** Some clients show a model only the structured content. Where that is a mere summary, the text goes into it too. */
+function withWholeAnswer(result: Result, document: SchemaDocument | undefined): Result {
+  const { structuredContent: structured } = result;
+  if (!isObject(structured)) return result;
+  const texts = textsOf(result);
+  const room = (texts.reduce((sum, text) => sum + text.length, 0) - FIT_LIMITS.summaryChars) / 2;
+  if (roomAfter(structured, room) < 0 || JSON.stringify(structured, null, 2).length > room) return result;
+  const facets = document?.facets(document.root) ?? [];
+  if (facets.some((facet) => CLOSING.some((keyword) => (facet[keyword] ?? true) !== true))) return result;
+  const members = [structured, ...facets.map((facet) => membersOf(facet.properties))];
+  const key = ["text", "fullText"].find((name) => !members.some((each) => name in each));
+  return key ? { ...result, structuredContent: { ...structured, [key]: texts.join("\n") } } : result;
+}
+
+/**
+ * A client that was given the output schema throws away a result that does not fit it, unless it is an error without
+ * structured content. So that is the only form in which the text still arrives.
+ */
+function fittedTo(document: SchemaDocument, result: Result): Result {
+  const { structuredContent: structured, isError } = result;
+  if (structured === undefined) {
+    if (isError) return result;
+    const parsed = textsOf(result).map(parseJson).find(isObject);
+    if (parsed && !misfit(parsed, document)) return { ...result, structuredContent: parsed };
+  }
+  const why = structured === undefined ? "it has no structured content" : misfit(structured, document);
+  if (!why) return result;
+  const told = structured === undefined || textsOf(result).some((text) => mirrors(text, structured));
+  const note =
+    `Note: the call succeeded, so do not repeat it. Its result is marked as an error only because it does not fit ` +
+    `the tool's output schema: ${why}.`;
+  const plain = { ...(without(result, "structuredContent") as Result), isError: true };
+  return withTexts(plain, ...(told ? [] : [JSON.stringify(structured)]), ...(isError ? [] : [note]));
+}
+
+/**
+ * Makes a tool's result acceptable to strict clients and model providers, and loses none of it. `tool` is the server's
+ * own definition. A result that needs no repair is returned as the same object.
+ */
+export function repairResult(given: JsonObject, tool: Tool, audience: Audience): JsonObject {
+  const unfinished = (given.resultType ?? "complete") !== "complete" || (isObject(given.task) && !given.content);
+  if (unfinished) return given;
+  const document = isObject(tool.outputSchema) ? new SchemaDocument(tool.outputSchema) : undefined;
+  const absent = given.structuredContent === null && !document?.admits(document.root, "null");
+  const result = withVisibleError(
+    withValidFlags(withValidBlocks(absent ? without(given, "structuredContent") : given, audience)),
+  );
+  if (audience === "any") return withWholeAnswer(document ? fittedTo(document, result) : result, document);
+  if (result.structuredContent !== undefined) return withoutEcho(result);
+  if (!document || result.isError) return result;
+  return withTexts(result, "Note: this tool declares an output schema, but returned no structured content.");
+}

@@ -1,0 +1,78 @@
+import { isObject, type JsonObject } from "../../json.ts";
+import { FIT_LIMITS } from "./limits.ts";
+
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function membersOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+/** A member by a name that a stranger chose, which may be `constructor` or `__proto__`. */
+export function own(value: unknown, key: string): unknown {
+  return typeof value === "object" && value !== null && Object.hasOwn(value, key)
+    ? (value as JsonObject)[key]
+    : undefined;
+}
+
+export function without(object: JsonObject, ...keys: string[]): JsonObject {
+  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+}
+
+/** Like `map`, but gives back the same list if no item changed. */
+export function mapItems(items: unknown[], map: (item: unknown, index: number) => unknown): unknown[] {
+  let copy: unknown[] | undefined;
+  items.forEach((item, index) => {
+    const mapped = map(item, index);
+    if (mapped === item) return;
+    copy ??= [...items];
+    copy[index] = mapped;
+  });
+  return copy ?? items;
+}
+
+/** The same object if no member changed. A member that is mapped to `undefined` is left out. */
+export function mapMembers(object: JsonObject, map: (value: unknown, key: string) => unknown): JsonObject {
+  let copy: JsonObject | undefined;
+  for (const key of Object.keys(object)) {
+    const mapped = map(object[key], key);
+    if (mapped === object[key]) continue;
+    // The spread makes even `__proto__` an own member, so assigning to it is safe.
+    copy ??= { ...object };
+    if (mapped === undefined) delete copy[key];
+    else copy[key] = mapped;
+  }
+  return copy ?? object;
+}
+
+/** The same object if no key changed. */
+export function mapKeys(object: JsonObject, map: (key: string) => string): JsonObject {
+  if (Object.keys(object).every((key) => map(key) === key)) return object;
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [map(key), value]));
+}
+
+export function nestsTooDeeply(value: unknown, room: number = FIT_LIMITS.nesting): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return room === 0 || Object.values(value).some((item) => nestsTooDeeply(item, room - 1));
+}
+
+/** The value of a JSON text, or undefined if it is not one. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** At most `maxChars` of a text, with an ellipsis if it was cut. It never ends in half a character. */
+export function clip(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  return maxChars < 1 ? "" : `${text.slice(0, maxChars - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** A value as a note shows it. */
+export function quote(value: unknown): string {
+  return nestsTooDeeply(value) ? "…" : clip(JSON.stringify(value) ?? "null", FIT_LIMITS.noteChars);
+}

@@ -1,0 +1,149 @@
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
+import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+import * as fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { repairResult } from "../src/hub/fit/result.ts";
+import { repairTool } from "../src/hub/fit/tool.ts";
+
+const base64 = (bytes) => Buffer.from(bytes, "latin1").toString("base64");
+const PNG = base64("\x89PNG\r\n\x1a\n\xff\xff\xfe\xfb\xff");
+const JPEG = base64("\xff\xd8\xff\xe0rest");
+const SVG = '<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>';
+const text = (text) => ({ type: "text", text });
+const image = (data, mimeType = "image/png") => ({ type: "image", data, mimeType });
+const plain = { name: "t", inputSchema: { type: "object", properties: {} } };
+const typed = { ...plain, outputSchema: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] } };
+
+/** What SDK 1.x makes of a tool and its result. It throws if it refuses either. */
+async function received(tool, result) {
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  const serverInfo = { name: "s", version: "1" };
+  const answers = {
+    initialize: { protocolVersion: "2025-11-25", capabilities: { tools: {} }, serverInfo },
+    "tools/list": { tools: [tool] },
+    "tools/call": result,
+  };
+  far.onmessage = ({ id, method }) => id !== undefined && far.send({ jsonrpc: "2.0", id, result: answers[method] });
+  const client = new Client(serverInfo);
+  await client.connect(near);
+  await client.listTools();
+  return client.callTool({ name: tool.name }).finally(() => client.close());
+}
+
+describe.each(["host", "any"])("for %s", (audience) => {
+  const blocks = (...content) => repairResult({ content }, plain, audience).content;
+
+  test("a sound result is the same object", () => {
+    const content = [
+      { ...text("Hello"), annotations: { priority: 1 }, unknown: 1 },
+      image(PNG),
+      { type: "audio", data: base64("RIFF"), mimeType: "audio/wav" },
+      { type: "resource_link", uri: "a:b", name: "b" },
+      { type: "resource", resource: { uri: "a:c", blob: base64("%PDF"), mimeType: "application/pdf" } },
+    ];
+    const result = { content, structuredContent: { n: 1 }, _meta: { a: 1 } };
+    expect(repairResult(result, typed, audience)).toBe(result);
+    const task = { task: { taskId: "1" } };
+    expect(repairResult(task, typed, audience)).toBe(task);
+  });
+
+  test.each([[undefined], [null], [{ n: "seven" }], [{ m: 1 }]])(
+    "the text reaches a strict client beside the structured content %j",
+    async (structuredContent) => {
+      const result = { content: [text("The answer")], structuredContent };
+      await expect(received(typed, result)).rejects.toThrow();
+      const got = await received(repairTool(typed, audience).tool, repairResult(result, typed, audience));
+      expect(got.content[0]).toEqual(text("The answer"));
+      expect(Boolean(got.isError)).toBe(audience === "any");
+      if (!structuredContent) expect(got.content[1].text).toContain("output schema");
+      else expect(got.structuredContent ?? JSON.parse(got.content[1].text)).toEqual(structuredContent);
+    },
+  );
+
+  test("an image is what its bytes say", () => {
+    expect(blocks(image(JPEG))).toEqual([image(JPEG, "image/jpeg")]);
+    const url = Buffer.from(PNG, "base64").toString("base64url");
+    for (const data of [`data:image/png;base64,${PNG}`, url, `${PNG.slice(0, 8)}\n${PNG.slice(8)}`]) {
+      expect(blocks(image(data))).toEqual([image(PNG)]);
+    }
+    expect(blocks({ type: "blob", blob: PNG })).toEqual([image(PNG)]);
+    const drawing = { type: "resource", resource: { uri: "attachment:1", mimeType: "image/svg+xml", text: SVG } };
+    for (const data of [base64(SVG), SVG]) expect(blocks(image(data))).toEqual([drawing]);
+    expect(blocks(image(base64("BM..")))).toEqual([
+      text(expect.stringContaining("attachment:1 is 4 bytes")),
+      {
+        type: "resource",
+        resource: { uri: "attachment:1", mimeType: "application/octet-stream", blob: base64("BM..") },
+      },
+    ]);
+  });
+
+  test("an unknown block becomes a short note that still carries it, and harms no other", () => {
+    const video = { type: "video", data: "x".repeat(10_000) };
+    const [note, ...rest] = blocks(video, image(PNG), "bare", { ...text("a"), annotations: null });
+    expect(note.text.length).toBeLessThan(2100);
+    expect(note._meta["clawspan/original"]).toBe(video);
+    expect(rest).toEqual([image(PNG), text("bare"), text("a")]);
+  });
+
+  test.each([[undefined], [[]], [[text(" ")]]])("an error with the content %j says that it failed", (content) => {
+    const result = repairResult({ content, isError: true }, typed, audience);
+    expect(result).toEqual({ isError: true, content: [text(expect.stringContaining("failed"))] });
+  });
+
+  test("any blocks at all become valid, and need no second repair", () => {
+    const leaf = fc.constantFrom(null, 1, "", "a:b", "text/plain", "!", PNG, SVG, {}, [], { priority: 2 }, [
+      { src: "a", sizes: "1x1" },
+    ]);
+    const keys = fc.constantFrom(..."text data blob mimeType uri name annotations _meta size icons title".split(" "));
+    const members = fc.dictionary(keys, leaf, { noNullPrototype: true });
+    const type = fc.constantFrom("text", "image", "audio", "blob", "resource", "resource_link", "video", undefined);
+    const block = fc.tuple(type, members, members).map(([type, rest, resource]) => ({ ...rest, type, resource }));
+    const result = fc.record(
+      { content: fc.oneof(leaf, fc.array(block), fc.array(block)), isError: leaf, _meta: leaf },
+      { requiredKeys: [] },
+    );
+    const property = fc.property(result, (given) => {
+      const before = JSON.stringify(given);
+      const fitted = repairResult(given, plain, audience);
+      CallToolResultSchema.parse(fitted);
+      expect(JSON.stringify(given)).toBe(before);
+      expect(repairResult(fitted, plain, "any")).toBe(fitted);
+    });
+    fc.assert(property, { seed: 1, numRuns: 500 });
+  });
+});
+
+test("JSON text that fits the output schema becomes the missing structured content", () => {
+  const content = [text('{"n": 1}')];
+  expect(repairResult({ content }, typed, "any")).toEqual({ content, structuredContent: { n: 1 } });
+});
+
+test("a summary gets the whole text beside it, where its schema has room", () => {
+  const answer = "word ".repeat(100);
+  const result = { content: [text(answer)], structuredContent: { n: 1 } };
+  expect(repairResult(result, typed, "any")).toEqual({ ...result, structuredContent: { n: 1, text: answer } });
+  expect(repairResult(result, typed, "host")).toBe(result);
+  const closed = { ...typed, outputSchema: { ...typed.outputSchema, additionalProperties: false } };
+  expect(repairResult(result, closed, "any")).toBe(result);
+  const whole = { ...result, structuredContent: { answer } };
+  expect(repairResult(whole, plain, "any")).toBe(whole);
+});
+
+test("text that equals the structured content takes the form that OpenClaw leaves out", () => {
+  const fitted = (json) => repairResult({ content: [text(json)], structuredContent: JSON.parse(json) }, plain, "host");
+  expect(fitted('{"n": 1}').content).toEqual([text('{\n  "n": 1\n}')]);
+  expect(fitted('{"n":12345678901234567891}').content).toEqual([text('{"n":12345678901234567891}')]);
+});
+
+test("OpenClaw's model is shown the images and texts inside binary resources", () => {
+  const resource = (blob, mimeType) => ({ type: "resource", resource: { uri: "a:b", blob, mimeType } });
+  const [picture, table] = [resource(PNG, "image/png"), resource(base64("a,b"), "text/csv")];
+  expect(repairResult({ content: [picture, table] }, plain, "host").content).toEqual([
+    picture,
+    image(PNG),
+    table,
+    text("a,b"),
+  ]);
+});
