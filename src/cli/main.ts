@@ -2,10 +2,11 @@ import { Command, CommanderError } from "commander";
 import { IMPLEMENTATION } from "../version.ts";
 import { CONFIG_DEFINITIONS } from "./config-definitions.ts";
 import type { Common } from "./definition.ts";
+import { EXPOSE_DEFINITIONS } from "./expose-definitions.ts";
 import { HUB_DEFINITIONS } from "./hub-definitions.ts";
 import { print, reportOfError } from "./report.ts";
 
-const DEFINITIONS = [...CONFIG_DEFINITIONS, ...HUB_DEFINITIONS];
+const DEFINITIONS = [...CONFIG_DEFINITIONS, ...HUB_DEFINITIONS, ...EXPOSE_DEFINITIONS];
 
 /** Runs a command line, and resolves to its exit code. */
 export async function main(argv: string[], name = "clawspan"): Promise<number> {

@@ -2,6 +2,7 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { isObject, type JsonObject } from "../json.ts";
+import type { GatewayTarget } from "./gateway.ts";
 import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
 import { expandHome } from "./paths.ts";
 import { SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
@@ -45,7 +46,7 @@ type PassedOn = Pick<ServerOptions, (typeof PASSED_ON)[number]>;
 export interface ServerConfig extends PassedOn {
   name: string;
   /** What to run or reach. A change here ends the server's connections. */
-  target: LocalTarget | RemoteTarget;
+  target: LocalTarget | RemoteTarget | GatewayTarget;
   connectTimeoutMs: number;
   /** Absolute paths. */
   roots?: string[];

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
 import { RelayClient } from "./client.ts";
+import { GatewayWire } from "./gateway/wire.ts";
 import { HttpClient } from "./http.ts";
 import { SseWire } from "./sse.ts";
 import { StdioWire } from "./stdio.ts";
@@ -51,6 +52,7 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
     const eras = new Set<Guess["era"]>([known ?? "either", "legacy", "modern"]);
     return [...eras].map((era) => ({ transport: "stdio", era }));
   }
+  if (target.transport === "gateway") return [{ transport: "gateway", era: "legacy" }];
   const guesses: Guess[] = [
     { transport: "streamable-http", era: "modern" },
     { transport: "streamable-http", era: "legacy" },
@@ -64,6 +66,7 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
 
 function wireFor({ target, secrets }: ServerConfig, guess: Guess, log: Log): Wire {
   if (target.transport === "stdio") return new StdioWire(target, secrets, log);
+  if (target.transport === "gateway") return new GatewayWire(target, secrets, log);
   const http = new HttpClient(target, secrets);
   return guess.transport === "sse" ? new SseWire(http) : new StreamableWire(http);
 }

@@ -3,7 +3,7 @@ import { Fault } from "../errors.ts";
 import { isObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 
-export type TransportName = "stdio" | "streamable-http" | "sse";
+export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
 
 /** A transport of ours. `close` resolves once nothing of it is left, and is harmless when called twice. */
 export interface Wire extends Transport {
