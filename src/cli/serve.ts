@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { join } from "node:path";
+import { refuseOwnDescendant } from "../config/ancestry.ts";
 import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
@@ -20,6 +21,8 @@ export interface ServeOptions {
   allowHost?: string[];
   stdio?: boolean;
   json?: boolean;
+  /** Serve this one server, unprefixed. */
+  server?: string;
 }
 
 function stopped(stop: AbortSignal): Promise<unknown> {
@@ -40,12 +43,14 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
     ? bearerToken(hub.loader.paths)
     : { token: undefined, tokenFile: undefined };
   const listener = await serveHttp(hub, { ...options, token, allowHosts: options.allowHost ?? [] });
+  // Only now, so that no server is looked for at the hub's own address.
+  hub.stayCurrent();
   const url = `${listener.origin}/mcp`;
   // The token itself is never printed: this output is often a log.
   const access = token ? `The bearer token is in ${tokenFile ?? "CLAWSPAN_TOKEN"}` : "No token is required";
   if (options.json) process.stdout.write(`${JSON.stringify({ url, tokenFile })}\n`);
-  else {
-    process.stdout.write(`Serving MCP at ${url}\n${access}\n\n`);
+  else process.stdout.write(`Serving MCP at ${url}\n${access}\n\n`);
+  if (!options.json && options.server === undefined) {
     const caller = { session: hub.standingSession("shell") };
     void runCommand({ hub, caller, face: "shell", fleeting: false }, "tools", []).then((output) =>
       print(reportOf({ ...output, notes: [] }, false)),
@@ -55,21 +60,24 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   await listener.close();
 }
 
-async function overStdio(hub: Hub, stop: AbortSignal): Promise<void> {
-  const { done, close } = serveStdio(new View(hub, "prefixed"));
+async function overStdio(hub: Hub, { server }: ServeOptions, stop: AbortSignal): Promise<void> {
+  hub.stayCurrent();
+  const { done, close } = serveStdio(new View(hub, server === undefined ? "prefixed" : "bare", server));
   await Promise.race([done, stopped(stop)]);
   await close();
 }
 
-export function serve(paths: Paths, options: ServeOptions): Promise<number> {
+/** `prepare` runs before the first client is let in. */
+export function serve(paths: Paths, options: ServeOptions, prepare?: (hub: Hub) => Promise<void>): Promise<number> {
+  if (options.stdio) refuseOwnDescendant(paths);
   if (!options.auth && !isLoopback(options.host)) {
     throw new Fault("usage", `--no-auth is refused on ${options.host}: anyone who reaches it could call your servers.`);
   }
   return withHub(paths, { info: toStderr, warn: toStderr }, async (hub, stop) => {
-    hub.stayCurrent();
+    await prepare?.(hub);
     const stopCommands = await acceptCommands(hub, options.stdio ? "stdio" : "http");
     try {
-      await (options.stdio ? overStdio(hub, stop) : overHttp(hub, options, stop));
+      await (options.stdio ? overStdio(hub, options, stop) : overHttp(hub, options, stop));
     } finally {
       await stopCommands();
     }

@@ -2,10 +2,13 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { isObject, type JsonObject } from "../json.ts";
-import type { GatewayTarget } from "./gateway.ts";
+import { withAncestry } from "./ancestry.ts";
+import type { ConfigFiles } from "./files.ts";
+import { findGateway, type GatewayTarget } from "./gateway.ts";
+import { readCustomTools } from "./gateway-tools.ts";
 import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
-import { expandHome } from "./paths.ts";
-import { SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
+import { expandHome, type Paths } from "./paths.ts";
+import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
 import { Secrets } from "./secrets.ts";
 import { expand, type Variables } from "./variables.ts";
 
@@ -71,6 +74,17 @@ export interface Entry {
   warnings: string[];
 }
 
+/** What an entry is read against. */
+export interface Surroundings {
+  paths: Paths;
+  files: ConfigFiles;
+  variables: Variables;
+  /** OpenClaw's config on this machine. It is read only for an entry that needs it. */
+  gatewayConfig(): JsonObject | undefined;
+  /** Whether a URL leads to the hub that is reading this config. */
+  isOwn(url: URL): boolean;
+}
+
 /** To ignore a slip in one of these would show a tool or an account that the operator meant to hide. */
 const GUARDS = new Set([
   "enabled",
@@ -83,6 +97,7 @@ const GUARDS = new Set([
   "identity",
   "codex",
   "agents",
+  "tools",
 ]);
 const FOREIGN_GUARD = /^(disabled|enabled|allowed|blocked|include|exclude)_?tools$/i;
 
@@ -135,9 +150,18 @@ function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport
   return { transport, url: url.href, headers, sslVerify: options.sslVerify, clientCert, clientKey, caCert, signIn };
 }
 
-function targetOf(options: ServerOptions): ServerConfig["target"] | Remark {
-  const { command, args, env, cwd } = options;
+async function gatewayTarget(options: GatewayOptions, around: Surroundings): Promise<GatewayTarget | Remark> {
+  const found = await findGateway(options, around);
+  if ("message" in found) return found;
+  const remote = remoteTarget({ ...options, ...found.address, auth: undefined, oauth: undefined }, "detect");
+  return "message" in remote ? remote : { ...remote, ...found.target, signIn: undefined };
+}
+
+async function targetOf(options: GatewayOptions, around: Surroundings): Promise<ServerConfig["target"] | Remark> {
+  const { command, args, cwd } = options;
   const transport = options.transport ?? options.type ?? "http";
+  if (transport === "openclaw") return gatewayTarget(options, around);
+  const env = withAncestry(options, around.paths);
   // As in OpenClaw, a command wins over a URL.
   if (command) return { transport: "stdio", command: expandHome(command), args, env, cwd: cwd && expandHome(cwd) };
   if (transport === "stdio") return { path: ["command"], message: 'a "stdio" server needs a command' };
@@ -168,7 +192,7 @@ function secretsOf(options: ServerOptions, target: ServerConfig["target"], used:
 }
 
 /** Never throws: whatever is wrong with an entry disables that entry alone. */
-export async function readEntry({ name, file, key, value }: RawEntry, variables: Variables): Promise<Entry> {
+export async function readEntry({ name, file, key, value }: RawEntry, around: Surroundings): Promise<Entry> {
   const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
   const entry: Entry = { name, prefix: name, warnings: [] };
   const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
@@ -178,19 +202,25 @@ export async function readEntry({ name, file, key, value }: RawEntry, variables:
   const spelled = withKnownSpellings(value);
   if (typeof spelled.toolPrefix === "string" && spelled.toolPrefix.trim()) entry.prefix = spelled.toolPrefix.trim();
   if (spelled.enabled === false) return entry;
-  const { expanded, used, missing } = await expand(spelled, variables);
+  const { expanded, used, missing } = await expand(spelled, around.variables);
   if (missing.length > 0) return faulty(missing);
 
-  const { value: options, wrong, unknown } = parseOptions(serverSchema, expanded);
+  const schema = /^openclaw$/i.test(`${expanded.transport ?? expanded.type}`) ? gatewaySchema : serverSchema;
+  const { value: options, wrong, unknown } = parseOptions<GatewayOptions>(schema, expanded);
   if (!options) return faulty([...wrong, ...unknown]);
-  const target = targetOf(options);
+  const target = await targetOf(options, around);
   if ("message" in target) return faulty([target, ...unknown]);
+  if (target.transport !== "stdio" && around.isOwn(new URL(target.url))) {
+    return faulty([{ path: ["url"], message: "points at this hub itself, which would loop" }]);
+  }
   const guard = unknown.find(isGuard);
   if (guard) {
     const hint = guard.meant || guard.path.length > 1 ? guard.message : 'unknown option; hide tools with "toolFilter"';
     return faulty([{ path: guard.path, message: `${hint}. The server is off, since this looks like a restriction` }]);
   }
 
+  const warnings = unknown.map(describe);
+  if (target.transport === "gateway") target.custom = readCustomTools(options, file, around.files, warnings);
   const config: ServerConfig = {
     ...(Object.fromEntries(PASSED_ON.map((option) => [option, options[option]])) as PassedOn),
     name,
@@ -199,5 +229,5 @@ export async function readEntry({ name, file, key, value }: RawEntry, variables:
     roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
     secrets: secretsOf(options, target, used),
   };
-  return { name, prefix: options.toolPrefix ?? name, config, warnings: unknown.map(describe) };
+  return { name, prefix: options.toolPrefix ?? name, config, warnings };
 }

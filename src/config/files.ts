@@ -48,16 +48,19 @@ export class ConfigFiles {
     throw new Fault("usage", `${file} must hold an object, such as { servers: { … } }.`);
   }
 
-  #parse(file: string, depth: number): unknown {
+  /** A JSON5 file as it stands. Undefined if there is no such file. */
+  value(file: string): unknown {
     const text = this.text(file);
     if (text === undefined) return undefined;
-    let parsed: unknown;
     try {
-      parsed = JSON5.parse(text);
+      return JSON5.parse(text);
     } catch (error) {
       throw new Fault("usage", `${file} does not parse: ${messageOf(error).replace("JSON5: ", "")} (line:column).`);
     }
-    return this.#withIncludes(parsed, file, depth);
+  }
+
+  #parse(file: string, depth: number): unknown {
+    return this.#withIncludes(this.value(file), file, depth);
   }
 
   #withIncludes(value: unknown, file: string, depth: number): unknown {

@@ -2,8 +2,9 @@ import { parseEnv } from "node:util";
 import { Fault } from "../errors.ts";
 import { compareText, type JsonObject, valueAt } from "../json.ts";
 import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
-import { type Entry, readEntry } from "./entry.ts";
+import { type Entry, readEntry, type Surroundings } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
+import { fromExposeConfig } from "./gateway-expose.ts";
 import type { Paths } from "./paths.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 import type { Variables } from "./variables.ts";
@@ -33,6 +34,8 @@ export class ConfigLoader {
   /** Variables that the process got from `.env` at its start. For these, an edit of the file counts. */
   readonly #fromDotenv = new Set<string>();
 
+  #isOwn: Surroundings["isOwn"] = () => false;
+
   constructor(paths: Paths, resolveSecret?: Variables["resolve"]) {
     this.paths = paths;
     this.#resolveSecret = resolveSecret;
@@ -40,6 +43,12 @@ export class ConfigLoader {
 
   changed(): boolean {
     return this.#files?.changed() ?? true;
+  }
+
+  /** Tells the loader where its hub listens. From the next `load` on, an entry that points there is off. */
+  listensAt(isOwn: Surroundings["isOwn"]): void {
+    this.#isOwn = isOwn;
+    this.#files = undefined;
   }
 
   async load(): Promise<Config> {
@@ -57,34 +66,46 @@ export class ConfigLoader {
     const readFile = (file: string, contribute: typeof fromOwnConfig): GoodFile | undefined => {
       attempt(() => {
         const document = files.document(file);
-        if (!document && !this.paths.hostConfig) throw new Fault("usage", `${file} does not exist.`);
+        const needed = file === this.paths.config && !this.paths.hostConfig && !this.paths.exposing;
+        if (!document && needed) throw new Fault("usage", `${file} does not exist.`);
         this.#good.set(file, { document: document ?? {}, contribution: contribute(document ?? {}, file) });
       });
       return this.#good.get(file);
     };
 
-    const own = readFile(this.paths.config, fromOwnConfig);
+    const own = readFile(this.paths.config, this.paths.exposing ? fromExposeConfig : fromOwnConfig);
     const host = this.paths.hostConfig ? readFile(this.paths.hostConfig, fromHostConfig) : undefined;
     attempt(() => {
       this.#dotenv = parseEnv(files.text(this.paths.dotenv) ?? "");
     });
 
     const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
-    const variables = this.#variables(host?.document);
+    const { paths } = this;
+    let local = host;
+    const around: Surroundings = {
+      paths,
+      files,
+      variables: this.#variables(() => local?.document),
+      gatewayConfig: () => {
+        local ??= paths.hostConfig ? undefined : readFile(paths.gatewayConfig, fromHostConfig);
+        return local?.document;
+      },
+      isOwn: this.#isOwn,
+    };
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
-    const entries = await Promise.all(raw.map((entry) => readEntry(entry, variables)));
+    const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));
     const deny = [own, host].flatMap((file) => valueAt(file?.document, "tools", "deny") ?? []).map(String);
     const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 
   /** OpenClaw's order: the process, then `.env`, then the `env` block of its config. */
-  #variables(host: JsonObject | undefined): Variables {
+  #variables(host: () => JsonObject | undefined): Variables {
     for (const [name, value] of Object.entries(this.#dotenv)) {
       if (process.env[name] === value) this.#fromDotenv.add(name);
     }
     const get = (name: string): string | undefined => {
-      const inline = valueAt(host, "env", "vars", name) ?? valueAt(host, "env", name);
+      const inline = valueAt(host(), "env", "vars", name) ?? valueAt(host(), "env", name);
       const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
       return inherited || this.#dotenv[name] || (typeof inline === "string" ? inline : undefined);
     };

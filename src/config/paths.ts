@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 
 export interface Paths {
   /** Clawspan's state folder. */
@@ -10,7 +10,14 @@ export interface Paths {
   hostConfig?: string;
   /** OpenClaw's `.env`. */
   dotenv: string;
+  /** OpenClaw's config again, with `--config` too: it says where this machine's gateway listens. */
+  gatewayConfig: string;
+  /** `config` is an `openclaw-mcp.json`, which need not exist. */
+  exposing?: boolean;
 }
+
+/** The built code is one folder below the package's root. */
+export const PACKAGE_ROOT = dirname(import.meta.dirname);
 
 export function expandHome(path: string): string {
   return path.replace(/^~(?=$|[\\/])/, homedir);
@@ -25,9 +32,10 @@ export function findPaths(options: { config?: string; hostState?: string } = {})
     options.hostState ?? setting("OPENCLAW_STATE_DIR") ?? join(setting("OPENCLAW_HOME") ?? homedir(), ".openclaw");
   const home = setting("CLAWSPAN_HOME") ?? join(hostState, "clawspan");
   const dotenv = join(hostState, ".env");
-  if (options.config !== undefined) return { home, dotenv, config: resolve(expandHome(options.config)) };
   const hostConfig = setting("OPENCLAW_CONFIG_PATH") ?? join(hostState, "openclaw.json");
-  return { home, dotenv, config: join(home, "config.json"), hostConfig };
+  const common = { home, dotenv, gatewayConfig: hostConfig };
+  if (options.config !== undefined) return { ...common, config: resolve(expandHome(options.config)) };
+  return { ...common, config: join(home, "config.json"), hostConfig };
 }
 
 /** The path on the gateway's port under which the plugin serves its facades. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { FOREVER_MS } from "../time.ts";
 
-const text = z.string().trim().min(1);
+export const text = z.string().trim().min(1);
 const scalar = z.union([z.string(), z.number(), z.boolean()], "expected a string").transform(String);
 const milliseconds = z
   .number()
@@ -12,7 +12,7 @@ const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or htt
 const transport = z
   .string()
   .toLowerCase()
-  .pipe(z.enum(["http", "streamable-http", "sse", "stdio"]));
+  .pipe(z.enum(["http", "streamable-http", "sse", "stdio", "openclaw"]));
 
 /** One server. It takes an entry of `openclaw-mcp-bridge` or of OpenClaw's `mcp.servers` as it stands. */
 export const serverSchema = z.strictObject({
@@ -89,6 +89,16 @@ export const serverSchema = z.strictObject({
 });
 
 export type ServerOptions = z.output<typeof serverSchema>;
+
+export const toolName = text.regex(/^[\w.:/-]+$/, "expected the exact name of one tool, such as web_fetch");
+
+/** An entry with `transport: "openclaw"`, which offers the tools of an OpenClaw gateway. */
+export const gatewaySchema = serverSchema.extend({
+  tools: z.array(toolName).optional(),
+  customTools: z.array(text).optional(),
+});
+
+export type GatewayOptions = z.output<typeof gatewaySchema>;
 
 /** Other spellings that OpenClaw accepts, with the option that each one sets. */
 export const SERVER_ALIASES: ReadonlyMap<string, keyof ServerOptions> = new Map([

@@ -1,4 +1,4 @@
-import { hostname } from "node:os";
+import { hostname, networkInterfaces } from "node:os";
 import type { Hub } from "../hub/hub.ts";
 import { Endpoints } from "./endpoints.ts";
 import { isAddress, isLoopback, requireBearer, requireOwnSite } from "./guards.ts";
@@ -12,6 +12,8 @@ export interface HttpOptions {
   token?: string;
   /** More names under which the server is reached, such as a reverse proxy's. */
   allowHosts: string[];
+  /** `/mcp` is this one server, unprefixed. */
+  server?: string;
 }
 
 const ROUTE = /^\/mcp(?:\/([^/?]*)\/?)?(?:\?|$)/;
@@ -31,7 +33,13 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     if (options.token !== undefined) requireBearer(request, options.token);
     const route = ROUTE.exec(request.url ?? "");
     if (!route) throw new Refusal(404, "The endpoints are /mcp and /mcp/<server>.");
-    await endpoints.handle(route[1] ?? "", request, response);
+    await endpoints.handle(route[1] || (options.server ?? ""), request, response);
   });
+  // An open listener answers to any address, but only this machine's own lead back to it.
+  const local = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
+  const isHere = (name: string): boolean =>
+    isAddress(name) && !isLoopback(name) ? open && local.includes(name.replace(/^\[|\]$/g, "")) : isOurs(name);
+  hub.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
+  await hub.reload();
   return { origin: listener.origin, close: () => endpoints.close().then(listener.close) };
 }

@@ -1,0 +1,24 @@
+import { Option } from "commander";
+import { type Common, type Definition, parsePort } from "./definition.ts";
+import type { ExposeOptions } from "./expose.ts";
+
+export const EXPOSE_DEFINITIONS: Definition[] = [
+  {
+    usage: "expose",
+    summary: "serve OpenClaw's own tools as an MCP server, over standard input and output",
+    example: "expose --port 7412",
+    options: [
+      new Option("--port <number>", "serve over HTTP on this port; 0 picks a free one").argParser(parsePort),
+      new Option("--host <address>", "the address to listen on").default("127.0.0.1"),
+      new Option("--allow-host <name...>", "other names under which the server is reached"),
+      new Option("--no-auth", "require no token (on loopback only)"),
+    ],
+    run: async (_args, options: Common & ExposeOptions) => (await import("./expose.ts")).expose(options),
+  },
+  {
+    usage: "setup-node",
+    summary: "put the hub behind this machine's OpenClaw node host",
+    example: "setup-node",
+    run: async (_args, options) => (await import("./setup-node.ts")).setupNode(options),
+  },
+];

@@ -1,0 +1,76 @@
+import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { isLoopback } from "../serve/guards.ts";
+import type { RemoteTarget, Surroundings } from "./entry.ts";
+import { type CustomTool, DEFAULT_TOOLS } from "./gateway-tools.ts";
+import type { Remark } from "./options.ts";
+import type { GatewayOptions } from "./schema.ts";
+import { expand } from "./variables.ts";
+
+export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
+  transport: "gateway";
+  /** The gateway tells its tools' schemas only to its own machine. */
+  loopback: boolean;
+  /** Clawspan's state folder, whose store keeps those schemas. */
+  home: string;
+  tools: string[];
+  custom: CustomTool[];
+}
+
+interface Found {
+  /** What stands in for the entry's own options of these names. */
+  address: Pick<GatewayOptions, "url" | "apiKey" | "sslVerify">;
+  target: Omit<GatewayTarget, Exclude<keyof RemoteTarget, "transport">>;
+}
+
+const DEFAULT_PORT = 18789;
+const SET_TOKEN = 'set OPENCLAW_GATEWAY_TOKEN for "expose", or "apiKey" in an entry';
+
+/** OpenClaw's own OPENCLAW_GATEWAY_URL is a WebSocket address, on the same port. */
+export function gatewayUrl(text: string): URL | undefined {
+  const url = URL.parse(text.replace(/^ws(?=s?:)/i, "http"));
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}
+
+function localUrl(around: Surroundings): URL | undefined {
+  const gateway = around.gatewayConfig()?.gateway;
+  const port = around.variables.get("OPENCLAW_GATEWAY_PORT") ?? valueAt(gateway, "port") ?? DEFAULT_PORT;
+  return gatewayUrl(`${valueAt(gateway, "tls", "enabled") === true ? "https" : "http"}://127.0.0.1:${port}`);
+}
+
+/** The token or password of this machine's gateway, in the gateway's own order: its config, then its variables. */
+async function localSecret(around: Surroundings): Promise<{ apiKey?: string } | Remark> {
+  const { variables, paths } = around;
+  const written = valueAt(around.gatewayConfig(), "gateway", "auth");
+  const auth: JsonObject = isObject(written) ? written : {};
+  if (auth.mode === "none") return {};
+  const source = (key: string): unknown => auth[key] ?? variables.get(`OPENCLAW_GATEWAY_${key.toUpperCase()}`);
+  const key = auth.mode === "token" || (auth.mode === undefined && source("token")) ? "token" : "password";
+  const { expanded, missing } = await expand({ secret: source(key) }, variables);
+  if (missing[0]) return { path: [], message: `gateway.auth.${key} in ${paths.gatewayConfig}: ${missing[0].message}` };
+  if (typeof expanded.secret === "string") return { apiKey: expanded.secret };
+  return { path: [], message: `${paths.gatewayConfig} has no token for the gateway; ${SET_TOKEN}` };
+}
+
+/** Fills in what an entry leaves out from OpenClaw's config on this machine. Its token goes to its own port alone. */
+export async function findGateway(options: GatewayOptions, around: Surroundings): Promise<Found | Remark> {
+  const url = options.url === undefined ? localUrl(around) : gatewayUrl(options.url);
+  if (!url && options.url) return { path: ["url"], message: "expected an http:// or https:// URL" };
+  if (!url) return { path: [], message: "OPENCLAW_GATEWAY_PORT, or gateway.port in OpenClaw's config, is not a port" };
+  const loopback = isLoopback(url.hostname);
+  const isLocal = (): boolean => loopback && url.port === localUrl(around)?.port;
+  // This machine's gateway makes its own certificate, and a connection to it has no middle.
+  const sslVerify = options.sslVerify && !(url.protocol === "https:" && isLocal());
+  const address: Found["address"] = { url: url.href, apiKey: options.apiKey, sslVerify };
+
+  // Behind a proxy that vouches for its users, headers stand in for the token.
+  if (!options.apiKey && Object.keys(options.headers).length === 0) {
+    if (!isLocal()) {
+      return { path: [], message: `the gateway at ${url.origin} needs its token; ${SET_TOKEN}` };
+    }
+    const secret = await localSecret(around);
+    if ("message" in secret) return secret;
+    address.apiKey = secret.apiKey;
+  }
+  const tools = options.tools ?? DEFAULT_TOOLS;
+  return { address, target: { transport: "gateway", loopback, home: around.paths.home, tools, custom: [] } };
+}

@@ -1,0 +1,52 @@
+import { isDeepStrictEqual } from "node:util";
+import { isSpecType } from "@modelcontextprotocol/client";
+import { isObject, type JsonObject, valueAt } from "../../json.ts";
+
+/** OpenClaw's tools report many failures as a success, with one of these as `details.status`. */
+const FAILED = /^(error|fail(ed|ure)|timeout|timed_out|blocked|denied|forbidden|unavailable|disabled|aborted|invalid)$/;
+
+export function parseJson(text: unknown): unknown {
+  try {
+    return JSON.parse(`${text}`);
+  } catch {
+    return undefined;
+  }
+}
+
+function asText(value: unknown): JsonObject {
+  return { type: "text", text: typeof value === "string" ? value : JSON.stringify(value) };
+}
+
+/** A client refuses a whole result over one block that MCP does not know. */
+function toBlock(block: unknown): unknown {
+  if (isSpecType.ContentBlock(block)) return block;
+  if (!isObject(block)) return asText(block);
+  const { type: _type, data, mimeType, ...rest } = block;
+  const uri = `openclaw:///${encodeURIComponent(`${rest.filename ?? rest.name ?? "file"}`.toWellFormed())}`;
+  const file = { type: "resource", resource: { uri, mimeType, blob: data }, _meta: { "clawspan/file": rest } };
+  return isSpecType.ContentBlock(file) ? file : asText(block);
+}
+
+function hasFailed(details: unknown): boolean {
+  const { ok, success, status, error }: JsonObject = isObject(details) ? details : {};
+  const verdict = ok ?? success;
+  return typeof verdict === "boolean" ? !verdict : Boolean(error) || FAILED.test(`${status}`);
+}
+
+/** An OpenClaw tool's result as an MCP one. */
+export function toResult(result: unknown): JsonObject {
+  if (!isObject(result) || !Array.isArray(result.content)) {
+    return { content: result === undefined ? [] : [asText(result)] };
+  }
+  const { content: blocks, details, ...rest } = result;
+  const content = blocks.length === 0 && details !== undefined ? [asText(details)] : blocks.map(toBlock);
+  // A client may show structured content in place of the blocks, so it is set only where the two say the same.
+  const same = content.length === 1 && isDeepStrictEqual(parseJson(valueAt(content[0], "text")), details);
+  return {
+    ...rest,
+    content,
+    ...(same && isObject(details) && { structuredContent: details }),
+    ...(details !== undefined && { _meta: { ...(isObject(rest._meta) && rest._meta), "clawspan/details": details } }),
+    ...(hasFailed(details) && { isError: true }),
+  };
+}

@@ -1,0 +1,126 @@
+import { type JSONRPCMessage, METHOD_NOT_FOUND, type RequestId } from "@modelcontextprotocol/client";
+import type { GatewayTarget } from "../../config/gateway.ts";
+import type { Secrets } from "../../config/secrets.ts";
+import { Fault } from "../../errors.ts";
+import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import type { Log } from "../../log.ts";
+import { settlesWithin } from "../../time.ts";
+import { IMPLEMENTATION } from "../../version.ts";
+import { HttpClient } from "../http.ts";
+import type { Wire } from "../wire.ts";
+import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
+import { type Invocation, invoke } from "./invoke.ts";
+import { Schemas } from "./schemas.ts";
+
+/** In a call's `_meta`, the session that it runs in, whatever its arguments say. */
+export const PINNED_SESSION_KEY = "clawspan/sessionKey";
+
+/** How long a list waits for a slow gateway, inside the hub's own wait. Later schemas are announced as a change. */
+const LIST_WAIT_MS = 4000;
+/** Between signs of life during a call. `/tools/invoke` itself is silent until the tool has finished. */
+const PROGRESS_MS = 5000;
+
+/** An OpenClaw gateway as an MCP server. The server's half of the conversation runs in this process. */
+export class GatewayWire implements Wire {
+  readonly name = "gateway";
+  readonly stateful = false;
+  onmessage?: Wire["onmessage"];
+  onclose?: () => void;
+
+  readonly #target: GatewayTarget;
+  readonly #http: HttpClient;
+  readonly #schemas: Schemas;
+  readonly #calls = new Map<unknown, AbortController>();
+  /** The first reading of the schemas. */
+  #asked?: Promise<void>;
+  #listing = false;
+  #closing?: Promise<void>;
+
+  constructor(target: GatewayTarget, secrets: Secrets, log: Log) {
+    this.#target = target;
+    const url = new URL(target.url);
+    url.pathname = url.pathname.replace(/\/*$/, "/tools/invoke");
+    this.#http = new HttpClient({ ...target, transport: "streamable-http", url: url.href }, secrets);
+    this.#schemas = new Schemas(target, log, () => this.#listing || this.#notify("tools/list_changed"));
+  }
+
+  async start(): Promise<void> {}
+
+  /** A request that fails rejects here, with its `Fault`. */
+  async send(message: JSONRPCMessage): Promise<void> {
+    if (!("method" in message)) return;
+    const { method, params = {} } = message;
+    if (method === "notifications/cancelled") this.#calls.get(params.requestId)?.abort();
+    if (!("id" in message)) return;
+    const answer = await this.#answer(message.id, method, params);
+    this.onmessage?.({ jsonrpc: "2.0", id: message.id, ...answer } as JSONRPCMessage);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= Promise.all([this.#http.close(), this.#schemas.close()]).then(() => this.onclose?.());
+    return this.#closing;
+  }
+
+  async #answer(id: RequestId, method: string, params: JsonObject): Promise<JsonObject> {
+    if (method === "initialize") {
+      const capabilities = { tools: { listChanged: true } };
+      return { result: { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION } };
+    }
+    if (method === "ping") return { result: {} };
+    if (method === "tools/list") return { result: { tools: await this.#list() } };
+    if (method === "tools/call") return { result: await this.#call(id, params) };
+    return { error: { code: METHOD_NOT_FOUND, message: `Method not found: ${method}` } };
+  }
+
+  async #list(): Promise<JsonObject[]> {
+    const reading = this.#schemas.refresh();
+    this.#asked ??= reading;
+    this.#listing = true;
+    await settlesWithin(reading, LIST_WAIT_MS);
+    this.#listing = false;
+    return [...definitionsOf(this.#target, this.#schemas.told).values()].map(listed);
+  }
+
+  async #call(id: RequestId, params: JsonObject): Promise<JsonObject> {
+    const cancel = new AbortController();
+    this.#calls.set(id, cancel);
+    const progressToken = valueAt(params, "_meta", "progressToken");
+    let progress = 0;
+    const keepAlive = setInterval(() => {
+      progress += PROGRESS_MS / 1000;
+      this.#notify("progress", { progressToken, progress, message: `${params.name} has run for ${progress} s` });
+    }, PROGRESS_MS);
+    if (progressToken === undefined) clearInterval(keepAlive);
+    try {
+      return await invoke(this.#http, await this.#invocation(params), cancel.signal);
+    } catch (error) {
+      // A gateway that went away may come back with other tools.
+      if (error instanceof Fault && error.kind === "unreachable") void this.#schemas.refresh();
+      throw error;
+    } finally {
+      clearInterval(keepAlive);
+      this.#calls.delete(id);
+    }
+  }
+
+  async #invocation(params: JsonObject): Promise<Invocation> {
+    const tool = `${params.name}`;
+    const all = isObject(params.arguments) ? params.arguments : {};
+    const { sessionKey: given, ...others } = all;
+    // Only the tool's schema says whose argument it is.
+    if (given !== undefined && this.#schemas.told.length === 0) await this.#asked;
+    const definition = definitionsOf(this.#target, this.#schemas.told).get(tool);
+    if (!definition) throw new Fault("not-found", `it has no tool "${tool}".`);
+    const own = ownsSessionKey(definition);
+    const sessionKey = valueAt(params, "_meta", PINNED_SESSION_KEY) ?? (own ? undefined : given) ?? undefined;
+    if (sessionKey !== undefined && typeof sessionKey !== "string") {
+      // The gateway would ignore it, and run the call in the main session.
+      throw new Fault("rejected", "sessionKey must be a string, such as agent:main:main.");
+    }
+    return { tool, args: own ? all : others, sessionKey };
+  }
+
+  #notify(topic: string, params?: JsonObject): void {
+    this.onmessage?.({ jsonrpc: "2.0", method: `notifications/${topic}`, ...(params && { params }) });
+  }
+}
