@@ -1,0 +1,187 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { json } from "node:stream/consumers";
+import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { afterAll, beforeAll, describe, expect } from "vitest";
+import { BIN, freePort, httpServer, ROOT, run, save, textOf, until } from "../support/basics.ts";
+import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
+import { Gateway } from "../support/gateway.ts";
+import { startTelegram } from "../support/telegram.ts";
+import { test } from "../support/test.ts";
+
+const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
+const INSPECTOR = join(ROOT, "node_modules/@modelcontextprotocol/inspector-cli/build");
+const PAGE = "<!doctype html><title>Tides</title><p>High water is at a quarter past nine.</p>";
+const USER = 4242;
+
+const telegram = await startTelegram();
+// One page, and the search API of Ollama, whose provider OpenClaw bundles.
+const site = await httpServer(async (request, response) => {
+  if (request.method === "GET") return void response.writeHead(200, { "content-type": "text/html" }).end(PAGE);
+  const { query } = await json(request);
+  const results = [{ title: "Tides", url: site.origin, content: `All about ${query}` }];
+  response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ results }));
+});
+const ssrfPolicy = { allowedHostnames: ["127.0.0.1"] };
+const gateway = await Gateway.create({
+  channels: { telegram: telegram.channel(USER) },
+  tools: { web: { fetch: { ssrfPolicy }, search: { provider: "ollama" } } },
+  browser: {
+    headless: true,
+    executablePath: chromium(),
+    extraArgs: CHROMIUM_FLAGS,
+    ssrfPolicy,
+    profiles: { openclaw: { cdpPort: await freePort() } },
+  },
+});
+/** As a user of `openclaw-tools-mcp` has them. */
+const env = { OPENCLAW_GATEWAY_URL: `http://127.0.0.1:${gateway.port}`, OPENCLAW_GATEWAY_TOKEN: gateway.token };
+
+beforeAll(async () => {
+  const plugin = join(gateway.home, "probe");
+  cpSync(join(import.meta.dirname, "expose-plugin"), plugin, { recursive: true });
+  gateway.edit((config) => {
+    const ollama = { enabled: true, config: { webSearch: { baseUrl: site.origin } } };
+    config.plugins = { load: { paths: [plugin] }, entries: { probe: { enabled: true }, ollama } };
+  });
+  await gateway.start();
+});
+
+afterAll(async () => {
+  await gateway.destroy();
+  await Promise.all([site.close(), telegram.close()]);
+});
+
+const expose = (home, more, options) => home.overStdio({ args: ["expose"], env: { ...env, ...more }, ...options });
+const toolOf = async (client, name) =>
+  (await client.listTools(undefined, { cacheMode: "bypass" })).tools.find((tool) => tool.name === name);
+/** The gateway's schema of `browser` has dozens of arguments that the built-in one lacks. */
+const hasTrueSchemas = async (client) => "snapshotFormat" in (await toolOf(client, "browser")).inputSchema.properties;
+
+async function failure(client, name, args) {
+  const result = await client.call(name, args);
+  expect(result.isError).toBe(true);
+  return textOf(result);
+}
+
+const CLIENTS = {
+  async "SDK v1"(home) {
+    const client = home.keep(new ClientV1({ name: "test", version: "1" }));
+    const command = { command: process.execPath, args: [BIN, "expose"], cwd: home.folder, stderr: "ignore" };
+    await client.connect(new StdioV1({ ...command, env: { ...home.env, ...env } }));
+    return client;
+  },
+  "SDK v2": (home) => expose(home),
+  "SDK v2 in the 2026 era": (home) => expose(home, {}, { era: "modern" }),
+  "the Inspector's CLI"(home) {
+    const inspect = async (...args) => {
+      const line = [join(INSPECTOR, "cli.js"), "--cli", process.execPath, BIN, "expose", "--method", ...args];
+      // It looks for its own package.json from the current folder.
+      const { stdout, stderr } = await run(process.execPath, line, { cwd: INSPECTOR, env: { ...home.env, ...env } });
+      return stdout ? JSON.parse(stdout) : expect.fail(stderr);
+    };
+    return {
+      listTools: () => inspect("tools/list"),
+      callTool: ({ name, arguments: { url } }) =>
+        inspect("tools/call", "--tool-name", name, "--tool-arg", `url=${url}`),
+    };
+  },
+};
+
+describe("expose, on a gateway without the plugin", () => {
+  test.for(Object.keys(CLIENTS))("%s lists the seven tools and fetches a page", async (name, { home }) => {
+    const client = await CLIENTS[name](home);
+    expect((await client.listTools()).tools.map((tool) => tool.name)).toEqual(SEVEN);
+    const page = await client.callTool({ name: "web_fetch", arguments: { url: site.origin } });
+    expect(textOf(page)).toContain("High water is at a quarter past nine.");
+    expect(page.structuredContent).toMatchObject({ status: 200 });
+  });
+
+  test("message delivers to Telegram, and web_search reaches its provider", async ({ home }) => {
+    const client = await expose(home);
+    const args = { action: "send", channel: "telegram", target: `${USER}`, message: "Grüße from outside" };
+    expect((await client.call("message", args)).isError).toBeUndefined();
+    expect(telegram.messages(USER).map(({ text }) => text)).toEqual([args.message]);
+    expect(await client.text("web_search", { query: "neap tides" })).toContain("All about neap tides");
+  });
+
+  test("browser returns Chromium's screenshot as an image", async ({ home }) => {
+    const client = await expose(home);
+    const { targetId } = await client.inspect("browser", { action: "open", targetUrl: site.origin });
+    const shot = await client.call("browser", { action: "screenshot", targetId });
+    const { data, mimeType } = shot.content.find((block) => block.type === "image");
+    const png = Buffer.from(data, "base64");
+    expect([mimeType, png.toString("latin1", 1, 4)]).toEqual(["image/png", "PNG"]);
+    expect(png.readUInt32BE(16)).toBeGreaterThan(300);
+    expect(shot._meta["clawspan/details"].path).toMatch(/\.png$/);
+    await client.call("browser", { action: "stop" });
+  });
+
+  test("a plugin's tool works by name alone, and from a custom file", async ({ home }) => {
+    const byName = await expose(home, { OPENCLAW_MCP_TOOLS: "probe_echo,sessions_history" });
+    await expect
+      .poll(() => toolOf(byName, "probe_echo"))
+      .toMatchObject({
+        description: "Repeats its arguments.",
+        inputSchema: { properties: { word: { maxLength: 40 }, sessionKey: { type: "string" } }, required: ["word"] },
+      });
+    const parameters = { type: "object", properties: { word: { type: "string" } } };
+    save(home.file("echo.json"), { name: "probe_echo", description: "Mine.", parameters });
+    const fromFile = await expose(home, { OPENCLAW_MCP_CUSTOM_TOOLS: "echo.json" });
+    expect((await toolOf(fromFile, "probe_echo")).description).toBe("Mine.");
+    for (const client of [byName, fromFile]) {
+      const result = await client.call("probe_echo", { word: "hi", sessionKey: "agent:main:side" });
+      expect(textOf(result)).toBe("hi");
+      expect(result._meta["clawspan/details"]).toEqual({ args: { word: "hi" }, sessionKey: "agent:main:side" });
+    }
+    // Only the gateway's schema tells that this tool has a sessionKey of its own.
+    expect(await failure(byName, "sessions_history", { sessionKey: "nowhere" })).toContain("not found: nowhere");
+  });
+
+  test("the gateway's refusals say what to do", async ({ home }) => {
+    const client = await expose(home, { OPENCLAW_MCP_TOOLS: `${SEVEN},probe_echo,sessions_spawn` });
+    expect(await failure(client, "sessions_send", { message: "x" })).toContain(
+      'gateway: { tools: { allow: ["sessions_send"] } }',
+    );
+    // The route that tells the schemas would run this one.
+    expect(await failure(client, "sessions_spawn", { task: "x" })).toMatch(/HTTP 404/);
+    expect(await failure(client, "pdf", { pdf: site.origin })).toMatch(/404.*never offers it over HTTP/);
+    expect(await failure(client, "web_fetch")).toMatch(/400 \(url required\)/);
+    expect(await failure(client, "probe_echo", { word: "forbidden" })).toMatch(/403 \(not that word\)/);
+    expect(await failure(client, "probe_echo", { word: "x".repeat(2 ** 21) })).toMatch(/limit of 2 MB/);
+    // Canvas needs a paired Mac, so its call gets as far as the tool.
+    expect(await failure(client, "canvas", { action: "hide" })).toMatch(/500.*openclaw logs.*"tools-invoke"/);
+    await until(() => /tools-invoke.*node/.test(gateway.log), "the cause in the gateway's log");
+
+    const stranger = await expose(home, { OPENCLAW_GATEWAY_TOKEN: "not-the-token" });
+    expect(await failure(stranger, "web_fetch")).toMatch(/401.*OPENCLAW_GATEWAY_TOKEN/);
+  });
+
+  test("it outlives the gateway, and then sessions_send reaches another session", async ({ home }) => {
+    // This one is given neither the port nor the token.
+    const found = { args: ["expose"], env: { OPENCLAW_CONFIG_PATH: gateway.configFile } };
+    const client = await home.overStdio(found);
+    await until(() => hasTrueSchemas(client));
+    await gateway.say("Hello", "other");
+
+    await gateway.stop("SIGKILL");
+    expect(await failure(client, "web_fetch", { url: site.origin })).toContain("openclaw gateway status");
+    const fromStore = await expose(home, { OPENCLAW_MCP_TOOLS: "browser" });
+    const fresh = await expose(home, { CLAWSPAN_HOME: home.file("empty") });
+    expect(await Promise.all([client, fromStore, fresh].map(hasTrueSchemas))).toEqual([true, true, false]);
+
+    gateway.edit((config) => {
+      config.gateway.tools = { allow: ["sessions_send"] };
+    });
+    await gateway.start();
+    expect(await client.text("web_fetch", { url: `${site.origin}/again` })).toContain("High water");
+    const { prompt, played } = gateway.model.script();
+    const sent = await client.inspect("sessions_send", { sessionKey: "agent:main:other", message: prompt });
+    expect(sent).toMatchObject({ status: "ok", sessionKey: "agent:main:other", reply: "Done." });
+    expect(JSON.stringify((await played).request.messages)).toContain("Hello");
+
+    await until(() => hasTrueSchemas(fresh), "the late gateway's schemas", 60_000);
+    await fresh.hears("tools/list_changed");
+  });
+});
