@@ -240,7 +240,7 @@ export class Hub {
         toolFilter: options.toolFilter,
         approval: options.approval,
         deny: config.deny,
-        gateway: `${options.target.transport}` === "gateway",
+        gateway: options.target.transport === "gateway",
       };
       const old = before.get(name);
       const server = this.#carryOver(old, options, rules);

@@ -7,6 +7,7 @@ import type { Log } from "../log.ts";
 import { MODERN_VERSION } from "../protocol.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
 import { RelayClient } from "./client.ts";
+import { GatewayWire } from "./gateway/wire.ts";
 import { HttpClient } from "./http.ts";
 import { SseWire } from "./sse.ts";
 import { StdioWire } from "./stdio.ts";
@@ -54,6 +55,7 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
     const eras = new Set<Guess["era"]>([known ?? "either", "legacy", "modern"]);
     return [...eras].map((era) => ({ transport: "stdio", era }));
   }
+  if (target.transport === "gateway") return [{ transport: "gateway", era: "legacy" }];
   const guesses: Guess[] = [
     { transport: "streamable-http", era: "modern" },
     { transport: "streamable-http", era: "legacy" },
@@ -67,6 +69,7 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
 
 function wireFor({ target, secrets }: ServerConfig, guess: Guess, { log, account }: ConnectOptions): Wire {
   if (target.transport === "stdio") return new StdioWire(target, secrets, log);
+  if (target.transport === "gateway") return new GatewayWire(target, secrets, log);
   const http = new HttpClient(target, secrets, account);
   return guess.transport === "sse" ? new SseWire(http) : new StreamableWire(http);
 }
