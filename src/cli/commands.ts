@@ -3,7 +3,9 @@ import type { Hub } from "../hub/hub.ts";
 import type { Caller } from "../hub/session.ts";
 import type { ServerStatus } from "../hub/status.ts";
 import { View } from "../hub/view.ts";
+import { ACCESS_COMMANDS } from "./access/commands.ts";
 import { parseArguments } from "./arguments.ts";
+import { DIAGNOSIS_COMMANDS } from "./diagnosis/commands.ts";
 import { firstLine, plural, resultText, table } from "./format.ts";
 
 export interface Output {
@@ -102,7 +104,7 @@ const disconnect: Command = async ({ hub }, [name = ""]) => {
   return { data: statusOf(hub, name), text };
 };
 
-const COMMANDS = { servers, tools, call, connect, disconnect };
+const COMMANDS = { servers, tools, call, connect, disconnect, ...DIAGNOSIS_COMMANDS, ...ACCESS_COMMANDS };
 
 export type CommandName = keyof typeof COMMANDS;
 

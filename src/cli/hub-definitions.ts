@@ -9,7 +9,7 @@ import type { ServeOptions } from "./serve.ts";
 const DEFAULT_PORT = 7411;
 
 /** A command that goes through a running hub, or else runs one of its own. */
-function onHub(usage: string, summary: string, example: string): Definition {
+export function onHub(usage: string, summary: string, example: string): Definition {
   const run: Definition["run"] = async (args, { config, json = false }) => {
     const paths = findPaths({ config });
     const invocation = { name: usage.split(" ")[0] as CommandName, args, json };

@@ -1,12 +1,20 @@
 import { Command, CommanderError } from "commander";
 import { IMPLEMENTATION } from "../version.ts";
+import { ACCESS_DEFINITIONS } from "./access/definitions.ts";
 import { CONFIG_DEFINITIONS } from "./config-definitions.ts";
 import type { Common } from "./definition.ts";
+import { DIAGNOSIS_DEFINITIONS } from "./diagnosis/definitions.ts";
 import { EXPOSE_DEFINITIONS } from "./expose-definitions.ts";
 import { HUB_DEFINITIONS } from "./hub-definitions.ts";
 import { print, reportOfError } from "./report.ts";
 
-const DEFINITIONS = [...CONFIG_DEFINITIONS, ...HUB_DEFINITIONS, ...EXPOSE_DEFINITIONS];
+const DEFINITIONS = [
+  ...CONFIG_DEFINITIONS,
+  ...HUB_DEFINITIONS,
+  ...EXPOSE_DEFINITIONS,
+  ...DIAGNOSIS_DEFINITIONS,
+  ...ACCESS_DEFINITIONS,
+];
 
 /** Runs a command line, and resolves to its exit code. */
 export async function main(argv: string[], name = "clawspan"): Promise<number> {

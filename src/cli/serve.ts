@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { join } from "node:path";
+import { isLoopback } from "../addresses.ts";
 import { refuseOwnDescendant } from "../config/ancestry.ts";
 import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { View } from "../hub/view.ts";
-import { isLoopback } from "../serve/guards.ts";
 import { serveHttp } from "../serve/http.ts";
 import { serveStdio } from "../serve/stdio.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";

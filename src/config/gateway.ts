@@ -1,5 +1,5 @@
+import { isLoopback } from "../addresses.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
-import { isLoopback } from "../serve/guards.ts";
 import type { RemoteTarget, Surroundings } from "./entry.ts";
 import { type CustomTool, DEFAULT_TOOLS } from "./gateway-tools.ts";
 import type { Remark } from "./options.ts";

@@ -30,7 +30,7 @@ export class Accounts {
   async of(server: Server, sender: string | undefined): Promise<Account | undefined> {
     const { target, secrets } = server.config;
     const slot = slotOf(server, sender);
-    if (!slot || !("signIn" in target) || !target.signIn) return undefined;
+    if (!slot || target.transport === "stdio" || target.transport === "gateway" || !target.signIn) return undefined;
     const { Account } = await loadSources();
     const accounts = this.#accounts.get(server) ?? new Map<string, Account>();
     const account =

@@ -151,7 +151,7 @@ function parseExactly(text: string): unknown {
 export function pick(text: string, paths: string[], offset: number, maxChars: number): string {
   if (paths.length === 0 || paths.length > 20) throw new Fault("usage", "Give 1 to 20 paths, such as items[*].id.");
   const value = parseExactly(text);
-  const picked = paths.map((path) => JSON.stringify(follow(value, stepsOf(path))));
+  const picked = paths.map((path): string | undefined => JSON.stringify(follow(value, stepsOf(path))));
   const lines = paths.map((path, index) => `${path}: ${picked[index] ?? "nothing is there"}`);
   if (picked.includes(undefined))
     lines.push(`[The JSON has the shape ${shapeWithin(value, Math.floor(maxChars / 3))}]`);

@@ -28,6 +28,8 @@ export class Hub {
   readonly accounts: Accounts;
   readonly desk = new Desk();
   readonly log: Log;
+  /** Where a face serves the hub's web pages, with no slash at the end, and whether other machines reach it there. */
+  site?: () => { url: string; isPublic: boolean };
   callsInFlight = 0;
   /** Called after each reload. */
   readonly onReload = new Set<() => void>();

@@ -9,6 +9,7 @@ import { EntrySync } from "./entry-sync.ts";
 import { Facades } from "./facades.ts";
 import { Host } from "./host.ts";
 import { resident } from "./resident.ts";
+import { Site } from "./site.ts";
 import { Tickets } from "./tickets.ts";
 
 /** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
@@ -19,6 +20,7 @@ export class Bridge {
   readonly version = IMPLEMENTATION.version;
   readonly tickets: Tickets;
   readonly facades: Facades;
+  readonly site: Site;
   readonly #hub: Hub;
   readonly #host: Host;
   readonly #entries: EntrySync;
@@ -31,6 +33,7 @@ export class Bridge {
     this.#stopCommands = stopCommands;
     this.tickets = new Tickets(hub, host);
     this.facades = new Facades(hub, this.tickets);
+    this.site = new Site(hub, host);
     this.#entries = new EntrySync(hub, host, this.facades);
   }
 
@@ -55,7 +58,7 @@ export class Bridge {
     resident().bridge = undefined;
     clearTimeout(this.#handover);
     this.#entries.stop();
-    await Promise.allSettled([this.facades.close(), this.#stopCommands(), this.#hub.close()]);
+    await Promise.allSettled([this.facades.close(), this.site.close(), this.#stopCommands(), this.#hub.close()]);
   }
 }
 

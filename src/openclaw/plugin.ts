@@ -1,6 +1,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { FACADE_PATH } from "../config/paths.ts";
 import { resident } from "./resident.ts";
+import { registerSite } from "./site-routes.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
 
@@ -42,6 +43,7 @@ function registerGateway(api: OpenClawPluginApi): void {
     start: async ({ stateDir }) => (await import("./bridge.ts")).attach(api, stateDir),
     stop: () => resident().bridge?.detach(),
   });
+  registerSite(api);
   api.registerHttpRoute({
     path: FACADE_PATH.slice(0, -1),
     auth: "plugin",

@@ -35,5 +35,3 @@ export function requireDirectLoopback(request: IncomingMessage): void {
   }
   requireOwnSite(request);
 }
-
-export { isAddress, isLoopback };

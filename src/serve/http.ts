@@ -1,7 +1,8 @@
 import { hostname, networkInterfaces } from "node:os";
+import { isAddress, isLoopback } from "../addresses.ts";
 import type { Hub } from "../hub/hub.ts";
 import { Endpoints } from "./endpoints.ts";
-import { isAddress, isLoopback, requireBearer, requireOwnSite } from "./guards.ts";
+import { requireBearer, requireOwnSite } from "./guards.ts";
 import { type Listener, listen } from "./listen.ts";
 import { Refusal } from "./replies.ts";
 

@@ -9,10 +9,10 @@ import { Gateway } from "../support/gateway.ts";
 
 const SECRET = "a-secret-in-dotenv";
 const ADOPTED = ["my.notes", "web"];
-let gateway;
-let web;
-let mcp;
-let names;
+let gateway = null;
+let web = null;
+let mcp = null;
+let names = null;
 
 async function json(...args) {
   const { code, stdout, stderr } = await gateway.clawspan(...args, "--json");

@@ -3,14 +3,20 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { join as commandLine } from "shlex";
 import type { Arrival } from "../../config/clients/convert.ts";
-import { type Entry, readEntry } from "../../config/entry.ts";
+import { type Entry, readEntry, type Surroundings } from "../../config/entry.ts";
+import { ConfigFiles } from "../../config/files.ts";
 import { ConfigLoader } from "../../config/loader.ts";
-import type { Paths } from "../../config/paths.ts";
-import type { Variables } from "../../config/variables.ts";
+import { findPaths, type Paths } from "../../config/paths.ts";
 import { isObject, type JsonObject } from "../../json.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
-const ANY_VALUE: Variables = { get: () => "1", resolve: async () => "1", dotenv: "" };
+const anyValue = (): Surroundings => ({
+  paths: findPaths(),
+  files: new ConfigFiles(),
+  variables: { get: () => "1", resolve: async () => "1", dotenv: "" },
+  gatewayConfig: () => undefined,
+  isOwn: () => false,
+});
 
 /** A remark on an entry that is in no file yet, without the place where it stood in. */
 export function unplaced(remark: string, file: string, name: string): string {
@@ -22,7 +28,7 @@ export function unplaced(remark: string, file: string, name: string): string {
 export async function readShape(name: string, entry: JsonObject): Promise<Entry> {
   const url = typeof entry.url === "string" && entry.url.startsWith("${") ? `http://${entry.url}` : entry.url;
   const value = { ...entry, ...(url ? { url } : {}), enabled: true };
-  const read = await readEntry({ name, file: "", key: `servers.${name}`, value }, ANY_VALUE);
+  const read = await readEntry({ name, file: "", key: `servers.${name}`, value }, anyValue());
   return { ...read, problem: read.problem && unplaced(read.problem, "", name) };
 }
 

@@ -1,0 +1,3 @@
+import type { Definition } from "../definition.ts";
+
+export const ACCESS_DEFINITIONS: Definition[] = [];
