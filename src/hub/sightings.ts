@@ -1,0 +1,46 @@
+import type { ServerConfig } from "../config/entry.ts";
+import { digest } from "../json.ts";
+import type { Catalog } from "../sources/catalog.ts";
+import type { Store } from "../store/store.ts";
+
+/** Definitions remembered for one server, which may make up new names for ever. */
+const SIGHTINGS_PER_SERVER = 5000;
+
+/** By label, the digest of a definition and when it was first seen. */
+type Sightings = Record<string, [digest: string, at: number]>;
+
+/** All that a server tells a model, by labels such as `tool read_file`. */
+export function definitionsOf({ tools, prompts, instructions = "" }: Catalog): [string, object | string][] {
+  return [
+    ["instructions", instructions],
+    ...tools.map((tool): [string, object] => [`tool ${tool.name}`, tool]),
+    ...prompts.map((prompt): [string, object] => [`prompt ${prompt.name}`, prompt]),
+  ];
+}
+
+/** Another command line or address is another server. A new key or time-out is not. */
+function keyOf({ name, target }: ServerConfig): string {
+  const place = target.transport === "stdio" ? [target.command, target.args] : target.url.replace(/\?.*/, "");
+  return `sightings ${digest([name, place])}`;
+}
+
+const stored = (store: Store, config: ServerConfig): Sightings => (store.note(keyOf(config)) ?? {}) as Sightings;
+
+/** Remembers each definition that is new. With `afresh`, all that was seen before is forgotten. */
+export function recordSightings(store: Store, config: ServerConfig, catalog: Catalog, afresh = false): void {
+  const known = afresh ? {} : stored(store, config);
+  const unseen = definitionsOf(catalog)
+    .filter(([label]) => !known[label])
+    .slice(0, SIGHTINGS_PER_SERVER - Object.keys(known).length);
+  for (const [label, definition] of unseen) known[label] = [digest(definition), Date.now()];
+  if (unseen.length > 0) store.saveNote(keyOf(config), known);
+}
+
+/** The definitions that differ from their first sighting, and when that was. */
+export function changedSinceSighted(store: Store, config: ServerConfig, catalog: Catalog): [string, Date][] {
+  const known = stored(store, config);
+  return definitionsOf(catalog).flatMap(([label, definition]): [string, Date][] => {
+    const first = known[label];
+    return first && first[0] !== digest(definition) ? [[label, new Date(first[1])]] : [];
+  });
+}
