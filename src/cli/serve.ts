@@ -6,7 +6,7 @@ import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { View } from "../hub/view.ts";
-import { serveHttp } from "../serve/http.ts";
+import { serveHttp, servePages } from "../serve/http.ts";
 import { serveStdio } from "../serve/stdio.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
 import { runCommand } from "./commands.ts";
@@ -61,10 +61,11 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
 }
 
 async function overStdio(hub: Hub, { server }: ServeOptions, stop: AbortSignal): Promise<void> {
+  const pages = await servePages(hub);
   hub.stayCurrent();
   const { done, close } = serveStdio(new View(hub, server === undefined ? "prefixed" : "bare", server));
   await Promise.race([done, stopped(stop)]);
-  await close();
+  await Promise.all([close(), pages.close()]);
 }
 
 /** `prepare` runs before the first client is let in. */

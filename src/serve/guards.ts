@@ -1,6 +1,6 @@
 import { hash, timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
-import { isAddress, isLoopback } from "../addresses.ts";
+import { isLoopback } from "../addresses.ts";
 import { Refusal } from "./replies.ts";
 
 const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-connecting-ip|true-client-ip|tailscale-.*)$/;

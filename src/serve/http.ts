@@ -4,7 +4,7 @@ import type { Hub } from "../hub/hub.ts";
 import { Endpoints } from "./endpoints.ts";
 import { requireBearer, requireOwnSite } from "./guards.ts";
 import { type Listener, listen } from "./listen.ts";
-import { Refusal } from "./replies.ts";
+import { mountSite, type PageHandler, siteAt } from "./site/site.ts";
 
 export interface HttpOptions {
   host: string;
@@ -27,15 +27,20 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     [...options.allowHosts, ...(open ? [options.host, hostname()] : [])].map((name) => name.toLowerCase()),
   );
   const isOurs = (name: string): boolean => isLoopback(name) || names.has(name) || (open && isAddress(name));
+  const isPublic = (name: string): boolean => name === URL.parse(hub.config.publicOrigin ?? "")?.hostname;
   const endpoints = new Endpoints(hub, OWNER, "bare", () => ({ sender: OWNER, agent: OWNER }));
 
-  const listener = await listen(options, hub.log, async (request, response) => {
-    requireOwnSite(request, isOurs);
+  const listener: Listener = await listen(options, hub.log, async (request, response) => {
+    const path = request.url ?? "";
+    const route = ROUTE.exec(path);
+    // Without a token, the endpoints never answer under the public name.
+    requireOwnSite(request, (name) => isOurs(name) || (isPublic(name) && !(route && options.token === undefined)));
+    if (!route) return pages(path, request, response);
     if (options.token !== undefined) requireBearer(request, options.token);
-    const route = ROUTE.exec(request.url ?? "");
-    if (!route) throw new Refusal(404, "The endpoints are /mcp and /mcp/<server>.");
     await endpoints.handle(route[1] || (options.server ?? ""), request, response);
   });
+  const here = listener.origin.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//127.0.0.1:");
+  const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.publicOrigin, here));
   // An open listener answers to any address, but only this machine's own lead back to it.
   const local = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const isHere = (name: string): boolean =>
@@ -43,4 +48,14 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   hub.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
   await hub.reload();
   return { origin: listener.origin, close: () => endpoints.close().then(listener.close) };
+}
+
+/** The pages alone, on a loopback port of their own, for a hub that is served over stdio. */
+export async function servePages(hub: Hub): Promise<Listener> {
+  const listener: Listener = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
+    requireOwnSite(request);
+    await pages(request.url ?? "", request, response);
+  });
+  const pages: PageHandler = mountSite(hub, () => siteAt(undefined, listener.origin));
+  return listener;
 }
