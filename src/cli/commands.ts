@@ -3,10 +3,12 @@ import type { Hub } from "../hub/hub.ts";
 import type { Caller } from "../hub/session.ts";
 import type { ServerStatus } from "../hub/status.ts";
 import { View } from "../hub/view.ts";
+import type { JsonObject } from "../json.ts";
 import { ACCESS_COMMANDS } from "./access/commands.ts";
 import { parseArguments } from "./arguments.ts";
 import { DIAGNOSIS_COMMANDS } from "./diagnosis/commands.ts";
 import { firstLine, plural, resultText, table } from "./format.ts";
+import type { Terminal } from "./terminal.ts";
 
 export interface Output {
   /** What `--json` prints. */
@@ -15,6 +17,8 @@ export interface Output {
   /** Remarks beside the output proper, which a shell sends to stderr. */
   notes?: string[];
   failed?: boolean;
+  /** Colours one line of `text`, after it has been made printable. */
+  paint?(line: string, index: number): string;
 }
 
 export interface Context {
@@ -24,9 +28,11 @@ export interface Context {
   face: "shell" | "chat";
   /** The hub was opened for this command, and ends with it. */
   fleeting: boolean;
+  /** Absent in chat. */
+  terminal?: Terminal;
 }
 
-export type Command = (context: Context, args: string[]) => Promise<Output>;
+export type Command = (context: Context, args: string[], options: JsonObject) => Promise<Output>;
 
 const DESCRIPTION_WIDTH = 80;
 
@@ -109,8 +115,14 @@ const COMMANDS = { servers, tools, call, connect, disconnect, ...DIAGNOSIS_COMMA
 export type CommandName = keyof typeof COMMANDS;
 
 /** Runs a command that works on a hub, the same for the shell and for chat. */
-export async function runCommand(context: Context, name: CommandName, args: string[]): Promise<Output> {
+export async function runCommand(
+  context: Context,
+  name: CommandName,
+  args: string[],
+  options: JsonObject = {},
+): Promise<Output> {
   if (!Object.hasOwn(COMMANDS, name)) throw new Fault("usage", `The running hub has no command "${name}". Restart it.`);
   await context.hub.reload();
-  return COMMANDS[name](context, args);
+  const command: Command = COMMANDS[name];
+  return command(context, args, options);
 }

@@ -2,18 +2,29 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
 import type { Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
-import { digest } from "../json.ts";
+import { digest, type JsonObject } from "../json.ts";
+import { readLines } from "../lines.ts";
 import type { CommandName } from "./commands.ts";
 import type { Report } from "./report.ts";
+import type { Terminal } from "./terminal.ts";
 
 export interface Invocation {
   name: CommandName;
   args: string[];
-  json: boolean;
+  /** The command's own, and `json`. */
+  options: JsonObject;
+  /** Whether a person can be asked. */
+  interactive: boolean;
+  colour: boolean;
 }
+
+/** A hub answers an invocation with these, a line each. A request with an `id` is answered at `ANSWER_PATH`. */
+export type ControlEvent =
+  { method: keyof Terminal; argument: unknown; id?: string } | { withdraw: string } | { report: Report };
+
+export const ANSWER_PATH = "/answer";
 
 /** What a running hub leaves in the state folder, owner-only, for commands to find it by. */
 export interface Card {
@@ -47,13 +58,47 @@ function liveCards(paths: Paths): Card[] {
   });
 }
 
+async function post({ origin, secret }: Card, path: string, body: object): Promise<IncomingMessage> {
+  const sent = request(origin + path, { method: "POST", agent: false, headers: { authorization: `Bearer ${secret}` } });
+  const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
+  return response;
+}
+
+/** Does what the command asks of the terminal, until its report comes. */
+function follow(card: Card, response: IncomingMessage, terminal: Terminal): Promise<Report> {
+  const open = new Map<string, AbortController>();
+  const outcome = Promise.withResolvers<Report>();
+  const hear = async (event: ControlEvent): Promise<void> => {
+    if ("report" in event) return outcome.resolve(event.report);
+    if ("withdraw" in event) return open.get(event.withdraw)?.abort();
+    const { id, method, argument } = event;
+    const wanted = new AbortController();
+    if (id) open.set(id, wanted);
+    const answer = await Promise.try((): unknown => terminal[method](argument as never, wanted.signal)).then(
+      (result) => ({ result }),
+      (error) => ({ error: messageOf(error) }),
+    );
+    // A hub that has gone shows in the stream.
+    if (id && !wanted.signal.aborted) (await post(card, ANSWER_PATH, { id, ...answer }).catch(() => {}))?.resume();
+  };
+  const onLine = (line: string): void => void Promise.try(() => hear(JSON.parse(line))).catch(outcome.reject);
+  readLines(response, onLine, () => {}, Infinity);
+  response.on("error", outcome.reject).on("close", () => outcome.reject(new Error("it stopped")));
+  return outcome.promise.finally(() => {
+    for (const wanted of open.values()) wanted.abort();
+  });
+}
+
 /** Runs a command on a hub that is up on the same config. Undefined if there is none. */
-export async function runOnRunningHub(paths: Paths, invocation: Invocation): Promise<Report | undefined> {
-  for (const { origin, secret } of liveCards(paths)) {
+export async function runOnRunningHub(
+  paths: Paths,
+  invocation: Invocation,
+  terminal: Terminal,
+): Promise<Report | undefined> {
+  for (const card of liveCards(paths)) {
     try {
-      const sent = request(origin, { method: "POST", agent: false, headers: { authorization: `Bearer ${secret}` } });
-      const [response] = (await once(sent.end(JSON.stringify(invocation)), "response")) as [IncomingMessage];
-      if (response.statusCode === 200) return (await json(response)) as Report;
+      const response = await post(card, "/", invocation);
+      if (response.statusCode === 200) return await follow(card, response, terminal);
       response.destroy();
     } catch (error) {
       if (codeOf(error) === "ECONNREFUSED") continue;

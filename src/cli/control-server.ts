@@ -1,41 +1,98 @@
+import { randomUUID } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
+import type { Caller } from "../hub/session.ts";
+import { valueAt } from "../json.ts";
 import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { listen } from "../serve/listen.ts";
-import { readJson, sendJson } from "../serve/replies.ts";
+import { readJson } from "../serve/replies.ts";
 import { makePrivateFolder, newSecret } from "../store/secret-file.ts";
 import { runCommand } from "./commands.ts";
-import { type Card, cardPlace, type Invocation } from "./control-client.ts";
+import { ANSWER_PATH, type Card, type ControlEvent, cardPlace, type Invocation } from "./control-client.ts";
 import { type Report, reportOf, reportOfError } from "./report.ts";
+import type { Terminal } from "./terminal.ts";
 
 /** With several hubs on one config, commands go to the earliest kind. */
 const KINDS = ["gateway", "http", "stdio"] as const;
 const SHELL = "shell";
 
+/** By id, the way to settle each request that a shell has yet to answer. */
+type Unanswered = Map<string, (answer: { result?: unknown; error?: string }) => void>;
+
 export function runForShell(
   hub: Hub,
-  { name, args, json }: Invocation,
+  { name, args, options, interactive, colour }: Invocation,
+  terminal: Terminal,
   signal: AbortSignal,
   fleeting: boolean,
 ): Promise<Report> {
-  const caller = { session: hub.standingSession(SHELL), sender: SHELL, agent: SHELL, signal };
-  return runCommand({ hub, caller, face: "shell", fleeting }, name, args).then(
-    (output) => reportOf(output, json),
+  const caller: Caller = { session: hub.standingSession(SHELL), sender: SHELL, agent: SHELL, signal };
+  if (interactive) {
+    caller.can = { elicitation: { form: {}, url: {} } };
+    caller.ask = ({ server, params, signal }) => terminal.ask({ server, params }, signal);
+  }
+  const json = options.json === true;
+  return runCommand({ hub, caller, face: "shell", fleeting, terminal }, name, args, options).then(
+    (output) => reportOf(output, json, colour),
     (error) => reportOfError(error, json),
   );
+}
+
+/** The terminal of a shell in another process. `gone` fires when that shell has left. */
+function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unanswered, gone: AbortSignal): Terminal {
+  const tell = (method: keyof Terminal) => (argument: unknown) => send({ method, argument });
+  const request =
+    <Result>(method: keyof Terminal) =>
+    (argument: unknown, signal = gone): Promise<Result> => {
+      const id = randomUUID();
+      const over = AbortSignal.any([signal, gone]);
+      const { promise, resolve, reject } = Promise.withResolvers<Result>();
+      const withdraw = (): void => {
+        send({ withdraw: id });
+        reject(over.reason);
+      };
+      unanswered.set(id, ({ result, error }) => (error ? reject(new Error(error)) : resolve(result as Result)));
+      if (over.aborted) reject(over.reason);
+      else send({ id, method, argument });
+      over.addEventListener("abort", withdraw);
+      return promise.finally(() => {
+        unanswered.delete(id);
+        over.removeEventListener("abort", withdraw);
+      });
+    };
+  return {
+    print: tell("print"),
+    remark: tell("remark"),
+    progress: tell("progress"),
+    browse: tell("browse"),
+    save: request("save"),
+    readLine: request("readLine"),
+    ask: request("ask"),
+  };
 }
 
 /** Lets shell commands run on this hub, through a loopback port of its own. Resolves to the way to stop. */
 export async function acceptCommands(hub: Hub, kind: (typeof KINDS)[number]): Promise<() => Promise<void>> {
   const secret = newSecret();
+  const unanswered: Unanswered = new Map();
   const { origin, close } = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
     requireDirectLoopback(request);
     requireBearer(request, secret);
+    const body = await readJson(request);
+    if (request.url === ANSWER_PATH) {
+      unanswered.get(`${valueAt(body, "id")}`)?.(body as object);
+      return void response.end();
+    }
     const gone = new AbortController();
     response.once("close", () => gone.abort());
-    sendJson(response, 200, await runForShell(hub, (await readJson(request)) as Invocation, gone.signal, false));
+    response.writeHead(200, { "content-type": "application/x-ndjson" });
+    const send = (event: ControlEvent): void =>
+      void (response.writableEnded || response.write(`${JSON.stringify(event)}\n`));
+    const terminal = distantTerminal(send, unanswered, gone.signal);
+    send({ report: await runForShell(hub, body as Invocation, terminal, gone.signal, false) });
+    response.end();
   });
   const { folder, stem } = cardPlace(hub.loader.paths);
   const file = join(folder, `${stem}-${KINDS.indexOf(kind)}-${process.pid}.json`);

@@ -1,9 +1,15 @@
+import { styleText } from "node:util";
 import type { JsonObject } from "../json.ts";
 import { isObject, valueAt } from "../json.ts";
 
 /** Text from a server, with nothing left in it that a terminal would act on. */
 export function printable(text: string): string {
   return text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+}
+
+/** For `Output.paint`, which runs in the hub, and only if the shell is a terminal that takes colour. */
+export function styled(style: Parameters<typeof styleText>[0], text: string): string {
+  return styleText(style, text, { validateStream: false });
 }
 
 export function plural(count: number, noun: string): string {

@@ -3,20 +3,34 @@ import { findPaths } from "../config/paths.ts";
 import type { CommandName } from "./commands.ts";
 import { runOnRunningHub } from "./control-client.ts";
 import { type Common, type Definition, parsePort } from "./definition.ts";
-import { print } from "./report.ts";
+import { print, type Report } from "./report.ts";
 import type { ServeOptions } from "./serve.ts";
+import { canPrompt, OwnTerminal } from "./terminal.ts";
 
 const DEFAULT_PORT = 7411;
 
-/** A command that goes through a running hub, or else runs one of its own. */
-export function onHub(usage: string, summary: string, example: string): Definition {
-  const run: Definition["run"] = async (args, { config, json = false }) => {
+/** A command that goes through a running hub, or else runs one of its own. Its `options` arrive as JSON. */
+export function onHub(usage: string, summary: string, example: string, options?: Option[]): Definition {
+  const run: Definition["run"] = async (args, { config, ...given }) => {
     const paths = findPaths({ config });
-    const invocation = { name: usage.split(" ")[0] as CommandName, args, json };
-    const report = await runOnRunningHub(paths, invocation);
-    return report ? print(report) : (await import("./own-hub.ts")).runOnOwnHub(paths, invocation);
+    const name = usage.split(" ")[0] as CommandName;
+    const colour = process.stdout.isTTY === true && process.stdout.hasColors();
+    const invocation = { name, args, options: given, interactive: canPrompt(), colour };
+    const terminal = new OwnTerminal();
+    const finish = (report: Report): number => {
+      terminal.close();
+      return print(report);
+    };
+    try {
+      const report = await runOnRunningHub(paths, invocation, terminal);
+      return report
+        ? finish(report)
+        : await (await import("./own-hub.ts")).runOnOwnHub(paths, invocation, terminal, finish);
+    } finally {
+      terminal.close();
+    }
   };
-  return { usage, summary, example, run };
+  return { usage, summary, example, options, run };
 }
 
 export const HUB_DEFINITIONS: Definition[] = [

@@ -6,7 +6,8 @@ import type { LogSink } from "../log.ts";
 import type { Invocation } from "./control-client.ts";
 import { runForShell } from "./control-server.ts";
 import { printable } from "./format.ts";
-import { print } from "./report.ts";
+import type { Report } from "./report.ts";
+import type { Terminal } from "./terminal.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -34,11 +35,16 @@ export async function withHub<T>(
   }
 }
 
-/** Prints the outcome before the servers have stopped, and resolves to the exit code. */
-export function runOnOwnHub(paths: Paths, invocation: Invocation): Promise<number> {
+/** `finish` gets the outcome before the servers have stopped, and gives the exit code. */
+export function runOnOwnHub(
+  paths: Paths,
+  invocation: Invocation,
+  terminal: Terminal,
+  finish: (report: Report) => number,
+): Promise<number> {
   // A command reports its own failures, so warnings would say everything twice.
-  return withHub(paths, { info: toStderr, warn: () => {} }, async (hub, stop) => {
+  return withHub(paths, { info: (message) => terminal.remark(message), warn: () => {} }, async (hub, stop) => {
     stop.addEventListener("abort", () => hub.close());
-    return print(await runForShell(hub, invocation, stop, true));
+    return finish(await runForShell(hub, invocation, terminal, stop, true));
   });
 }

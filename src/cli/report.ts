@@ -2,7 +2,7 @@ import { Fault, messageOf } from "../errors.ts";
 import type { Output } from "./commands.ts";
 import { printable } from "./format.ts";
 
-/** A command's outcome, ready to print. It is all that travels back from a running hub. */
+/** A command's outcome, ready to print. */
 export interface Report {
   stdout: string;
   stderr: string;
@@ -11,8 +11,10 @@ export interface Report {
 
 const lines = (texts: string[]): string => texts.map((text) => (text ? `${printable(text)}\n` : "")).join("");
 
-export function reportOf({ data, text, notes = [], failed }: Output, json: boolean): Report {
-  const stdout = json ? `${JSON.stringify(data, null, 2)}\n` : lines([text]);
+export function reportOf({ data, text, notes = [], failed, paint }: Output, json: boolean, colour = false): Report {
+  const painted = (): string =>
+    colour && paint ? `${printable(text).split("\n").map(paint).join("\n")}\n` : lines([text]);
+  const stdout = json ? `${JSON.stringify(data, null, 2)}\n` : painted();
   return { stdout, stderr: lines(notes), exitCode: failed ? 1 : 0 };
 }
 
