@@ -33,7 +33,7 @@ describe.concurrent("add and remove", () => {
   test("a server that does not work is not saved", async ({ home }) => {
     const closed = `http://127.0.0.1:${await freePort()}/mcp`;
     for (const [words, cause] of [
-      [["x", closed], "refused"],
+      [["x", closed], "cannot be reached"],
       [["x", "--", "no-such-program"], '"no-such-program" was not found'],
       [["x", closed, "--header", "Authorization: Bearer ${UNSET}"], "UNSET is not set"],
       [['{"x": {"command": "y", "sharing": "all"}}', "--no-probe"], "sharing: expected"],
@@ -56,7 +56,7 @@ describe.concurrent("add and remove", () => {
   const npx = { command: "npx", args: ["-y", "@acme/server-notes@1.2"] };
   const json = JSON.stringify(npx);
   test.for([
-    ["a desktop snippet in a fence", ["```json\n" + `{"mcpServers": {"n": ${json},}}` + "\n```"], { n: npx }],
+    ["a desktop snippet in a fence", [["```json", `{"mcpServers": {"n": ${json},}}`, "```"].join("\n")], { n: npx }],
     ["one member", [`// in your config\n"n": ${json},`], { n: npx }],
     ["a holder without braces", [`"mcpServers": {"n": ${json}}`], { n: npx }],
     ["a bare entry", [json], { notes: npx }],

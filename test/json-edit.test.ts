@@ -21,7 +21,7 @@ const key = constantFrom("a", "b", "null", "é", "x.y", "two words");
 const member = record({ key, gaps: array(gap, { minLength: 4, maxLength: 4 }), value: string() });
 const comments = (text) => text.match(/\/\* a, \} \*\/|\/\/ b, \{|\/\/ 😀/gu) ?? [];
 
-test("an edit changes one value, and keeps every comment outside it", () => {
+test("an edit changes one value, and keeps every comment outside it", async () => {
   const edit = (members, trailing, [before, after], name, value) => {
     const written = members.map(
       ({ key, gaps: [a, b], value }) => `${a}${/^[\wé]+$/.test(key) ? key : `'${key}'`}: ${JSON.stringify(value)}${b}`,
@@ -34,7 +34,7 @@ test("an edit changes one value, and keeps every comment outside it", () => {
   };
   const members = uniqueArray(member, { selector: (each) => each.key });
   const gaps = array(gap, { minLength: 2, maxLength: 2 });
-  assert(
+  await assert(
     property(members, boolean(), gaps, key, option(jsonValue({ maxDepth: 2 }), { nil: undefined, freq: 2 }), edit),
     { seed: 7, numRuns: 500 },
   );

@@ -21,7 +21,11 @@ import { setInJson } from "./json-edit.ts";
 
 const OWNER_ONLY = 0o600;
 
-export const same = (a: unknown, b: unknown): boolean => digest([a]) === digest([b]);
+/** TOML has integers that are too large for a number, and so for JSON. */
+const asJson = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify([value], (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
+
+export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
 
 function withValue(parent: unknown, [key = "", ...rest]: string[], value: unknown): JsonObject {
   const object = isObject(parent) ? parent : {};
@@ -99,7 +103,7 @@ export class Document {
   #parse(text: string): JsonObject {
     let value: unknown;
     try {
-      value = this.#toml ? TOML.parse(text) : JSON5.parse(text);
+      value = this.#toml ? TOML.parse(text, { integersAsBigInt: "asNeeded" }) : JSON5.parse(text);
     } catch (error) {
       // The rest of a TOML error quotes the lines around the fault, which may hold a secret.
       const place = error instanceof TOML.TomlError ? ` at ${error.line}:${error.column}` : "";

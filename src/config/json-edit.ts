@@ -10,11 +10,25 @@ type Span = Pick<MemberNode, "loc">;
 
 const startOf = ({ loc }: Span): number => loc.start.offset;
 const endOf = ({ loc }: Span): number => loc.end.offset;
-const keyOf = ({ name }: MemberNode): string => (name.type === "String" ? name.value : name.name);
 const cut = (text: string, from: number, to: number, insert = ""): string =>
   text.slice(0, from) + insert + text.slice(to);
 const lineStart = (text: string, at: number): number => text.lastIndexOf("\n", at - 1) + 1;
 const indentAt = (text: string, at: number): string => /^[ \t]*/.exec(text.slice(lineStart(text, at)))?.[0] ?? "";
+
+/** JSON5 allows `null`, `true` and `false` as bare keys. The parser does not, so it gets a stand-in of equal length. */
+function rootOf(text: string): ObjectNode {
+  const code = tokenize(text, { mode: "json5" }).filter(({ type }) => !type.endsWith("Comment"));
+  const words = code.filter(({ type }, at) => /Null|Boolean/.test(type) && code[at + 1]?.type === "Colon");
+  const masked = words.reduce((done, word) => cut(done, startOf(word), startOf(word) + 1, "_"), text);
+  return parse(masked, { mode: "json5" }).body as ObjectNode;
+}
+
+/** Of two keys that are alike, the last one counts. */
+function memberOf(text: string, { members }: ObjectNode, key: string): MemberNode | undefined {
+  return members.findLast(({ name }) =>
+    Object.hasOwn(JSON5.parse(`{${text.slice(startOf(name), endOf(name))}:0}`), key),
+  );
+}
 
 /** One text, and the style that new parts of it follow. */
 class Editor {
@@ -29,8 +43,7 @@ class Editor {
   }
 
   set(object: ObjectNode, [key = "", ...rest]: string[], value: unknown): string {
-    // Of two keys that are alike, the last one counts.
-    const member = object.members.findLast((each) => keyOf(each) === key);
+    const member = memberOf(this.#text, object, key);
     if (member?.value.type === "Object" && rest.length > 0) return this.set(member.value, rest, value);
     if (value === undefined) {
       return member && rest.length === 0 ? this.#remove(member) : this.#text;
@@ -80,5 +93,18 @@ class Editor {
 
 /** `text`, a JSON or JSON5 object, with `value` at `path`. Undefined removes it. All else stays, to the character. */
 export function setInJson(text: string, path: string[], value: unknown): string {
-  return new Editor(text).set(parse(text, { mode: "json5" }).body as ObjectNode, path, value);
+  return new Editor(text).set(rootOf(text), path, value);
+}
+
+/** The line of the key at `path`, or of the last key on the way to it that is there. */
+export function lineInJson(text: string, path: string[]): number | undefined {
+  let object: MemberNode["value"] = rootOf(text);
+  let line: number | undefined;
+  for (const key of path) {
+    const member: MemberNode | undefined = object.type === "Object" ? memberOf(text, object, key) : undefined;
+    if (!member) break;
+    object = member.value;
+    line = member.loc.start.line;
+  }
+  return line;
 }

@@ -117,9 +117,9 @@ export function dialectByShape(document: JsonObject): Dialect {
   if ("plugins" in document || "gateway" in document) return "openclaw";
   if ("projects" in document) return "claude-code";
   if (Object.values(document.mcp ?? {}).some(isEntry)) return "opencode";
-  return valueAt(document, "mcp", "servers") &&
-    Object.keys(document).length === 1 &&
-    !valueAt(document, "mcp", "inputs")
+  // VS Code's settings.json has `mcp.servers` too.
+  const isEditors = /"inputs":|\$\{[a-z]/.test(JSON.stringify(document.mcp ?? {}));
+  return valueAt(document, "mcp", "servers") && Object.keys(document).length === 1 && !isEditors
     ? "openclaw"
     : "unknown";
 }
