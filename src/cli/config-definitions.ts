@@ -28,8 +28,13 @@ export const CONFIG_DEFINITIONS: Definition[] = [
     usage: "setup",
     summary: "install and enable the plugin in OpenClaw, and offer to adopt its servers",
     example: "setup",
-    options: [yes("adopt"), share()],
-    run: async (_args, options) => (await import("./setup.ts")).setup(options),
+    options: [
+      yes("adopt"),
+      share(),
+      new Option("--node", "put the hub behind this machine's node host instead").conflicts("share"),
+    ],
+    run: async (_args, options: Common & { node?: boolean }) =>
+      options.node ? (await import("./setup-node.ts")).setupNode(options) : (await import("./setup.ts")).setup(options),
   },
   {
     usage: "add <server...>",

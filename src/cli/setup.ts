@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
 import { HostSection } from "../config/host-file.ts";
+import { STARTER } from "../config/own-file.ts";
 import { findPaths, type Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
@@ -16,13 +17,6 @@ import { print, reportOf } from "./report.ts";
 
 /** Without this, OpenClaw lets no plugin add to the prompt. */
 const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
-
-const STARTER = `// Changes here apply at once. For example:
-//   files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/srv/docs"] },
-//   search: { url: "https://example.com/mcp", apiKey: "\${SEARCH_KEY}" },
-{
-  servers: {},
-}`;
 
 async function run(command: string, args: string[], cwd?: string): Promise<string> {
   const child = spawn(command, args, { cwd, stdio: ["ignore", "pipe", "pipe"] });

@@ -33,7 +33,7 @@ export class HostSection {
   readonly readOnly: boolean;
   readonly #path: string[];
 
-  constructor(file: string, section: "mcp" | "plugins") {
+  constructor(file: string, section: "mcp" | "plugins" | "nodeHost") {
     this.config = new ConfigFiles().document(file) ?? {};
     const root = new Document(file, false);
     const { $include, ...rest } = isObject(root.value[section]) ? root.value[section] : {};

@@ -12,6 +12,14 @@ import { isFacadeUrl, type Paths } from "./paths.ts";
 const LOCK_WAIT_MS = 30_000;
 const PLUGIN_BLOCK = ["plugins", "entries", "clawspan", "config"];
 
+/** What a new file starts with. */
+export const STARTER = `// Changes here apply at once. For example:
+//   files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/srv/docs"] },
+//   search: { url: "https://example.com/mcp", apiKey: "\${SEARCH_KEY}" },
+{
+  servers: {},
+}`;
+
 const pathOf = ({ key, name }: RawEntry): string[] => [...key.slice(0, -name.length - 1).split("."), name];
 
 /** The file that our commands write, with what the rest of the config says of the same servers. */
