@@ -10,8 +10,6 @@ export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
   transport: "gateway";
   /** The gateway tells its tools' schemas only to its own machine. */
   loopback: boolean;
-  /** Clawspan's state folder, whose store keeps those schemas. */
-  home: string;
   tools: string[];
   custom: CustomTool[];
 }
@@ -72,5 +70,5 @@ export async function findGateway(options: GatewayOptions, around: Surroundings)
     address.apiKey = secret.apiKey;
   }
   const tools = options.tools ?? DEFAULT_TOOLS;
-  return { address, target: { transport: "gateway", loopback, home: around.paths.home, tools, custom: [] } };
+  return { address, target: { transport: "gateway", loopback, tools, custom: [] } };
 }

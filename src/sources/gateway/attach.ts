@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { connect } from "node:tls";
 import { GatewayClient } from "@openclaw/gateway-client";
+import { withoutBrackets } from "../../addresses.ts";
 import type { GatewayTarget } from "../../config/gateway.ts";
 import type { CustomTool } from "../../config/gateway-tools.ts";
+import { Fault } from "../../errors.ts";
 import { isObject, valueAt } from "../../json.ts";
 
 /** How long a grant lives if its revocation is lost. */
@@ -11,7 +13,7 @@ const GRANT_MS = 60_000;
 /** The gateway's client takes a self-made certificate only by its fingerprint. */
 async function fingerprintOf({ hostname, port }: URL, signal: AbortSignal): Promise<string> {
   const socket = connect({
-    host: hostname.replace(/^\[|\]$/g, ""),
+    host: withoutBrackets(hostname),
     port: Number(port || 443),
     rejectUnauthorized: false,
   });
@@ -32,6 +34,9 @@ async function listWith(grant: unknown, signal: AbortSignal): Promise<CustomTool
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" }),
     redirect: "error",
     signal,
+  }).catch(() => {
+    signal.throwIfAborted();
+    throw new Fault("unreachable", "it tells them only on its own machine, not through a tunnel or out of a container");
   });
   const tools = valueAt(await response.json(), "result", "tools");
   if (!Array.isArray(tools)) throw new Error(`its list of tools was refused with HTTP ${response.status}`);

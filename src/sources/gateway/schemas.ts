@@ -1,15 +1,20 @@
 import type { GatewayTarget } from "../../config/gateway.ts";
 import { type CustomTool, DEFAULT_TOOLS } from "../../config/gateway-tools.ts";
-import { codeOf, messageOf } from "../../errors.ts";
+import { codeOf, Fault, messageOf } from "../../errors.ts";
 import { digest, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
-import { Store } from "../../store/store.ts";
 import { didYouMean } from "../../suggest.ts";
 import { backoff } from "../../time.ts";
 
 /** How long one reading may take. A gateway that has just started loads its plugins' tools first. */
 const READ_MS = 30_000;
+
+/** Small values that are kept between runs. */
+export interface Notes {
+  note(key: string): unknown;
+  saveNote(key: string, body: unknown): void;
+}
 
 /**
  * What a gateway last said of its tools. It is stored by the gateway's address, apart from the catalog, so that it
@@ -19,18 +24,20 @@ export class Schemas {
   told: CustomTool[] = [];
   readonly #target: GatewayTarget;
   readonly #log: Log;
+  readonly #notes?: Notes;
   readonly #onChange: () => void;
   readonly #closed = new AbortController();
   #reading?: Promise<void>;
   #retry?: NodeJS.Timeout;
   #failures = 0;
 
-  constructor(target: GatewayTarget, log: Log, onChange: () => void) {
+  constructor(target: GatewayTarget, log: Log, notes: Notes | undefined, onChange: () => void) {
     this.#target = target;
     this.#log = log;
+    this.#notes = notes;
     this.#onChange = onChange;
-    this.#withStore((store, key) => {
-      this.told = (store.note(key) as CustomTool[] | undefined) ?? [];
+    this.#withNotes((key) => {
+      this.told = (notes?.note(key) as CustomTool[] | undefined) ?? [];
     });
   }
 
@@ -61,8 +68,8 @@ export class Schemas {
       const reason = down ? "is not running" : `did not tell its tools' schemas (${messageOf(error)})`;
       const level = ++this.#failures === 1 ? "warn" : "debug";
       this.#log[level](`the gateway at ${new URL(this.#target.url).origin} ${reason}. The last known ones are listed.`);
-      // To repeat a wrong token would get every client on this machine locked out.
-      if (valueAt(error, "gatewayCode") !== undefined && valueAt(error, "retryable") !== true) return;
+      // A refusal stands, and to repeat a wrong token would get every client on this machine locked out.
+      if (error instanceof Fault || (valueAt(error, "gatewayCode") && valueAt(error, "retryable") !== true)) return;
       this.#retry = setTimeout(() => this.refresh(), backoff(LIMITS.reconnectMs, this.#failures)).unref();
     }
   }
@@ -75,19 +82,16 @@ export class Schemas {
     }
     if (digest(told) === digest(this.told)) return;
     this.told = told;
-    this.#withStore((store, key) => store.saveNote(key, told));
+    this.#withNotes((key) => this.#notes?.saveNote(key, told));
     this.#onChange();
   }
 
-  /** The store is only a cache here, so trouble with it stops nothing. */
-  #withStore(work: (store: Store, key: string) => void): void {
-    const store = new Store(this.#target.home);
+  /** The note is only a cache, so trouble with it stops nothing. */
+  #withNotes(work: (key: string) => void): void {
     try {
-      work(store, `gateway tools ${new URL(this.#target.url).origin}`);
+      work(`gateway tools ${new URL(this.#target.url).origin}`);
     } catch (error) {
       this.#log.warn(messageOf(error));
-    } finally {
-      store.close();
     }
   }
 }

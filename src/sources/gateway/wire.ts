@@ -10,7 +10,7 @@ import { HttpClient } from "../http.ts";
 import type { Wire } from "../wire.ts";
 import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
 import { type Invocation, invoke } from "./invoke.ts";
-import { Schemas } from "./schemas.ts";
+import { type Notes, Schemas } from "./schemas.ts";
 
 /** In a call's `_meta`, the session that it runs in, whatever its arguments say. */
 export const PINNED_SESSION_KEY = "clawspan/sessionKey";
@@ -36,12 +36,12 @@ export class GatewayWire implements Wire {
   #listing = false;
   #closing?: Promise<void>;
 
-  constructor(target: GatewayTarget, secrets: Secrets, log: Log) {
+  constructor(target: GatewayTarget, secrets: Secrets, log: Log, notes?: Notes) {
     this.#target = target;
     const url = new URL(target.url);
     url.pathname = url.pathname.replace(/\/*$/, "/tools/invoke");
     this.#http = new HttpClient({ ...target, transport: "streamable-http", url: url.href }, secrets);
-    this.#schemas = new Schemas(target, log, () => this.#listing || this.#notify("tools/list_changed"));
+    this.#schemas = new Schemas(target, log, notes, () => this.#listing || this.#notify("tools/list_changed"));
   }
 
   async start(): Promise<void> {}
