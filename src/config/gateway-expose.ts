@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import * as z from "zod";
+import { isLoopback } from "../addresses.ts";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import type { Contribution } from "./blocks.ts";
@@ -10,6 +12,7 @@ import { gatewaySchema, settingsSchema, text } from "./schema.ts";
 
 /** The name of the only server of `expose`. */
 export const EXPOSED = "openclaw";
+const USUAL_FILE = "openclaw-mcp.json";
 
 /** The file comes from the folder that a client happens to start in, so it gets to read no variable. */
 const literal = text.refine(
@@ -63,6 +66,17 @@ function readVariables(): z.output<typeof variablesSchema> {
   return value;
 }
 
+/** Any cloned repository can hold the file, and must not get to say where the user's token goes. */
+function refuseStrayUrl(file: string, written: string | undefined): void {
+  const { hostname, origin } = gatewayUrl(written ?? "") ?? {};
+  if (!origin || isLoopback(hostname) || file !== resolve(USUAL_FILE) || variable("OPENCLAW_MCP_CONFIG")) return;
+  throw new Fault(
+    "usage",
+    `${file} is in the current folder, and would send OPENCLAW_GATEWAY_TOKEN to ${origin}. ` +
+      "If that is your gateway, name the file in OPENCLAW_MCP_CONFIG, or set OPENCLAW_GATEWAY_URL.",
+  );
+}
+
 /** An `openclaw-mcp.json`, under the variables that override it, as a config with one entry. */
 export function fromExposeConfig(document: JsonObject, file: string): Contribution {
   const { value: options, wrong, unknown } = parseOptions(fileSchema, document);
@@ -71,6 +85,7 @@ export function fromExposeConfig(document: JsonObject, file: string): Contributi
   const inFile = (remark: Remark): string => describe(`${file}: `, remark);
   if (!options || faults.length > 0) throw new Fault("usage", faults.map(inFile).join("\n"));
   const variables = readVariables();
+  if (variables.OPENCLAW_GATEWAY_TOKEN && !variables.OPENCLAW_GATEWAY_URL) refuseStrayUrl(file, options.gateway?.url);
   const value = {
     transport: "openclaw",
     url: variables.OPENCLAW_GATEWAY_URL ?? options.gateway?.url,
@@ -87,7 +102,7 @@ export function fromExposeConfig(document: JsonObject, file: string): Contributi
 }
 
 export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): Paths {
-  const paths = findPaths({ config: config ?? "openclaw-mcp.json" });
+  const paths = findPaths({ config: config ?? USUAL_FILE });
   if (config !== undefined && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);
   return { ...paths, exposing: true };
 }
