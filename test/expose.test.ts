@@ -1,4 +1,6 @@
+import { chmodSync, readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
+import JSON5 from "json5";
 import { describe, expect } from "vitest";
 import { BIN, freePort, httpServer, save, textOf, until } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
@@ -90,7 +92,10 @@ describe.concurrent("expose's config", () => {
   });
 
   test("refuses to start on a wrong config, and names the cause", async ({ home }) => {
-    const base = { OPENCLAW_GATEWAY_PORT: `${await freePort()}` };
+    const { port } = await fakeGateway(home);
+    const base = { OPENCLAW_GATEWAY_PORT: `${port}` };
+    // It leads to this machine, but Clawspan does not take it for a loopback name.
+    const elsewhere = `http://gateway.localhost:${port}`;
     for (const [file, env, expected] of [
       [{}, {}, /has no token for the gateway; set OPENCLAW_GATEWAY_TOKEN/],
       [{}, { OPENCLAW_MCP_CONFIG: "gone.json" }, /gone\.json does not exist/],
@@ -98,12 +103,15 @@ describe.concurrent("expose's config", () => {
       [{}, { OPENCLAW_MCP_TOOLS: "web_*" }, /^OPENCLAW_MCP_TOOLS.*exact name/],
       ['{"tools": [', {}, /openclaw-mcp\.json does not parse/],
       [{ tool: ["pdf"] }, {}, /tool: unknown option; the nearest known one is "tools"/],
-      [{ gateway: { url: "http://127.0.0.1:1/${HOME}" } }, {}, /gateway\.url: variables are not filled in/],
+      [{ gateway: { url: `${elsewhere}/\${HOME}` } }, {}, /gateway\.url: variables are not filled in/],
+      [{ gateway: { url: elsewhere } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
     ]) {
       save(home.file("openclaw-mcp.json"), file);
       const outcome = await home.run("expose", { env: { ...base, ...env } });
       expect(outcome).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(expected) });
     }
+    const named = { OPENCLAW_GATEWAY_TOKEN: TOKEN, OPENCLAW_MCP_CONFIG: "openclaw-mcp.json" };
+    expect(await (await expose(home, named)).names()).toEqual(SEVEN);
   });
 
   test("keeps any JSON Schema, and leaves out only a broken file or tool", async ({ home }) => {
@@ -258,5 +266,39 @@ describe.concurrent("over HTTP", () => {
       await expect.poll(async () => (await home.status(name)).error).toMatch(/this hub itself, which would loop/);
     }
     expect(await (await hub.connect()).names()).toEqual([]);
+  });
+});
+
+describe.concurrent("setup --node", () => {
+  const written = (home) => readFileSync(home.hostConfig, "utf8");
+  const serversOf = (home) => JSON5.parse(written(home)).nodeHost.mcp.servers;
+
+  test("adds one entry that starts the hub, and keeps what the user wrote", async ({ home }) => {
+    home.configure({ mine: local(home) });
+    save(home.hostConfig, '// My node\n{ nodeHost: { mcp: { servers: { theirs: { url: "${URL}" } } } } }');
+    expect((await home.run("setup", "--node")).code).toBe(0);
+    const { theirs, clawspan } = serversOf(home);
+    expect([theirs, written(home).split("\n")[0]]).toEqual([{ url: "${URL}" }, "// My node"]);
+    const env = { HOME: home.file("of-a-service"), ...clawspan.env };
+    const client = await home.overStdio({ args: clawspan.args.slice(1), env });
+    expect(await client.text("mine__echo", { text: "hi" })).toBe("hi");
+
+    const edited = { ...clawspan, requestTimeoutMs: 9000, env: { ...clawspan.env, KEY: "k" } };
+    save(home.hostConfig, { nodeHost: { mcp: { servers: { clawspan: { ...edited, command: "/old/node" } } } } });
+    await home.run("setup", "--node");
+    expect(serversOf(home)).toEqual({ clawspan: edited });
+  });
+
+  test("leaves another entry of its name, a broken config and a read-only one as they are", async ({ home }) => {
+    for (const [text, mode, code, expected] of [
+      ['{ nodeHost: { mcp: { servers: { clawspan: { command: "x" } } } } }', 0o600, 2, /of its own/],
+      ["{ nodeHost: ", 0o600, 2, /does not parse/],
+      ["{}", 0o400, 1, /read-only. Merge this.*"nodeHost"/s],
+    ]) {
+      chmodSync(save(home.hostConfig, text), mode);
+      const outcome = await home.run("setup", "--node");
+      expect([outcome.code, outcome.stdout + outcome.stderr]).toEqual([code, expect.stringMatching(expected)]);
+      expect(written(home)).toBe(text);
+    }
   });
 });

@@ -15,10 +15,4 @@ export const EXPOSE_DEFINITIONS: Definition[] = [
     ],
     run: async (_args, options: Common & ExposeOptions) => (await import("./expose.ts")).expose(options),
   },
-  {
-    usage: "setup-node",
-    summary: "put the hub behind this machine's OpenClaw node host",
-    example: "setup-node",
-    run: async (_args, options) => (await import("./setup-node.ts")).setupNode(options),
-  },
 ];

@@ -1,11 +1,12 @@
 import { EXPOSED, findExposePaths } from "../config/gateway-expose.ts";
 import { Fault } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
-import { settlesWithin } from "../time.ts";
 import type { Common } from "./definition.ts";
 import { type ServeOptions, serve } from "./serve.ts";
 
 export type ExposeOptions = Pick<ServeOptions, "host" | "auth" | "allowHost"> & { port?: number };
+
+/** How long the gateway is left alone after a start, so that a stored list goes out before the code to reach it loads. */
+const FIRST_LOOK_MS = 500;
 
 /** A hub whose only server is the gateway. */
 export function expose({ port, ...options }: Common & ExposeOptions): Promise<number> {
@@ -13,7 +14,10 @@ export function expose({ port, ...options }: Common & ExposeOptions): Promise<nu
   return serve(findExposePaths(options.config), serving, async (hub) => {
     const problem = hub.config.entries[0]?.problem;
     if (problem) throw new Fault("usage", problem);
-    // Many clients list only once, so that list should be today's. The connection stays, to notice a gateway that is late.
-    await settlesWithin(hub.connect(EXPOSED), LIMITS.discoveryWaitMs);
+    // The connection stays, to notice a gateway that is late. It logs its own failures.
+    const look = (): Promise<void> => hub.connect(EXPOSED).catch(() => {});
+    const server = hub.server(EXPOSED);
+    if (server.catalog) setTimeout(() => server.retired || look(), FIRST_LOOK_MS).unref();
+    else void look();
   });
 }

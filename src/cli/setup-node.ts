@@ -1,54 +1,58 @@
 import { dirname, join } from "node:path";
-import { spawnSync } from "cross-spawn";
-import { ConfigFiles } from "../config/files.ts";
-import { findPaths, PACKAGE_ROOT } from "../config/paths.ts";
-import { codeOf, Fault, messageOf } from "../errors.ts";
-import { valueAt } from "../json.ts";
+import { HostSection } from "../config/host-file.ts";
+import { STARTER } from "../config/own-file.ts";
+import { findPaths } from "../config/paths.ts";
+import { Fault } from "../errors.ts";
+import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import { IS_PASSING_COPY, PACKAGE_ROOT } from "./config/package.ts";
 import type { Common } from "./definition.ts";
 import { print, reportOf } from "./report.ts";
 
-const KEY = ["nodeHost", "mcp", "servers", "clawspan"];
+const KEY = ["mcp", "servers", "clawspan"];
 /** The node host's own limit on a call. Its default for an entry is half of that. */
 const CALL_MS = 120_000;
 
-/** Through OpenClaw's command, which checks the config, keeps a backup and merges into what the entry has. */
-function writeEntry(entry: object): void {
-  const args = ["config", "set", KEY.join("."), JSON.stringify(entry), "--strict-json", "--merge"];
-  const { status, error, stdout, stderr } = spawnSync("openclaw", args, { encoding: "utf8" });
-  if (codeOf(error) === "ENOENT") {
-    throw new Fault("usage", '"openclaw" is not on PATH. Install it first: npm install -g openclaw');
-  }
-  if (status === 0) return;
-  throw new Fault("rejected", `"openclaw config set" failed:\n${error ? messageOf(error) : (stdout + stderr).trim()}`);
-}
-
 /** Makes the hub one server of this machine's node host, which then publishes every server of the hub. */
-export async function setupNode({ config, json = false }: Common): Promise<number> {
-  if (/[\\/]_npx[\\/]/.test(PACKAGE_ROOT)) {
-    throw new Fault("usage", "The node host would lose a Clawspan that is only in npx's cache. Install it first.");
+export function setupNode({ config, json = false }: Common): number {
+  if (IS_PASSING_COPY) {
+    throw new Fault("usage", 'This copy of Clawspan is temporary. Install it with "npm install -g", and run that one.');
   }
   const paths = findPaths({ config });
-  const existing = valueAt(new ConfigFiles().document(paths.gatewayConfig), ...KEY);
+  const host = new HostSection(paths.gatewayConfig, "nodeHost");
+  const { file } = host.document;
+  const existing = valueAt(host.config, "nodeHost", ...KEY);
   if (existing !== undefined && valueAt(existing, "env", "CLAWSPAN_HOME") === undefined) {
-    throw new Fault("usage", `${paths.gatewayConfig} has an entry ${KEY.join(".")} of its own. Rename it first.`);
+    throw new Fault("usage", `${file} has an entry nodeHost.${KEY.join(".")} of its own. Rename it first.`);
   }
+  const written = host.written(...KEY);
+  const before: JsonObject = isObject(written) ? written : {};
   // A service has neither this shell's PATH nor its variables, so every place is spelled out.
   const entry = {
+    requestTimeoutMs: CALL_MS,
+    ...before,
     command: process.execPath,
     args: [join(PACKAGE_ROOT, "bin/clawspan.js"), "serve", "--stdio", ...(config ? ["--config", paths.config] : [])],
     env: {
+      ...(isObject(before.env) && before.env),
       CLAWSPAN_HOME: paths.home,
       OPENCLAW_STATE_DIR: dirname(paths.dotenv),
       OPENCLAW_CONFIG_PATH: paths.gatewayConfig,
     },
-    requestTimeoutMs: CALL_MS,
   };
-  readOrCreate(paths.config, "{\n  servers: {},\n}");
-  writeEntry(entry);
+  readOrCreate(paths.config, STARTER);
+  const paste = host.readOnly ? { nodeHost: { mcp: { servers: { clawspan: entry } } } } : undefined;
+  if (!paste) {
+    host.set(KEY, entry);
+    host.document.save();
+  }
   const lines = [
-    'The node host now starts Clawspan. Restart it once: "openclaw node restart", or run "openclaw node run" again.',
-    `After that, servers that you add to ${paths.config} reach agents with no restart.`,
+    paste
+      ? `${file} is read-only. Merge this into its source:\n${JSON.stringify(paste, null, 2)}`
+      : `The node host starts Clawspan from now on: the entry is in ${file}.`,
+    'Restart it once: "openclaw node restart", or run "openclaw node run" again.',
+    `After that, servers that you add with "clawspan add", or in ${paths.config}, reach agents with no restart.`,
   ];
-  return print(reportOf({ data: { node: true, config: paths.config }, text: lines.join("\n") }, json));
+  const data = { installed: !paste, config: paths.config, paste };
+  return print(reportOf({ data, text: lines.join("\n"), failed: host.readOnly }, json));
 }
