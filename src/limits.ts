@@ -45,6 +45,10 @@ export const LIMITS = {
   journalEntries: 2000,
   /** Failures in a row after which a local server is no longer started at once. */
   freeRestarts: 3,
+  /** Bytes that a client has not read, past which it gets no more progress or logs. */
+  unreadEventBytes: 4 * 1024 * 1024,
+  /** Bytes of results that clients have not read, past which new requests are refused. */
+  unreadResultBytes: 512 * 1024 * 1024,
   /** Bytes in one answer of an authorization server. */
   authReplyBytes: 1024 * 1024,
 
@@ -80,8 +84,10 @@ export const LIMITS = {
   answerWaitMs: 10_000,
   /** How long a question on the owner's page, and its answer, are kept. Long enough for a daily cron job. */
   slipMs: 48 * 60 * 60_000,
-  /** How long a finished task can be fetched. */
-  taskMs: 60 * 60_000,
+  /** How long a task is kept: the longest call, and an hour to fetch its result. */
+  taskMs: 2 * 60 * 60_000,
+  /** How often a caller is advised to ask after its task. */
+  taskPollMs: 500,
   /** How long one request to an authorization server may take. */
   authRequestMs: 20_000,
   /** How long a sign-in link works. */

@@ -189,6 +189,12 @@ export class Hub {
     return session;
   }
 
+  async endStandingSession(token: string): Promise<void> {
+    const session = this.#standing.get(token);
+    this.#standing.delete(token);
+    if (session) await this.endSession(session);
+  }
+
   endSession(session: Session): Promise<void> {
     session.ended = true;
     session.listeners.clear();

@@ -1,28 +1,19 @@
-import type { Server } from "@modelcontextprotocol/server";
 import type { Session, SessionListener } from "../hub/session.ts";
 import type { View } from "../hub/view.ts";
-import type { Topic } from "../sources/catalog.ts";
+import type { Message } from "./rpc.ts";
 
-/** Reports the lists of a view that have changed for a session, once per burst. Returns the way to stop. */
-export function watchLists(view: View, session: Session, report: (topic: Topic) => void): () => void {
-  const due = new Set<Topic>();
-  const listener: SessionListener = (server, method) => {
-    const topic = method.split("/")[1] as Topic;
-    if (!method.endsWith("/list_changed") || !view.covers(server, session) || due.has(topic)) return;
-    due.add(topic);
+/** Reports what a view's servers say to a session outside any call. A burst of list changes counts once. */
+export function overhear(view: View, session: Session, report: (notification: Message) => void): () => void {
+  const due = new Set<string>();
+  const listener: SessionListener = (server, method, params) => {
+    if (due.has(method) || !view.covers(server, session)) return;
+    if (!method.endsWith("/list_changed")) return report({ method, params });
+    due.add(method);
     queueMicrotask(() => {
-      due.delete(topic);
-      report(topic);
+      due.delete(method);
+      report({ method });
     });
   };
   session.listeners.add(listener);
   return () => session.listeners.delete(listener);
-}
-
-/** Sends `list_changed` through a server that lives as long as its client's connection. */
-export function relayChanges(view: View, session: Session, server: Server): () => void {
-  return watchLists(view, session, (topic) => {
-    // It is refused for a list that was not declared, and after the client has gone.
-    server.notification({ method: `notifications/${topic}/list_changed` }).catch(() => {});
-  });
 }

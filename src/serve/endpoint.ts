@@ -1,30 +1,47 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
-import {
-  classifyInboundRequest,
-  isJsonContentType,
-  type JSONRPCMessage,
-  SUPPORTED_PROTOCOL_VERSIONS,
-} from "@modelcontextprotocol/server";
-import { relayChanges } from "./changes.ts";
-import { createServer, type Face } from "./mcp-server.ts";
-import { ModernHandler } from "./modern.ts";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { Fault } from "../errors.ts";
+import type { Scope } from "../hub/policy.ts";
+import { valueAt } from "../json.ts";
+import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } from "../protocol.ts";
+import type { Face } from "./face.ts";
+import { HttpReply, isBacklogged } from "./http-reply.ts";
+import { HttpSession } from "./http-session.ts";
+import { isModern, ModernServer } from "./modern.ts";
 import { Refusal, readJson } from "./replies.ts";
-import { SessionTransport } from "./session-transport.ts";
+import { isMessage, isRequest, type Message, type Request, Requests } from "./rpc.ts";
 
-function header(request: IncomingMessage, name: string): string | undefined {
-  return request.headers[name]?.toString();
+const MALFORMED = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion]);
+
+function modernStatus({ error }: Message): number {
+  if (!error) return 200;
+  if (error.code === CODE.methodNotFound) return 404;
+  return MALFORMED.has(error.code) || error.message.startsWith('"_meta" must') ? 400 : 200;
+}
+
+/** The routing header, if any, that does not say what the body says. A proxy may have acted on it. */
+function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders): string | undefined {
+  const version = valueAt(params, "_meta", META.version);
+  if (version === undefined) return undefined;
+  if (headers["mcp-protocol-version"] !== version) return "MCP-Protocol-Version";
+  if (version !== MODERN_VERSION) return undefined;
+  if (headers["mcp-method"] !== method) return "Mcp-Method";
+  const subject = subjectOf(method, params);
+  return typeof subject === "string" && fromHeader(`${headers["mcp-name"]}`) !== subject ? "Mcp-Name" : undefined;
 }
 
 /** One MCP address as one token sees it, for callers of both eras. */
 export class Endpoint {
   readonly #face: Face;
   readonly #token: string;
-  readonly #sessions = new Map<string | undefined, SessionTransport>();
-  #modern?: ModernHandler;
+  readonly #scope?: Scope;
+  readonly #sessions = new Map<unknown, HttpSession>();
+  readonly #modernRequests = new Requests();
+  #modern?: ModernServer;
 
-  constructor(face: Face, token: string) {
+  constructor(face: Face, token: string, scope?: Scope) {
     this.#face = face;
     this.#token = token;
+    this.#scope = scope;
   }
 
   /** Whether it has nothing to lose by being dropped. */
@@ -33,59 +50,81 @@ export class Endpoint {
   }
 
   async handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (request.method === "POST") return this.#post(request, response);
-    if (request.method === "GET" && request.headers["mcp-session-id"]) return this.#session(request).listen(response);
-    if (request.method !== "DELETE" || !request.headers["mcp-session-id"]) {
+    const { method, headers } = request;
+    if (method === "POST") {
+      if (!/^application\/json\s*(;|$)/i.test(headers["content-type"] ?? "")) {
+        throw new Refusal(415, "Content-Type must be application/json.");
+      }
+      return this.#post(await readJson(request), headers, response);
+    }
+    if ((method !== "GET" && method !== "DELETE") || !headers["mcp-session-id"]) {
       throw new Refusal(405, "This is a Streamable HTTP endpoint of MCP: send requests to it with POST.");
     }
-    await this.#session(request).close();
+    if (method === "GET") return this.#session(headers).listen(response);
+    this.#session(headers).close();
     response.writeHead(200).end();
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.#sessions.values(), this.#modern].map((each) => each?.close()));
+  close(): void {
+    for (const session of this.#sessions.values()) session.close();
+    this.#modernRequests.close();
+    this.#modern?.close();
   }
 
-  async #post(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (!isJsonContentType(header(request, "content-type"))) {
-      throw new Refusal(415, "Content-Type must be application/json.");
+  #post(body: unknown, headers: IncomingHttpHeaders, response: ServerResponse): void {
+    const messages: unknown[] = Array.isArray(body) ? body : [body];
+    const [first] = messages;
+    if (!isMessage(first) || !messages.every(isMessage)) {
+      throw new Refusal(400, "The body is not a JSON-RPC 2.0 message.", CODE.invalidRequest);
     }
-    const body = await readJson(request);
-    const protocolVersionHeader = header(request, "mcp-protocol-version");
-    const route = classifyInboundRequest({ httpMethod: "POST", protocolVersionHeader, body });
-    if (route.kind !== "legacy") {
-      // The SDK words the refusal of a malformed request, too.
-      this.#modern ??= new ModernHandler(this.#face, this.#face.view.hub.standingSession(this.#token));
-      return this.#modern.handle(request, body, response);
+    if (isRequest(first) && isBacklogged()) {
+      throw new Refusal(503, "The request did not run: too many earlier results have not been read yet.");
     }
-    const session = route.reason === "initialize" ? await this.#open() : this.#session(request);
-    session.post(body as JSONRPCMessage, response);
+    const claimsModern = !headers["mcp-session-id"] && headers["mcp-protocol-version"] === MODERN_VERSION;
+    if (isModern(first) || (claimsModern && first.method !== "initialize")) {
+      if (body !== first) throw new Refusal(400, "This revision has no batches.", CODE.invalidRequest);
+      if (isRequest(first)) this.#postModern(first, headers, response);
+      else response.writeHead(202).end();
+    } else if (first.method === "initialize") this.#open(response).post(messages, response);
+    else this.#session(headers).post(messages, response);
   }
 
-  #session(request: IncomingMessage): SessionTransport {
-    const id = header(request, "mcp-session-id");
-    const version = header(request, "mcp-protocol-version");
+  #postModern(request: Request, headers: IncomingHttpHeaders, response: ServerResponse): void {
+    this.#modern ??= new ModernServer(this.#face, this.#face.view.hub.standingSession(this.#token, this.#scope));
+    const reply = new HttpReply(response, 1, modernStatus);
+    const wrong = wrongHeader(request, headers);
+    if (wrong) {
+      const message = `The ${wrong} header is missing, or does not match the body.`;
+      return void reply.end({ id: request.id, error: { code: CODE.headerMismatch, message } });
+    }
+    // Clients that share a token also share ids. One that hangs up has cancelled its request.
+    response.on("close", () => this.#modernRequests.cancel(response));
+    void this.#modernRequests.run(request, reply, this.#modern, response);
+  }
+
+  #session({ "mcp-session-id": id, "mcp-protocol-version": version }: IncomingHttpHeaders): HttpSession {
     if (!id) throw new Refusal(400, "Send initialize first, then its Mcp-Session-Id with every request.");
-    if (version && !SUPPORTED_PROTOCOL_VERSIONS.includes(version)) {
-      throw new Refusal(400, `Unsupported protocol version. Use one of: ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
+    if (version && !LEGACY_VERSIONS.includes(`${version}`)) {
+      throw new Refusal(400, `Unsupported protocol version. Use one of: ${LEGACY_VERSIONS.join(", ")}.`);
     }
     const session = this.#sessions.get(id);
     if (!session) throw new Refusal(404, "Session not found. Send initialize again.", -32001);
     return session;
   }
 
-  async #open(): Promise<SessionTransport> {
-    const { view } = this.#face;
-    const session = view.hub.openSession();
-    const server = await createServer(this.#face, session);
-    const transport = new SessionTransport();
-    relayChanges(view, session, server);
-    server.onclose = () => {
-      this.#sessions.delete(transport.sessionId);
-      void view.hub.endSession(session);
-    };
-    await server.connect(transport);
-    this.#sessions.set(transport.sessionId, transport);
-    return transport;
+  #open(response: ServerResponse): HttpSession {
+    const { hub } = this.#face.view;
+    try {
+      const session = hub.openSession(this.#scope);
+      const opened: HttpSession = new HttpSession(this.#face, session, () => {
+        this.#sessions.delete(opened.id);
+        void hub.endSession(session);
+      });
+      this.#sessions.set(opened.id, opened);
+      response.setHeader("mcp-session-id", opened.id);
+      return opened;
+    } catch (error) {
+      throw error instanceof Fault ? new Refusal(503, error.message) : error;
+    }
   }
 }

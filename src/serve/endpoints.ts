@@ -2,46 +2,58 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import type { Hub } from "../hub/hub.ts";
 import type { Naming } from "../hub/offer.ts";
+import type { Scope } from "../hub/policy.ts";
 import { View } from "../hub/view.ts";
 import { didYouMean } from "../suggest.ts";
 import { Endpoint } from "./endpoint.ts";
-import type { Face } from "./mcp-server.ts";
+import type { Face } from "./face.ts";
 import { Refusal } from "./replies.ts";
+
+export interface EndpointsOptions extends Omit<Face, "view"> {
+  /** Names the session of callers that have none. It is not the secret. */
+  token: string;
+  /** That of the endpoints with one server. */
+  naming: Naming;
+  scope?: Scope;
+}
 
 /** The endpoints of one face and token: one per server, and one for all of them. Each is made on first use. */
 export class Endpoints {
   readonly #hub: Hub;
-  readonly #token: string;
-  readonly #naming: Naming;
-  readonly #identify: Face["identify"];
+  readonly #options: EndpointsOptions;
   readonly #endpoints = new Map<string, Endpoint>();
 
-  /** `naming` is that of the endpoints with one server. */
-  constructor(hub: Hub, token: string, naming: Naming, identify: Face["identify"]) {
+  constructor(
+    hub: Hub,
+    options: EndpointsOptions | string,
+    naming: Naming = "bare",
+    identify: Face["identify"] = () => ({}),
+  ) {
     this.#hub = hub;
-    this.#token = token;
-    this.#naming = naming;
-    this.#identify = identify;
+    this.#options = typeof options === "string" ? { token: options, naming, identify } : options;
   }
 
   /** `segment` is a server's name as it stands in a URL, or empty for all servers. */
   handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const name = percentDecode(segment);
-    const { prefixes } = this.#hub;
+    const name = segment && percentDecode(segment);
+    const hub = this.#hub;
+    const { token, naming, scope, identify, finish } = this.#options;
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
-    if (name && !prefixes.has(name) && endpoint?.unused !== false) {
-      throw new Refusal(404, `There is no server "${name}".${didYouMean(name, prefixes.keys())}`);
+    if (name && !(hub.prefixes.has(name) && hub.reaches(scope, name)) && endpoint?.unused !== false) {
+      throw new Refusal(404, `There is no server "${name}".${scope ? "" : didYouMean(name, hub.prefixes.keys())}`);
     }
     if (!endpoint) {
-      const view = name ? new View(this.#hub, this.#naming, name) : new View(this.#hub, "prefixed");
-      endpoint = new Endpoint({ view, identify: this.#identify }, this.#token);
+      const view = name ? new View(hub, naming, name) : new View(hub, "prefixed");
+      endpoint = new Endpoint({ view, identify, finish }, token, scope);
       this.#endpoints.set(name, endpoint);
     }
     return endpoint.handle(request, response);
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.#endpoints.values().map((endpoint) => endpoint.close()));
+  /** Ends every session of the token, with its connections. */
+  close(): Promise<void> {
+    for (const endpoint of this.#endpoints.values()) endpoint.close();
+    return this.#hub.endStandingSession(this.#options.token);
   }
 }

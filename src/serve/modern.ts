@@ -1,34 +1,237 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
-import { pipeline } from "node:stream/promises";
-import { createMcpHandler, type McpHttpHandler } from "@modelcontextprotocol/server";
-import type { Session } from "../hub/session.ts";
-import { watchLists } from "./changes.ts";
-import { createServer, type Face } from "./mcp-server.ts";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import type { Tool } from "@modelcontextprotocol/client";
+import type { CallMethod } from "../hub/call.ts";
+import type { Question, Session } from "../hub/session.ts";
+import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
+import { IMPLEMENTATION } from "../version.ts";
+import { overhear } from "./changes.ts";
+import type { Face } from "./face.ts";
+import { Job, Jobs } from "./job.ts";
+import { abilitiesOf, call, isCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
+import type { Exchange, Handler, Message } from "./rpc.ts";
 
-/** Serves the 2026 requests of one token at one endpoint. */
-export class ModernHandler {
-  readonly #handler: McpHttpHandler;
-  readonly #unwatch: () => void;
+/** A list can change at any moment, and depends on the token. */
+const UNCACHED = { ttlMs: 0, cacheScope: "private" };
+const OWN_META = { [META.serverInfo]: IMPLEMENTATION };
+const TOPICS = ["tools", "prompts", "resources"];
+
+/** Whether a message says that it is of the 2026 era. */
+export function isModern({ params }: Message): boolean {
+  return valueAt(params, "_meta", META.version) !== undefined;
+}
+
+function withoutExecution(tool: Tool): Tool {
+  return tool.execution ? { ...tool, execution: undefined } : tool;
+}
+
+function answersIn({ inputResponses = {} }: JsonObject): JsonObject {
+  if (isObject(inputResponses) && Object.values(inputResponses).every(isObject)) return inputResponses;
+  throw new RpcError(CODE.invalidParams, '"inputResponses" must hold one result for each key.');
+}
+
+function inputRequestsOf({ questions }: Job): JsonObject {
+  return Object.fromEntries(
+    questions
+      .entries()
+      .map(([key, { method, params }]) => [key, { method, params: { ...params, elicitationId: undefined } }]),
+  );
+}
+
+function describe(taskId: unknown, job: Job): JsonObject {
+  return { ...job.describe(`${taskId}`), ttlMs: LIMITS.taskMs, pollIntervalMs: LIMITS.taskPollMs };
+}
+
+/** Ties a `requestState` to the request that it was given for. */
+function sealOf(method: string, { name, uri, arguments: args = {} }: JsonObject): string {
+  return digest([method, name, uri, args]).slice(0, 16);
+}
+
+/** The hub as the 2026 clients of one token see it. Each request says who can do what. */
+export class ModernServer implements Handler {
+  readonly #face: Face;
+  readonly #session: Session;
+  readonly #tasks = new Jobs();
+  /** Calls that wait for a retry with answers, by their `requestState`, which works once. */
+  readonly #parked = new Jobs();
 
   constructor(face: Face, session: Session) {
-    const handler = createMcpHandler(() => createServer(face, session), { legacy: "reject" });
-    this.#handler = handler;
-    this.#unwatch = watchLists(face.view, session, (topic) => handler.notify[`${topic}Changed`]());
+    this.#face = face;
+    this.#session = session;
   }
 
-  async handle(request: IncomingMessage, body: unknown, response: ServerResponse): Promise<void> {
-    const gone = new AbortController();
-    response.once("close", () => response.writableFinished || gone.abort());
-    const headers = Object.entries(request.headers).map(([name, value]) => [name, `${value}`]);
-    const init = { method: "POST", headers, signal: gone.signal } as RequestInit;
-    const reply = await this.#handler.fetch(new Request("http://localhost/", init), { parsedBody: body });
-    response.writeHead(reply.status, Object.fromEntries(reply.headers));
-    // A client that hangs up has cancelled its request, which is no error of ours.
-    await pipeline(reply.body ?? [], response).catch(() => {});
+  async handle(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    const meta = isObject(params._meta) ? params._meta : {};
+    const { [META.version]: requested, [META.capabilities]: capabilities } = meta;
+    if (typeof requested === "string" && requested !== MODERN_VERSION) {
+      const data = { supported: [MODERN_VERSION], requested };
+      const advice = `Use ${MODERN_VERSION}, or begin with initialize for ${LEGACY_VERSIONS.join(", ")}.`;
+      throw new RpcError(CODE.unsupportedVersion, `Unsupported protocol version. ${advice}`, data);
+    }
+    if (requested !== MODERN_VERSION || !isObject(capabilities)) {
+      throw new RpcError(CODE.invalidParams, `"_meta" must hold "${META.version}" and "${META.capabilities}".`);
+    }
+    const result = await this.#dispatch(method, params, capabilities, exchange);
+    return { resultType: "complete", ...result, _meta: result._meta ? { ...result._meta, ...OWN_META } : OWN_META };
   }
 
-  close(): Promise<void> {
-    this.#unwatch();
-    return this.#handler.close();
+  close(): void {
+    this.#tasks.close();
+    this.#parked.close();
   }
+
+  async #dispatch(
+    method: string,
+    params: JsonObject,
+    capabilities: JsonObject,
+    exchange: Exchange,
+  ): Promise<JsonObject> {
+    if (isCall(method)) return this.#call(method, params, capabilities, exchange);
+    if (/^tasks\/(get|update|cancel)$/.test(method)) return this.#task(method, params, capabilities);
+    if (method === "subscriptions/listen") return this.#listen(params, exchange);
+    if (method !== "server/discover") {
+      return { ...UNCACHED, ...(await list(this.#face, this.#session, method, capabilities, withoutExecution)) };
+    }
+    const introduction = await this.#face.view.introduce(this.#session);
+    const all = { ...introduction.capabilities, extensions: { [EXTENSION.tasks]: {} } };
+    return { ...UNCACHED, ...introduction, capabilities: all, supportedVersions: [MODERN_VERSION] };
+  }
+
+  async #call(
+    method: CallMethod,
+    params: JsonObject,
+    capabilities: JsonObject,
+    exchange: Exchange,
+  ): Promise<JsonObject> {
+    const answers = answersIn(params);
+    const job =
+      params.requestState === undefined
+        ? this.#start(method, params, capabilities, answers)
+        : this.#resume(method, params, answers);
+    const mayBeTask = method === "tools/call" && valueAt(capabilities, "extensions", EXTENSION.tasks) !== undefined;
+    const progressToken = valueAt(params._meta, "progressToken");
+    // Each retry has a progress token of its own.
+    job.audience = {
+      send: (message) => {
+        if (message.method !== "notifications/progress") exchange.send(message);
+        else if (progressToken !== undefined)
+          exchange.send({ ...message, params: { ...message.params, progressToken } });
+      },
+    };
+    exchange.signal.addEventListener("abort", job.cancel);
+    while (!job.outcome && job.questions.size === 0 && !(mayBeTask && job.lasting)) await job.changed();
+    job.audience = undefined;
+    if (job.outcome)
+      return method === "resources/read" ? { ...UNCACHED, ...job.result(), cacheScope: "private" } : job.result();
+
+    exchange.signal.removeEventListener("abort", job.cancel);
+    if (mayBeTask && job.lasting) return { resultType: "task", ...describe(this.#tasks.keep(job, LIMITS.taskMs), job) };
+    const requestState = this.#parked.keep(job, LIMITS.questionMs, `${randomUUID()}.${sealOf(method, params)}`);
+    return { resultType: "input_required", inputRequests: inputRequestsOf(job), requestState };
+  }
+
+  #start(method: CallMethod, given: JsonObject, capabilities: JsonObject, early: JsonObject): Job {
+    this.#parked.makeRoom();
+    this.#tasks.makeRoom();
+    const job = new Job();
+    const { inputResponses: _answers, task: _task, _meta, ...params } = given;
+    const {
+      [META.version]: _version,
+      [META.capabilities]: _can,
+      [META.clientInfo]: _info,
+      [META.logLevel]: level,
+      ...meta
+    } = _meta as JsonObject;
+    params._meta = meta;
+    const logLevel = typeof level === "string" ? level : undefined;
+    const send = (message: Message): void => job.audience?.send(message);
+    const ask = async (question: Question): Promise<JsonObject> => {
+      // Only a server's own questions have a key, so an approval can never be given ahead.
+      const { key = "" } = question;
+      const answer = key && Object.hasOwn(early, key) && early[key];
+      delete early[key];
+      return isObject(answer) ? answer : job.ask(requestFor(this.#face, question), question.signal, question.key);
+    };
+    const running = call(this.#face, method, params, {
+      session: this.#session,
+      signal: job.signal,
+      // These have no way to carry a question.
+      can: method === "completion/complete" ? {} : abilitiesOf(capabilities),
+      ask,
+      logLevel,
+      onLog: (params) => logLevel && isLogged(params, logLevel) && send({ method: "notifications/message", params }),
+      onProgress: progressTo({ send }, params),
+      onTask: job.report,
+    });
+    job.follow(running.catch((error) => Promise.reject(inModernTerms(error))));
+    return job;
+  }
+
+  #resume(method: string, params: JsonObject, answers: JsonObject): Job {
+    const state = `${params.requestState}`;
+    const job = state.endsWith(`.${sealOf(method, params)}`) && this.#parked.take(state);
+    if (!job) {
+      throw new RpcError(
+        CODE.invalidParams,
+        'This "requestState" has been used, has expired, or is not for this request.',
+      );
+    }
+    job.answer(answers);
+    return job;
+  }
+
+  #task(method: string, params: JsonObject, capabilities: JsonObject): JsonObject {
+    if (!valueAt(capabilities, "extensions", EXTENSION.tasks)) {
+      const data = { requiredCapabilities: { extensions: { [EXTENSION.tasks]: {} } } };
+      throw new RpcError(CODE.missingCapability, `${method} needs the tasks extension.`, data);
+    }
+    const job = this.#tasks.task(params.taskId);
+    if (method === "tasks/cancel") job.cancel();
+    if (method === "tasks/update") job.answer(answersIn(params));
+    if (method !== "tasks/get") return {};
+    const detail =
+      job.status === "input_required"
+        ? { inputRequests: inputRequestsOf(job) }
+        : job.status !== "cancelled" && job.outcome;
+    return { ...describe(params.taskId, job), ...detail };
+  }
+
+  async #listen(params: JsonObject, exchange: Exchange): Promise<JsonObject> {
+    const wanted = params.notifications;
+    if (!isObject(wanted)) throw new RpcError(CODE.invalidParams, 'subscriptions/listen needs "notifications".');
+    const { view, identify } = this.#face;
+    const _meta = { [META.subscription]: exchange.id };
+    let acknowledged = false;
+    const send = (method: unknown, params?: JsonObject): void =>
+      void (acknowledged && exchange.send({ method: `${method}`, params: { ...params, _meta } }));
+    const caller = { session: this.#session, ...identify(params, this.#session) };
+    const uris = Array.isArray(wanted.resourceSubscriptions)
+      ? [...new Set(wanted.resourceSubscriptions.map(String))]
+      : undefined;
+    const subscribe = (uri: string): Promise<(() => void) | undefined> =>
+      view.subscribe(uri, caller, (uri) => send("notifications/resources/updated", { uri })).catch(() => undefined);
+    const ends = await Promise.all(uris?.map(subscribe) ?? []);
+    const topics = TOPICS.filter((topic) => wanted[`${topic}ListChanged`] === true);
+    ends.push(
+      overhear(view, this.#session, ({ method }) => {
+        if (topics.some((topic) => method === `notifications/${topic}/list_changed`)) send(method);
+      }),
+    );
+    const notifications = {
+      ...Object.fromEntries(topics.map((topic) => [`${topic}ListChanged`, true])),
+      resourceSubscriptions: uris?.filter((_, index) => ends[index]),
+    };
+    acknowledged = true;
+    send("notifications/subscriptions/acknowledged", { notifications });
+    if (!exchange.signal.aborted) await once(exchange.signal, "abort");
+    for (const end of ends) end?.();
+    return { _meta };
+  }
+}
+
+function inModernTerms(error: unknown): unknown {
+  const outdated = error instanceof RpcError && error.code === CODE.resourceNotFound;
+  return outdated ? new RpcError(CODE.invalidParams, error.message, error.data) : error;
 }

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { PARSE_ERROR } from "@modelcontextprotocol/server";
 import { messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
+import { CODE } from "../protocol.ts";
 
 /** An HTTP error that ends a request before it reaches the hub. */
 export class Refusal extends Error {
@@ -20,12 +20,19 @@ const ERROR_HEADERS: Record<number, Record<string, string>> = {
   401: { "www-authenticate": "Bearer" },
   405: { allow: "GET, POST, DELETE" },
   413: { connection: "close" },
+  503: { "retry-after": "1" },
 };
 
+/** Sends text that is JSON already. */
+export function sendText(response: ServerResponse, status: number, json: string): void {
+  // Short text shares a write with its headers. Long text is encoded just once.
+  const body = json.length < 16_384 ? json : Buffer.from(json);
+  const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(body) };
+  response.writeHead(status, status === 200 ? headers : { ...ERROR_HEADERS[status], ...headers }).end(body);
+}
+
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  const bytes = Buffer.from(JSON.stringify(body));
-  const headers = { ...ERROR_HEADERS[status], "content-type": "application/json", "content-length": bytes.length };
-  response.writeHead(status, headers).end(bytes);
+  sendText(response, status, JSON.stringify(body));
 }
 
 /** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
@@ -55,7 +62,7 @@ export function readJson(request: IncomingMessage): Promise<unknown> {
       try {
         resolve(JSON.parse(Buffer.concat(chunks).toString()));
       } catch {
-        reject(new Refusal(400, "The body is not valid JSON.", PARSE_ERROR));
+        reject(new Refusal(400, "The body is not valid JSON.", CODE.parse));
       }
     });
   });
@@ -71,8 +78,4 @@ export function openStream(response: ServerResponse): void {
   response.flushHeaders();
   const timer = setInterval(() => response.writableEnded || response.write(":\n\n"), LIMITS.keepAliveMs).unref();
   response.once("close", () => clearInterval(timer));
-}
-
-export function sendEvent(response: ServerResponse, message: unknown): void {
-  response.write(`event: message\ndata: ${JSON.stringify(message)}\n\n`);
 }

@@ -1,0 +1,112 @@
+import type { Tool } from "@modelcontextprotocol/client";
+import { Fault, messageOf } from "../errors.ts";
+import type { CallMethod } from "../hub/call.ts";
+import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
+import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, RpcError } from "../protocol.ts";
+import { LIST_NAMES, LISTS } from "../sources/catalog.ts";
+import type { Face } from "./face.ts";
+import { type Exchange, methodNotFound } from "./rpc.ts";
+
+// What the two eras have in common.
+
+/** The member by which each kind of call names its subject. */
+const SUBJECTS = new Map<string, string>([
+  ["tools/call", "name"],
+  ["prompts/get", "name"],
+  ["resources/read", "uri"],
+  ["completion/complete", "ref"],
+]);
+
+export function isCall(method: string): method is CallMethod {
+  return SUBJECTS.has(method);
+}
+
+export function abilitiesOf({ elicitation, sampling, roots }: JsonObject): Abilities {
+  const declared = (value: unknown): JsonObject | undefined => (isObject(value) ? value : undefined);
+  const modes = declared(elicitation);
+  return {
+    // A client that names no mode has forms.
+    elicitation: modes && (modes.form || modes.url ? modes : { form: {} }),
+    sampling: declared(sampling),
+    roots: declared(roots),
+  };
+}
+
+export function isLogged(params: JsonObject | undefined, level: string | undefined): boolean {
+  return level === undefined || LOG_LEVELS.indexOf(`${params?.level}`) >= LOG_LEVELS.indexOf(level);
+}
+
+/** Sends a call's progress, under the caller's own token, if it gave one. */
+export function progressTo(exchange: Pick<Exchange, "send">, params: JsonObject): Caller["onProgress"] {
+  const progressToken = valueAt(params._meta, "progressToken");
+  if (progressToken === undefined) return undefined;
+  return (progress) => exchange.send({ method: "notifications/progress", params: { ...progress, progressToken } });
+}
+
+/** Where the client sees one server in the place of many, a question says whose it is. */
+export function requestFor({ view }: Face, { server, method, params }: Question): InputRequest {
+  const named = method === "elicitation/create" && view.server === undefined;
+  return { method, params: named ? { ...params, message: `[${server}] ${params.message}` } : params };
+}
+
+/** Servers are told that we show Apps, so the tools that only an App may call are kept from a client that shows none. */
+function isForModel({ _meta }: Tool): boolean {
+  const visibility = valueAt(_meta, "ui", "visibility");
+  return !Array.isArray(visibility) || visibility.includes("model");
+}
+
+export async function list(
+  { view }: Face,
+  session: Session,
+  method: string,
+  capabilities: JsonObject,
+  forEra: (tool: Tool) => Tool,
+): Promise<JsonObject> {
+  const name = LIST_NAMES.find((each) => LISTS[each].method === method);
+  if (!name) throw methodNotFound(method);
+  const items = await view.list(name, session);
+  if (name !== "tools") return { [name]: items };
+  const tools = items as Tool[];
+  return {
+    tools: (valueAt(capabilities, "extensions", EXTENSION.apps) ? tools : tools.filter(isForModel)).map(forEra),
+  };
+}
+
+/**
+ * A failure goes back as a result wherever a model should read it. On a facade that is nearly always, because OpenClaw
+ * pauses a server for a minute after three JSON-RPC errors in a row.
+ */
+function reportFailure(error: unknown, method: CallMethod, params: JsonObject, facade: boolean): JsonObject {
+  const text = messageOf(error);
+  const notFound = error instanceof Fault && error.kind === "not-found";
+  if (method === "tools/call" && (facade || (error instanceof Fault && !notFound))) {
+    return { content: [{ type: "text", text }], isError: true };
+  }
+  if (!(error instanceof Fault)) throw error;
+  if (!facade) {
+    throw new RpcError(
+      notFound ? CODE.invalidParams : CODE.internal,
+      text,
+      params.uri ? { uri: params.uri } : undefined,
+    );
+  }
+  if (method === "prompts/get") return { description: `The prompt could not be fetched. ${text}`, messages: [] };
+  if (method === "completion/complete") return { completion: { values: [] } };
+  return { contents: [], isError: true, error: `The resource could not be read. ${text}` };
+}
+
+export async function call(face: Face, method: CallMethod, params: JsonObject, client: Caller): Promise<JsonObject> {
+  const key = `${SUBJECTS.get(method)}`;
+  const named = key === "ref" ? isObject(params.ref) : typeof params[key] === "string";
+  if (!named || !isObject(params.arguments ?? {})) {
+    throw new RpcError(CODE.invalidParams, `${method} needs a "${key}", and any arguments as an object.`);
+  }
+  try {
+    const caller = Object.assign(client, face.identify(params, client.session));
+    const answer = await face.view.call(method, params, caller);
+    return answer.tool && face.finish ? await face.finish(answer, caller) : answer.result;
+  } catch (error) {
+    return reportFailure(error, method, params, face.view.naming === "facade");
+  }
+}

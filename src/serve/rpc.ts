@@ -1,0 +1,114 @@
+import { Fault, messageOf } from "../errors.ts";
+import { isObject, type JsonObject } from "../json.ts";
+import { CODE, RpcError } from "../protocol.ts";
+
+export type Id = string | number;
+
+/** A request, a notification or a response, as it came. */
+export interface Message {
+  id?: Id;
+  method?: string;
+  params?: JsonObject;
+  result?: JsonObject;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+export interface Request extends Message {
+  id: Id;
+  method: string;
+}
+
+/** The way back to a client, for all that belongs to one request. */
+export interface Reply {
+  send(message: Message): void;
+  /** Without a response, the request was cancelled. */
+  end(response?: Message): void;
+}
+
+/** One request while it is being answered. */
+export interface Exchange {
+  id: Id;
+  signal: AbortSignal;
+  send(message: Message): void;
+}
+
+export interface Handler {
+  handle(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject>;
+}
+
+export function isMessage(value: unknown): value is Message {
+  if (!isObject(value) || value.jsonrpc !== "2.0") return false;
+  const { id, method, params } = value;
+  const identified = typeof id === "string" || typeof id === "number";
+  if (method === undefined) return isObject(value.error) || (identified && isObject(value.result));
+  return typeof method === "string" && (identified || id === undefined) && isObject(params ?? {});
+}
+
+export function isRequest(message: Message): message is Request {
+  return message.method !== undefined && message.id !== undefined;
+}
+
+export function encode(message: Message): string {
+  return JSON.stringify({ jsonrpc: "2.0", ...message });
+}
+
+/** Whether a client loses nothing but a glimpse by missing it. */
+export function isFleeting({ method }: Message): boolean {
+  return method === "notifications/progress" || method === "notifications/message";
+}
+
+export function errorOf(error: unknown): NonNullable<Message["error"]> {
+  if (error instanceof RpcError) return { code: error.code, message: error.message, data: error.data };
+  const notFound = error instanceof Fault && error.kind === "not-found";
+  return { code: notFound ? CODE.invalidParams : CODE.internal, message: messageOf(error) };
+}
+
+export function methodNotFound(method: string): RpcError {
+  return new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
+}
+
+/** The requests of one client that have no answer yet. Each gets exactly one, unless it is cancelled. */
+export class Requests {
+  readonly #open = new Map<unknown, { abort: AbortController; reply: Reply }>();
+
+  get size(): number {
+    return this.#open.size;
+  }
+
+  has(id: unknown): boolean {
+    return this.#open.has(id);
+  }
+
+  async run({ id, method, params }: Request, reply: Reply, handler: Handler, key: unknown = id): Promise<void> {
+    const open = { abort: new AbortController(), reply };
+    this.#open.set(key, open);
+    const send = (message: Message): void => void (this.#open.get(key) === open && reply.send(message));
+    let response: Message;
+    try {
+      response = { id, result: await handler.handle(method, params ?? {}, { id, signal: open.abort.signal, send }) };
+    } catch (error) {
+      response = { id, error: errorOf(error) };
+    }
+    if (this.#open.get(key) !== open) return;
+    this.#open.delete(key);
+    try {
+      reply.end(response);
+    } catch (error) {
+      // A result can parse and still nest too deeply to be written.
+      reply.end({ id, error: { code: CODE.internal, message: `The result cannot be sent: ${messageOf(error)}.` } });
+    }
+  }
+
+  cancel(key: unknown, response?: Message): void {
+    const open = this.#open.get(key);
+    this.#open.delete(key);
+    open?.reply.end(response);
+    open?.abort.abort();
+  }
+
+  close(): void {
+    const error = { code: -32000, message: "The session ended before the answer came. The outcome is unknown." };
+    for (const key of this.#open.keys())
+      this.cancel(key, typeof key === "object" ? undefined : { id: key as Id, error });
+  }
+}
