@@ -14,6 +14,7 @@ const TASKS = {
   build: [],
   start: [["node", "scripts/start.ts", ...rest]],
   demo: [["node", "scripts/demo.ts"]],
+  soak: [["node", "scripts/soak.ts", ...rest]],
   bench: [["node", "bench/main.ts", ...rest]],
   test: [["biome", "check", "--error-on-warnings"], ["tsc"], ["knip"], ["vitest", "run", ...rest]],
 };

@@ -92,7 +92,7 @@ describe.each(["host", "any"])("for %s", (audience) => {
     expect(result).toEqual({ isError: true, content: [text(expect.stringContaining("failed"))] });
   });
 
-  test("any blocks at all become valid, and need no second repair", () => {
+  test("any blocks at all become valid, and need no second repair", async () => {
     const leaf = fc.constantFrom(null, 1, "", "a:b", "text/plain", "!", PNG, SVG, {}, [], { priority: 2 }, [
       { src: "a", sizes: "1x1" },
     ]);
@@ -111,7 +111,7 @@ describe.each(["host", "any"])("for %s", (audience) => {
       expect(JSON.stringify(given)).toBe(before);
       expect(repairResult(fitted, plain, "any")).toBe(fitted);
     });
-    fc.assert(property, { seed: 1, numRuns: 500 });
+    await fc.assert(property, { seed: 1, numRuns: 500 });
   });
 });
 

@@ -286,7 +286,7 @@ function asModel(value, schema) {
   );
 }
 
-test.each(AUDIENCES)("for %s, valid arguments fit the repaired schema and come back as they were", (audience) => {
+test.each(AUDIENCES)("for %s, valid arguments fit the repaired schema and come back as they were", async (audience) => {
   const property = fc.property(top, ([shape, args]) => {
     const original = { ...shape, definitions };
     fc.pre(draft7.validate(original, args));
@@ -304,20 +304,20 @@ test.each(AUDIENCES)("for %s, valid arguments fit the repaired schema and come b
       for (const name of Object.keys(part.properties ?? {})) expect(name).toMatch(/^[\w.-]{1,64}$/);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 250 });
+  await fc.assert(property, { seed: 1, numRuns: 250 });
 });
 
-test("lists and objects that a model sent as text come back valid", () => {
+test("lists and objects that a model sent as text come back valid", async () => {
   const property = fc.property(top, ([shape, args]) => {
     fc.pre(shape.properties !== undefined);
     const typed = (key) => args[key] !== null && typeof args[key] === "object" && shape.properties[key].type;
     const sent = Object.fromEntries(Object.entries(args).map(([key, v]) => [key, typed(key) ? JSON.stringify(v) : v]));
     expect(restored({ ...shape, definitions }, sent)).toEqual(args);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test("any JSON at all becomes a tool that strict clients take", () => {
+test("any JSON at all becomes a tool that strict clients take", async () => {
   const words = fc.constantFrom(
     ..."type properties items required anyOf oneOf allOf not if enum const $ref $defs pattern description".split(" "),
     ..."dependencies additionalItems additionalProperties exclusiveMinimum minimum object array # #/$defs a[] toString".split(
@@ -343,5 +343,5 @@ test("any JSON at all becomes a tool that strict clients take", () => {
     misfit(args, new SchemaDocument(inputSchema));
     signature(toolOf(inputSchema));
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });

@@ -8,7 +8,7 @@ const unit = fc.constantFrom("a", "B", "_", "__", "-", ".", " ", "é", "😀", "
 const name = fc.string({ unit, minLength: 1, maxLength: 5 });
 const names = fc.uniqueArray(name, { minLength: 1, maxLength: 8 });
 
-test("exposed names are valid, and distinct across all servers", () => {
+test("exposed names are valid, and distinct across all servers", async () => {
   const servers = fc.uniqueArray(fc.record({ name, prefix: name, tools: names }), { selector: (each) => each.name });
   const property = fc.property(servers, (all) => {
     const prefixes = distinctPrefixes(all);
@@ -16,24 +16,24 @@ test("exposed names are valid, and distinct across all servers", () => {
     for (const each of exposed) expect(each).toMatch(/^[\w-]{1,64}$/);
     expect(new Set(exposed).size).toBe(exposed.length);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a name does not depend on the order of the list", () => {
+test("a name does not depend on the order of the list", async () => {
   const property = fc.property(name, names, (prefix, tools) => {
     expect(exposedNames(prefix, tools.toReversed())).toEqual(exposedNames(prefix, tools));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("a name that needs no change gets none, whatever stands beside it", () => {
   expect(exposedNames("git", ["repo.delete", "repo-delete"]).get("repo-delete")).toBe("git__repo-delete");
 });
 
-test("a pattern matches as the same regular expression would", () => {
+test("a pattern matches as the same regular expression would", async () => {
   const text = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 6 });
   const property = fc.property(text("a", "b", "*"), text("a", "b"), (pattern, subject) => {
     expect(matches(pattern, subject)).toBe(new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(subject));
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });

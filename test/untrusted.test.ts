@@ -50,14 +50,14 @@ test.each([
   expect(injectionFlags(text)).not.toEqual([]);
 });
 
-test("scrubbed text is one bounded line of whole characters", () => {
+test("scrubbed text is one bounded line of whole characters", async () => {
   const property = fc.property(fc.string({ unit: "binary", maxLength: 60 }), fc.nat(40), (text, maxChars) => {
     const scrubbed = scrubForPrompt(text, maxChars);
     expect(scrubbed.length).toBeLessThanOrEqual(maxChars);
     expect(scrubbed.isWellFormed()).toBe(true);
     expect(scrubbed).not.toMatch(/[\n\r\u2028\u2029]/);
   });
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 test.each([

@@ -6,13 +6,14 @@ import { CODE, RpcError } from "../protocol.ts";
 import type { Listener } from "../sources/flight.ts";
 import type { CallRecord } from "../store/journal.ts";
 import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
+import { repairResult } from "./fit/result.ts";
 import type { Hub } from "./hub.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Naming } from "./offer.ts";
 import { rememberLinks } from "./resources.ts";
 import type { Server } from "./server.ts";
 import type { Caller, Subscription } from "./session.ts";
-import { targetIn, targetOn } from "./target.ts";
+import { checkAllowed, targetOn } from "./target.ts";
 
 export type CallMethod =
   "tools/call" | "prompts/get" | "resources/read" | "resources/subscribe" | "completion/complete";
@@ -101,8 +102,9 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
   rememberLinks(caller.session, server.name, result);
   if (!tool) return { result };
   // A failing server often quotes the credential that it was given.
-  const fitted = result.isError ? mapStrings(result, (text) => server.config.secrets.redact(text)) : result;
-  const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [];
+  const safe = result.isError ? mapStrings(result, (text) => server.config.secrets.redact(text)) : result;
+  const fitted = caller.audience ? repairResult(safe, tool, caller.audience) : safe;
+  const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   if (caller.session.lost.delete(server.name)) {
     const text = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
     content.push({ type: "text", text });
@@ -161,7 +163,7 @@ export async function send(hub: Hub, call: Call): Promise<Answer> {
     }
     if (call.caller.session.ended) throw new Fault("unreachable", "the session has ended.");
     // What is known to be hidden starts no process.
-    targetIn(call.server.offerFor(call.caller.session), call);
+    checkAllowed(call.server.offerFor(call.caller.session), call);
     outcome = fitResult(
       await sendOnce(hub, call, inquiry).catch((error) => sendAgain(hub, call, inquiry, error)),
       call,

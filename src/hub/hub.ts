@@ -235,6 +235,7 @@ export class Hub {
   }
 
   #apply(config: Config): void {
+    const remodelled = config.toolMode !== this.config.toolMode;
     this.config = config;
     this.pool.limit = config.maxConcurrentServers;
     this.prefixes = distinctPrefixes(config.entries);
@@ -252,7 +253,7 @@ export class Hub {
       };
       const old = before.get(name);
       const server = this.#carryOver(old, options, rules);
-      if (server !== old || digest(rules) !== digest(old.rules)) changed.add(name);
+      if (remodelled || server !== old || digest(rules) !== digest(old.rules)) changed.add(name);
       server.reconfigure(options, rules);
       return server;
     });

@@ -1,6 +1,7 @@
 import { LIMITS } from "../limits.ts";
 import type { Server } from "./server.ts";
 import type { Session } from "./session.ts";
+import { cleanText, scrubForPrompt } from "./untrusted.ts";
 
 /** What servers say about their own use. Where there are several, each text is bounded and marked as its server's. */
 export function instructionsOf(servers: Server[], session: Session, marked: boolean): string {
@@ -8,12 +9,12 @@ export function instructionsOf(servers: Server[], session: Session, marked: bool
     const text = server.offerFor(session)?.catalog.instructions;
     return text ? [{ prefix: server.rules.prefix, text }] : [];
   });
-  if (!marked) return texts[0]?.text ?? "";
+  if (!marked) return cleanText(texts[0]?.text ?? "");
   const room = Math.min(LIMITS.instructionChars.each, Math.floor(LIMITS.instructionChars.all / texts.length));
   return texts
     .map(
       ({ prefix, text }) =>
-        `The server behind the ${prefix}__ tools says of itself: ${JSON.stringify(text.slice(0, room))}`,
+        `The server behind the ${prefix}__ tools says of itself: ${JSON.stringify(scrubForPrompt(text, room))}`,
     )
     .join("\n");
 }

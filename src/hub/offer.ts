@@ -1,8 +1,10 @@
 import type { Prompt, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import type { Catalog } from "../sources/catalog.ts";
+import { type Audience, type RepairedTool, repairTool } from "./fit/tool.ts";
 import { exposedNames, hostNames, SEPARATOR } from "./names.ts";
 import { approvalOf, inScope, isDenied, passesFilter, type Scope } from "./policy.ts";
+import { cleanDefinition } from "./untrusted.ts";
 
 /**
  * How a face names things: `server__tool`, by real names, or by real names for OpenClaw to put its own prefix on.
@@ -20,12 +22,26 @@ export interface Rules {
 
 /** The tools or the prompts of one server, under one naming. */
 export interface Directory<T> {
-  listed: T[];
+  readonly listed: T[];
   /** The server's own definition, by every name under which it can be called. */
   callable: Map<string, T>;
 }
 
 type Named = Tool | Prompt;
+
+const repairs: Record<Audience, WeakMap<Tool, RepairedTool>> = { host: new WeakMap(), any: new WeakMap() };
+
+export function audienceOf(naming: Naming): Audience {
+  return naming === "facade" ? "host" : "any";
+}
+
+/** A server's tool as callers are shown it, and the way back for its arguments. */
+export function repaired(tool: Tool, naming: Naming): RepairedTool {
+  const audience = audienceOf(naming);
+  const known = repairs[audience].get(tool) ?? repairTool(cleanDefinition(tool), audience);
+  repairs[audience].set(tool, known);
+  return known;
+}
 
 function withRealName<T extends Named>(item: T): T {
   const note = `Its name on its own server is ${JSON.stringify(item.name)}.`;
@@ -33,16 +49,34 @@ function withRealName<T extends Named>(item: T): T {
   return { ...item, description: item.description ? `${note} ${item.description}` : note };
 }
 
-function directory<T extends Named>(items: T[], prefix: string, naming: Naming): Directory<T> {
-  if (naming !== "prefixed") return { listed: items, callable: new Map(items.map((item) => [item.name, item])) };
-  const callable = new Map(items.map((item) => [prefix + SEPARATOR + item.name, item]));
+/** By every name under which it can be called, each of a server's own definitions. */
+function byName<T extends Named>(items: T[], prefix: string, naming: Naming): Map<string, T> {
+  if (naming !== "prefixed") return new Map(items.map((item) => [item.name, item]));
   const names = exposedNames(prefix, realNames(items));
-  const listed = items.map((item) => {
-    const name = names.get(item.name) as string;
-    callable.set(name, item);
-    return { ...(name.endsWith(SEPARATOR + item.name) ? item : withRealName(item)), name };
+  const real = items.map((item): [string, T] => [prefix + SEPARATOR + item.name, item]);
+  return new Map([...real, ...items.map((item): [string, T] => [`${names.get(item.name)}`, item])]);
+}
+
+/** `shown` runs only if the list is wanted, so that a call does not pay for repairing other tools. */
+function directory<T extends Named>(callable: Map<string, T>, shown: () => T[]): Directory<T> {
+  let listed: T[] | undefined;
+  return {
+    callable,
+    get listed() {
+      listed ??= shown();
+      return listed;
+    },
+  };
+}
+
+function renamed<T extends Named>(items: T[], prefix: string, naming: Naming): T[] {
+  if (naming === "bare") return items;
+  const names = (naming === "facade" ? hostNames : exposedNames)(prefix, realNames(items));
+  return items.map((item) => {
+    const name = `${names.get(item.name)}`;
+    const told = name.endsWith(SEPARATOR + item.name) ? item : withRealName(item);
+    return naming === "facade" ? told : { ...told, name };
   });
-  return { listed, callable };
 }
 
 function realNames(items: Named[]): string[] {
@@ -64,29 +98,41 @@ export class Offer {
   }
 
   tools(naming: Naming): Directory<Tool> {
-    this.#tools[naming] ??= this.#scoped(this.#nameTools(naming));
+    this.#tools[naming] ??= this.#nameTools(naming);
     return this.#tools[naming];
   }
 
   /** Whether the server has a tool of this name that policy keeps from callers. */
   hides(name: string, naming: Naming): boolean {
-    const all = directory(this.catalog.tools, this.#rules.prefix, naming);
-    return all.callable.has(name) && !this.tools(naming).callable.has(name);
+    return byName(this.catalog.tools, this.#rules.prefix, naming).has(name) && !this.tools(naming).callable.has(name);
   }
 
   prompts(naming: Naming): Directory<Prompt> {
-    this.#prompts[naming] ??= this.#scoped(directory(this.catalog.prompts, this.#rules.prefix, naming));
+    const { prompts } = this.catalog;
+    const own = naming === "facade" ? "bare" : naming;
+    this.#prompts[naming] ??= this.#directory(prompts, own, cleanDefinition, () => true);
     return this.#prompts[naming];
   }
 
-  #scoped<T extends Named>(all: Directory<T>): Directory<T> {
-    if (!this.#scope) return all;
+  #directory<T extends Named>(
+    items: T[],
+    naming: Naming,
+    show: (item: T) => T,
+    allows: (item: T) => boolean,
+  ): Directory<T> {
     const { prefix, gateway } = this.#rules;
-    const exposed = exposedNames(prefix, realNames([...new Set(all.callable.values())]));
-    const allowed = ({ name }: T): boolean =>
-      inScope(this.#scope, [prefix + SEPARATOR + name, `${exposed.get(name)}`, ...(gateway ? [name] : [])]);
-    const callable = new Map(all.callable.entries().filter(([, item]) => allowed(item)));
-    return { listed: all.listed.filter(({ name }) => callable.has(name)), callable };
+    const exposed = this.#scope && exposedNames(prefix, realNames(items));
+    const inReach = ({ name }: T): boolean =>
+      !exposed || inScope(this.#scope, [prefix + SEPARATOR + name, `${exposed.get(name)}`, ...(gateway ? [name] : [])]);
+    const callable = new Map(
+      byName(items, prefix, naming)
+        .entries()
+        .filter(([, item]) => allows(item) && inReach(item)),
+    );
+    // OpenClaw hides a denied tool itself. It must see the tool to number colliding names as its rules expect.
+    const shown = (): T[] =>
+      renamed(items.map(show), prefix, naming).filter(({ name }) => naming === "facade" || callable.has(name));
+    return directory(callable, shown);
   }
 
   #nameTools(naming: Naming): Directory<Tool> {
@@ -94,16 +140,12 @@ export class Offer {
     const tools = this.catalog.tools.filter(
       (tool) => passesFilter(toolFilter, tool.name) && approvalOf(approval, tool) !== "deny",
     );
-    const { listed, callable } = directory(tools, prefix, naming);
-    if (naming !== "facade" && deny.length === 0) return { listed, callable };
-
-    const theirs = hostNames(prefix, realNames(tools));
-    const ours = exposedNames(prefix, realNames(tools));
-    const denied = new Set(tools.filter(({ name }) => isDenied(deny, [`${theirs.get(name)}`, `${ours.get(name)}`])));
-    const allowed = new Map(callable.entries().filter(([, tool]) => !denied.has(tool)));
-    if (naming !== "facade") return { listed: listed.filter(({ name }) => allowed.has(name)), callable: allowed };
-    // OpenClaw hides a denied tool itself. It must see the tool to number colliding names as its rules expect.
-    const kept = (tool: Tool): boolean => `${theirs.get(tool.name)}`.endsWith(SEPARATOR + tool.name);
-    return { listed: tools.map((tool) => (kept(tool) ? tool : withRealName(tool))), callable: allowed };
+    const aliases = deny.length > 0 ? [hostNames, exposedNames].map((names) => names(prefix, realNames(tools))) : [];
+    const allows = ({ name }: Tool): boolean =>
+      !isDenied(
+        deny,
+        aliases.map((names) => `${names.get(name)}`),
+      );
+    return this.#directory(tools, naming, (tool) => repaired(tool, naming).tool, allows);
   }
 }

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { matches } from "./policy.ts";
 import type { Server } from "./server.ts";
 import type { Session } from "./session.ts";
+import { cleanDefinition } from "./untrusted.ts";
 
 // Where one endpoint has many servers, a URI stays as it is, so that links in results keep working. Only a URI that
 // several servers list is qualified with its server's name.
@@ -36,7 +37,11 @@ export function mergedResources(
   const all = servers
     .filter((server) => server.showsResourcesTo(session))
     .flatMap((server) =>
-      (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({ server, item, uri: `${valueAt(item, key)}` })),
+      (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({
+        server,
+        item: cleanDefinition(item),
+        uri: `${valueAt(item, key)}`,
+      })),
     );
   const claims = Map.groupBy(all, ({ uri }) => uri);
   return all.map(({ server, item, uri }) =>

@@ -4,6 +4,7 @@ import type { JsonObject } from "../json.ts";
 import type { InputRequest } from "../protocol.ts";
 import type { Topic } from "../sources/catalog.ts";
 import type { Connection } from "./connection.ts";
+import type { Audience } from "./fit/tool.ts";
 import type { Scope } from "./policy.ts";
 
 /** Hears what a server says outside any call. */
@@ -78,6 +79,8 @@ export interface Caller {
   model?: Model;
   /** For a caller that has only words, and needs the tool's schema to tell a number from text. */
   argumentsFor?(inputSchema: unknown): JsonObject;
+  /** Set where a result goes on to a model or a strict client, and is repaired for them. */
+  audience?: Audience;
   logLevel?: string;
   onLog?(params: JsonObject): void;
   onProgress?(progress: Progress): void;

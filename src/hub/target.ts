@@ -6,7 +6,7 @@ import { didYouMean } from "../suggest.ts";
 import { settlesWithin } from "../time.ts";
 import type { Call } from "./call.ts";
 import type { Connection } from "./connection.ts";
-import type { Offer } from "./offer.ts";
+import { type Offer, repaired } from "./offer.ts";
 
 /** A call as its server is to get it. */
 export interface Target {
@@ -29,14 +29,23 @@ function notFound(offer: Offer | undefined, { method, params, naming }: Call): F
   return new Fault("not-found", `it has no ${kind} "${name}".${didYouMean(name, directory?.callable.keys() ?? [])}`);
 }
 
-/** What a call is for, or undefined if this offer lacks it. Throws if policy hides it. */
-export function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
+/** Throws if policy hides what a call is for. */
+export function checkAllowed(offer: Offer | undefined, call: Call): void {
   const { server, method, params, naming, caller } = call;
   const name = nameIn(method, params);
-  if (name === undefined) {
-    if (server.showsResourcesTo(caller.session)) return { params };
-    throw notFound(offer, call);
-  }
+  const hidden =
+    name === undefined
+      ? !server.showsResourcesTo(caller.session)
+      : method === "tools/call" && !offer?.tools(naming).callable.has(name) && offer?.hides(name, naming);
+  if (hidden) throw notFound(offer, call);
+}
+
+/** What a call is for, or undefined if this offer lacks it. */
+function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
+  checkAllowed(offer, call);
+  const { server, method, params, naming, caller } = call;
+  const name = nameIn(method, params);
+  if (name === undefined) return { params };
   if (method !== "tools/call") {
     const prompt = offer?.prompts(naming).callable.get(name);
     const renamed = { name: prompt?.name };
@@ -45,9 +54,9 @@ export function targetIn(offer: Offer | undefined, call: Call): Target | undefin
     );
   }
   const tool = offer?.tools(naming).callable.get(name);
-  if (!tool && offer?.hides(name, naming)) throw notFound(offer, call);
   if (!tool) return undefined;
-  const args = caller.argumentsFor?.(tool.inputSchema) ?? params.arguments ?? {};
+  const { tool: shown, restore } = repaired(tool, naming);
+  const args = restore(caller.argumentsFor?.(shown.inputSchema) ?? (params.arguments as JsonObject | undefined) ?? {});
   const pinned = caller.session.scope?.sessionKey;
   const pin = pinned && server.isGateway && { _meta: { ...(params._meta as object), "clawspan/sessionKey": pinned } };
   return { params: { ...params, ...pin, name: tool.name, arguments: args }, tool };

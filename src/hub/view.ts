@@ -1,12 +1,13 @@
-import type { ServerCapabilities } from "@modelcontextprotocol/client";
+import type { ServerCapabilities, Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { type JsonObject, valueAt } from "../json.ts";
 import type { ListName } from "../sources/catalog.ts";
 import { type Answer, type Call, type CallMethod, send } from "./call.ts";
 import type { Hub } from "./hub.ts";
 import { instructionsOf } from "./instructions.ts";
-import type { Naming } from "./offer.ts";
+import type { Directory, Naming } from "./offer.ts";
 import { knownOwner, listedOwner, mergedResources } from "./resources.ts";
+import { ToolIndex } from "./search/tool-index.ts";
 import type { Server } from "./server.ts";
 import type { Caller, Session, Subscription } from "./session.ts";
 import { nameIn } from "./target.ts";
@@ -16,6 +17,7 @@ export class View {
   readonly hub: Hub;
   readonly naming: Naming;
   readonly server?: string;
+  #indexed?: { lists: Directory<Tool>[]; index: ToolIndex };
 
   constructor(hub: Hub, naming: Naming, server?: string) {
     this.hub = hub;
@@ -48,6 +50,20 @@ export class View {
     const servers = await this.#settled(session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
     return servers.flatMap((server): JsonObject[] => server.offerFor(session)?.[list](this.naming).listed ?? []);
+  }
+
+  /** The best matches among the tools that a session sees, best first. */
+  async search(query: string, limit: number, session: Session): Promise<Tool[]> {
+    const lists = (await this.#settled(session)).flatMap((server) => {
+      const tools = server.offerFor(session)?.tools(this.naming);
+      return tools ? [tools] : [];
+    });
+    const known = this.#indexed;
+    if (known?.lists.length === lists.length && lists.every((tools, at) => tools === known.lists[at])) {
+      return known.index.search(query, limit);
+    }
+    this.#indexed = { lists, index: new ToolIndex(lists.flatMap((tools) => tools.listed)) };
+    return this.#indexed.index.search(query, limit);
   }
 
   async call(method: CallMethod, params: JsonObject, caller: Caller): Promise<Answer> {

@@ -11,6 +11,6 @@ export interface Face {
    * client itself can do.
    */
   identify(params: JsonObject, session: Session): Partial<Omit<Caller, "session">>;
-  /** The result to send for a tool's answer. */
+  /** The result to send for a call's answer. */
   finish?(answer: Answer, caller: Caller): JsonObject | Promise<JsonObject>;
 }

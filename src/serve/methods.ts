@@ -1,7 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
 import type { CallMethod } from "../hub/call.ts";
+import { audienceOf } from "../hub/offer.ts";
+import { callInSearchMode, SEARCH_TOOLS } from "../hub/search/mode.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
+import type { View } from "../hub/view.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, RpcError } from "../protocol.ts";
 import { LIST_NAMES, LISTS } from "../sources/catalog.ts";
@@ -56,6 +59,11 @@ function isForModel({ _meta }: Tool): boolean {
   return !Array.isArray(visibility) || visibility.includes("model");
 }
 
+/** On a facade, a tool that calls other tools would get round the host's policy. */
+function searches({ hub, naming }: View): boolean {
+  return naming !== "facade" && hub.config.toolMode === "search";
+}
+
 export async function list(
   { view }: Face,
   session: Session,
@@ -65,6 +73,7 @@ export async function list(
 ): Promise<JsonObject> {
   const name = LIST_NAMES.find((each) => LISTS[each].method === method);
   if (!name) throw methodNotFound(method);
+  if (name === "tools" && searches(view)) return { tools: SEARCH_TOOLS };
   const items = await view.list(name, session);
   if (name !== "tools") return { [name]: items };
   const tools = items as Tool[];
@@ -83,8 +92,8 @@ function reportFailure(error: unknown, method: CallMethod, params: JsonObject, f
   if (method === "tools/call" && (facade || (error instanceof Fault && !notFound))) {
     return { content: [{ type: "text", text }], isError: true };
   }
-  if (!(error instanceof Fault)) throw error;
   if (!facade) {
+    if (!(error instanceof Fault)) throw error;
     throw new RpcError(
       notFound ? CODE.invalidParams : CODE.internal,
       text,
@@ -104,8 +113,12 @@ export async function call(face: Face, method: CallMethod, params: JsonObject, c
   }
   try {
     const caller = Object.assign(client, face.identify(params, client.session));
-    const answer = await face.view.call(method, params, caller);
-    return answer.tool && face.finish ? await face.finish(answer, caller) : answer.result;
+    caller.audience = audienceOf(face.view.naming);
+    const { view } = face;
+    const answer = await (method === "tools/call" && searches(view)
+      ? callInSearchMode(view, params, caller)
+      : view.call(method, params, caller));
+    return face.finish ? await face.finish(answer, caller) : answer.result;
   } catch (error) {
     return reportFailure(error, method, params, face.view.naming === "facade");
   }
