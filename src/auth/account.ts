@@ -74,6 +74,9 @@ export class Account implements Party {
   async authority(): Promise<Authority> {
     const held = this.#peek(0);
     const authority = await discover(this.#target, this.reach, this.#challenges(), held?.scope);
+    if (!authority.metadata && this.#challenges().length === 0) {
+      throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
+    }
     const { clientId, authorizationServerUrl } = this.options;
     if (
       held &&

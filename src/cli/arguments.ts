@@ -22,7 +22,7 @@ function coerce(text: string, schema: unknown): unknown {
 }
 
 /** A call's arguments from the command line: one JSON object, `key=value` pairs, or both. */
-export function parseArguments(words: string[], inputSchema?: unknown): JsonObject {
+export function parseArguments(words: string[], inputSchema?: unknown, allText = false): JsonObject {
   const entries = words.flatMap((word): [string, unknown][] => {
     if (word.trimStart().startsWith("{")) {
       try {
@@ -33,7 +33,13 @@ export function parseArguments(words: string[], inputSchema?: unknown): JsonObje
     }
     const [, key, text = ""] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
     if (!key) throw new Fault("usage", `"${word}" is neither key=value nor a JSON object.`);
-    return [[key, coerce(text, valueAt(inputSchema, "properties", key))]];
+    return [[key, allText ? text : coerce(text, valueAt(inputSchema, "properties", key))]];
   });
   return Object.fromEntries(entries);
+}
+
+/** The words of a chat message. Quotes hold a value together, the curled ones of a phone too; an apostrophe is a letter. */
+export function wordsIn(text: string): string[] {
+  const words = text.match(/(?:["“„«][^"“”»]*["“”»]|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/["“„«]([^"“”»]*)["“”»]/g, "$1"));
 }

@@ -1,13 +1,20 @@
+import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
+import { signature } from "../hub/search/signature.ts";
+import { ToolIndex } from "../hub/search/tool-index.ts";
 import type { Caller } from "../hub/session.ts";
 import type { ServerStatus } from "../hub/status.ts";
 import { View } from "../hub/view.ts";
 import type { JsonObject } from "../json.ts";
 import { ACCESS_COMMANDS } from "./access/commands.ts";
 import { parseArguments } from "./arguments.ts";
+import { resultText } from "./content.ts";
 import { DIAGNOSIS_COMMANDS } from "./diagnosis/commands.ts";
-import { firstLine, plural, resultText, table } from "./format.ts";
+import { firstLine, headed, plural, styled, table } from "./format.ts";
+import { prompt } from "./prompt.ts";
+import { approvals, logs } from "./records.ts";
+import { auth, logout } from "./sign-in.ts";
 import type { Terminal } from "./terminal.ts";
 
 export interface Output {
@@ -35,6 +42,16 @@ export interface Context {
 export type Command = (context: Context, args: string[], options: JsonObject) => Promise<Output>;
 
 const DESCRIPTION_WIDTH = 80;
+const SEARCH_HITS = 8;
+const STATE_COLOURS = {
+  connected: "green",
+  starting: "yellow",
+  idle: "green",
+  "needs sign-in": "yellow",
+  failed: "red",
+  invalid: "red",
+  disabled: "dim",
+} as const;
 
 function chosen({ transport, protocolVersion }: ServerStatus): string {
   return transport ? `${transport} ${protocolVersion}` : "";
@@ -45,10 +62,11 @@ function statusOf(hub: Hub, name: string): ServerStatus {
 }
 
 function emptyConfig({ loader }: Hub): string {
-  return `No servers are configured. Add one to ${loader.paths.config}, as in { servers: { docs: { url: "https://…" } } }.`;
+  return `No servers are configured in ${loader.paths.config}. Add one with "clawspan add", or "clawspan import".`;
 }
 
-const servers: Command = async ({ hub, face }) => {
+const servers: Command = async ({ hub, face, terminal }) => {
+  terminal?.progress("Reading the catalogs of new servers");
   await hub.discover(hub.servers);
   const data = hub.status();
   const lines = data.map((status) => {
@@ -63,10 +81,18 @@ const servers: Command = async ({ hub, face }) => {
     face === "chat" ? lines.join("\n") : table([["SERVER", "STATE", "TOOLS", "CONNECTIONS", "SPEAKS"], ...rows]);
   const errors = data.flatMap(({ name, error }) => (error ? `${name}: ${error}` : []));
   const notes = [...hub.config.errors, ...errors, ...hub.config.warnings];
-  return { data, text: data.length > 0 ? text : emptyConfig(hub), notes };
+  if (data.length === 0) return { data, text: emptyConfig(hub), notes };
+  const paint = (line: string, index: number): string => {
+    const status = data[index - 1];
+    if (!status) return headed(line, index);
+    const { name, state } = status;
+    return line.slice(0, name.length) + line.slice(name.length).replace(state, styled(STATE_COLOURS[state], state));
+  };
+  return { data, text, notes, paint };
 };
 
-const tools: Command = async ({ hub, caller, face }, [name]) => {
+const tools: Command = async ({ hub, caller, face, terminal }, [name]) => {
+  terminal?.progress(`Reading the catalog of ${name ?? "each new server"}`);
   if (name !== undefined) await hub.discover([hub.server(name)], true);
   const data = await new View(hub, "prefixed", name).list("tools", caller.session);
   const missing = hub
@@ -86,18 +112,45 @@ const tools: Command = async ({ hub, caller, face }, [name]) => {
     text: text || (hub.config.entries.length > 0 ? "No tools." : emptyConfig(hub)),
     notes: [...hub.config.errors, ...notes, ...hub.config.warnings],
     failed: name !== undefined && missing.length > 0,
+    paint: data.length > 0 ? (line) => line.replace(/^\S+/, (tool) => styled("cyan", tool)) : undefined,
   };
 };
 
-const call: Command = async ({ hub, caller }, [name = "", ...words]) => {
+const search: Command = async ({ hub, caller, face, terminal }, words) => {
+  terminal?.progress("Reading the catalogs of new servers");
+  const all = (await new View(hub, "prefixed").list("tools", caller.session)) as Tool[];
+  const data = new ToolIndex(all).search(words.join(" "), SEARCH_HITS);
+  const unread = hub.servers.filter((server) => !server.catalog).map((server) => server.name);
+  const notes = unread.length > 0 ? [`Not searched, since their tools are not known yet: ${unread.join(", ")}.`] : [];
+  const hit = (tool: Tool): string =>
+    `${face === "chat" ? `• ${tool.name}` : signature(tool)}\n  ${firstLine(tool.description, DESCRIPTION_WIDTH)}`.trimEnd();
+  const paint = (line: string): string => line.replace(/^[^\s(]+(?=\()/, (tool) => styled("cyan", tool));
+  return { data, text: data.map(hit).join("\n") || "No tool matches.", notes, paint };
+};
+
+const call: Command = async ({ hub, caller, terminal }, [name = "", ...words], options) => {
   const fit = (schema: unknown): ReturnType<typeof parseArguments> => parseArguments(words, schema);
   // Words that cannot be arguments are refused before any server starts.
   const params = { name, arguments: fit(undefined) };
-  const { result } = await new View(hub, "prefixed").call("tools/call", params, { ...caller, argumentsFor: fit });
-  return { data: result, text: resultText(result), failed: result.isError === true };
+  terminal?.progress(`Calling ${name}`);
+  const onProgress: Caller["onProgress"] = ({ progress, total, message }) =>
+    terminal?.progress(`${name}: ${message ?? ""} ${total ? `${progress}/${total}` : ""}`.replace("  ", " "));
+  const onTask: Caller["onTask"] = (message) => terminal?.progress(`${name}: ${message ?? "working"}`);
+  const { result } = await new View(hub, "prefixed").call("tools/call", params, {
+    ...caller,
+    argumentsFor: fit,
+    onProgress,
+    onTask,
+  });
+  return {
+    data: result,
+    text: options.json ? "" : await resultText(result, terminal),
+    failed: result.isError === true,
+  };
 };
 
-const connect: Command = async ({ hub, fleeting }, [name = ""]) => {
+const connect: Command = async ({ hub, fleeting, terminal }, [name = ""]) => {
+  terminal?.progress(`Starting ${name}`);
   await hub.connect(name);
   const data = statusOf(hub, name);
   const found = `${name} is connected: ${plural(data.tools ?? 0, "tool")}, ${chosen(data)}.`;
@@ -110,7 +163,21 @@ const disconnect: Command = async ({ hub }, [name = ""]) => {
   return { data: statusOf(hub, name), text };
 };
 
-const COMMANDS = { servers, tools, call, connect, disconnect, ...DIAGNOSIS_COMMANDS, ...ACCESS_COMMANDS };
+const COMMANDS = {
+  servers,
+  tools,
+  search,
+  call,
+  prompt,
+  connect,
+  disconnect,
+  auth,
+  logout,
+  logs,
+  approvals,
+  ...DIAGNOSIS_COMMANDS,
+  ...ACCESS_COMMANDS,
+};
 
 export type CommandName = keyof typeof COMMANDS;
 

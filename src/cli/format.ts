@@ -1,6 +1,4 @@
 import { styleText } from "node:util";
-import type { JsonObject } from "../json.ts";
-import { isObject, valueAt } from "../json.ts";
 
 /** Text from a server, with nothing left in it that a terminal would act on. */
 export function printable(text: string): string {
@@ -29,17 +27,12 @@ export function table(rows: string[][]): string {
   return rows.map((row) => line(row).trimEnd()).join("\n");
 }
 
-function blockText(block: unknown): string {
-  if (!isObject(block)) return JSON.stringify(block);
-  const text = block.text ?? valueAt(block, "resource", "text");
-  if (typeof text === "string") return text;
-  const detail = block.uri ?? valueAt(block, "resource", "uri") ?? block.mimeType;
-  return `[${block.type}${detail ? ` ${detail}` : ""}${block.type === "resource_link" ? "" : "; --json prints it whole"}]`;
+/** Paints a table whose first line names its columns. */
+export function headed(line: string, index: number): string {
+  return index === 0 ? styled("bold", line) : line;
 }
 
-/** A tool's result for a person to read. */
-export function resultText({ content, structuredContent }: JsonObject): string {
-  const blocks = Array.isArray(content) ? content.map(blockText) : [];
-  if (blocks.length === 0 && structuredContent !== undefined) return JSON.stringify(structuredContent, null, 2);
-  return blocks.join("\n");
+/** As in `2026-03-01 14:05:09`. */
+export function localTime(at: number): string {
+  return new Date(at).toLocaleString("sv");
 }

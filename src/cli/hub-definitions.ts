@@ -1,4 +1,4 @@
-import { Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { findPaths } from "../config/paths.ts";
 import type { CommandName } from "./commands.ts";
 import { runOnRunningHub } from "./control-client.ts";
@@ -33,6 +33,15 @@ export function onHub(usage: string, summary: string, example: string, options?:
   return { usage, summary, example, options, run };
 }
 
+function senderOption(): Option {
+  return new Option("--as <sender>", "whose account, where each sender has their own, as in telegram:1234");
+}
+
+function parseCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Expected a number from 1 up.");
+}
+
 export const HUB_DEFINITIONS: Definition[] = [
   {
     usage: "serve",
@@ -50,11 +59,31 @@ export const HUB_DEFINITIONS: Definition[] = [
   },
   onHub("servers", "show each server's state, and how it is reached", "servers"),
   onHub("tools [server]", "list tools, from the stored catalog", "tools files"),
+  onHub("search <words...>", "find the eight tools that best fit some words", "search create an issue"),
   onHub(
     "call <server__tool> [arguments...]",
     "call a tool, with JSON or key=value arguments",
     "call files__read_text_file path=/srv/a.md",
   ),
+  onHub(
+    "prompt <server> [name] [arguments...]",
+    "list a server's prompts, or print one, filled in",
+    "prompt issues triage label=bug",
+  ),
   onHub("connect <server>", "start a server now, and read its catalog afresh", "connect files"),
   onHub("disconnect <server>", "end a server's connections until its next call", "disconnect files"),
+  onHub("auth <server>", "sign in to a server", "auth issues --no-browser", [
+    new Option("--no-browser", "only print the address to open"),
+    new Option("--device", "sign in with a code on another device, where the provider offers that"),
+    senderOption(),
+  ]),
+  onHub("logout <server>", "sign out of a server, and revoke its token", "logout issues", [senderOption()]),
+  onHub("logs [server]", "show what servers have logged, and their failures", "logs files --lines 20", [
+    new Option("-n, --lines <number>", "how many of the latest entries (default: 100)").argParser(parseCount),
+  ]),
+  onHub(
+    "approvals [action] [server] [tool]",
+    'list the tools that are always allowed, or with "revoke", ask again',
+    "approvals revoke issues delete_issue",
+  ),
 ];

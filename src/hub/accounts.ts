@@ -51,7 +51,7 @@ export class Accounts {
 
   /** Starts a sign-in. To ask again while its link is open gives that same one, so nobody faces two prompts. */
   async begin(server: Server, sender: string | undefined, face: string, way: Way): Promise<SignIn> {
-    const account = await this.#required(server, sender);
+    const account = await this.required(server, sender);
     const { SignIn } = await loadSources();
     const open = this.#attempts
       .values()
@@ -73,15 +73,12 @@ export class Accounts {
     return attempt.server.name;
   }
 
-  async signOut(server: Server, sender: string | undefined): ReturnType<Account["signOut"]> {
-    return (await this.#required(server, sender)).signOut();
-  }
-
   close(): void {
     for (const { signIn } of this.#attempts) signIn.cancel(new Fault("rejected", "the sign-in was given up."));
   }
 
-  async #required(server: Server, sender: string | undefined): Promise<Account> {
+  /** As `of`, for a sign-in or a sign-out: it throws the reason if there is no account. */
+  async required(server: Server, sender: string | undefined): Promise<Account> {
     if (server.perSender && sender === undefined)
       throw new Fault("usage", "each sender has their own account, and this one is unknown.");
     const account = await this.of(server, sender);

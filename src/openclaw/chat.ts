@@ -1,22 +1,45 @@
 import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
-import type { PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
-import { type CommandName, runCommand } from "../cli/commands.ts";
+import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import { buildAgentMainSessionKey } from "openclaw/plugin-sdk/routing";
+import { wordsIn } from "../cli/arguments.ts";
+import { type CommandName, type Output, runCommand } from "../cli/commands.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
+import { valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { didYouMean } from "../suggest.ts";
 
 interface ChatCommand {
-  name: CommandName;
   usage: string;
-  ownerOnly?: boolean;
+  /** Who may run it, if not everyone. `account`: the owner, and on a server where each sender has their own, anyone. */
+  needs?: "owner" | "account";
+  /** Its reply lets in whoever reads it. */
+  secret?: boolean;
+}
+
+export interface ChatReply {
+  text: string;
+  continueAgent?: boolean;
 }
 
 /** There is no `call`: it would get round the policy of the chat's agent. */
-const COMMANDS: ChatCommand[] = [
-  { name: "servers", usage: "servers" },
-  { name: "tools", usage: "tools [server]" },
-  { name: "connect", usage: "connect <server>", ownerOnly: true },
-  { name: "disconnect", usage: "disconnect <server>", ownerOnly: true },
-];
+const COMMANDS = new Map<string, ChatCommand>(
+  Object.entries({
+    servers: { usage: "" },
+    tools: { usage: "[server]" },
+    search: { usage: "<words…>" },
+    prompt: { usage: "<server> [name] [key=value…]", needs: "account" },
+    auth: { usage: "<server> [address…]", needs: "account", secret: true },
+    logout: { usage: "<server>", needs: "account" },
+    connect: { usage: "<server>", needs: "owner" },
+    disconnect: { usage: "<server>", needs: "owner" },
+    logs: { usage: "[server]", needs: "owner" },
+    approvals: { usage: "[revoke] [server] [tool]", needs: "owner" },
+    doctor: { usage: "[server]", needs: "owner" },
+    why: { usage: "<tool>", needs: "owner" },
+    console: { usage: "", needs: "owner", secret: true },
+  } satisfies Record<string, ChatCommand>),
+);
 
 /** The host tells a command who the owner is only if all of it is owner-only, so we ask its own check. */
 function isOwner(context: PluginCommandContext): boolean {
@@ -26,35 +49,100 @@ function isOwner(context: PluginCommandContext): boolean {
   return resolveCommandAuthorization({ ctx, cfg: config, commandAuthorized: isAuthorizedSender }).senderIsOwner;
 }
 
+/** The host does not tell a command what kind of chat it is in, so a chat counts as a group unless it is shown not to be. */
+function isDirect(context: PluginCommandContext): boolean {
+  const { sessionKey = "", from = "", to = "", senderId, agentId = "", config } = context;
+  if ([sessionKey, from].some((address) => /(^|:)(group|channel):/.test(address))) return false;
+  if (context.gatewayClientScopes || sessionKey.includes(":direct:") || to.endsWith(`:${senderId}`)) return true;
+  const groupsJoinMain = [config, ...(config.bindings ?? [])].some(
+    (each) => valueAt(each, "session", "groupScope") === "main",
+  );
+  return !groupsJoinMain && sessionKey === buildAgentMainSessionKey({ agentId, mainKey: config.session?.mainKey });
+}
+
+/** With one argument, the whole text is it, so that a name with a space needs no quotes. */
+function argumentsIn(text: string, usage: string): string[] {
+  const words = wordsIn(text);
+  return words.length > 1 && !/[ …]/.test(usage) ? [text] : words;
+}
+
+/**
+ * A command cannot change its message, so the prompt goes in beside it. Telegram's own command menu never continues to
+ * the agent; there the text is shown, and the prompt waits for the next message.
+ */
+async function handToAgent(
+  api: OpenClawPluginApi,
+  context: PluginCommandContext,
+  { text }: Output,
+): Promise<ChatReply> {
+  const { sessionKey = "", agentId } = context;
+  const { enqueued } = await api.session.workflow.enqueueNextTurnInjection({
+    sessionKey,
+    agentId,
+    text: `The user ran "${context.commandBody}". That stands for the following prompt, which is their request:\n\n${text}`,
+    ttlMs: LIMITS.questionMs,
+  });
+  if (!enqueued) return { text: `OpenClaw did not take the prompt for the agent. Send it yourself:\n\n${text}` };
+  return { text: "The prompt is ready. Send any message to run it.", continueAgent: true };
+}
+
 /** The reply to `/clawspan …` or `/mcp …`. */
+export async function answerChatCommand(
+  hub: Hub,
+  api: OpenClawPluginApi,
+  slash: string,
+  context: PluginCommandContext,
+  complaints: string[],
+): Promise<ChatReply> {
+  const [, word = "servers", rest = ""] = /^(\S+)(?:\s+(.+))?$/s.exec(context.args?.trim() ?? "") ?? [];
+  // A phone capitalises the first word.
+  const name = word.toLowerCase();
+  const command = COMMANDS.get(name);
+  const line = ([name, { usage }]: [string, ChatCommand]): string => `/${slash} ${name} ${usage}`.trim();
+  if (!command) return { text: [didYouMean(name, COMMANDS.keys()), ...[...COMMANDS].map(line)].join("\n").trim() };
+  if (command.usage.startsWith("<") && !rest) return { text: line([name, command]) };
+
+  const args = argumentsIn(rest, command.usage);
+  const owner = isOwner(context);
+  await hub.reload();
+  const ownAccount = command.needs === "account" && hub.servers.some((each) => each.name === args[0] && each.perSender);
+  if (command.needs && !owner && !ownAccount) {
+    return { text: `Only the owner can use "${name}" here. OpenClaw's commands.ownerAllowFrom says who that is.` };
+  }
+  if (command.secret && !isDirect(context)) {
+    return { text: `Send that to me in a direct chat. Its reply is a link that anyone here could use.` };
+  }
+
+  const session = hub.openSession();
+  try {
+    const { channel, senderId, agentId, sessionKey } = context;
+    const caller = {
+      session,
+      sender: senderId && `${channel}:${senderId}`,
+      agent: agentId && `openclaw:${agentId}`,
+      guest: !owner,
+    };
+    const here = { agent: agentId, session: sessionKey };
+    const output = await runCommand({ hub, caller, face: "chat", fleeting: false }, name as CommandName, args, here);
+    if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
+    // Errors quote paths and servers' stderr, which are the owner's business.
+    const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];
+    return { text: [output.text, ...notes].join("\n\n") };
+  } catch (error) {
+    const harmless = error instanceof Fault && ["not-found", "unauthorized", "awaiting"].includes(error.kind);
+    if (owner || harmless) return { text: messageOf(error) };
+    hub.log.warn(`/${slash} ${name} failed: ${messageOf(error)}`);
+    return { text: "That did not work. The owner can see why in the gateway's log." };
+  } finally {
+    void hub.endSession(session);
+  }
+}
+
 export async function runChatCommand(
   hub: Hub,
   slash: string,
   context: PluginCommandContext,
   complaints: string[],
 ): Promise<string> {
-  // A phone capitalises the first word.
-  const [, word = "servers", server] = /^(\S+)(?:\s+(.+))?$/s.exec(context.args?.trim() ?? "") ?? [];
-  const command = COMMANDS.find(({ name }) => name === word.toLowerCase());
-  if (!command || (command.usage.includes("<") && !server)) {
-    return (command ? [command] : COMMANDS).map(({ usage }) => `/${slash} ${usage}`).join("\n");
-  }
-  const owner = isOwner(context);
-  if (command.ownerOnly && !owner) {
-    return `Only the owner can ${command.name} a server. OpenClaw's commands.ownerAllowFrom says who that is.`;
-  }
-  try {
-    const caller = { session: hub.standingSession("chat") };
-    const output = await runCommand(
-      { hub, caller, face: "chat", fleeting: false },
-      command.name,
-      server ? [server] : [],
-    );
-    // Errors quote paths and servers' stderr, which are the owner's business.
-    const notes = owner ? [...(output.notes ?? []), ...complaints] : [];
-    return [output.text, ...notes].join("\n\n");
-  } catch (error) {
-    const harmless = error instanceof Fault && error.kind === "not-found";
-    return owner || harmless ? messageOf(error) : `That did not work. The owner can see why with /${slash} servers.`;
-  }
+  return (await answerChatCommand(hub, undefined as never, slash, context, complaints)).text;
 }
