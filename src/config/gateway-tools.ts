@@ -50,7 +50,7 @@ function readDefinition(value: unknown, where: string, warnings: string[]): Cust
   if (!isObject(value)) return skip([], 'expected an object with a "name"');
   if (JSON.stringify(value).includes("\uFFFD"))
     return skip([], "holds bytes that are not UTF-8; save the file as UTF-8");
-  const { $schema: _schema, ...members } = value;
+  const members = Object.fromEntries(Object.entries(value).filter(([key, item]) => key !== "$schema" && item !== null));
   const { value: tool, wrong, unknown } = parseOptions(definition, members);
   for (const { path, message } of unknown) warn(path, message);
   if (!tool) return wrong.flatMap(({ path, message }) => skip(path, message));

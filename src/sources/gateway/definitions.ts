@@ -9,8 +9,9 @@ const SESSION_KEY = {
 };
 
 function unknownTool(name: string): CustomTool {
-  const description = `OpenClaw's tool ${name}. The gateway has not told its arguments; any are passed on.`;
-  return { name, description, inputSchema: { type: "object", additionalProperties: true } };
+  const description = "The gateway has not told this tool's arguments. Any are passed on.";
+  const inputSchema = { type: "object", description, additionalProperties: true };
+  return { name, description: `OpenClaw's tool ${name}.`, inputSchema };
 }
 
 /** The exposed tools by name. Each member comes from a custom file, else from the gateway, else from what is built in. */

@@ -2,6 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { isSpecType } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 
+/** In a result's `_meta`, the `details` that the tool returned beside its content. */
+export const DETAILS = "clawspan/details";
+
 /** OpenClaw's tools report many failures as a success, with one of these as `details.status`. */
 const FAILED = /^(error|fail(ed|ure)|timeout|timed_out|blocked|denied|forbidden|unavailable|disabled|aborted|invalid)$/;
 
@@ -46,7 +49,7 @@ export function toResult(result: unknown): JsonObject {
     ...rest,
     content,
     ...(same && isObject(details) && { structuredContent: details }),
-    ...(details !== undefined && { _meta: { ...(isObject(rest._meta) && rest._meta), "clawspan/details": details } }),
+    ...(details !== undefined && { _meta: { ...(isObject(rest._meta) && rest._meta), [DETAILS]: details } }),
     ...(hasFailed(details) && { isError: true }),
   };
 }

@@ -11,6 +11,7 @@ import type { Wire } from "../wire.ts";
 import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
 import { type Invocation, invoke } from "./invoke.ts";
 import { type Notes, Schemas } from "./schemas.ts";
+import { withScreenshot } from "./screenshot.ts";
 
 /** In a call's `_meta`, the session that it runs in, whatever its arguments say. */
 export const PINNED_SESSION_KEY = "clawspan/sessionKey";
@@ -92,7 +93,8 @@ export class GatewayWire implements Wire {
     }, PROGRESS_MS);
     if (progressToken === undefined) clearInterval(keepAlive);
     try {
-      return await invoke(this.#http, await this.#invocation(params), cancel.signal);
+      const result = await invoke(this.#http, await this.#invocation(params), cancel.signal);
+      return params.name === "browser" && this.#target.loopback ? await withScreenshot(result) : result;
     } catch (error) {
       // A gateway that went away may come back with other tools.
       if (error instanceof Fault && error.kind === "unreachable") void this.#schemas.refresh();
