@@ -2,39 +2,52 @@ import type { Readable } from "node:stream";
 import { LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
+/** How much is kept of each end of a line that is dropped. */
+const EDGE_BYTES = 256;
 
 /**
- * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives, and
- * reported to `onTooLong` once.
+ * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives.
+ * `onTooLong` gets its start at once, and `onDropped` both of its ends once it is over.
  */
 export function readLines(
   stream: Readable,
   onLine: (line: string) => void,
-  onTooLong: () => void,
+  onTooLong: (head: string) => void,
   limit: number = LIMITS.messageBytes,
+  onDropped?: (head: string, tail: string) => void,
 ): void {
   let parts: Buffer[] = [];
   let size = 0;
+  let head: string | undefined;
   const add = (part: Buffer): void => {
-    if (size > limit) return;
+    parts.push(part);
     size += part.length;
-    if (size <= limit) parts.push(part);
-    else {
-      parts = [];
-      onTooLong();
-    }
+    if (size <= limit) return;
+    const first = head === undefined;
+    head ??= Buffer.concat(parts, Math.min(size, EDGE_BYTES)).toString();
+    parts = [Buffer.concat(parts.slice(-EDGE_BYTES).map((each) => each.subarray(-EDGE_BYTES))).subarray(-EDGE_BYTES)];
+    if (first) onTooLong(head);
+  };
+  const report = (text: string): void => {
+    const line = text.trim();
+    if (line) onLine(line);
   };
   const endLine = (): void => {
-    const line = (parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)).toString().trim();
+    const [text, dropped] = [Buffer.concat(parts).toString(), head];
     parts = [];
     size = 0;
-    if (line) onLine(line);
+    head = undefined;
+    if (dropped === undefined) report(text);
+    else onDropped?.(dropped, text);
   };
   stream.on("data", (chunk: Buffer) => {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      add(chunk.subarray(start, end));
-      endLine();
+      if (size === 0 && end - start <= limit) report(chunk.toString("utf8", start, end));
+      else {
+        add(chunk.subarray(start, end));
+        endLine();
+      }
       start = end + 1;
     }
     if (start < chunk.length) add(chunk.subarray(start));

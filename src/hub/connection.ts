@@ -3,15 +3,18 @@ import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, mapStrings } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../sources/catalog.ts";
-import type { Source } from "../sources/source.ts";
+import { Source } from "../sources/source.ts";
+import { backoff } from "../time.ts";
 import { connectionCapabilities, listRoots } from "./capabilities.ts";
-import { loadSources } from "./load.ts";
 import type { Server } from "./server.ts";
 import type { Caller, Session, Subscription } from "./session.ts";
 import { Watches } from "./watches.ts";
 
 /** The owner of a connection that every caller uses. */
 export const EVERYONE = "everyone";
+
+/** The first and the longest pause between re-reads of a catalog whose server announces changes and has none. */
+const RELIST_MS = { first: LIMITS.relistPauseMs, longest: 30_000 };
 
 /** What ties a connection to one caller from its very start, so that it can never pass to another. */
 export interface Terms {
@@ -28,6 +31,8 @@ export interface ConnectionEvents {
   idle(connection: Connection): void;
   /** Nothing of it is left. */
   gone(connection: Connection): void;
+  /** Whether another connection to its server is up. */
+  hasSibling(connection: Connection): boolean;
 }
 
 /**
@@ -51,14 +56,19 @@ export class Connection {
   readonly started: Promise<Source>;
   /** Settles with the first reading of the catalog. */
   readonly listed: Promise<void>;
+  /** It takes no more calls. */
+  retired = false;
   closing?: Promise<void>;
+  /** Resolves when nothing of it is left. */
+  readonly gone: Promise<void>;
 
   readonly #events: ConnectionEvents;
   readonly #stop = new AbortController();
   readonly #callers = new Set<Caller>();
+  readonly #leftNothing: () => void;
+  #startedAt = 0;
   #holds = 0;
-  #called = false;
-  #retired = false;
+  #calls = 0;
   #idleTimer?: NodeJS.Timeout;
   #relisting?: Promise<void>;
   #stale = false;
@@ -68,6 +78,7 @@ export class Connection {
     this.server = server;
     this.terms = terms;
     this.#events = events;
+    ({ promise: this.gone, resolve: this.#leftNothing } = Promise.withResolvers<void>());
     this.started = this.#start(after);
     this.listed = this.started.then(() => this.readCatalog());
     this.listed.catch((error) => {
@@ -83,7 +94,7 @@ export class Connection {
   get expendable(): boolean {
     return (
       this.owner === undefined ||
-      (!this.busy && !this.watches.any && (!this.#called || this.source?.stateful === false))
+      (!this.busy && !this.watches.any && (this.#calls === 0 || this.source?.stateful === false))
     );
   }
 
@@ -101,8 +112,8 @@ export class Connection {
 
   /** From here on, the server may hold something of this session's. */
   calledBy(session: Session): void {
-    this.#called = true;
-    if (session.ended || this.#retired || session.connections.get(this.server.name) === this) return;
+    this.#calls++;
+    if (session.ended || this.retired || session.connections.get(this.server.name) === this) return;
     this.users.add(session);
     this.server.changing([session], () => session.connections.set(this.server.name, this));
     for (const each of session.subscriptions)
@@ -120,13 +131,22 @@ export class Connection {
 
   async readCatalog(): Promise<void> {
     const source = await this.started;
-    const fresh = await source.readCatalog(this.server.listTimeoutMs, this.catalog ?? this.server.catalog);
-    // Once it has been called, a list may tell of one conversation, and must not become everyone's.
-    const common = this.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && this.server.catalog));
-    if (common) this.server.learn(fresh, source.verdict);
-    this.server.changing(this.users, () => {
-      this.catalog = this.server.intern(fresh);
-    });
+    const { server } = this;
+    const adopt = (fresh: Catalog): void => {
+      // Once it has been called, a list may tell of one conversation, and must not become everyone's.
+      const common = this.owner === EVERYONE || (this.#calls === 0 && !(this.terms.rootsOf && server.catalog));
+      if (common) server.learn(fresh, source.verdict);
+      server.changing(this.users, () => {
+        this.catalog = server.intern(fresh, this.catalog);
+      });
+    };
+    const previous = this.catalog ?? server.catalog;
+    try {
+      adopt(await source.readCatalog({ timeoutMs: server.listTimeoutMs, previous, onTools: adopt }));
+    } catch (error) {
+      if (error instanceof Fault && error.kind === "session-lost") this.retire();
+      throw error;
+    }
   }
 
   /** Reads the catalog again. Requests that come meanwhile are met by one more reading, after a pause. */
@@ -134,10 +154,17 @@ export class Connection {
     this.#stale = true;
     this.#relisting ??= (async () => {
       await this.listed.catch(() => {});
-      while (this.#stale && !this.#retired) {
+      for (let inVain = 0; this.#stale && !this.retired; ) {
         this.#stale = false;
+        const [before, calls] = [this.catalog, this.#calls];
         await this.readCatalog().catch((error) => this.server.log.debug(`listing failed: ${messageOf(error)}`));
-        await sleep(LIMITS.relistPauseMs, undefined, { signal: this.#stop.signal }).catch(() => {});
+        inVain = this.catalog === before ? inVain + 1 : 0;
+        // Real changes follow calls, so a call ends a long pause.
+        let left = backoff(RELIST_MS, inVain);
+        do {
+          await sleep(RELIST_MS.first, undefined, { signal: this.#stop.signal }).catch(() => {});
+          left -= RELIST_MS.first;
+        } while (left > 0 && this.#stale && this.#calls === calls && !this.busy && !this.retired);
       }
       this.#relisting = undefined;
     })();
@@ -155,17 +182,18 @@ export class Connection {
       clearTimeout(this.#idleTimer);
       this.#stop.abort(new Fault("unreachable", "it was stopped before it had started."));
       const source = await this.started.catch(() => undefined);
-      await source?.close();
+      await source?.close().catch((error) => this.server.log.warn(`it could not be ended: ${messageOf(error)}`));
       this.#events.gone(this);
+      this.#leftNothing();
     })();
     return this.closing;
   }
 
   async #start(after: Promise<unknown>): Promise<Source> {
     await after;
+    this.#startedAt = performance.now();
     const { server, terms } = this;
     const { config, verdict, log } = server;
-    const { Source } = await loadSources();
     const source = await Source.open(config, {
       verdict,
       log,
@@ -174,7 +202,7 @@ export class Connection {
       capabilities: connectionCapabilities(server, terms.rootsOf !== undefined),
       listRoots: (signal) => listRoots(server, [...this.#callers].at(-1)?.ask ?? terms.rootsOf?.ask, signal),
       onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
-    });
+    }).catch((error) => Promise.reject(this.#withHint(error)));
     this.source = source;
     log.debug(`connected over ${source.verdict.transport}, protocol ${source.verdict.protocolVersion}`);
     void source.ended.then((failure) => {
@@ -182,6 +210,14 @@ export class Connection {
       return this.close();
     });
     return source;
+  }
+
+  #withHint(error: unknown): unknown {
+    const { target, sharing } = this.server.config;
+    const second = target.transport === "stdio" && sharing !== "shared" && this.#events.hasSibling(this);
+    if (!second || !(error instanceof Fault) || error === this.#stop.signal.reason) return error;
+    const hint = 'Another copy of it is running. If it allows only one, give it "sharing": "shared".';
+    return new Fault(error.kind, `${error.message}\n${hint}`);
   }
 
   #hear(method: string, params: JsonObject, relayed = false): void {
@@ -205,13 +241,16 @@ export class Connection {
 
   #failed(error: unknown, fatal = !this.source): void {
     const crashed = fatal && this.server.config.target.transport === "stdio";
-    if (error !== this.#stop.signal.reason) this.server[crashed ? "crashed" : "failed"](error);
+    if (error !== this.#stop.signal.reason) {
+      this.server.failed(error);
+      if (crashed) this.server.crashed(this.#startedAt);
+    }
     if (!this.source) void this.close();
   }
 
   #leave(): void {
-    if (this.#retired) return;
-    this.#retired = true;
+    if (this.retired) return;
+    this.retired = true;
     const { name } = this.server;
     this.server.changing(this.users, () => {
       for (const session of this.users) {
@@ -224,7 +263,7 @@ export class Connection {
   }
 
   #rest(): void {
-    if (this.#retired || (this.owner === undefined && !this.kept)) return void this.close();
+    if (this.retired || (this.owner === undefined && !this.kept)) return void this.close();
     this.#events.idle(this);
     clearTimeout(this.#idleTimer);
     const { idleTimeoutMs } = this.server.config;

@@ -43,6 +43,8 @@ export class Pool {
       this.#all.delete(connection);
       this.#wake();
     },
+    hasSibling: (connection) =>
+      this.connectionsOf(connection.server).some((each) => each !== connection && each.source),
   };
 
   connectionsOf(server: Server): Connection[] {
@@ -59,7 +61,7 @@ export class Pool {
     // A 2026 server asks for roots call by call.
     const existing = owners?.get(owner) ?? (!terms || common?.source?.modern ? common : undefined);
     if (existing) return existing;
-    const connection = terms ? this.#start(server, terms, owner) : this.spare(server, owner);
+    const connection = terms ? this.#start(server, terms) : this.spare(server);
     this.#assign(connection, owner);
     if (holder === caller.session.id) connection.session = caller.session;
     connection.started.then(
@@ -70,10 +72,10 @@ export class Pool {
   }
 
   /** The connection that nobody has claimed yet, opened if need be. */
-  spare(server: Server, futureOwner?: string): Connection {
+  spare(server: Server): Connection {
     const existing = this.#open.get(server)?.get(undefined);
     if (existing) return existing;
-    const connection = this.#start(server, {}, futureOwner);
+    const connection = this.#start(server, {});
     this.#assign(connection, undefined);
     return connection;
   }
@@ -83,7 +85,7 @@ export class Pool {
     for (const connection of this.#all) connection.watches.remove(subscription);
   }
 
-  #start(server: Server, terms: Terms, futureOwner: string | undefined): Connection {
+  #start(server: Server, terms: Terms): Connection {
     server.checkRested();
     if (this.#all.size >= LIMITS.connections) {
       const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
@@ -102,10 +104,14 @@ export class Pool {
       );
     }
     // A server may lock its files, so a replacement waits until the one before it has gone.
+    const { target, sharing } = server.config;
     const replaced = [...this.#all].filter(
-      (old) => old.server.name === server.name && (old.owner === undefined || old.owner === futureOwner),
+      (old) =>
+        old.server.name === server.name &&
+        target.transport === "stdio" &&
+        (old.closing || (sharing === "shared" && old.retired)),
     );
-    const after = Promise.all([...evicted, ...replaced].map((old) => old.closing));
+    const after = Promise.all([...evicted, ...replaced].map((old) => old.gone));
     const connection = new Connection(server, terms, after, this.#events);
     this.#all.add(connection);
     return connection;

@@ -78,6 +78,7 @@ export class Server {
   /** What stands in for the catalog of a server that has never let us in. */
   #signInCatalog?: Catalog;
   #crashes = 0;
+  #crashedAt = 0;
   #restartAt = 0;
 
   constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
@@ -145,9 +146,9 @@ export class Server {
     return offer;
   }
 
-  /** The stored catalog if it is the same, so that many connections hold one copy. */
-  intern(catalog: Catalog): Catalog {
-    return this.catalog && digestOf(this.catalog) === digestOf(catalog) ? this.catalog : catalog;
+  /** The stored catalog or `previous` if it is the same, so that many connections hold one copy. */
+  intern(catalog: Catalog, previous?: Catalog): Catalog {
+    return [this.catalog, previous].find((known) => known && digestOf(known) === digestOf(catalog)) ?? catalog;
   }
 
   learn(fresh: Catalog, verdict: Verdict): void {
@@ -177,8 +178,10 @@ export class Server {
   }
 
   /** A process failed to start, or ended by itself. */
-  crashed(error: unknown): void {
-    this.failed(error);
+  crashed(startedAt: number): void {
+    // Copies that die together are one failure: only a fresh start that fails again makes a loop.
+    if (startedAt < this.#crashedAt) return;
+    this.#crashedAt = performance.now();
     const excess = ++this.#crashes - LIMITS.freeRestarts;
     if (excess >= 0) this.#restartAt = performance.now() + backoff(LIMITS.restartMs, excess + 1);
   }

@@ -1,17 +1,13 @@
-import { type ClientCapabilities, type ClientOptions, SdkError } from "@modelcontextprotocol/client";
 import type { Account } from "../auth/account.ts";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { MODERN_VERSION } from "../protocol.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
-import { RelayClient } from "./client.ts";
-import { GatewayWire } from "./gateway/wire.ts";
-import { HttpClient } from "./http.ts";
-import { SseWire } from "./sse.ts";
-import { StdioWire } from "./stdio.ts";
-import { StreamableWire } from "./streamable.ts";
+import { type Greeting, HANDSHAKES } from "./handshake.ts";
+import { type Handlers, Rpc } from "./rpc.ts";
 import type { TransportName, Wire } from "./wire.ts";
 
 /** How a server turned out to speak. It is tried first the next time. */
@@ -21,8 +17,8 @@ export interface Verdict {
 }
 
 export interface Connected {
-  client: RelayClient;
-  wire: Wire;
+  rpc: Rpc;
+  greeting: Greeting;
 }
 
 export interface ConnectOptions {
@@ -31,29 +27,24 @@ export interface ConnectOptions {
   signal: AbortSignal;
   log: Log;
   account?: Account;
-  capabilities: ClientCapabilities;
-  /** Sets a client's handlers before it connects. */
-  prepare(client: RelayClient): void;
+  capabilities: JsonObject;
 }
 
 interface Guess {
   transport: TransportName;
-  /** `either` probes for the 2026 era and falls back to `initialize` in the same process. */
-  era: "modern" | "legacy" | "either";
+  era: keyof typeof HANDSHAKES;
 }
 
-const NEGOTIATION: Record<Guess["era"], ClientOptions["versionNegotiation"]> = {
-  modern: { mode: { pin: MODERN_VERSION } },
-  legacy: { mode: "legacy" },
-  either: { mode: "auto", probe: { timeoutMs: LIMITS.probeMs } },
-};
+/** Servers that never spoke after the probe, which may be what stalled them. */
+const silentAfterProbe = new WeakSet<object>();
 
 function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Guess[] {
-  const known = verdict && (verdict.protocolVersion >= MODERN_VERSION ? "modern" : "legacy");
+  const known = verdict && (verdict.protocolVersion === MODERN_VERSION ? "modern" : "legacy");
   if (target.transport === "stdio") {
-    // Some servers exit on the probe, and a 2026 server can be too slow to start for it.
-    const eras = new Set<Guess["era"]>([known ?? "either", "legacy", "modern"]);
-    return [...eras].map((era) => ({ transport: "stdio", era }));
+    const unprobed: Guess = { transport: "stdio", era: "legacy first" };
+    if (known === "legacy" || silentAfterProbe.has(target)) return [unprobed];
+    // Some servers exit on the probe, or refuse everything after it, so a fresh process gets a second chance.
+    return [{ transport: "stdio", era: "modern first" }, unprobed];
   }
   if (target.transport === "gateway") return [{ transport: "gateway", era: "legacy" }];
   const guesses: Guess[] = [
@@ -67,45 +58,56 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
     .sort((a, b) => isKnown(b) - isKnown(a));
 }
 
-function wireFor({ target, secrets }: ServerConfig, guess: Guess, { log, account }: ConnectOptions): Wire {
-  if (target.transport === "stdio") return new StdioWire(target, secrets, log);
-  if (target.transport === "gateway") return new GatewayWire(target, secrets, log);
-  const http = new HttpClient(target, secrets, account);
-  return guess.transport === "sse" ? new SseWire(http) : new StreamableWire(http);
+/** Each kind of wire loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
+async function wireMaker(
+  { target, secrets }: ServerConfig,
+  { log, account }: ConnectOptions,
+): Promise<(guess: Guess) => Wire> {
+  if (target.transport === "stdio") {
+    const { StdioWire } = await import("./stdio.ts");
+    return () => new StdioWire(target, secrets, log);
+  }
+  if (target.transport === "gateway") {
+    const { GatewayWire } = await import("./gateway/wire.ts");
+    return () => new GatewayWire(target, secrets, log);
+  }
+  const [{ HttpClient }, { SseWire }, { StreamableWire }] = await Promise.all([
+    import("./http.ts"),
+    import("./sse.ts"),
+    import("./streamable.ts"),
+  ]);
+  return ({ transport }) =>
+    new (transport === "sse" ? SseWire : StreamableWire)(new HttpClient(target, secrets, account));
 }
 
 function faultOf(error: unknown, wire: Wire): Fault {
-  const cause = error instanceof SdkError && error.cause instanceof Fault ? error.cause : error;
-  if (cause instanceof Fault) return cause;
-  return wire.failure ?? new Fault("rejected", `it refused the handshake: ${messageOf(error)}.`);
+  if (wire.failure) return wire.failure;
+  return error instanceof Fault ? error : new Fault("rejected", `it refused the handshake: ${messageOf(error)}.`);
 }
 
 /**
  * Finds a server's transport and era, and connects. A guess at a remote server that is slow does not hold up the next
  * one, but stays in the race, so a server that is merely waking up still connects. A local server never runs twice.
  */
-export async function connect(config: ServerConfig, options: ConnectOptions): Promise<Connected> {
+export async function connect(config: ServerConfig, options: ConnectOptions, handlers: Handlers): Promise<Connected> {
+  const wireFor = await wireMaker(config, options);
   options.signal.throwIfAborted();
   const local = config.target.transport === "stdio";
   const outcome = Promise.withResolvers<Connected>();
-  const wires: Wire[] = [];
+  const rpcs: Rpc[] = [];
   const failures = new Map<Guess, Fault>();
   let winner: Connected | undefined;
   let decided = false;
 
   const attempt = async (guess: Guess): Promise<void> => {
-    const wire = wireFor(config, guess, options);
-    wires.push(wire);
-    const client = new RelayClient({
-      versionNegotiation: NEGOTIATION[guess.era],
-      capabilities: options.capabilities,
-      logger: { warn: options.log.debug },
-    });
-    options.prepare(client);
+    const wire = wireFor(guess);
+    const rpc = new Rpc(wire, handlers, options.log);
+    rpcs.push(rpc);
     try {
-      await client.connect(wire, { timeout: FOREVER_MS });
-      outcome.resolve({ client, wire });
+      await wire.start();
+      outcome.resolve({ rpc, greeting: await HANDSHAKES[guess.era](rpc, options.capabilities) });
     } catch (error) {
+      if (decided) return;
       const fault = faultOf(error, wire);
       options.log.debug(`${guess.transport} (${guess.era}) did not connect: ${fault.message}`);
       failures.set(guess, fault);
@@ -117,27 +119,22 @@ export async function connect(config: ServerConfig, options: ConnectOptions): Pr
 
   const tryAll = async (): Promise<never> => {
     const attempts: Promise<void>[] = [];
-    const guesses = guessesFor(config, options.verdict);
-    for (const guess of guesses) {
-      const exited = local && wires.at(-1)?.failure !== undefined;
-      // A process that dies on `initialize` is broken, not of another era.
-      if (decided || (exited && guess.era === "modern")) break;
-      // One that outlived the probe has been sent `initialize` already.
-      if (!exited && guess.era === "legacy" && guesses[0]?.era === "either") continue;
+    for (const guess of guessesFor(config, options.verdict)) {
+      if (decided) break;
       const running = attempt(guess).catch(outcome.reject);
       attempts.push(running);
       await settlesWithin(Promise.race([running, outcome.promise]), local ? FOREVER_MS : LIMITS.probeMs);
     }
     await Promise.all(attempts);
-    const usual = [...failures].find(([guess]) => guess.era === "legacy" && guess.transport !== "sse");
+    const usual = [...failures].find(([guess]) => guess.era.startsWith("legacy") && guess.transport !== "sse");
     const [, failure] = usual ?? [...failures][0] ?? [];
     const hint = local ? "" : " Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
     throw new Fault("unreachable", `${failure?.message}${hint}`);
   };
 
   const timer = setTimeout(() => {
-    const last = wires.at(-1);
-    const advice = `Raise its "connectTimeoutMs" if it is slow to start.${last instanceof StdioWire ? last.lastWords : ""}`;
+    silentAfterProbe.add(config.target);
+    const advice = `Raise its "connectTimeoutMs" if it is slow to start.${rpcs.at(-1)?.wire.lastWords ?? ""}`;
     outcome.reject(new Fault("unreachable", `it did not answer within ${config.connectTimeoutMs} ms. ${advice}`));
   }, config.connectTimeoutMs);
   const abort = (): void => outcome.reject(options.signal.reason);
@@ -153,6 +150,6 @@ export async function connect(config: ServerConfig, options: ConnectOptions): Pr
   } finally {
     clearTimeout(timer);
     options.signal.removeEventListener("abort", abort);
-    await Promise.all(wires.filter((wire) => wire !== winner?.wire).map((wire) => wire.close()));
+    await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.wire.close()));
   }
 }

@@ -30,28 +30,42 @@ export function tooSlow(timeoutMs: number): Fault {
   );
 }
 
+type OnFail = (flight: Flight, reason: Fault) => void;
+
 /** One call in flight, with its clock: progress restarts it, a question stops it, and it has a hard limit. */
 export class Flight {
   readonly id: number;
   readonly listener: Listener;
+  readonly startedAt = performance.now();
   taskId?: string;
-  readonly #abort = new AbortController();
+  /** What ended the call before its answer came. */
+  failure?: Fault;
+  timedOut = false;
+  readonly #onFail: OnFail;
+  /** Made on demand, since most calls never need one. */
+  #abort?: AbortController;
   readonly #timer: NodeJS.Timeout;
   #hardLimit: number;
   #pauses = 0;
   #pausedAt = 0;
 
-  constructor(id: number, listener: Listener) {
+  constructor(id: number, listener: Listener, onFail: OnFail) {
+    this.#onFail = onFail;
     this.id = id;
     this.listener = listener;
-    this.#hardLimit = performance.now() + Math.max(listener.timeoutMs, LIMITS.callMs);
-    this.#timer = setTimeout(() => this.#pauses > 0 || this.fail(tooSlow(listener.timeoutMs)), listener.timeoutMs);
+    this.#hardLimit = this.startedAt + Math.max(listener.timeoutMs, LIMITS.callMs);
+    this.#timer = setTimeout(() => {
+      this.timedOut = !this.asking && !this.failure;
+      if (this.timedOut) this.fail(tooSlow(listener.timeoutMs));
+    }, listener.timeoutMs);
     if (listener.signal?.aborted) this.#cancel();
     else listener.signal?.addEventListener("abort", this.#cancel);
   }
 
   /** Its reason is the `Fault` that ended the call. */
   get signal(): AbortSignal {
+    this.#abort ??= new AbortController();
+    if (this.failure) this.#abort.abort(this.failure);
     return this.#abort.signal;
   }
 
@@ -90,7 +104,10 @@ export class Flight {
   }
 
   fail(reason: Fault): void {
-    this.#abort.abort(reason);
+    if (this.failure) return;
+    this.failure = reason;
+    this.#abort?.abort(reason);
+    this.#onFail(this, reason);
   }
 
   land(): void {
@@ -110,15 +127,15 @@ export class Flights {
   readonly #abandoned = new Map<unknown, number>();
   #nextId = 1;
 
-  start(listener: Listener): Flight {
-    const flight = new Flight(this.#nextId++, listener);
+  start(listener: Listener, onFail: OnFail): Flight {
+    const flight = new Flight(this.#nextId++, listener, onFail);
     this.#all.set(flight.id, flight);
     return flight;
   }
 
   end(flight: Flight): void {
     this.#all.delete(flight.id);
-    if (flight.signal.aborted) {
+    if (flight.failure) {
       this.#forgetOld();
       this.#abandoned.set(flight.listener.party, performance.now() + LIMITS.abandonedCallMs);
     }

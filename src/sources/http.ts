@@ -1,3 +1,4 @@
+import { StringDecoder } from "node:string_decoder";
 import { createParser, type ParserCallbacks } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import type { Account } from "../auth/account.ts";
@@ -6,7 +7,8 @@ import type { RemoteTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { tooLarge } from "./wire.ts";
+import { CODE } from "../protocol.ts";
+import { parseMessages, tooLarge } from "./wire.ts";
 
 export type Reply = Dispatcher.ResponseData;
 
@@ -118,24 +120,36 @@ export function isEventStream(reply: Reply): boolean {
   return reply.statusCode === 200 && /^text\/event-stream/i.test(`${reply.headers["content-type"]}`);
 }
 
+/** Resolves to the error that cut the body short, if any. `onChunk` can throw one. */
+function readBody({ body }: Reply, onChunk: (chunk: Buffer) => void): Promise<unknown> {
+  return new Promise((resolve) => {
+    if (body.destroyed) resolve(body.errored);
+    body.on("error", resolve).on("close", () => resolve(body.errored));
+    body.on("data", (chunk: Buffer) => {
+      try {
+        onChunk(chunk);
+      } catch (error) {
+        body.destroy(error as Error);
+      }
+    });
+  });
+}
+
 export async function readText(reply: Reply): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
-  try {
-    for await (const chunk of reply.body) {
-      size += chunk.length;
-      if (size > LIMITS.messageBytes) throw tooLarge();
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
-  }
-  return Buffer.concat(chunks).toString();
+  const error = await readBody(reply, (chunk) => {
+    size += chunk.length;
+    if (size > LIMITS.messageBytes) throw tooLarge();
+    chunks.push(chunk);
+  });
+  if (!error) return Buffer.concat(chunks).toString();
+  throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
 }
 
 /** Resolves when the stream ends or is cut, which mean the same to every reader. */
 export async function readEvents(reply: Reply, callbacks: ParserCallbacks): Promise<void> {
-  const decoder = new TextDecoder();
+  const decoder = new StringDecoder();
   const parser = createParser({
     ...callbacks,
     maxBufferSize: LIMITS.messageBytes,
@@ -143,9 +157,16 @@ export async function readEvents(reply: Reply, callbacks: ParserCallbacks): Prom
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
     },
   });
-  try {
-    for await (const chunk of reply.body) parser.feed(decoder.decode(chunk, { stream: true }));
-  } catch (error) {
-    if (error instanceof Fault) throw error;
-  }
+  const error = await readBody(reply, (chunk) => parser.feed(decoder.write(chunk)));
+  if (error instanceof Fault) throw error;
+  // Some servers end the stream without the blank line that ends its last event.
+  if (!error) parser.feed("\n\n");
+}
+
+/** Whether a refusal says that the server does not know the session, and so has not run the request. */
+export function forgotSession(status: number, body: string): boolean {
+  const [{ error } = {}] = parseMessages(body);
+  // These two are about the request itself, whatever their status.
+  if (error?.code === CODE.methodNotFound || error?.code === CODE.invalidParams) return false;
+  return status === 404 || status === 410 || (status === 400 && /session|not initiali[sz]ed/i.test(body));
 }

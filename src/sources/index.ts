@@ -1,4 +1,3 @@
-// All that needs the SDK or an HTTP client. The hub loads it when it first reaches for a server.
+// All that needs the SDK. The hub loads it when it first reaches for an account.
 export { Account } from "../auth/account.ts";
 export { SignIn } from "../auth/sign-in.ts";
-export { Source } from "./source.ts";

@@ -1,28 +1,20 @@
-import {
-  type CallToolRequest,
-  type JSONRPCRequest,
-  type Notification,
-  type Progress,
-  ProtocolError,
-  type RequestOptions,
-  SdkError,
-  SdkErrorCode,
-} from "@modelcontextprotocol/client";
+import type { Progress, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, type InputRequest, LOG_LEVELS, META, RpcError } from "../protocol.ts";
-import { FOREVER_MS } from "../time.ts";
-import { type Catalog, LIST_NAMES, LISTS, type ListName, sortedUnique } from "./catalog.ts";
-import type { RelayClient } from "./client.ts";
+import { CODE, LOG_LEVELS, META, RpcError } from "../protocol.ts";
+import type { Catalog } from "./catalog.ts";
 import { type Connected, type ConnectOptions, connect, type Verdict } from "./connect.ts";
-import { type Flight, Flights, type Listener, tooSlow } from "./flight.ts";
+import { type Flight, Flights, type Listener } from "./flight.ts";
+import { envelopeOf } from "./handshake.ts";
+import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
 import { callAsTask, callInRounds, type Send } from "./rounds.ts";
+import type { Handlers, Rpc } from "./rpc.ts";
 import { keepListening } from "./subscriptions.ts";
-import { streamOf } from "./wire.ts";
+import { NESTING, nestsTooDeep } from "./wire.ts";
 
-export interface SourceOptions extends Omit<ConnectOptions, "prepare"> {
+export interface SourceOptions extends ConnectOptions {
   /** The folders that the server may work in. They belong to the connection, not to a call. */
   listRoots(signal: AbortSignal): Promise<JsonObject>;
   /** `relayed` is set when a call's listener has had it too. */
@@ -31,34 +23,38 @@ export interface SourceOptions extends Omit<ConnectOptions, "prepare"> {
 
 const UNCLEAR = "Clawspan cannot tell whose call this request belongs to, so it has asked nobody.";
 
-/** What a 2025 server sends of its own accord goes to the call that it belongs to, or to the connection. */
-function route(client: RelayClient, flights: Flights, options: SourceOptions): void {
-  const behind = (message: JSONRPCRequest | Notification): Flight[] =>
-    flights.behind(streamOf(message), valueAt(message.params, "_meta", META.task, "taskId"));
+/** What a server sends of its own accord goes to the call that it belongs to, or to the connection. */
+function handlersFor(flights: Flights, options: SourceOptions): Handlers {
+  const behind = (params: JsonObject, call: number | undefined): Flight[] =>
+    flights.behind(call, valueAt(params, "_meta", META.task, "taskId"));
+  return {
+    async onRequest(request, withdrawn, call) {
+      if (request.method === "roots/list") return options.listRoots(withdrawn);
+      if (request.method !== "elicitation/create" && request.method !== "sampling/createMessage") {
+        throw new RpcError(CODE.methodNotFound, "Method not found");
+      }
+      const [first, ...others] = behind(request.params, call).sort((a, b) => Number(a.asking) - Number(b.asking));
+      if (!first) throw new RpcError(CODE.invalidRequest, UNCLEAR);
+      return others.reduce((answer, other) => other.paused(answer), first.ask(request, withdrawn));
+    },
+    onNotification(method, params, call) {
+      if (method === "notifications/progress") {
+        const { progressToken, ...progress } = params;
+        const flight = flights.byId(Number(progressToken));
+        flight?.alive();
+        if (typeof progress.progress === "number") flight?.listener.onProgress?.(progress as Progress);
+        return;
+      }
+      const listener = method === "notifications/message" ? behind(params, call)[0]?.listener : undefined;
+      listener?.onLog?.(params);
+      options.onNotification(method, params, listener !== undefined);
+    },
+  };
+}
 
-  client.onerror = (error) => options.log.debug(error.message);
-  client.fallbackRequestHandler = async (message, { mcpReq: { signal } }) => {
-    const request: InputRequest = { method: message.method, params: message.params ?? {} };
-    if (request.method === "roots/list") return options.listRoots(signal);
-    const [first, ...others] = behind(message).sort((a, b) => Number(a.asking) - Number(b.asking));
-    if (!first) throw new RpcError(CODE.invalidRequest, UNCLEAR);
-    return others.reduce((answer, other) => other.paused(answer), first.ask(request, signal));
-  };
-  // The SDK's own handler would lose progress that arrives together with its result.
-  client.removeNotificationHandler("notifications/progress");
-  client.fallbackNotificationHandler = async (message) => {
-    const { method, params = {} } = message;
-    if (method === "notifications/progress") {
-      const { progressToken, ...progress } = params;
-      const flight = flights.byId(Number(progressToken));
-      flight?.alive();
-      if (typeof progress.progress === "number") flight?.listener.onProgress?.(progress as Progress);
-      return;
-    }
-    const listener = method === "notifications/message" ? behind(message)[0]?.listener : undefined;
-    listener?.onLog?.(params);
-    options.onNotification(method, params, listener !== undefined);
-  };
+function mayMeanLostSession(error: unknown): error is RpcError {
+  if (!(error instanceof RpcError) || error.code === CODE.invalidParams) return false;
+  return error.code === CODE.invalidRequest || /session|not initiali[sz]ed/i.test(error.message);
 }
 
 /** One live conversation with one server, whatever its transport and era. */
@@ -66,52 +62,59 @@ export class Source {
   /** Resolves when the conversation is over, with the reason if the server ended it. */
   readonly ended: Promise<Fault | undefined>;
   readonly modern: boolean;
-  readonly #client: RelayClient;
-  readonly #wire: Connected["wire"];
+  readonly #connected: Connected;
+  readonly #rpc: Rpc;
   readonly #flights: Flights;
   readonly #options: SourceOptions;
   readonly #over = new AbortController();
   /** The lowest log level that a 2025 server has been asked for. */
   #verbosity = LOG_LEVELS.length;
+  /** When a call last ran out of time, and how many messages the server had sent by then. */
+  #lastTimeout?: { at: number; heard: number };
+  #hung?: Fault;
 
   static async open(config: ServerConfig, options: SourceOptions): Promise<Source> {
     const flights = new Flights();
-    const prepare = (client: RelayClient): void => route(client, flights, options);
-    return new Source(await connect(config, { ...options, prepare }), flights, options);
+    return new Source(await connect(config, options, handlersFor(flights, options)), flights, options);
   }
 
-  private constructor({ client, wire }: Connected, flights: Flights, options: SourceOptions) {
-    this.#client = client;
-    this.#wire = wire;
+  private constructor(connected: Connected, flights: Flights, options: SourceOptions) {
+    const { rpc, greeting } = connected;
+    this.#connected = connected;
+    this.#rpc = rpc;
     this.#flights = flights;
     this.#options = options;
-    this.modern = client.getProtocolEra() === "modern";
+    this.modern = greeting.modern;
+    if (this.modern) rpc.envelope = envelopeOf(options.capabilities);
     this.ended = new Promise((resolve) => {
-      client.onclose = () => {
+      rpc.onclose = () => {
         this.#over.abort();
-        flights.failAll(this.#closedFault());
-        resolve(wire.failure);
+        flights.failAll(this.#hung ?? rpc.closedFault);
+        resolve(this.#hung ?? rpc.wire.failure);
       };
-      if (!client.transport) client.onclose();
+      if (rpc.closed) rpc.onclose();
     });
     if (this.modern) this.#followLists();
   }
 
   get stateful(): boolean {
-    return this.#wire.stateful;
+    return this.#rpc.wire.stateful;
   }
 
   get pid(): number | undefined {
-    return this.#wire.pid;
+    return this.#rpc.wire.pid;
   }
 
   get verdict(): Verdict {
-    return { transport: this.#wire.name, protocolVersion: `${this.#client.getNegotiatedProtocolVersion()}` };
+    return { transport: this.#rpc.wire.name, protocolVersion: this.#connected.greeting.version };
   }
 
   /** Sees a call through to its result. Throws the server's own `RpcError`, or a `Fault`. */
   async send(method: string, params: JsonObject, listener: Listener): Promise<JsonObject> {
-    const flight = this.#flights.start(listener);
+    if (nestsTooDeep(params)) {
+      throw new Fault("limit", `the call was not sent: it nests more than ${NESTING} levels, which is the limit.`);
+    }
+    const flight = this.#flights.start(listener, this.#abandon);
     const send: Send = (method, params, detached) => this.#request(flight, method, params, detached);
     try {
       if (this.modern) return await callInRounds(flight, method, params, send);
@@ -119,7 +122,9 @@ export class Source {
       const asTask = listener.tool?.execution?.taskSupport === "required";
       return await (asTask ? callAsTask(flight, params, send) : send(method, params));
     } catch (error) {
-      throw flight.signal.aborted ? flight.signal.reason : this.#explain(error, listener.timeoutMs);
+      if (flight.timedOut) this.#checkPulse(flight);
+      const harmless = method !== "tools/call" || listener.tool?.annotations?.readOnlyHint === true;
+      throw flight.failure ?? (await this.#explain(error, harmless));
     } finally {
       this.#flights.end(flight);
     }
@@ -127,101 +132,109 @@ export class Source {
 
   /** Has the server report changes to a resource until `stop` fires. */
   async watch(uri: string, stop: AbortSignal, timeoutMs: number): Promise<void> {
-    if (!this.#client.getServerCapabilities()?.resources?.subscribe) {
+    if (!this.#connected.greeting.capabilities.resources?.subscribe) {
       throw new RpcError(CODE.invalidParams, "This resource's server offers no subscriptions.");
     }
     if (this.modern) {
       const missed = (): void => this.#options.onNotification("notifications/resources/updated", { uri });
-      return keepListening(
-        this.#client,
-        { resourceSubscriptions: [uri] },
-        AbortSignal.any([stop, this.#over.signal]),
-        missed,
-      );
+      const until = AbortSignal.any([stop, this.#over.signal]);
+      return keepListening(this.#rpc, { resourceSubscriptions: [uri] }, until, missed);
     }
-    const request = (method: string): Promise<unknown> =>
-      this.#client.request({ method, params: { uri } }, { timeout: timeoutMs });
+    const request = (method: string): Promise<unknown> => this.#rpc.request(method, { uri }, { timeoutMs });
     stop.addEventListener("abort", () => void request("resources/unsubscribe").catch(() => {}));
-    await request("resources/subscribe").catch((error) => Promise.reject(this.#explain(error, timeoutMs)));
+    await request("resources/subscribe").catch(this.#rethrow);
   }
 
   rootsChanged(): void {
-    if (!this.modern) this.#client.sendRootsListChanged().catch(() => {});
+    if (!this.modern) this.#rpc.notify("notifications/roots/list_changed").catch(() => {});
   }
 
-  /** A list other than the tools that cannot be read is taken from `previous`, or left empty. */
-  async readCatalog(timeoutMs: number, previous?: Catalog): Promise<Catalog> {
-    const capabilities = this.#client.getServerCapabilities() ?? {};
-    const read = async (list: ListName): Promise<[ListName, unknown[]]> => {
-      if (!capabilities[LISTS[list].capability]) return [list, []];
-      try {
-        return [list, sortedUnique(list, await this.#list(list, { timeout: timeoutMs, cacheMode: "bypass" }))];
-      } catch (error) {
-        if (error instanceof ProtocolError && error.code === CODE.methodNotFound) return [list, []];
-        if (list === "tools") throw this.#explain(error, timeoutMs);
-        this.#options.log.debug(`${LISTS[list].method} failed: ${messageOf(error)}`);
-        return [list, previous?.[list] ?? []];
-      }
-    };
-    const lists = Object.fromEntries(await Promise.all(LIST_NAMES.map(read)));
-    return { capabilities, instructions: this.#client.getInstructions(), ...lists } as Catalog;
+  readCatalog(options: CatalogOptions): Promise<Catalog> {
+    return readCatalog(this.#connected, this.#options.log, options).catch(this.#rethrow);
   }
 
   close(): Promise<void> {
-    return this.#wire.close();
+    return this.#rpc.wire.close();
   }
 
+  readonly #abandon = (flight: Flight, reason: Fault): void => this.#rpc.abandon(flight.id, reason);
+  readonly #rethrow = async (error: unknown): Promise<never> => Promise.reject(await this.#explain(error, true));
+
   #request(flight: Flight, method: string, params: JsonObject, detached = false): Promise<JsonObject> {
-    const { tool, logLevel = "info" } = flight.listener;
+    if (flight.failure && !detached) return Promise.reject(flight.failure);
+    const { listener, id: call } = flight;
     // Many servers report progress only when asked to, and progress is what keeps a long call alive.
-    const _meta: JsonObject = { ...(isObject(params._meta) && params._meta), progressToken: flight.id };
-    if (this.modern)
-      Object.assign(_meta, { [META.capabilities]: flight.listener.capabilities(), [META.logLevel]: logLevel });
-    const request = { method, params: { ...params, _meta } };
-    const options: RequestOptions = detached
-      ? { timeout: LIMITS.closeStepMs }
-      : { signal: flight.signal, timeout: FOREVER_MS, relatedRequestId: flight.id };
-    if (!this.modern || !tool || method !== "tools/call") return this.#client.request(request, options);
-    // For the arguments that go in headers too. It has no output schema, so the result is passed on and not judged.
-    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema };
-    return this.#client.callTool(request.params as CallToolRequest["params"], { ...options, toolDefinition });
+    const _meta: JsonObject = { ...(params._meta as JsonObject | undefined), progressToken: call };
+    if (this.modern) {
+      Object.assign(_meta, envelopeOf(listener.capabilities()))[META.logLevel] = listener.logLevel ?? "info";
+    }
+    const request = { ...params, _meta };
+    if (detached) return this.#rpc.request(method, request, { timeoutMs: LIMITS.closeStepMs });
+    const tool = method === "tools/call" ? listener.tool : undefined;
+    const answer = this.#rpc.request(method, request, { call, tool });
+    if (!tool || !this.modern || this.stateful) return answer;
+    return answer.catch(async (error) => {
+      if (!(error instanceof RpcError) || error.code !== CODE.headerMismatch) throw error;
+      // The call was refused unread, because the tool now wants other arguments in headers.
+      const tools = (await readList(this.#rpc, "tools", listener.timeoutMs, this.#options.log)) as Tool[];
+      const fresh = tools.find(({ name }) => name === tool.name);
+      this.#options.onNotification("notifications/tools/list_changed", {});
+      if (!fresh || flight.failure) throw error;
+      return this.#rpc.request(method, request, { call, tool: fresh });
+    });
   }
 
   async #logFrom(level: string): Promise<void> {
     const verbosity = LOG_LEVELS.indexOf(level);
-    if (verbosity >= this.#verbosity || !this.#client.getServerCapabilities()?.logging) return;
+    if (verbosity >= this.#verbosity || !this.#connected.greeting.capabilities.logging) return;
     this.#verbosity = verbosity;
-    await this.#client
-      .request({ method: "logging/setLevel", params: { level } }, { timeout: LIMITS.probeMs })
-      .catch(() => {});
-  }
-
-  async #list(list: ListName, options: RequestOptions & { cacheMode: "bypass" }): Promise<object[]> {
-    if (list === "tools") return (await this.#client.listTools(undefined, options)).tools;
-    if (list === "prompts") return (await this.#client.listPrompts(undefined, options)).prompts;
-    if (list === "resources") return (await this.#client.listResources(undefined, options)).resources;
-    return (await this.#client.listResourceTemplates(undefined, options)).resourceTemplates;
+    await this.#rpc.request("logging/setLevel", { level }, { timeoutMs: LIMITS.probeMs }).catch(() => {});
   }
 
   #followLists(): void {
-    const { tools, prompts, resources } = this.#client.getServerCapabilities() ?? {};
+    const { tools, prompts, resources } = this.#connected.greeting.capabilities;
     const filter = {
       toolsListChanged: tools?.listChanged,
       promptsListChanged: prompts?.listChanged,
       resourcesListChanged: resources?.listChanged,
     };
     const missed = (): void => this.#options.onNotification("notifications/tools/list_changed", {});
-    if (Object.values(filter).includes(true)) void keepListening(this.#client, filter, this.#over.signal, missed);
+    if (Object.values(filter).includes(true)) void keepListening(this.#rpc, filter, this.#over.signal, missed);
   }
 
-  #closedFault(): Fault {
-    return this.#wire.failure ?? new Fault("outcome-unknown", "its connection was closed.");
+  #ping(timeoutMs: number): Promise<JsonObject> {
+    return this.#rpc.request(this.modern ? "server/discover" : "ping", {}, { timeoutMs });
   }
 
-  #explain(error: unknown, timeoutMs: number): Error {
+  /**
+   * One call that runs out of time may be slow work, which must not be killed. A server that then sends nothing, not
+   * even the answer to a ping, for the whole of a later call has hung, and is ended so that the next call starts afresh.
+   */
+  #checkPulse(flight: Flight): void {
+    const { heard } = this.#rpc;
+    if (this.#lastTimeout?.heard !== heard) {
+      this.#lastTimeout = { at: performance.now(), heard };
+      this.#ping(LIMITS.callMs).catch(() => {});
+    } else if (flight.startedAt >= this.#lastTimeout.at) {
+      this.#hung = new Fault("outcome-unknown", "it stopped answering, so its connection was ended.");
+      void this.close();
+    }
+  }
+
+  /** `harmless` says that the request may be sent again even if it has run. */
+  async #explain(error: unknown, harmless: boolean): Promise<Error> {
+    const inSession = this.stateful && this.#rpc.wire.name !== "stdio";
+    // A tool can speak of sessions of its own. If it is ours that is gone, a ping fails in the same way.
+    const doubted =
+      (error instanceof Fault && error.kind === "session-doubted") ||
+      (inSession && mayMeanLostSession(error) && (await this.#ping(LIMITS.probeMs).then(() => false, isAboutSession)));
+    if (doubted)
+      return new Fault(harmless ? "session-lost" : "session-doubted", `it has lost the session (${messageOf(error)}).`);
     if (error instanceof Fault || error instanceof RpcError) return error;
-    if (error instanceof ProtocolError) return new RpcError(error.code, error.message, error.data);
-    if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) return tooSlow(timeoutMs);
-    return this.#over.signal.aborted ? this.#closedFault() : new Fault("outcome-unknown", `${messageOf(error)}.`);
+    return this.#rpc.closed ? this.#rpc.closedFault : new Fault("outcome-unknown", `${messageOf(error)}.`);
   }
+}
+
+function isAboutSession(error: unknown): boolean {
+  return mayMeanLostSession(error) || (error instanceof Fault && error.kind.startsWith("session-"));
 }

@@ -1,11 +1,9 @@
-import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
-import { parseMessages, type Wire } from "./wire.ts";
+import { forgotSession, type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
+import { type Message, parseMessages, type Wire } from "./wire.ts";
 
 /**
- * The HTTP+SSE transport of 2024-11-05. The stream is the session, so its end closes the connection. The SDK's
- * transport reopens it instead, and goes on in a session that was never initialized.
+ * The HTTP+SSE transport of 2024-11-05. The stream is the session, so its end closes the connection.
  */
 export class SseWire implements Wire {
   readonly name = "sse";
@@ -33,7 +31,7 @@ export class SseWire implements Wire {
     };
     readEvents(reply, {
       onEvent: ({ event = "message", data }) => {
-        if (event === "endpoint") endpoint.resolve(URL.parse(data, this.#http.url.href));
+        if (event === "endpoint") endpoint.resolve(URL.parse(data.trim(), this.#http.url.href));
         else if (event === "message") for (const message of parseMessages(data)) this.onmessage?.(message);
       },
     }).then(() => end(new Fault("outcome-unknown", "it closed its event stream.")), end);
@@ -44,16 +42,16 @@ export class SseWire implements Wire {
     this.#endpoint = url;
   }
 
-  async send(message: JSONRPCMessage): Promise<void> {
+  async send(message: Message): Promise<void> {
     const headers = { "content-type": "application/json" };
     const body = JSON.stringify(message);
     const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
     const answer = await readText(reply);
     const status = reply.statusCode;
-    if (status === 404 || (status === 400 && /session/i.test(answer))) {
-      throw new Fault("session-lost", "it has forgotten the session.");
-    }
+    if (forgotSession(status, answer)) throw new Fault("session-lost", "it has forgotten the session.");
     if (status >= 300) throw this.#http.refusal(status, answer);
+    // Some servers answer in the body, as they would over Streamable HTTP.
+    for (const each of parseMessages(answer)) if (each.id === message.id && message.method) this.onmessage?.(each);
   }
 
   close(): Promise<void> {

@@ -1,8 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import type { Readable } from "node:stream";
-import type { JSONRPCMessage } from "@modelcontextprotocol/client";
 import { spawn } from "cross-spawn";
 import type { LocalTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
@@ -12,24 +10,27 @@ import { readLines } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { settlesWithin } from "../time.ts";
 import { HAS_GROUPS, ProcessTree } from "./process-tree.ts";
-import { parseMessages, tooLarge, type Wire } from "./wire.ts";
+import { searchPath } from "./search-path.ts";
+import { idAtEdges, type Message, parseMessages, tooLarge, type Wire } from "./wire.ts";
 
 /** What a program needs to find its tools, folders, language and certificates. None of these holds a credential. */
-const INHERITED =
-  `PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR
+const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR
   APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES SYSTEMDRIVE
   SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR`.split(/\s+/);
 
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
 const LAST_OUTPUT_MS = 100;
 const STDERR_LINE_BYTES = 64 * 1024;
+/** Bytes that may wait for a server to read them. Past that, nothing more is queued for it. */
+const BACKLOG_BYTES = 64 * 1024 * 1024;
 
-/** A server as a child process. Unlike the SDK's transport, it ends the whole tree and takes large messages. */
+/** A server as a child process. It ends together with everything that it started. */
 export class StdioWire implements Wire {
   readonly name = "stdio";
   readonly stateful = true;
   failure?: Fault;
   onmessage?: Wire["onmessage"];
+  onlost?: Wire["onlost"];
   onclose?: () => void;
 
   readonly #target: LocalTarget;
@@ -46,23 +47,18 @@ export class StdioWire implements Wire {
     this.#log = log;
   }
 
-  // The SDK knows a stdio transport by these two members, and then probes the era in the same process.
   get pid(): number | undefined {
     return this.#child?.pid;
   }
 
-  get stderr(): Readable | undefined {
-    return this.#child?.stderr;
-  }
-
-  /** The end of the server's stderr, ready to append to an error. */
   get lastWords(): string {
     return this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
   }
 
   async start(): Promise<void> {
     const { command, args, cwd } = this.#target;
-    const env = { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...this.#target.env };
+    const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+    const env = { ...inherited, PATH: searchPath(), ...this.#target.env };
     try {
       const child = spawn(command, args, { cwd, env, detached: HAS_GROUPS, windowsHide: true });
       this.#child = child;
@@ -79,8 +75,19 @@ export class StdioWire implements Wire {
     }
   }
 
-  async send(message: JSONRPCMessage): Promise<void> {
-    this.#child?.stdin.write(`${JSON.stringify(message)}\n`);
+  send(message: Message): undefined {
+    const stdin = this.#child?.stdin;
+    if (!stdin?.writable) throw new Fault("session-lost", `its process has ended.${this.lastWords}`);
+    if (stdin.writableLength > BACKLOG_BYTES) {
+      const backlog = `${BACKLOG_BYTES >> 20} MiB of earlier calls, which is the limit`;
+      throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
+    }
+    // The messages of one turn of the event loop go out in one system call.
+    if (!stdin.writableCorked) {
+      stdin.cork();
+      setImmediate(() => stdin.uncork());
+    }
+    stdin.write(`${JSON.stringify(message)}\n`);
   }
 
   close(): Promise<void> {
@@ -101,8 +108,20 @@ export class StdioWire implements Wire {
         if (messages.length === 0) this.#log.debug(`stdout: ${line}`);
         for (const message of messages) this.onmessage?.(message);
       },
-      () => this.#fail(tooLarge()),
+      (head) => this.#dropAnswer(head, ""),
+      LIMITS.messageBytes,
+      (head, tail) => {
+        if (this.#dropAnswer(head, tail)) return;
+        // Some call's answer is gone, and there is no telling whose.
+        if (/^\s*[[{].*"(result|error)"\s*:/.test(head)) this.#fail(tooLarge());
+        else this.#log.warn(`${tooLarge().message} It was dropped.`);
+      },
     );
+    child.stdout.once("end", () => {
+      const mute = (): void => this.#fail(new Fault("outcome-unknown", `it closed its output.${this.lastWords}`));
+      // Its exit, which usually follows, says more.
+      setTimeout(mute, LIMITS.closeStepMs).unref();
+    });
     const keep = (line: string): void => {
       // Redacted before it is cut, so that no part of a secret is left behind.
       this.#stderrTail = `${this.#stderrTail}\n${this.#secrets.redact(line)}`.slice(-LIMITS.quotedChars);
@@ -115,6 +134,13 @@ export class StdioWire implements Wire {
       const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
       this.#fail(new Fault("outcome-unknown", `its process ${how}.${this.lastWords}`));
     });
+  }
+
+  /** Fails the one request that a line over the limit answers. False if its ends do not say which. */
+  #dropAnswer(head: string, tail: string): boolean {
+    const id = idAtEdges(head, tail);
+    if (id !== undefined) this.onlost?.(id, tooLarge());
+    return id !== undefined;
   }
 
   #fail(failure: Fault): void {

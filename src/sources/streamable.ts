@@ -1,77 +1,65 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { JSONRPCMessage, JSONRPCRequest, RequestId, TransportSendOptions } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { META, subjectOf, toHeader } from "../protocol.ts";
+import { CODE, MODERN_VERSION, subjectOf, toHeader } from "../protocol.ts";
 import { backoff, settlesWithin } from "../time.ts";
-import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
-import { markStream, parseMessages, type Wire } from "./wire.ts";
+import { forgotSession, type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
+import { paramHeaders } from "./param-headers.ts";
+import { type Message, parseMessages, type SendOptions, type Wire } from "./wire.ts";
 
-/** How far a stream has been read, and whether the request that it belongs to has its answer. */
+/** How long a message that needs no answer may take to post. */
+const TELL_MS = 30_000;
+/** The least pause before a stream is resumed, whatever the server asks for. */
+const LEAST_RETRY_MS = 20;
+
+/** How far a stream has been read. */
 interface Cursor {
-  request?: RequestId;
-  /** The call that the request is part of. */
-  call?: RequestId;
-  answered?: boolean;
   lastEventId?: string;
   retryMs?: number;
 }
 
-/** From 2026 on, a request repeats its version, method and subject in headers. */
-function routingHeaders({ method, params }: JSONRPCRequest): Record<string, string> | undefined {
-  const version = params?._meta?.[META.version];
-  if (typeof version !== "string") return undefined;
-  const subject = subjectOf(method, params);
-  return {
-    "mcp-protocol-version": version,
-    "mcp-method": method,
-    ...(typeof subject === "string" && { "mcp-name": toHeader(subject) }),
-  };
+/** A request whose stream is open. */
+interface Exchange extends Cursor {
+  id: number;
+  /** The call that the request is part of. */
+  call?: number;
+  abort: AbortController;
+  /** Set once nobody waits for it, to take the socket from a server that leaves the stream open. */
+  released?: NodeJS.Timeout;
 }
 
-/**
- * Streamable HTTP, in both eras. The SDK's transport leaves a call whose stream was cut waiting for its time-out, and
- * stops reopening the notification stream after two tries.
- */
+/** Streamable HTTP, in both eras. */
 export class StreamableWire implements Wire {
   readonly name = "streamable-http";
-  readonly hasPerRequestStream = true;
-  sessionId?: string;
+  version?: string;
   onmessage?: Wire["onmessage"];
+  onlost?: Wire["onlost"];
   onclose?: () => void;
-  onerror?: (error: Error) => void;
 
   readonly #http: HttpClient;
   readonly #closed = new AbortController();
-  /** Lets a cancelled 2025 request give up its socket, since the server will never answer it. */
-  readonly #open = new Map<unknown, AbortController>();
+  readonly #open = new Map<unknown, Exchange>();
+  #sessionId?: string;
   #closing?: Promise<void>;
-  #version?: string;
 
   constructor(http: HttpClient) {
     this.#http = http;
   }
 
   get stateful(): boolean {
-    return this.sessionId !== undefined;
+    return this.#sessionId !== undefined;
   }
 
   async start(): Promise<void> {}
 
-  setProtocolVersion(version: string): void {
-    this.#version = version;
+  /** For a request, this settles when its answer has been delivered or can no longer come. */
+  send(message: Message, options?: SendOptions): Promise<void> {
+    return message.method !== undefined && message.id !== undefined ? this.#ask(message, options) : this.#tell(message);
   }
 
-  /** For a request, this settles when its answer has been delivered or can no longer come. */
-  async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    if (!("method" in message && "id" in message)) return this.#tell(message);
-    const abort = new AbortController();
-    this.#open.set(message.id, abort);
-    try {
-      await this.#ask(message, options, options?.requestSignal ?? abort.signal);
-    } finally {
-      this.#open.delete(message.id);
-    }
+  release(id: number): void {
+    const exchange = this.#open.get(id);
+    if (exchange) exchange.released = setTimeout(() => exchange.abort.abort(), LIMITS.closeStepMs).unref();
   }
 
   close(): Promise<void> {
@@ -82,54 +70,82 @@ export class StreamableWire implements Wire {
     return this.#closing;
   }
 
-  async #tell(message: JSONRPCMessage): Promise<void> {
-    const notification = "method" in message ? message : undefined;
-    try {
-      const reply = await this.#post(message);
-      if (reply.statusCode >= 300) throw this.#refusal(reply.statusCode, await readText(reply));
-      void reply.body.dump();
-    } finally {
-      if (notification?.method === "notifications/cancelled") this.#open.get(notification.params?.requestId)?.abort();
-    }
-    if (notification?.method === "notifications/initialized") this.#listen().catch((error) => this.onerror?.(error));
+  get #modern(): boolean {
+    return this.version === MODERN_VERSION && !this.stateful;
   }
 
-  async #ask(request: JSONRPCRequest, options: TransportSendOptions | undefined, signal: AbortSignal): Promise<void> {
-    const reply = await this.#post(request, { ...options?.headers, ...routingHeaders(request) }, signal);
-    const session = reply.headers["mcp-session-id"];
-    if (request.method === "initialize" && typeof session === "string") this.sessionId = session;
+  async #tell(message: Message): Promise<void> {
+    // From 2026 on, a request is cancelled by closing its stream.
+    if (this.#modern && message.method === "notifications/cancelled") {
+      return this.#open.get(message.params?.requestId)?.abort.abort();
+    }
+    try {
+      const reply = await this.#post(message, this.#headers(), AbortSignal.timeout(TELL_MS));
+      if (reply.statusCode >= 300) throw this.#refusal(reply.statusCode, await readText(reply));
+      void reply.body.dump().catch(() => {});
+    } finally {
+      if (message.method === "notifications/initialized") void this.#listen();
+    }
+  }
 
-    const cursor: Cursor = { request: request.id, call: options?.relatedRequestId };
-    if (isEventStream(reply)) return this.#follow(reply, cursor, signal);
+  async #ask(request: Message, { call, tool }: SendOptions = {}): Promise<void> {
+    const { method = "", params } = request;
+    const headers = this.#headers();
+    if (this.#modern) {
+      const subject = subjectOf(method, params);
+      headers["mcp-method"] = method;
+      if (typeof subject === "string") headers["mcp-name"] = toHeader(subject);
+      if (tool) Object.assign(headers, paramHeaders(tool, params?.arguments));
+    }
+    const exchange: Exchange = { id: request.id as number, call, abort: new AbortController() };
+    this.#open.set(exchange.id, exchange);
+    try {
+      const reply = await this.#post(request, headers, exchange.abort.signal);
+      const session = reply.headers["mcp-session-id"];
+      if (method === "initialize" && reply.statusCode < 300) this.#sessionId = [session].flat()[0] || undefined;
+      await (isEventStream(reply) ? this.#follow(reply, exchange) : this.#readWhole(reply, exchange));
+    } finally {
+      clearTimeout(exchange.released);
+      this.#open.delete(exchange.id);
+    }
+  }
+
+  async #readWhole(reply: Reply, exchange: Exchange): Promise<void> {
     const body = await readText(reply);
     const messages = parseMessages(body);
     const status = reply.statusCode;
     if (status >= 300) {
       const refusal = this.#refusal(status, body);
       // A JSON-RPC error about this very request says more than its status does.
-      const explained = messages.some((message) => "error" in message && message.id === request.id);
+      const explained = messages.some(({ error, id }) => {
+        const ofVersion = id === undefined && error?.code === CODE.unsupportedVersion;
+        return (
+          error && (`${id}` === `${exchange.id}` || ofVersion || (status >= 500 && /session/i.test(error.message)))
+        );
+      });
       if (!explained || refusal.kind === "session-lost" || refusal.kind === "unauthorized") throw refusal;
     }
-    for (const message of messages) this.#deliver(message, cursor);
+    for (const message of messages) this.#deliver(message, exchange);
     // After a 202, the answer may still come on the notification stream.
-    if (!cursor.answered && status !== 202) {
+    if (!exchange.released && status !== 202) {
       throw new Fault("outcome-unknown", `it answered HTTP ${status} with no MCP reply to the request.`);
     }
   }
 
   /** Reads a request's stream, and resumes it from its last event for as long as that makes headway. */
-  async #follow(first: Reply, cursor: Cursor, signal: AbortSignal): Promise<void> {
-    await this.#read(first, cursor);
-    for (let failures = 0; !cursor.answered; ) {
-      if (!cursor.lastEventId || failures === LIMITS.resumeAttempts) {
+  async #follow(first: Reply, exchange: Exchange): Promise<void> {
+    const { signal } = exchange.abort;
+    await this.#read(first, exchange, exchange);
+    for (let failures = 0; !exchange.released; ) {
+      if (!exchange.lastEventId || this.#modern || failures === LIMITS.resumeAttempts) {
         throw new Fault("outcome-unknown", "its stream ended before the answer came.");
       }
-      const pause = cursor.retryMs ?? backoff(LIMITS.reconnectMs, failures + 1);
-      await sleep(pause, undefined, { signal: AbortSignal.any([signal, this.#closed.signal]) });
-      const reply = await this.#get(cursor, signal);
+      const pause = Math.max(exchange.retryMs ?? backoff(LIMITS.reconnectMs, failures + 1), LEAST_RETRY_MS);
+      await sleep(pause, undefined, { signal });
+      const reply = await this.#get(exchange, signal);
       if (reply && isEventStream(reply)) {
         failures = 0;
-        await this.#read(reply, cursor, true);
+        await this.#read(reply, exchange, exchange);
       } else {
         failures++;
         void reply?.body.dump();
@@ -143,9 +159,12 @@ export class StreamableWire implements Wire {
     for (let failures = 1; !this.#closed.signal.aborted; failures++) {
       const reply = await this.#get(cursor);
       if (reply && isEventStream(reply)) {
-        const opened = Date.now();
-        await this.#read(reply, cursor);
-        if (Date.now() - opened > LIMITS.reconnectMs.first) failures = 1;
+        const opened = performance.now();
+        await this.#read(reply, cursor).catch(() => {
+          // To resume would bring the same message over the limit again.
+          cursor.lastEventId = undefined;
+        });
+        if (performance.now() - opened > LIMITS.reconnectMs.first) failures = 1;
       } else if (reply) {
         void reply.body.dump();
         const passing = reply.statusCode >= 500 || [401, 409, 429].includes(reply.statusCode);
@@ -157,7 +176,7 @@ export class StreamableWire implements Wire {
     }
   }
 
-  #read(reply: Reply, cursor: Cursor, resumed = false): Promise<void> {
+  #read(reply: Reply, cursor: Cursor, exchange?: Exchange): Promise<void> {
     return readEvents(reply, {
       onId: (id) => {
         cursor.lastEventId = id;
@@ -165,55 +184,56 @@ export class StreamableWire implements Wire {
       onRetry: (ms) => {
         cursor.retryMs = Math.min(ms, LIMITS.reconnectMs.longest);
       },
-      onEvent: ({ event = "message", data }) => {
-        if (event === "message" && data) for (const message of parseMessages(data)) this.#deliver(message, cursor);
-        // Servers tend to leave a resumed stream open after its answer.
-        if (resumed && cursor.answered) reply.body.destroy();
+      onEvent: ({ data }) => {
+        if (data) for (const message of parseMessages(data)) this.#deliver(message, exchange);
       },
     });
   }
 
-  #deliver(message: JSONRPCMessage, cursor: Cursor): void {
+  #deliver(message: Message, exchange: Exchange | undefined): void {
     // An error with no id, in reply to one request, can only be about that request.
-    if ("error" in message) message.id ??= cursor.request;
-    if ("method" in message) markStream(message, cursor.call);
-    else if (`${message.id}` === `${cursor.request}`) cursor.answered = true;
-    this.onmessage?.(message);
+    if (exchange && message.error && message.id === undefined) {
+      if (this.stateful && /session/i.test(message.error.message)) {
+        this.onlost?.(exchange.id, new Fault("session-doubted", message.error.message));
+        return;
+      }
+      message.id = exchange.id;
+    }
+    this.onmessage?.(message, exchange?.call);
   }
 
   #refusal(status: number, body: string): Fault {
-    const lost = this.stateful && (status === 404 || (status === 400 && /session/i.test(body)));
+    const lost = this.stateful && forgotSession(status, body);
     return lost ? new Fault("session-lost", "it has forgotten the session.") : this.#http.refusal(status, body);
   }
 
-  #headers(extra: Record<string, string>): Record<string, string> {
-    return {
-      ...(this.sessionId && { "mcp-session-id": this.sessionId }),
-      ...(this.#version && { "mcp-protocol-version": this.#version }),
-      ...extra,
-    };
+  #headers(): Record<string, string> {
+    const headers: Record<string, string> = {};
+    if (this.#sessionId) headers["mcp-session-id"] = this.#sessionId;
+    if (this.version) headers["mcp-protocol-version"] = this.version;
+    return headers;
   }
 
-  #post(message: JSONRPCMessage, extra?: Record<string, string>, signal?: AbortSignal): Promise<Reply> {
-    const accept = "application/json, text/event-stream";
-    const headers = this.#headers({ ...extra, accept, "content-type": "application/json" });
+  #post(message: Message, headers: Record<string, string>, signal: AbortSignal): Promise<Reply> {
+    headers.accept = "application/json, text/event-stream";
+    headers["content-type"] = "application/json";
     return this.#http.request({ method: "POST", headers, body: JSON.stringify(message), signal });
   }
 
   #get({ lastEventId }: Cursor, signal?: AbortSignal): Promise<Reply | undefined> {
-    const headers = this.#headers({
+    const headers = {
+      ...this.#headers(),
       accept: "text/event-stream",
       ...(lastEventId && { "last-event-id": lastEventId }),
-    });
+    };
     return this.#http.request({ method: "GET", headers, signal, optional: true }).catch(() => undefined);
   }
 
   async #end(): Promise<void> {
     this.#closed.abort();
+    for (const { abort } of this.#open.values()) abort.abort();
     if (this.stateful) {
-      const deleted = this.#http
-        .request({ method: "DELETE", headers: this.#headers({}), optional: true })
-        .then(readText);
+      const deleted = this.#http.request({ method: "DELETE", headers: this.#headers(), optional: true }).then(readText);
       await settlesWithin(deleted, LIMITS.closeStepMs);
     }
     await this.#http.close();

@@ -1,39 +1,38 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ProtocolError } from "@modelcontextprotocol/client";
+import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { backoff } from "../time.ts";
-import type { RelayClient } from "./client.ts";
-
-type Filter = Parameters<RelayClient["listen"]>[0];
+import { RpcError } from "../protocol.ts";
+import { backoff, settlesWithin } from "../time.ts";
+import type { Rpc } from "./rpc.ts";
 
 /**
  * A 2026 server announces changes only to a client that listens. This listens until `stop` fires, and reports each
- * gap to `onMissed`. It resolves once the first attempt is settled.
+ * gap to `onMissed`. It resolves once the first attempt is settled, or is slow.
  */
-export function keepListening(
-  client: RelayClient,
-  filter: Filter,
+export async function keepListening(
+  rpc: Rpc,
+  notifications: JsonObject,
   stop: AbortSignal,
   onMissed: () => void,
 ): Promise<void> {
   const first = Promise.withResolvers<void>();
   const listen = async (): Promise<void> => {
     for (let drops = 0; !stop.aborted; ) {
-      const opened = Date.now();
+      const opened = performance.now();
+      const onAcknowledged = drops > 0 ? onMissed : first.resolve;
       try {
-        const subscription = await client.listen(filter, { signal: stop });
-        first.resolve();
-        if (drops > 0) onMissed();
-        // A server that ends it in good order has nothing more to announce.
-        if ((await subscription.closed) === "graceful" && Date.now() - opened < LIMITS.reconnectMs.first) return;
+        await rpc.request("subscriptions/listen", { notifications }, { signal: stop, onAcknowledged });
+        // A server that ends it at once and in good order has nothing to announce.
+        if (performance.now() - opened < LIMITS.reconnectMs.first) return;
       } catch (error) {
+        if (error instanceof RpcError) return;
+      } finally {
         first.resolve();
-        if (error instanceof ProtocolError) return;
       }
-      drops = Date.now() - opened > LIMITS.reconnectMs.longest ? 1 : drops + 1;
+      drops = performance.now() - opened > LIMITS.reconnectMs.longest ? 1 : drops + 1;
       await sleep(backoff(LIMITS.reconnectMs, drops), undefined, { signal: stop }).catch(() => {});
     }
   };
-  void listen().finally(first.resolve);
-  return first.promise;
+  void listen();
+  await settlesWithin(first.promise, LIMITS.probeMs, stop);
 }

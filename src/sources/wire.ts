@@ -1,55 +1,110 @@
-import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
+import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject } from "../json.ts";
+import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { CODE } from "../protocol.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
 
-/** A transport of ours. `close` resolves once nothing of it is left, and is harmless when called twice. */
-export interface Wire extends Transport {
+/** A request has a method and an id, a notification only a method, and an answer a result or an error. */
+export interface Message {
+  jsonrpc: "2.0";
+  id?: string | number;
+  method?: string;
+  params?: JsonObject;
+  result?: JsonObject;
+  error?: { code: number; message: string; data?: unknown };
+}
+
+export interface SendOptions {
+  /** The call that a request is part of. */
+  call?: number;
+  /** The definition of the tool that it calls. */
+  tool?: Tool;
+}
+
+/** Carries messages to one server and back. */
+export interface Wire {
   readonly name: TransportName;
   /** Whether the other end can remember anything between calls. */
   readonly stateful: boolean;
   /** Why the other end went away, if it did. */
   readonly failure?: Fault;
   readonly pid?: number;
+  /** What a process last wrote to stderr, ready to append to an error. */
+  readonly lastWords?: string;
+  /** The protocol version that the handshake tries, and then the one that it agreed on. */
+  version?: string;
+  /** `call` is the one on whose stream the message came. */
+  onmessage?: (message: Message, call?: number) => void;
+  /** The answer to a request came, but cannot be delivered. */
+  onlost?: (id: number, fault: Fault) => void;
+  onclose?: () => void;
+  start(): Promise<void>;
+  /** Fails with a `Fault` if the message was refused, or if a request's answer can no longer come. */
+  send(message: Message, options?: SendOptions): Promise<void> | undefined;
+  /** Nobody waits for this request any more. */
+  release?(id: number): void;
+  /** Resolves once nothing of it is left, and is harmless when called twice. */
+  close(): Promise<void>;
 }
 
-const STREAM = Symbol("stream");
+/** Levels of objects and arrays in one message. Code that walks a value by recursion overflows at a few thousand. */
+export const NESTING = 256;
 
-/** Marks a message with the call on whose stream it came. The mark passes through the SDK, and no server can forge it. */
-export function markStream(message: JSONRPCMessage, call: unknown): void {
-  Object.assign(message, { [STREAM]: call });
-}
-
-export function streamOf(message: object): unknown {
-  return STREAM in message ? message[STREAM] : undefined;
+export function nestsTooDeep(value: unknown, levels = NESTING): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
+  for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
+  return false;
 }
 
 export function tooLarge(): Fault {
   return new Fault("limit", `it sent a message over the limit of ${LIMITS.messageBytes >> 20} MiB.`);
 }
 
-function toMessage(value: unknown): JSONRPCMessage | undefined {
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : nestsTooDeep(value) ? "" : (JSON.stringify(value) ?? "");
+}
+
+function toMessage(value: unknown): Message | undefined {
   if (!isObject(value)) return undefined;
-  const { id, method, params, result, error } = value;
-  // The SDK drops a message with a stray or null member, so each is rebuilt from the members that count.
-  const head = id === undefined || id === null ? { jsonrpc: "2.0" } : { jsonrpc: "2.0", id };
-  if (typeof method === "string" && "jsonrpc" in value) {
-    return { ...head, method, ...(isObject(params) && { params }) } as JSONRPCMessage;
+  // Some servers leave out `jsonrpc`. A line of a JSON log may have an id and a result too, but has more besides.
+  if (!("jsonrpc" in value) && !Object.keys(value).every((key) => /^(id|result|error)$/.test(key))) return undefined;
+  const { method, params, result, error } = value;
+  const id = typeof value.id === "number" || typeof value.id === "string" ? value.id : undefined;
+  if (error) {
+    const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
+    const known = Number.isInteger(code) ? (code as number) : CODE.internal;
+    return { jsonrpc: "2.0", id, error: { code: known, message: textOf(message ?? error), data } };
   }
-  if (isObject(error) && "id" in value) {
-    const code = Number.isInteger(error.code) ? error.code : -32603;
-    return { ...head, error: { ...error, code, message: `${error.message}` } } as JSONRPCMessage;
+  if (id !== undefined && "result" in value) {
+    if (result === null || isObject(result)) return { jsonrpc: "2.0", id, result: result ?? {} };
+    return { jsonrpc: "2.0", id, result: { content: [{ type: "text", text: textOf(result) }] } };
   }
-  return "id" in head && "result" in value ? ({ ...head, result: result ?? {} } as JSONRPCMessage) : undefined;
+  return typeof method === "string"
+    ? { jsonrpc: "2.0", id, method, params: isObject(params) ? params : {} }
+    : undefined;
 }
 
 /** The JSON-RPC messages in a line, body or event: none if it holds something else. */
-export function parseMessages(text: string): JSONRPCMessage[] {
+export function parseMessages(text: string): Message[] {
+  let value: unknown;
   try {
-    return [JSON.parse(text)].flat().flatMap((value) => toMessage(value) ?? []);
+    value = JSON.parse(text.trimStart());
   } catch {
     return [];
   }
+  return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
+}
+
+/** The id of an answer of which only the two ends were kept. Every serializer puts it first or last. */
+export function idAtEdges(head: string, tail: string): number | undefined {
+  const version = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
+  const id = String.raw`"id"\s*:\s*"?(\d+)"?`;
+  const answer = String.raw`^\s*\{\s*(?:${version}\s*,\s*)?(?:${id}\s*,\s*)?(?:${version}\s*,\s*)?"(?:result|error)"`;
+  const start = new RegExp(answer).exec(head);
+  const found = start && (start[1] ?? new RegExp(String.raw`,\s*${id}\s*(?:,\s*${version}\s*)?\}\s*$`).exec(tail)?.[1]);
+  return found ? Number(found) : undefined;
 }

@@ -1,0 +1,99 @@
+import type { ServerCapabilities } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { CODE, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
+import { settlesWithin } from "../time.ts";
+import { IMPLEMENTATION } from "../version.ts";
+import type { Rpc } from "./rpc.ts";
+
+/** What a server says of itself when a conversation opens. */
+export interface Greeting {
+  modern: boolean;
+  version: string;
+  capabilities: ServerCapabilities;
+  instructions?: string;
+}
+
+type Handshake = (rpc: Rpc, capabilities: JsonObject) => Promise<Greeting>;
+
+function greeting(modern: boolean, version: string, { capabilities, instructions }: JsonObject): Greeting {
+  // Some servers write `tools: true`, or `prompts: null` for what they lack.
+  const declared = Object.entries(isObject(capabilities) ? capabilities : {}).filter(([, value]) => value);
+  return {
+    modern,
+    version,
+    capabilities: Object.fromEntries(declared.map(([name, value]) => [name, isObject(value) ? value : {}])),
+    instructions: typeof instructions === "string" ? instructions : undefined,
+  };
+}
+
+export function envelopeOf(capabilities: JsonObject): JsonObject {
+  return { [META.version]: MODERN_VERSION, [META.clientInfo]: IMPLEMENTATION, [META.capabilities]: capabilities };
+}
+
+function supportedIn(error: unknown): unknown[] | undefined {
+  const supported = error instanceof RpcError && valueAt(error.data, "supported");
+  return Array.isArray(supported) ? supported : undefined;
+}
+
+const discover: Handshake = async (rpc, capabilities) => {
+  rpc.wire.version = MODERN_VERSION;
+  const ask = (): Promise<JsonObject> => rpc.request("server/discover", { _meta: envelopeOf(capabilities) });
+  // Behind a load balancer, one instance may refuse a version that the service as a whole names as supported.
+  const result = await ask().catch((error) =>
+    supportedIn(error)?.includes(MODERN_VERSION) ? ask() : Promise.reject(error),
+  );
+  const { supportedVersions } = result;
+  if (Array.isArray(supportedVersions) && supportedVersions.includes(MODERN_VERSION)) {
+    return greeting(true, MODERN_VERSION, result);
+  }
+  throw new RpcError(CODE.unsupportedVersion, `it does not offer protocol ${MODERN_VERSION}`);
+};
+
+/** A server should answer a version that it does not know with its own. For one that refuses, older ones are tried. */
+async function initialize(rpc: Rpc, capabilities: JsonObject, versions = LEGACY_VERSIONS): Promise<Greeting> {
+  const [protocolVersion = "", ...older] = versions;
+  rpc.wire.version = undefined;
+  let result: JsonObject;
+  try {
+    result = await rpc.request("initialize", { protocolVersion, capabilities, clientInfo: IMPLEMENTATION });
+  } catch (error) {
+    const left = older.filter((version) => supportedIn(error)?.includes(version) ?? true);
+    const overVersion = error instanceof Error && /protocol.?version/i.test(error.message) && !rpc.closed;
+    if (overVersion && left.length > 0) return initialize(rpc, capabilities, left);
+    throw error;
+  }
+  const agreed = result.protocolVersion;
+  const version = typeof agreed === "string" && /^[\w.-]{1,32}$/.test(agreed) ? agreed : protocolVersion;
+  rpc.wire.version = version;
+  const told = rpc.notify("notifications/initialized").catch((error) => {
+    // Servers answer this one with every status there is, or never.
+    if (error instanceof Fault && error.kind === "unauthorized") throw error;
+  });
+  if (await settlesWithin(told, LIMITS.probeMs)) await told;
+  return greeting(false, version, result);
+}
+
+/** Where `first` meets the server's own error, `second` has the last word only if it succeeds. */
+function orElse(first: Promise<Greeting>, second: () => Promise<Greeting>): Promise<Greeting> {
+  return first.catch(async (error) => {
+    const other = error instanceof RpcError && second();
+    if (other && (await settlesWithin(other, LIMITS.probeMs))) return other.catch(() => Promise.reject(error));
+    throw error;
+  });
+}
+
+/** A remote server gets a connection for each era that is tried. A process is asked both ways in turn. */
+export const HANDSHAKES = {
+  modern: discover,
+  legacy: (rpc, capabilities) => initialize(rpc, capabilities),
+  "legacy first": (rpc, capabilities) => orElse(initialize(rpc, capabilities), () => discover(rpc, capabilities)),
+  "modern first": async (rpc, capabilities) => {
+    const probe = discover(rpc, capabilities);
+    const fallBack = (): Promise<Greeting> => orElse(initialize(rpc, capabilities), () => probe);
+    // Silence may mean a 2025 server that ignores the probe, or a 2026 server that is slow to start.
+    if (!(await settlesWithin(probe, LIMITS.probeMs))) return fallBack();
+    return probe.catch((error) => (error instanceof RpcError ? fallBack() : Promise.reject(error)));
+  },
+} satisfies Record<string, Handshake>;

@@ -1,0 +1,109 @@
+import type { Tool } from "@modelcontextprotocol/client";
+import { messageOf } from "../errors.ts";
+import { compareText, isObject, type JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import type { Log } from "../log.ts";
+import { CODE, RpcError } from "../protocol.ts";
+import { settlesWithin } from "../time.ts";
+import { type Catalog, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
+import type { Connected } from "./connect.ts";
+import { headerProblem } from "./param-headers.ts";
+import type { Rpc } from "./rpc.ts";
+import { NESTING, nestsTooDeep } from "./wire.ts";
+
+/** Items in one list of one server. Every session's list holds them all, and the store a copy. */
+const LIST_ITEMS = 10_000;
+/** How long a server's tools wait for its other lists, which some servers announce and never answer. */
+const OTHER_LISTS_MS = 1000;
+
+/** A strict caller refuses a whole list over one item, so each is made valid. */
+function repaired(list: ListName, raw: JsonObject): JsonObject {
+  const item = Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null));
+  if (typeof item.name !== "string") item.name = item[LISTS[list].key];
+  for (const text of ["title", "description", "mimeType"]) if (typeof item[text] !== "string") delete item[text];
+  for (const part of ["annotations", "outputSchema", "execution", "_meta"])
+    if (!isObject(item[part])) delete item[part];
+  for (const items of ["icons", "arguments"]) if (!Array.isArray(item[items])) delete item[items];
+  const schema = isObject(item.inputSchema) ? item.inputSchema : {};
+  if (list === "tools" && schema.type !== "object") item.inputSchema = { ...schema, type: "object" };
+  return item;
+}
+
+function problemOf(rpc: Rpc, list: ListName, item: JsonObject): string | undefined {
+  if (nestsTooDeep(item)) return `it nests more than ${NESTING} levels`;
+  const overHttp = list === "tools" && rpc.envelope && rpc.wire.name === "streamable-http";
+  return overHttp ? headerProblem(item as Tool) : undefined;
+}
+
+/** Every page of one list, sorted, with each item once and without those that cannot be used. */
+export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log: Log): Promise<JsonObject[]> {
+  const { method, key } = LISTS[list];
+  const items = new Map<string, JsonObject>();
+  const cursors = new Set<unknown>();
+  for (let cursor: unknown, more = true; more; ) {
+    const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
+    const before = items.size;
+    let repeats = 0;
+    for (const raw of Array.isArray(page[list]) ? page[list] : []) {
+      const name: unknown = isObject(raw) && raw[key];
+      if (typeof name !== "string" || name === "" || (items.has(name) && ++repeats)) continue;
+      const item = repaired(list, raw);
+      const problem = problemOf(rpc, list, item);
+      if (problem) log.warn(`"${name}" is left out of its ${list}: ${problem}.`);
+      else items.set(name, item);
+      if (items.size > LIST_ITEMS) break;
+    }
+    cursor = page.nextCursor;
+    const circling = cursors.has(cursor) || (repeats > 0 && items.size === before);
+    more = /^(string|number)$/.test(typeof cursor) && cursor !== "" && !circling;
+    if (items.size > LIST_ITEMS || (more && cursors.add(cursor).size === LIMITS.listPages)) {
+      log.warn(`its ${list} were cut off at the limit of ${LIST_ITEMS} items or ${LIMITS.listPages} pages.`);
+      more = false;
+    }
+  }
+  return [...items]
+    .slice(0, LIST_ITEMS)
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, item]) => item);
+}
+
+export interface CatalogOptions {
+  timeoutMs: number;
+  /** Stands in for a list other than the tools that cannot be read. */
+  previous?: Catalog;
+  /** Gets the catalog ahead of time, as far as it goes, if the tools are there and another list is slow. */
+  onTools(catalog: Catalog): void;
+}
+
+export async function readCatalog({ rpc, greeting }: Connected, log: Log, options: CatalogOptions): Promise<Catalog> {
+  const { capabilities, instructions } = greeting;
+  const declares = (list: ListName): boolean => LISTS[list].capability in capabilities;
+  const lists = Object.fromEntries(
+    LIST_NAMES.map((list) => [list, (declares(list) && options.previous?.[list]) || []]),
+  );
+  const read = async (list: ListName): Promise<void> => {
+    // A server that declares nothing at all has most likely forgotten to declare its tools.
+    const guessed = list === "tools" && !LIST_NAMES.some(declares);
+    if (!declares(list) && !guessed) return;
+    try {
+      lists[list] = (await readList(rpc, list, guessed ? LIMITS.probeMs : options.timeoutMs, log)) as never;
+    } catch (error) {
+      if (error instanceof RpcError && error.code === CODE.methodNotFound) lists[list] = [];
+      else if (rpc.closed || (list === "tools" && !guessed)) throw error;
+      else log.debug(`${LISTS[list].method} failed: ${messageOf(error)}`);
+    }
+  };
+  const catalog = (): Catalog =>
+    ({
+      capabilities: lists.tools?.length ? { tools: {}, ...capabilities } : capabilities,
+      instructions,
+      ...lists,
+    }) as Catalog;
+  const tools = read("tools");
+  const others = Promise.all(LIST_NAMES.filter((list) => list !== "tools").map(read));
+  others.catch(() => {});
+  await tools;
+  if (!(await settlesWithin(others, OTHER_LISTS_MS))) options.onTools(catalog());
+  await others;
+  return catalog();
+}
