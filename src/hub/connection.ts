@@ -196,6 +196,7 @@ export class Connection {
     const { config, verdict, log } = server;
     const source = await Source.open(config, {
       verdict,
+      notes: server.store,
       log,
       signal: this.#stop.signal,
       account: await server.account(terms.sender),

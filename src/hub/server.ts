@@ -15,6 +15,7 @@ import { Offer, type Rules } from "./offer.ts";
 import { inScope, type Scope } from "./policy.ts";
 import { Rate } from "./rate.ts";
 import type { Session } from "./session.ts";
+import { recordSightings } from "./sightings.ts";
 
 export interface ServerContext {
   store: Store;
@@ -101,6 +102,10 @@ export class Server {
     return Math.max(this.config.connectTimeoutMs, this.config.requestTimeoutMs);
   }
 
+  get store(): Store {
+    return this.#context.store;
+  }
+
   get isGateway(): boolean {
     return this.rules.gateway;
   }
@@ -160,7 +165,10 @@ export class Server {
     this.changing(this.#context.sessions, () => {
       this.catalog = catalog;
     });
-    this.#withStore((store) => store.saveCatalog(this.name, this.#fingerprint, { catalog, verdict } satisfies Stored));
+    this.#withStore((store) => {
+      store.saveCatalog(this.name, this.#fingerprint, { catalog, verdict } satisfies Stored);
+      recordSightings(store, this.config, catalog);
+    });
   }
 
   /** Makes a change, and tells each of `sessions` which of its lists that altered. */

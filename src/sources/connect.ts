@@ -6,6 +6,7 @@ import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { MODERN_VERSION } from "../protocol.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
+import type { Notes } from "./gateway/schemas.ts";
 import { type Greeting, HANDSHAKES } from "./handshake.ts";
 import { type Handlers, Rpc } from "./rpc.ts";
 import type { TransportName, Wire } from "./wire.ts";
@@ -27,6 +28,8 @@ export interface ConnectOptions {
   signal: AbortSignal;
   log: Log;
   account?: Account;
+  /** Where a gateway's schemas are kept between runs. */
+  notes: Notes;
   capabilities: JsonObject;
 }
 
@@ -61,7 +64,7 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
 /** Each kind of wire loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
 async function wireMaker(
   { target, secrets }: ServerConfig,
-  { log, account }: ConnectOptions,
+  { log, account, notes }: ConnectOptions,
 ): Promise<(guess: Guess) => Wire> {
   if (target.transport === "stdio") {
     const { StdioWire } = await import("./stdio.ts");
@@ -69,7 +72,7 @@ async function wireMaker(
   }
   if (target.transport === "gateway") {
     const { GatewayWire } = await import("./gateway/wire.ts");
-    return () => new GatewayWire(target, secrets, log);
+    return () => new GatewayWire(target, secrets, log, notes);
   }
   const [{ HttpClient }, { SseWire }, { StreamableWire }] = await Promise.all([
     import("./http.ts"),
