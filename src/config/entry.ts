@@ -65,12 +65,26 @@ export interface RawEntry {
   value: unknown;
 }
 
+/** Where something is set: a file, and the keys that lead to it. */
+export interface Place {
+  file: string;
+  path: string[];
+}
+
+/** The last key is the server's name, which may have dots of its own. */
+export function pathOf({ key, name }: RawEntry): string[] {
+  return key.endsWith(`.${name}`) ? [...key.slice(0, -name.length - 1).split("."), name] : [key];
+}
+
 /** A server in the config: usable (`config`), faulty (`problem`), or with neither, turned off. */
 export interface Entry {
   name: string;
   prefix: string;
   config?: ServerConfig;
   problem?: string;
+  /** The problem is a variable or a secret that cannot be had. */
+  unset?: boolean;
+  place: Place;
   warnings: string[];
 }
 
@@ -132,6 +146,9 @@ function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport
   if (options.apiKey) headers.authorization = `Bearer ${options.apiKey}`;
   for (const [name, value] of Object.entries(options.headers)) headers[name.toLowerCase()] = value.trim();
   for (const [name, value] of Object.entries(headers)) {
+    // Node would send it, and the server would answer with a baffling 401.
+    if (value.includes("\u00a0"))
+      return { path: ["headers", name], message: "holds a no-break space; retype the space" };
     try {
       validateHeaderName(name);
       validateHeaderValue(name, value);
@@ -192,9 +209,10 @@ function secretsOf(options: ServerOptions, target: ServerConfig["target"], used:
 }
 
 /** Never throws: whatever is wrong with an entry disables that entry alone. */
-export async function readEntry({ name, file, key, value }: RawEntry, around: Surroundings): Promise<Entry> {
+export async function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
+  const { name, file, key, value } = raw;
   const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
-  const entry: Entry = { name, prefix: name, warnings: [] };
+  const entry: Entry = { name, prefix: name, place: { file, path: pathOf(raw) }, warnings: [] };
   const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
   if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
   if (!isObject(value)) return faulty([{ path: [], message: 'expected an object with a "command" or a "url"' }]);
@@ -203,7 +221,7 @@ export async function readEntry({ name, file, key, value }: RawEntry, around: Su
   if (typeof spelled.toolPrefix === "string" && spelled.toolPrefix.trim()) entry.prefix = spelled.toolPrefix.trim();
   if (spelled.enabled === false) return entry;
   const { expanded, used, missing } = await expand(spelled, around.variables);
-  if (missing.length > 0) return faulty(missing);
+  if (missing.length > 0) return { ...faulty(missing), unset: true };
 
   const schema = /^openclaw$/i.test(`${expanded.transport ?? expanded.type}`) ? gatewaySchema : serverSchema;
   const { value: options, wrong, unknown } = parseOptions<GatewayOptions>(schema, expanded);
@@ -229,5 +247,5 @@ export async function readEntry({ name, file, key, value }: RawEntry, around: Su
     roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
     secrets: secretsOf(options, target, used),
   };
-  return { name, prefix: options.toolPrefix ?? name, config, warnings };
+  return { ...entry, prefix: options.toolPrefix ?? name, config, warnings };
 }

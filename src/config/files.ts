@@ -52,6 +52,8 @@ export class ConfigFiles {
   value(file: string): unknown {
     const text = this.text(file);
     if (text === undefined) return undefined;
+    // An editor or a full disk may have cut it short, so this must not pass for a config with no servers.
+    if (!text.trim()) throw new Fault("usage", `${file} is empty. Put {} in it, or delete it.`);
     try {
       return JSON5.parse(text);
     } catch (error) {

@@ -4,6 +4,7 @@ import { compareText, type JsonObject, valueAt } from "../json.ts";
 import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
 import { type Entry, readEntry, type Surroundings } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
+import type { GatewayTarget } from "./gateway.ts";
 import { fromExposeConfig } from "./gateway-expose.ts";
 import type { Paths } from "./paths.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
@@ -30,6 +31,7 @@ export class ConfigLoader {
   readonly #resolveSecret?: Variables["resolve"];
   readonly #good = new Map<string, GoodFile>();
   #files?: ConfigFiles;
+  #around?: Surroundings;
   #dotenv: NodeJS.Dict<string> = {};
   /** Variables that the process got from `.env` at its start. For these, an edit of the file counts. */
   readonly #fromDotenv = new Set<string>();
@@ -92,11 +94,20 @@ export class ConfigLoader {
       },
       isOwn: this.#isOwn,
     };
+    this.#around = around;
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
     const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));
     const deny = [own, host].flatMap((file) => valueAt(file?.document, "tools", "deny") ?? []).map(String);
     const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
+  }
+
+  /** How to reach this machine's gateway, by the config as it was last loaded. */
+  async localGateway(): Promise<GatewayTarget> {
+    const raw = { name: "gateway", file: this.paths.gatewayConfig, key: "gateway", value: { transport: "openclaw" } };
+    const entry = this.#around && (await readEntry(raw, { ...this.#around, isOwn: () => false }));
+    if (entry?.config?.target.transport === "gateway") return entry.config.target;
+    throw new Fault("unreachable", `The gateway cannot be asked. ${entry?.problem}`);
   }
 
   /** OpenClaw's order: the process, then `.env`, then the `env` block of its config. */

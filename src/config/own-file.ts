@@ -5,7 +5,7 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { type Contribution, fromHostConfig, fromOwnConfig } from "./blocks.ts";
 import { Document } from "./document.ts";
-import type { RawEntry } from "./entry.ts";
+import { pathOf, type RawEntry } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
 import { isFacadeUrl, type Paths } from "./paths.ts";
 
@@ -19,8 +19,6 @@ export const STARTER = `// Changes here apply at once. For example:
 {
   servers: {},
 }`;
-
-const pathOf = ({ key, name }: RawEntry): string[] => [...key.slice(0, -name.length - 1).split("."), name];
 
 /** The file that our commands write, with what the rest of the config says of the same servers. */
 export class OwnFile {

@@ -208,7 +208,8 @@ function anchor(entry: JsonObject, folder: string): void {
 
 /** The words of a shell's command line. Windows paths keep their backslashes. */
 export function splitCommand(line: string): string[] {
-  const joined = line.replace(/\\\r?\n/g, " ");
+  // A line that is copied from a web page may have no-break spaces.
+  const joined = line.replace(/\\\r?\n|\u00a0/g, " ");
   return split(process.platform === "win32" ? joined.replaceAll("\\", "\\\\") : joined);
 }
 

@@ -1,0 +1,83 @@
+import { Fault, messageOf } from "../../errors.ts";
+import { EVERYONE } from "../../hub/connection.ts";
+import type { Hub } from "../../hub/hub.ts";
+import { loadSources } from "../../hub/load.ts";
+import { memoryOf } from "../../hub/memory.ts";
+import type { Server } from "../../hub/server.ts";
+
+export type Step =
+  "config" | "variables" | "command" | "DNS" | "connection" | "TLS" | "transport" | "sign-in" | "listing" | "schemas";
+
+export interface Failure {
+  step: Step;
+  /** What went wrong, and what to do. */
+  problem: string;
+}
+
+/** What one real attempt to reach a server showed. */
+export interface Trial {
+  failure?: Failure;
+  /** From nothing to its list of tools. Absent if it was running already. */
+  startMs?: number;
+  memoryBytes?: number;
+}
+
+/** The steps on the way to a server's tools, in order. */
+export function stepsOf({ config: { target } }: Server): Step[] {
+  if (target.transport === "stdio") return ["config", "variables", "command", "transport", "listing", "schemas"];
+  const tls: Step[] = target.url.startsWith("https:") ? ["TLS"] : [];
+  return ["config", "variables", "DNS", "connection", ...tls, "sign-in", "transport", "listing", "schemas"];
+}
+
+/**
+ * The step at which a connection failed, by the words of its error, and what to do if the error does not say. Probes
+ * of our own would miss what the real connection does, such as going through a proxy.
+ */
+const SIGNS: [Step, RegExp, string][] = [
+  ["DNS", /ENOTFOUND|EAI_AGAIN|EAI_FAIL/, 'Check the host name in its "url", and this machine\'s DNS.'],
+  ["TLS", /wrong version number|packet length too long/, 'That port does not speak TLS; try http:// in its "url".'],
+  [
+    "TLS",
+    /certificate|\bSSL|\bTLS\b|clientCert|clientKey|caCert/i,
+    'For a private CA, set "caCert". A server that wants a client certificate needs "clientCert" and "clientKey".',
+  ],
+  ["connection", /cannot be reached/, 'Start the server, or correct the host and port in its "url".'],
+];
+
+function failureOf(server: Server, error: unknown, connected: boolean): Failure {
+  const problem = server.blame(error).message.replace(`Server "${server.name}": `, "");
+  if (error instanceof Fault && error.kind === "unauthorized") return { step: "sign-in", problem };
+  if (connected) return { step: "listing", problem };
+  const message = messageOf(error);
+  if (server.config.target.transport === "stdio") {
+    return { step: /^it (could not|cannot) start/.test(message) ? "command" : "transport", problem };
+  }
+  // What a server answered may hold any words.
+  const signs = /\bHTTP \d{3}|handshake:/.test(message) ? [] : SIGNS;
+  const [step = "transport", , fix] = signs.find(([, sign]) => sign.test(message)) ?? [];
+  if (/did not answer within/.test(message)) return { step: "connection", problem };
+  return { step, problem: fix ? `${problem} ${fix}` : problem };
+}
+
+/** Reads a server's catalog afresh. A process that was started for it stops again, and nobody's session is touched. */
+export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
+  // Only a sender has an account there, so what one of them last saw is all that can be known.
+  if (server.perSender && server.catalog) return {};
+  await loadSources();
+  server.worked();
+  const before = hub.pool.connectionsOf(server);
+  const began = performance.now();
+  let connected = false;
+  try {
+    const connection = before.find(({ owner }) => owner === EVERYONE) ?? hub.pool.spare(server);
+    return await connection.hold(async () => {
+      const { pid } = await connection.started;
+      connected = true;
+      await (connection.catalog ? connection.readCatalog() : connection.listed);
+      const startMs = before.includes(connection) ? undefined : Math.round(performance.now() - began);
+      return { startMs, memoryBytes: await memoryOf(pid === undefined ? [] : [pid]) };
+    });
+  } catch (error) {
+    return { failure: failureOf(server, error, connected) };
+  }
+}
