@@ -159,6 +159,10 @@ function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport
   if (options.auth?.grant === "client_credentials" && !options.auth.clientId) {
     return { path: ["auth", "clientId"], message: 'the "client_credentials" grant needs one' };
   }
+  if (options.oauth?.authProfileId) {
+    const cure = 'remove this and run "clawspan auth", or leave the server in OpenClaw\'s mcp.servers';
+    return { path: ["oauth", "authProfileId"], message: `Clawspan cannot use OpenClaw's auth profiles; ${cure}` };
+  }
   const signIn = options.auth || options.oauth || !headers.authorization ? signInOptions(options) : undefined;
   // As in OpenClaw, OAuth wins over a fixed header, which would be everyone's account.
   if (signIn) delete headers.authorization;

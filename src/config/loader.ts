@@ -102,6 +102,11 @@ export class ConfigLoader {
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 
+  /** A variable as `${NAME}` would give it, by the config as it was last loaded. */
+  variable(name: string): string | undefined {
+    return this.#around?.variables.get(name);
+  }
+
   /** How to reach this machine's gateway, by the config as it was last loaded. */
   async localGateway(): Promise<GatewayTarget> {
     const raw = { name: "gateway", file: this.paths.gatewayConfig, key: "gateway", value: { transport: "openclaw" } };
