@@ -275,8 +275,11 @@ const definitions = { tree: object({ "kids[]": { type: "array", items: { $ref: "
 function asModel(value, schema) {
   const aliases = new Map();
   JSON.stringify(schema, (key, member) => {
-    const real = typeof member?.description === "string" && /Stands for (".*")\./.exec(member.description);
-    if (real) aliases.set(JSON.parse(real[1]), key);
+    for (const [alias, property] of key === "properties" ? Object.entries(member) : []) {
+      const notes = [property, ...(property.anyOf ?? [])].map((each) => each.description).join("\n");
+      const real = /Stands for (".*?")\./.exec(notes);
+      if (real) aliases.set(JSON.parse(real[1]), alias);
+    }
     return member;
   });
   return JSON.parse(JSON.stringify(value), (_, member) =>
@@ -298,7 +301,9 @@ test.each(AUDIENCES)("for %s, valid arguments fit the repaired schema and come b
     expect(misfit(args, new SchemaDocument(original))).toBeUndefined();
 
     for (const keyword of ["anyOf", "oneOf", "allOf"]) expect(tool.inputSchema).not.toHaveProperty(keyword);
-    for (const part of new SchemaDocument(tool.inputSchema).all) {
+    // OpenClaw drops definitions itself.
+    const sent = audience === "host" ? { ...tool.inputSchema, definitions: {} } : tool.inputSchema;
+    for (const part of new SchemaDocument(sent).all) {
       expect(part).not.toHaveProperty("pattern");
       expect(part).not.toHaveProperty("$ref");
       for (const name of Object.keys(part.properties ?? {})) expect(name).toMatch(/^[\w.-]{1,64}$/);

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../json.ts";
 import type { Audience } from "./tool.ts";
-import { listOf, mapMembers, membersOf, quote } from "./values.ts";
+import { mapMembers, membersOf, quote } from "./values.ts";
 
 /** The `_meta` member that holds what a strict client would have refused. */
 const ORIGINAL = "clawspan/original";
@@ -40,8 +40,13 @@ const OPTIONAL_MEMBERS = new Map<string, (value: unknown) => boolean>([
   ["description", isString],
   ["mimeType", isString],
   ["size", (size) => typeof size === "number"],
-  ["icons", (icons) => Array.isArray(icons) && listOf(icons).every((icon) => isString(membersOf(icon).src))],
+  ["icons", (icons) => Array.isArray(icons) && icons.every(isIcon)],
 ]);
+
+function isIcon(icon: unknown): boolean {
+  const { src, mimeType = "", sizes = [], theme = "light" } = membersOf(icon);
+  return Array.isArray(sizes) && [src, mimeType, ...sizes].every(isString) && (theme === "light" || theme === "dark");
+}
 
 export function textBlock(text: string): JsonObject {
   return { type: "text", text };

@@ -27,6 +27,7 @@ const FORMS = new Map<string, Test>([
   ...each(["examples"], Array.isArray),
   ...each(["enum"], (value) => listOf(value).length > 0),
   ...each(["required"], isNames),
+  ...each(["dependencies"], isObject),
   ...each(["dependentRequired"], (value) => isObject(value) && Object.values(value).every(isNames)),
   ...each(
     ["type"],
