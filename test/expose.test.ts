@@ -7,6 +7,8 @@ import { local, test } from "./support/test.ts";
 
 const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
 const TOKEN = "the-gateway-token";
+const JPEG = Buffer.from("ffd8ffe0", "hex");
+const IMAGE = { type: "image", data: JPEG.toString("base64"), mimeType: "image/jpeg" };
 const DONE = { content: [{ type: "text", text: "done" }] };
 
 /**
@@ -124,17 +126,19 @@ describe.concurrent("expose's config", () => {
       additionalProperties: false,
     };
     const tools = [
-      { name: "draw", parameters },
+      { name: "draw", description: null, parameters },
       { description: "?" },
       { name: "text", parameters: { type: "string" } },
     ];
     save(home.file("a.json"), Buffer.from(`\uFEFF${JSON.stringify({ tools })}`, "utf16le"));
     save(home.file("b.json"), "{");
     const settings = { ...env, OPENCLAW_MCP_TOOLS: "pdf", OPENCLAW_MCP_CUSTOM_TOOLS: "a.json,b.json,c.json" };
-    const properties = { ...parameters.properties, sessionKey: expect.objectContaining({ type: "string" }) };
+    // As for any server, the hub writes references out.
+    const { $defs, ...rest } = parameters;
+    const properties = { ...rest.properties, at: $defs.point, sessionKey: expect.objectContaining({ type: "string" }) };
     expect(await schemas(await expose(home, settings))).toEqual({
       pdf: expect.anything(),
-      draw: { ...parameters, properties },
+      draw: { ...rest, properties },
     });
     const { stderr } = await home.run("expose", { env: settings });
     for (const cause of ["tools.1.name", "tools.2.parameters.type", "b.json does not parse", "c.json does not exist"]) {
@@ -170,12 +174,11 @@ describe.concurrent("a call to the gateway", () => {
   test("keeps images, files and details", async ({ home }) => {
     const client = await expose(home, (await fakeGateway(home)).env);
     const through = (result) => client.call("browser", { reply: { result } });
-    const image = { type: "image", data: "aGk=", mimeType: "image/png" };
     const file = { type: "file", data: "aGk=", mimeType: "application/pdf", name: "a b.pdf" };
-    const mixed = await through({ content: [image, file, { type: "odd" }], details: { path: "/a" } });
+    const mixed = await through({ content: [IMAGE, file, { type: "odd" }], details: { path: "/a" } });
     expect(mixed).toEqual({
       content: [
-        image,
+        IMAGE,
         expect.objectContaining({ resource: { uri: "openclaw:///a%20b.pdf", mimeType: file.mimeType, blob: "aGk=" } }),
         { type: "text", text: '{"type":"odd"}' },
       ],
@@ -185,6 +188,19 @@ describe.concurrent("a call to the gateway", () => {
     const mirrored = await through({ content: [{ type: "text", text: JSON.stringify(details, null, 2) }], details });
     expect(mirrored).toMatchObject({ structuredContent: details, isError: true });
     expect(await through({ rooms: [] })).toEqual({ content: [{ type: "text", text: '{"rooms":[]}' }] });
+  });
+
+  test("gets back a screenshot that the gateway only described, and no other file", async ({ home }) => {
+    const client = await expose(home, (await fakeGateway(home)).env);
+    const added = async (tool, path) => {
+      const result = { ...DONE, details: { path, vision: { model: "seer" } } };
+      return (await client.call(tool, { reply: { result } })).content.slice(1);
+    };
+    const shot = save(home.file("media/browser/1.jpg"), JPEG);
+    expect(await added("browser", shot)).toEqual([IMAGE]);
+    expect(await added("canvas", shot)).toEqual([]);
+    expect(await added("browser", save(home.file("photos/1.jpg"), JPEG))).toEqual([]);
+    expect(await added("browser", home.file("media/browser/gone.png"))).toEqual([]);
   });
 
   test("that fails says what to do, runs once, and never quotes the token", async ({ home }) => {
