@@ -1,14 +1,26 @@
 import { defineConfig } from "tsdown";
 import { licenses } from "./scripts/licenses.js";
 
-// Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
-export default defineConfig({
-  entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
-  platform: "node",
-  target: "node24",
-  fixedExtension: false,
-  dts: false,
-  deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
-  plugins: [licenses()],
-  logLevel: "warn",
-});
+export default defineConfig([
+  // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
+  {
+    entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
+    platform: "node",
+    target: "node24",
+    fixedExtension: false,
+    dts: false,
+    deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
+    plugins: [licenses()],
+    logLevel: "warn",
+  },
+  {
+    entry: "src/console/main.ts",
+    outDir: "dist/console",
+    copy: "src/console/style.css",
+    platform: "browser",
+    target: "es2024",
+    minify: true,
+    dts: false,
+    logLevel: "warn",
+  },
+]);

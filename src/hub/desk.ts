@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -17,6 +17,9 @@ export interface Slip {
   params: JsonObject;
   askedAt: number;
 }
+
+/** Questions of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
+const QUESTIONS_PER_CALLER = 50;
 
 interface Entry {
   slip: Slip;
@@ -58,15 +61,9 @@ export class Desk {
     if (!this.linkTo) {
       throw new Fault("awaiting", "it needs an answer from a person. Run this in a terminal, or with a hub running.");
     }
-    const count = this.#live().length;
+    this.#live();
     let entry = this.#entries.get(key);
-    if (!entry || entry.claimant) {
-      if (count >= LIMITS.waitingQuestions)
-        throw new Fault("limit", `${count} questions are waiting for the owner already.`);
-      const slip = { ...question, id: randomBytes(12).toString("base64url"), askedAt: Date.now() };
-      entry = { slip, answered: Promise.withResolvers() };
-      this.#entries.set(key, entry);
-    }
+    if (!entry || entry.claimant) entry = this.#post(key, question);
     await settlesWithin(entry.answered.promise, LIMITS.answerWaitMs, signal);
     if (entry.claimant) return this.ask(key, question, claimant, signal);
     if (!entry.answer || signal?.aborted) {
@@ -80,6 +77,15 @@ export class Desk {
     return entry.answer;
   }
 
+  /** For a caller who is at the desk already. The question is there for as long as its call waits. */
+  async hold(question: Omit<Slip, "id" | "askedAt">, signal: AbortSignal): Promise<JsonObject> {
+    const key = randomUUID();
+    const entry = this.#post(key, question);
+    await settlesWithin(entry.answered.promise, LIMITS.questionMs, signal);
+    this.#entries.delete(key);
+    return entry.answer ?? { action: "cancel" };
+  }
+
   /** Ends a call's claims: its answers are spent, unless it has to come again. */
   release(claimant: object, spent: boolean): void {
     for (const [key, entry] of this.#entries) {
@@ -87,6 +93,18 @@ export class Desk {
       if (spent) this.#entries.delete(key);
       else entry.claimant = undefined;
     }
+  }
+
+  #post(key: string, question: Omit<Slip, "id" | "askedAt">): Entry {
+    const live = this.#live();
+    const own = live.filter(({ slip }) => slip.caller === question.caller);
+    if (live.length >= LIMITS.waitingQuestions || own.length >= QUESTIONS_PER_CALLER) {
+      throw new Fault("limit", "too many questions are waiting for the owner already, who finds them in the console.");
+    }
+    const slip = { ...question, id: randomBytes(12).toString("base64url"), askedAt: Date.now() };
+    const entry = { slip, answered: Promise.withResolvers<void>() };
+    this.#entries.set(key, entry);
+    return entry;
   }
 
   #live(): Entry[] {

@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Hub } from "../hub/hub.ts";
+import { requireOwnSite } from "../serve/guards.ts";
 import { answer } from "../serve/replies.ts";
+import { endpointIn, ScopedEndpoints } from "../serve/scoped.ts";
 import { mountSite, type PageHandler, siteAt } from "../serve/site/site.ts";
 import type { Host } from "./host.ts";
 import { SITE_PATH } from "./site-routes.ts";
@@ -9,17 +11,37 @@ import { SITE_PATH } from "./site-routes.ts";
 export class Site {
   readonly #hub: Hub;
   readonly #pages: PageHandler;
+  readonly #endpoints: ScopedEndpoints;
 
   constructor(hub: Hub, host: Host) {
     this.#hub = hub;
+    this.#endpoints = new ScopedEndpoints(hub);
     this.#pages = mountSite(hub, () =>
       siteAt(hub.config.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
     );
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
-    answer(response, this.#hub.log, () => this.#pages((request.url ?? "").slice(SITE_PATH.length), request, response));
+    answer(response, this.#hub.log, async () => {
+      const path = (request.url ?? "").slice(SITE_PATH.length);
+      const segment = endpointIn(path);
+      // The page's addresses are relative, so it needs its slash.
+      if (/^(\?|$)/.test(path)) return void response.writeHead(308, { location: `.${SITE_PATH}/` }).end();
+      if (segment === undefined) return this.#pages(path, request, response);
+      // The gateway answers under any name. A rebound one gains nothing, since every request needs a token.
+      requireOwnSite(request, () => true);
+      await this.#endpoints.handle(segment, request, response);
+    });
   }
 
-  async close(): Promise<void> {}
+  /** For a request that the host has let in. */
+  handleTab(response: ServerResponse): void {
+    answer(response, this.#hub.log, async () => {
+      (await import("../serve/site/routes.ts")).sendTab(this.#hub, `.${SITE_PATH}/`, response);
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#endpoints.close();
+  }
 }

@@ -5,20 +5,35 @@ import { Refusal } from "./replies.ts";
 
 const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-connecting-ip|true-client-ip|tailscale-.*)$/;
 
+export function bearerOf(request: IncomingMessage): string {
+  return /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
+}
+
+export function hasBearer(request: IncomingMessage, secret: string): boolean {
+  return timingSafeEqual(hash("sha256", bearerOf(request), "buffer"), hash("sha256", secret, "buffer"));
+}
+
 export function requireBearer(request: IncomingMessage, secret: string): void {
-  const [, given = ""] = /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "") ?? [];
-  if (!timingSafeEqual(hash("sha256", given, "buffer"), hash("sha256", secret, "buffer"))) {
+  if (!hasBearer(request, secret)) {
     throw new Refusal(401, "A valid bearer token is required, as the header Authorization: Bearer <token>.");
   }
 }
 
-/** Refuses what a web page could send: a request from another site, or to a name that was rebound to this machine. */
-export function requireOwnSite(request: IncomingMessage, isOurs: (hostname: string) => boolean = isLoopback): void {
-  const { host, origin } = request.headers;
-  const target = URL.parse(`http://${host}`);
+type NameCheck = (hostname: string) => boolean;
+
+/** Refuses a request to a name that was rebound to this machine. */
+export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isLoopback): URL {
+  const target = URL.parse(`http://${request.headers.host}`);
   if (!target || !isOurs(target.hostname)) {
     throw new Refusal(403, "The Host header is not one of this server's names. To add a name, use --allow-host.");
   }
+  return target;
+}
+
+/** Also refuses a request from a page of another site. */
+export function requireOwnSite(request: IncomingMessage, isOurs?: NameCheck): void {
+  const target = requireOwnHost(request, isOurs);
+  const { origin } = request.headers;
   const page = origin === undefined ? target : URL.parse(origin);
   if (!page || !(isLoopback(page.hostname) || page.hostname === target.hostname)) {
     throw new Refusal(403, "Requests from this Origin are not allowed.");

@@ -1,9 +1,11 @@
 import { hostname, networkInterfaces } from "node:os";
 import { isAddress, isLoopback } from "../addresses.ts";
 import type { Hub } from "../hub/hub.ts";
+import { BEARER_PREFIX } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
-import { requireBearer, requireOwnSite } from "./guards.ts";
+import { bearerOf, hasBearer, requireOwnHost, requireOwnSite } from "./guards.ts";
 import { type Listener, listen } from "./listen.ts";
+import { endpointIn, ScopedEndpoints } from "./scoped.ts";
 import { mountSite, type PageHandler, siteAt } from "./site/site.ts";
 
 export interface HttpOptions {
@@ -17,7 +19,6 @@ export interface HttpOptions {
   server?: string;
 }
 
-const ROUTE = /^\/mcp(?:\/([^/?]*)\/?)?(?:\?|$)/;
 const OWNER = "serve";
 
 /** `/mcp` has every server, and `/mcp/<server>` has one. */
@@ -28,16 +29,23 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   );
   const isOurs = (name: string): boolean => isLoopback(name) || names.has(name) || (open && isAddress(name));
   const isPublic = (name: string): boolean => name === URL.parse(hub.config.publicOrigin ?? "")?.hostname;
-  const endpoints = new Endpoints(hub, OWNER, "bare", () => ({ sender: OWNER, agent: OWNER }));
+  const isOursOrPublic = (name: string): boolean => isOurs(name) || isPublic(name);
+  const identify = () => ({ sender: OWNER, agent: OWNER });
+  const own = new Endpoints(hub, { token: OWNER, naming: "bare", identify });
+  const scoped = new ScopedEndpoints(hub);
+  const { token, server = "" } = options;
 
   const listener: Listener = await listen(options, hub.log, async (request, response) => {
     const path = request.url ?? "";
-    const route = ROUTE.exec(path);
+    const segment = endpointIn(path);
+    if (segment === undefined) {
+      requireOwnHost(request, isOursOrPublic);
+      return pages(path, request, response);
+    }
     // Without a token, the endpoints never answer under the public name.
-    requireOwnSite(request, (name) => isOurs(name) || (isPublic(name) && !(route && options.token === undefined)));
-    if (!route) return pages(path, request, response);
-    if (options.token !== undefined) requireBearer(request, options.token);
-    await endpoints.handle(route[1] || (options.server ?? ""), request, response);
+    requireOwnSite(request, token === undefined ? isOurs : isOursOrPublic);
+    const isOwner = token === undefined ? !bearerOf(request).startsWith(BEARER_PREFIX) : hasBearer(request, token);
+    await (isOwner ? own : scoped).handle(segment || server, request, response);
   });
   const here = listener.origin.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//127.0.0.1:");
   const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.publicOrigin, here));
@@ -47,13 +55,13 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     isAddress(name) && !isLoopback(name) ? open && local.includes(name.replace(/^\[|\]$/g, "")) : isOurs(name);
   hub.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
   await hub.reload();
-  return { origin: listener.origin, close: () => endpoints.close().then(listener.close) };
+  return { origin: listener.origin, close: () => Promise.all([own.close(), scoped.close()]).then(listener.close) };
 }
 
 /** The pages alone, on a loopback port of their own, for a hub that is served over stdio. */
 export async function servePages(hub: Hub): Promise<Listener> {
   const listener: Listener = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
-    requireOwnSite(request);
+    requireOwnHost(request);
     await pages(request.url ?? "", request, response);
   });
   const pages: PageHandler = mountSite(hub, () => siteAt(undefined, listener.origin));

@@ -1,17 +1,80 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { messageOf } from "../../errors.ts";
+import { Fault, messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { Refusal } from "../replies.ts";
+import { RpcError } from "../../protocol.ts";
+import { revokeToken } from "../../store/tokens.ts";
+import { Refusal, readJson, sendJson } from "../replies.ts";
+import { ACTS, type Handler, READS } from "./api.ts";
+import { CODE_HEADER, KEY_HEADER } from "./contract.ts";
+import { newViewerKey, requireVisitor, signIn } from "./owner.ts";
+import { sendPage } from "./page.ts";
+
+const HANDLERS = new Map<string, Handler>([
+  ...Object.entries(READS).map(([name, handler]) => [`GET /api/${name}`, handler] as const),
+  ...Object.entries(ACTS).map(([name, handler]) => [`POST /api/${name}`, handler] as const),
+]);
+
+/** A sandboxed frame has the origin `null`. It is never allowed credentials, so it has only the key that it was given. */
+const API_HEADERS = new Map([
+  ["access-control-allow-origin", "null"],
+  ["access-control-allow-headers", `content-type, ${KEY_HEADER}, ${CODE_HEADER}`],
+  ["access-control-max-age", "600"],
+  ["cache-control", "no-store"],
+  ["x-content-type-options", "nosniff"],
+]);
+
+async function api(hub: Hub, url: URL, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+  const { method, headers } = request;
+  if (method === "OPTIONS") return;
+  // Browsers say where a request comes from, which holds behind a proxy that rewrites Host too.
+  if (/^(cross|same)-site$/.test(`${headers["sec-fetch-site"]}`) && headers.origin !== "null") {
+    throw new Refusal(403, "Requests from other sites are not allowed.");
+  }
+  const line = `${method} ${url.pathname}`;
+  if (line === "POST /api/session") return { key: signIn(hub.store, request, response) };
+  const visitor = requireVisitor(hub.store, request);
+  if (line === "DELETE /api/session") return void revokeToken(hub.store, visitor.id);
+  const handler = HANDLERS.get(line);
+  if (!handler) throw new Refusal(404, "The console's API has no such route.");
+  const canAct = visitor.kind === "browser";
+  if (method !== "GET" && !canAct) throw new Refusal(403, 'This needs a code from "clawspan console".');
+  const gone = new AbortController();
+  response.once("close", () => response.writableEnded || gone.abort());
+  const input = method === "GET" ? Object.fromEntries(url.searchParams) : await readJson(request);
+  return handler({ hub, canAct, signal: gone.signal }, input);
+}
+
+async function finishSignIn(hub: Hub, query: URLSearchParams, response: ServerResponse): Promise<void> {
+  try {
+    const heading = `Signed in to ${await hub.accounts.finish(query)}`;
+    sendPage(response, { view: "notice", heading, text: "You can close this page." });
+  } catch (error) {
+    sendPage(response, { view: "notice", heading: "Not signed in", text: messageOf(error) }, 400);
+  }
+}
 
 export async function route(hub: Hub, path: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const { pathname, searchParams } = new URL(`http://site${path}`);
-  if (pathname !== "/oauth/callback" || request.method !== "GET") {
-    throw new Refusal(404, "The endpoints are /mcp and /mcp/<server>.");
+  const url = URL.parse(`http://site/${path.slice(1)}`);
+  if (url?.pathname.startsWith("/api/")) {
+    response.setHeaders(API_HEADERS);
+    const result = await api(hub, url, request, response).catch((error) => {
+      throw error instanceof Fault || error instanceof RpcError ? new Refusal(400, error.message) : error;
+    });
+    return sendJson(response, 200, result ?? {});
   }
-  const [status, text] = await hub.accounts.finish(searchParams).then(
-    (server) => [200, `Signed in to ${server}. You can close this page.`] as const,
-    (error) => [400, messageOf(error)] as const,
-  );
-  response.writeHead(status, { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff" });
-  response.end(text);
+  switch (request.method === "GET" && url?.pathname) {
+    case "/":
+      return sendPage(response, { view: "console" });
+    case "/question":
+      return sendPage(response, { view: "question" });
+    case "/oauth/callback":
+      return finishSignIn(hub, new URLSearchParams(url?.search), response);
+    default:
+      throw new Refusal(404, "The endpoints are /mcp and /mcp/<server>. The console is at /.");
+  }
+}
+
+/** The console, to look at, for someone whom the face has signed in by its own means. */
+export function sendTab(hub: Hub, site: string, response: ServerResponse): void {
+  sendPage(response, { view: "tab", site, key: newViewerKey(hub.store), url: `${hub.site?.().url}/` });
 }

@@ -1,0 +1,48 @@
+import { type Acts, CODE_HEADER, KEY_HEADER, type Reads } from "../serve/site/contract.ts";
+
+const { site = "", key: lentKey } = document.body.dataset;
+const STORED = "clawspan-key";
+
+/** In the Control UI the page is sandboxed: it has no storage, no cookie, no form submission and no new windows. */
+export const inFrame = lentKey !== undefined;
+let frameKey = lentKey;
+
+export class SignedOut extends Error {}
+
+async function send<T>(method: string, path: string, body?: unknown, headers = {}): Promise<T> {
+  const key = frameKey ?? localStorage.getItem(STORED) ?? "";
+  const response = await fetch(`${site}api/${path}`, {
+    method,
+    headers: { "content-type": "application/json", [KEY_HEADER]: key, ...headers },
+    body: JSON.stringify(body),
+  }).catch(() => Promise.reject(new Error("The hub does not answer.")));
+  if (response.ok) return response.json();
+  const refusal = await response.json().catch(() => undefined);
+  const message = refusal?.error?.message ?? `The hub answered with HTTP ${response.status}.`;
+  throw response.status === 401 ? new SignedOut(message) : new Error(message);
+}
+
+export function read<Name extends keyof Reads>(
+  name: Name,
+  ...[query]: Parameters<Reads[Name]>
+): Promise<ReturnType<Reads[Name]>> {
+  return send("GET", `${name}?${new URLSearchParams(query)}`);
+}
+
+export function act<Name extends keyof Acts>(
+  name: Name,
+  body: Parameters<Acts[Name]>[0],
+): Promise<ReturnType<Acts[Name]>> {
+  return send("POST", name, body);
+}
+
+export async function signIn(code: string): Promise<void> {
+  const { key } = await send<{ key: string }>("POST", "session", undefined, { [CODE_HEADER]: code.replace(/\W/g, "") });
+  if (inFrame) frameKey = key;
+  else localStorage.setItem(STORED, key);
+}
+
+export async function signOut(): Promise<void> {
+  await send("DELETE", "session");
+  localStorage.removeItem(STORED);
+}

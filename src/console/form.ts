@@ -1,0 +1,176 @@
+import { h } from "./dom.ts";
+import { json } from "./format.ts";
+
+type Json = Record<string, unknown>;
+type Choice = { value: unknown; label: string };
+
+interface Control {
+  element: HTMLElement;
+  /** Undefined leaves the field out. */
+  read(): unknown;
+}
+
+export interface SchemaForm {
+  element: HTMLFormElement;
+  /** What is filled in so far. */
+  draft(): Json;
+  /** Undefined if a field is wrong, which the browser then points out. */
+  read(): Json | undefined;
+}
+
+const INPUT_TYPES = new Map([
+  ["email", "email"],
+  ["uri", "url"],
+  ["date", "date"],
+]);
+const YES_OR_NO = [
+  { value: true, label: "Yes" },
+  { value: false, label: "No" },
+];
+
+// A schema comes from a server, so any part of it may be anything.
+export const objectIn = (value: unknown): Json =>
+  value instanceof Object && !Array.isArray(value) ? (value as Json) : {};
+export const textIn = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+const numberIn = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
+
+/** Sees through a local `$ref`, and through "this or null". */
+function plain(given: unknown, root: Json): Json {
+  const field = objectIn(given);
+  const branches = listIn(field.anyOf ?? field.oneOf).filter((branch) => objectIn(branch).type !== "null");
+  const own = { ...(branches.length === 1 ? objectIn(branches[0]) : {}), ...field };
+  const path = textIn(own.$ref)?.split("/").slice(1);
+  const merged = { ...objectIn(path?.reduce<unknown>((parent, key) => objectIn(parent)[key], root)), ...own };
+  const types = [merged.type].flat().filter((type) => type !== "null");
+  return { ...merged, type: types.length === 1 ? types[0] : undefined };
+}
+
+/** The values of an enumeration, in any of the ways that MCP writes one. Empty for any other field. */
+export function choicesOf(field: Json): Choice[] {
+  const label = (title: unknown, value: unknown): string => textIn(title) ?? textIn(value) ?? json(value);
+  const listed = listIn(field.enum).map((value, at) => ({ value, label: label(listIn(field.enumNames)[at], value) }));
+  const branches = listIn(field.oneOf ?? field.anyOf).map(objectIn);
+  if (listed.length > 0 || !branches.every((branch) => "const" in branch)) return listed;
+  return branches.map((branch) => ({ value: branch.const, label: label(branch.title, branch.const) }));
+}
+
+function oneOf(choices: Choice[], field: Json, required: boolean): Control {
+  const options = choices.map(({ value, label }, at) =>
+    h("option", { value: at, selected: value === field.default }, label),
+  );
+  const element = h("select", { required }, h("option", { value: "" }, required ? "Choose…" : "Not set"), ...options);
+  return { element, read: () => choices[element.selectedIndex - 1]?.value };
+}
+
+function someOf(choices: Choice[], field: Json, required: boolean): Control {
+  const boxes = choices.map(({ value }) =>
+    h("input", { type: "checkbox", checked: listIn(field.default).includes(value) }),
+  );
+  const labels = choices.map(({ label }, at) => h("label", {}, boxes[at], label));
+  const read = (): unknown => {
+    const values = choices.filter((_, at) => boxes[at]?.checked).map(({ value }) => value);
+    const least = values.length > 0 || required ? (numberIn(field.minItems) ?? 0) : 0;
+    const most = numberIn(field.maxItems) ?? choices.length;
+    boxes[0]?.setCustomValidity(values.length < least || values.length > most ? `Choose ${least} to ${most}.` : "");
+    // To leave it out would bring back a default that was just unticked.
+    return values.length > 0 || required || listIn(field.default).length > 0 ? values : undefined;
+  };
+  return { element: h("div", { class: "choices", role: "group" }, ...labels), read };
+}
+
+function number(field: Json, required: boolean): Control {
+  const step = field.type === "integer" ? 1 : "any";
+  const [min, max, value] = [field.minimum, field.maximum, field.default].map(numberIn);
+  const element = h("input", { type: "number", required, step, min, max, value });
+  return { element, read: () => (element.value === "" ? undefined : element.valueAsNumber) };
+}
+
+function text(field: Json, required: boolean): Control {
+  const type = INPUT_TYPES.get(`${field.format}`);
+  const common = { required, minlength: numberIn(field.minLength), autocapitalize: "off" };
+  const placeholder = field.format === "date-time" ? new Date().toISOString().replace(/\.\d+/, "") : undefined;
+  const element = type ? h("input", { type, ...common }) : h("textarea", { rows: 1, placeholder, ...common });
+  element.value = textIn(field.default) ?? "";
+  const read = (): unknown => {
+    // `maxlength` would cut pasted text short without a word.
+    const most = numberIn(field.maxLength) ?? Number.POSITIVE_INFINITY;
+    element.setCustomValidity([...element.value].length > most ? `Use at most ${most} characters.` : "");
+    return element.value || undefined;
+  };
+  return { element, read };
+}
+
+function anyJson(field: Json, required: boolean): Control {
+  const placeholder = { array: "JSON, as in [ … ]", object: "JSON, as in { … }" }[`${field.type}`] ?? "JSON";
+  const element = h("textarea", {
+    class: "code",
+    rows: 2,
+    required,
+    placeholder,
+    spellcheck: "false",
+    autocapitalize: "off",
+  });
+  element.value = JSON.stringify(field.default, null, 2) ?? "";
+  const read = (): unknown => {
+    element.setCustomValidity("");
+    try {
+      return element.value.trim() ? JSON.parse(element.value) : undefined;
+    } catch {
+      return element.setCustomValidity('This is not JSON. Text goes in "double quotes".');
+    }
+  };
+  return { element, read };
+}
+
+function controlFor(field: Json, root: Json, required: boolean): Control {
+  const choices = field.type === "boolean" ? YES_OR_NO : choicesOf(field);
+  const items = field.type === "array" ? choicesOf(plain(field.items, root)) : [];
+  if (choices.length > 0) return oneOf(choices, field, required);
+  if (items.length > 0) return someOf(items, field, required);
+  if (field.type === "number" || field.type === "integer") return number(field, required);
+  return field.type === "string" ? text(field, required) : anyJson(field, required);
+}
+
+let fields = 0;
+
+function labelled({ element }: Control, name: string, field: Json, required: boolean): HTMLElement {
+  const id = `field-${fields++}`;
+  const hint = textIn(field.description);
+  element.id = id;
+  element.setAttribute("aria-labelledby", `${id}-label`);
+  if (hint) element.setAttribute("aria-describedby", `${id}-hint`);
+  const label = h("label", { for: id, id: `${id}-label` }, textIn(field.title) ?? name);
+  const head = h("div", "field-head", label, required && h("span", { "aria-hidden": "true" }, "required"));
+  return h("div", "field", head, element, hint && h("p", { class: "hint", id: `${id}-hint` }, hint));
+}
+
+function formOf(rows: HTMLElement[], draft: () => Json): SchemaForm {
+  const element = h("form", {}, ...rows);
+  const read = (): Json | undefined => {
+    const values = draft();
+    return element.reportValidity() ? values : undefined;
+  };
+  return { element, draft, read };
+}
+
+/** A field for each property of an object's schema. What has no control of its own is typed as JSON. */
+export function schemaForm(schema: Json): SchemaForm {
+  const parts = Object.entries(objectIn(schema.properties)).map(([name, given]) => {
+    const field = plain(given, schema);
+    const required = listIn(schema.required).includes(name);
+    const control = controlFor(field, schema, required);
+    return { name, control, row: labelled(control, name, field, required) };
+  });
+  const draft = (): Json => Object.fromEntries(parts.map(({ name, control }) => [name, control.read()]));
+  return formOf(
+    parts.map(({ row }) => row),
+    draft,
+  );
+}
+
+/** The whole object as JSON, for what fields cannot say. */
+export function jsonForm(initial: Json): SchemaForm {
+  const control = anyJson({ type: "object", default: initial }, true);
+  return formOf([labelled(control, "Arguments", {}, false)], () => control.read() as Json);
+}

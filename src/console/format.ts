@@ -1,0 +1,30 @@
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function megabytes(bytes: number): string {
+  return `${Math.round(bytes / 1e6).toLocaleString("en")} MB`;
+}
+
+export function duration(ms: number): string {
+  const rounded = (value: number): number => (value < 10 ? Number(value.toFixed(1)) : Math.round(value));
+  return ms < 1000 ? `${rounded(ms)} ms` : `${rounded(ms / 1000)} s`;
+}
+
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+/** With the day, unless that is today. */
+export function moment(at: number): string {
+  return DAY.format(at) === DAY.format() ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
+}
+
+/** Characters that would hide or reorder text are shown as escapes. */
+export function json(value: unknown): string {
+  const escaped = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return JSON.stringify(value, null, 2).replace(/\p{Cf}/gu, escaped);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : `${error}`;
+}

@@ -1,0 +1,36 @@
+import { h } from "./dom.ts";
+import { objectIn, textIn } from "./form.ts";
+import { duration, json } from "./format.ts";
+import { folded, pill } from "./parts.ts";
+
+/** Characters of one text that are laid out. Megabytes would freeze the page, so the rest is offered as a file. */
+const SHOWN_CHARS = 100_000;
+
+function shortened(text: string): string {
+  return text.length > SHOWN_CHARS ? `${text.slice(0, SHOWN_CHARS)}\n… The download has the rest.` : text;
+}
+
+function block(given: unknown): HTMLElement {
+  const { type, text, data, mimeType, resource } = objectIn(given);
+  const src = `data:${mimeType};base64,${data}`;
+  if (type === "image") return h("img", { src, alt: "An image in the result" });
+  if (type === "audio") return h("audio", { src, controls: true });
+  return h("pre", { tabindex: 0 }, shortened(textIn(text) ?? textIn(objectIn(resource).text) ?? json(given)));
+}
+
+export function resultView(result: Record<string, unknown>, ms: number): HTMLElement {
+  const blocks = Array.isArray(result.content) ? result.content.map(block) : [];
+  const whole = JSON.stringify(result, null, 2);
+  const download = (): HTMLElement => {
+    const href = URL.createObjectURL(new Blob([whole], { type: "application/json" }));
+    return h("a", { href, download: "result.json" }, "Download");
+  };
+  const head = [result.isError ? pill("bad", "error") : pill("good", "ok"), h("span", "hint", duration(ms))];
+  return h(
+    "section",
+    { class: "stack result", "aria-label": "Result" },
+    h("div", "row", ...head, whole.length > SHOWN_CHARS && download()),
+    ...blocks,
+    folded("As JSON", shortened(whole), blocks.length === 0),
+  );
+}

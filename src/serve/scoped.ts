@@ -1,0 +1,84 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { messageOf } from "../errors.ts";
+import type { Hub } from "../hub/hub.ts";
+import { findToken, type Token } from "../store/tokens.ts";
+import { Endpoints } from "./endpoints.ts";
+import { bearerOf } from "./guards.ts";
+import { Refusal } from "./replies.ts";
+
+/** How long a token is trusted before the store is asked whether it has been revoked. */
+const TOKEN_CACHE_MS = 1000;
+
+const ROUTE = /^\/mcp(?:\/([^/?]*)\/?)?(?:\?|$)/;
+
+/** For `/mcp/<server>` the server as it is written there, for `/mcp` the empty string, and otherwise undefined. */
+export function endpointIn(path: string): string | undefined {
+  const route = ROUTE.exec(path);
+  return route ? (route[1] ?? "") : undefined;
+}
+
+interface Holder {
+  endpoints: Endpoints;
+  trustedUntil: number;
+}
+
+/** The endpoints of scoped tokens. Each token has its own, so no session passes to another, and they end with it. */
+export class ScopedEndpoints {
+  readonly #hub: Hub;
+  /** By the token's secret. */
+  readonly #holders = new Map<string, Holder>();
+  #sweeper?: NodeJS.Timeout;
+
+  constructor(hub: Hub) {
+    this.#hub = hub;
+  }
+
+  handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const secret = bearerOf(request);
+    const known = this.#holders.get(secret);
+    const holder = known && Date.now() < known.trustedUntil ? known : this.#lookUp(secret);
+    if (holder) return holder.endpoints.handle(segment, request, response);
+    throw new Refusal(
+      401,
+      secret
+        ? "The bearer token is unknown, revoked or expired."
+        : "A valid bearer token is required, as the header Authorization: Bearer <token>.",
+    );
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#sweeper);
+    await Promise.all(this.#holders.values().map(({ endpoints }) => endpoints.close()));
+  }
+
+  #lookUp(secret: string): Holder | undefined {
+    const token = findToken(this.#hub.store, "bearer", secret);
+    const known = this.#holders.get(secret);
+    if (!token) {
+      this.#holders.delete(secret);
+      known?.endpoints.close().catch((error) => this.#hub.log.warn(messageOf(error)));
+      return undefined;
+    }
+    const trustedUntil = Math.min(Date.now() + TOKEN_CACHE_MS, token.expiresAt ?? Number.POSITIVE_INFINITY);
+    const holder = { endpoints: known?.endpoints ?? this.#open(token), trustedUntil };
+    this.#holders.set(secret, holder);
+    this.#sweeper ??= setInterval(() => this.#sweep(), TOKEN_CACHE_MS).unref();
+    return holder;
+  }
+
+  #open({ id, tools = [], sessionKey }: Token): Endpoints {
+    const name = `token ${id}`;
+    // Its holder may be an agent, which could answer any question that is sent to it. So approvals go to the owner.
+    const identify = () => ({ sender: name, agent: name, guest: true });
+    return new Endpoints(this.#hub, { token: name, naming: "bare", scope: { tools, sessionKey }, identify });
+  }
+
+  /** Ends the sessions of tokens that are gone, whose streams would otherwise stay open. */
+  #sweep(): void {
+    try {
+      for (const secret of this.#holders.keys()) this.#lookUp(secret);
+    } catch {
+      // While the store cannot be read, sessions are kept, and each request is refused with the cause.
+    }
+  }
+}

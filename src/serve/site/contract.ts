@@ -1,0 +1,84 @@
+// What the console's page and its HTTP API say to each other. The page imports nothing else of the server.
+
+type Json = Record<string, unknown>;
+
+export interface ServerCard {
+  name: string;
+  state: "connected" | "starting" | "idle" | "needs sign-in" | "failed" | "invalid" | "disabled";
+  transport?: string;
+  protocolVersion?: string;
+  tools?: number;
+  connections: number;
+  error?: string;
+  /** In bytes, for a server whose processes run here. */
+  memory?: number;
+}
+
+export interface Question {
+  id: string;
+  server: string;
+  subject: string;
+  arguments: unknown;
+  caller?: string;
+  /** As in `elicitation/create`. */
+  params: Json;
+  askedAt: number;
+}
+
+export interface State {
+  /** False for a key that may only look. */
+  canAct: boolean;
+  /** What is wrong with the config as a whole. */
+  complaints: string[];
+  servers: ServerCard[];
+  questions: Question[];
+}
+
+export interface ToolEntry {
+  server: string;
+  /** With its server's prefix. */
+  name: string;
+  description?: string;
+  inputSchema: Json;
+  annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean };
+}
+
+export interface CallEntry {
+  at: number;
+  server: string;
+  subject: string;
+  caller?: string;
+  ms: number;
+  outcome: string;
+  arguments?: string;
+  result?: string;
+}
+
+export interface Answer {
+  action: "accept" | "decline";
+  content?: Json;
+}
+
+/** `GET api/<name>`, with what it takes as the query. Any key may read these. */
+export interface Reads {
+  state(): State;
+  tools(): ToolEntry[];
+  calls(): CallEntry[];
+  log(query: { server: string }): { at: number; text: string }[];
+}
+
+/** `POST api/<name>`, with what it takes as JSON. These are the owner's alone. */
+export interface Acts {
+  connect(body: { server: string }): void;
+  disconnect(body: { server: string }): void;
+  "sign-in"(body: { server: string }): { link?: string; userCode?: string };
+  call(body: { name: string; arguments: Json }): Json;
+  answer(body: Answer & { id: string }): void;
+}
+
+/** The caller of a call that is tried in the console. */
+export const CONSOLE_CALLER = "console";
+/** Carries the page's key. */
+export const KEY_HEADER = "x-clawspan-key";
+/** Carries a single-use code to `POST api/session`, which answers with `{ key }`. `DELETE` signs out. */
+export const CODE_HEADER = "x-clawspan-code";

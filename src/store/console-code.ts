@@ -1,0 +1,23 @@
+import { randomInt } from "node:crypto";
+import type { Store } from "./store.ts";
+import { findToken, revokeToken, saveToken } from "./tokens.ts";
+
+/** How long a code can be used. */
+export const CODE_MS = 10 * 60_000;
+
+/** Crockford's alphabet, which has no two characters that look alike. Sixteen of them are 80 bits. */
+const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+
+/** A code that signs one browser in as the owner, on any hub that shares this store. */
+export function newConsoleCode(store: Store): { code: string; expiresAt: number } {
+  const secret = Array.from({ length: 16 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
+  const expiresAt = Date.now() + CODE_MS;
+  saveToken(store, secret, { kind: "code", expiresAt });
+  return { code: secret.replace(/.{4}(?=.)/g, "$&-"), expiresAt };
+}
+
+/** True once for each code, however it was typed. */
+export function spendConsoleCode(store: Store, code: string): boolean {
+  const token = findToken(store, "code", code.toUpperCase().replace(/[\s-]/g, ""));
+  return token !== undefined && revokeToken(store, token.id) !== undefined;
+}
