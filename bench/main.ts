@@ -1,27 +1,50 @@
-// npm run bench -- [name…] [--rounds N] [--servers N]
+// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER]
+
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
+import { large, methods, relay, remote, stdio } from "./calls.ts";
+import { commands, expose } from "./commands.ts";
 import { memory } from "./memory.ts";
+import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
 
-const BENCHMARKS = { "first-request": firstRequest, "first-request-hanging": firstRequestHanging, memory };
+const BENCHMARKS = {
+  relay,
+  methods,
+  remote,
+  stdio,
+  large,
+  commands,
+  expose,
+  catalog,
+  idle,
+  "first-request": firstRequest,
+  "first-request-hanging": firstRequestHanging,
+  memory,
+};
 
 function refuse(problem) {
   console.error(
-    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N]`,
+    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER]`,
   );
   process.exit(2);
 }
 
 function readArguments() {
   try {
-    return parseArgs({ allowPositionals: true, options: { rounds: { type: "string" }, servers: { type: "string" } } });
+    return parseArgs({
+      allowPositionals: true,
+      options: { rounds: { type: "string" }, servers: { type: "string" }, corpus: { type: "string" } },
+    });
   } catch (error) {
     refuse(error.message);
   }
 }
 
-const { values, positionals } = readArguments();
+const {
+  values: { corpus, ...values },
+  positionals,
+} = readArguments();
 for (const name of positionals) if (!Object.hasOwn(BENCHMARKS, name)) refuse(`There is no benchmark "${name}".`);
 for (const [name, value] of Object.entries(values)) {
   if (!/^[1-9]\d*$/.test(value)) refuse(`--${name} takes a whole number from 1 up.`);
@@ -31,5 +54,5 @@ const options = Object.fromEntries(Object.entries(values).map(([name, value]) =>
 console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.version}, load ${loadavg()[0]}`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   console.log(`\n## ${name}\n`);
-  await BENCHMARKS[name](options);
+  await BENCHMARKS[name]({ ...options, corpus });
 }

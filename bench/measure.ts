@@ -33,5 +33,10 @@ export function report(title, unit, results, extra = {}) {
     ...[result.median, result.min, result.max].map((value) => value.toFixed(value < 10 ? 2 : 0)),
     ...Object.values(extra).map((cell) => cell(result, name)),
   ]);
-  console.log(`${title}\n\n${table([["", `median ${unit}`, "min", "max", ...Object.keys(extra)], ...rows])}`);
+  console.log(`${title}\n\n${table([["", `median ${unit}`, "min", "max", ...Object.keys(extra)], ...rows])}\n`);
+}
+
+/** A column for `report`: each arm's median as a multiple of one arm's. */
+export function against(results, name = "Clawspan") {
+  return { [`× ${name}`]: ({ median }) => (median / results[name].median).toFixed(2) };
 }

@@ -1,0 +1,59 @@
+import { BIN, freePort, save, stop } from "../test/support/basics.ts";
+import { stdioCaller } from "./callers.ts";
+import { against, interleave, report } from "./measure.ts";
+import { peer } from "./peers.ts";
+import { ECHO, milliseconds, Stage } from "./stage.ts";
+
+export async function commands({ rounds = 15 }) {
+  await using stage = new Stage();
+  const porter = await peer("mcporter");
+  const entry = { command: process.execPath, args: [ECHO] };
+  const theirs = (lifecycle) => [
+    porter,
+    "--config",
+    save(stage.home.file(`${lifecycle}.json`), { mcpServers: { s: { ...entry, lifecycle } }, imports: [] }),
+  ];
+  const [cold, warm] = [theirs("ephemeral"), theirs("keep-alive")];
+  stage.home.configure({ s: entry }).keep({ close: () => stage.run(...warm, "daemon", "stop") });
+  const timed =
+    (expected, ...args) =>
+    () =>
+      milliseconds(async () => {
+        if (!(await stage.run(...args)).includes(expected))
+          throw new Error(`${args.join(" ")} printed no "${expected}".`);
+      });
+  const compare = async (title, ours, mcporter) => {
+    const results = await interleave(
+      { Clawspan: ours, mcporter, "node -e 0": timed("", "-e", "0") },
+      { rounds, warmups: 2 },
+    );
+    report(`${title}, from spawn to exit, ${rounds} rounds`, "ms", results, against(results));
+  };
+  const call = timed("hello", BIN, "call", "s__echo", "text=hello");
+  await compare("call, with no hub and no daemon", call, timed("hello", ...cold, "call", "s.echo", "text=hello"));
+  await compare(
+    "tools from the store, and from mcporter's daemon",
+    timed("echo29", BIN, "tools"),
+    timed("echo29", ...warm, "list", "s"),
+  );
+  await stage.serve({ s: entry });
+  await compare("call, with a hub and a daemon running", call, timed("hello", ...warm, "call", "s.echo", "text=hello"));
+}
+
+/** With the gateway down, so that the figure is ours alone. */
+export async function expose({ rounds = 15 }) {
+  await using stage = new Stage();
+  const env = { OPENCLAW_GATEWAY_URL: `http://127.0.0.1:${await freePort()}`, OPENCLAW_GATEWAY_TOKEN: "unused" };
+  const list = async () => {
+    const start = performance.now();
+    const child = stage.spawn([BIN, "expose"], env);
+    const { tools } = await (await stdioCaller(child)).request("tools/list");
+    const ms = performance.now() - start;
+    if (tools.length !== 7) throw new Error(`expose listed ${tools.length} tools.`);
+    await stop(child);
+    return ms;
+  };
+  const floor = () => milliseconds(() => stage.run("-e", "0"));
+  const results = await interleave({ "node -e 0": floor, Clawspan: list }, { rounds, warmups: 2 });
+  report(`expose, from spawn to tool list, ${rounds} rounds`, "ms", results, against(results, "node -e 0"));
+}
