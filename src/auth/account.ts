@@ -168,6 +168,8 @@ export class Account implements Party {
       return this.#write(credentialOf(held, tokens, held.scope));
     } catch (error) {
       if (!(error instanceof OAuthError && FINAL_ERRORS.has(error.code))) throw error;
+      // The fault is in the config, and the token is good again once that is mended.
+      if (error.code === "invalid_client" && this.options.clientId) throw error;
       this.#write({ ...held, spent: true });
       return undefined;
     }

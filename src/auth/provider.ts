@@ -42,6 +42,15 @@ export interface Party {
   secrets: Secrets;
 }
 
+function knownId({ options }: Party, { metadata }: Authority): string | undefined {
+  return options.clientId ?? (metadata?.client_id_metadata_document_supported ? options.clientMetadataUrl : undefined);
+}
+
+/** Whether a sign-in registers a client of its own, and so may choose any redirect address. */
+export function registersItself(party: Party, authority: Authority): boolean {
+  return !knownId(party, authority) && (!authority.metadata || !!authority.metadata.registration_endpoint);
+}
+
 /** One authorization server, and us as its client. */
 export class Provider {
   readonly authority: Authority;
@@ -54,10 +63,9 @@ export class Provider {
    */
   static async meet(party: Party, authority: Authority, redirectUrl?: string): Promise<Provider> {
     const { issuer, metadata, scope } = authority;
-    const { clientId, clientMetadataUrl } = party.options;
-    const id = clientId ?? (metadata?.client_id_metadata_document_supported ? clientMetadataUrl : undefined);
+    const id = knownId(party, authority);
     if (id) return new Provider(party, authority, { client_id: id });
-    if (metadata && !metadata.registration_endpoint) {
+    if (!registersItself(party, authority)) {
       const redirect = redirectUrl ? ` with the redirect address ${redirectUrl}` : "";
       const fix = `Create a client there${redirect}, and set "auth.clientId" and any "auth.clientSecret".`;
       throw new Fault("usage", `${issuer} does not register clients by itself. ${fix}`);

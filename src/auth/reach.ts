@@ -4,6 +4,7 @@ import { fetch, type RequestInit } from "undici";
 import { isAddress, withoutBrackets, type Zone, zoneOf } from "../addresses.ts";
 import type { RemoteTarget } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
+import { valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { dispatcherFor } from "./dispatcher.ts";
 
@@ -66,6 +67,10 @@ export class Reach {
     try {
       const signal = AbortSignal.timeout(LIMITS.authRequestMs);
       const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
+      // Whatever its body says, an outage is no verdict on a token or a client.
+      if (valueAt(init, "method") === "POST" && (reply.status >= 500 || reply.status === 429)) {
+        throw new Error(`it answered HTTP ${reply.status}`);
+      }
       const chunks: Uint8Array[] = [];
       let size = 0;
       for await (const chunk of reply.body ?? []) {

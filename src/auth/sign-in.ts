@@ -4,13 +4,14 @@ import { newSecret } from "../store/secret-file.ts";
 import { type Account, signInFault } from "./account.ts";
 import type { Authority } from "./discovery.ts";
 import { type Started, startCodeGrant, startDeviceGrant } from "./grants.ts";
+import { registersItself } from "./provider.ts";
 
 /** How the face that starts a sign-in can get the person back. */
 export interface Way {
   /** `if-offered` suits a person whose browser cannot reach this machine. */
   device?: "always" | "if-offered";
   /** Gets ready to catch the redirect, and resolves to its address. It lets go when `over` fires. */
-  redirect(over: AbortSignal): Promise<string>;
+  redirect(anyPort: boolean, over: AbortSignal): Promise<string>;
 }
 
 /** One attempt to sign in, from its link to its stored credential. The link works once, and expires. */
@@ -69,7 +70,7 @@ export class SignIn {
   }
 
   async #startByCode(authority: Authority, way: Way): Promise<Started> {
-    const url = await way.redirect(this.#over.signal);
+    const url = await way.redirect(registersItself(this.#account, authority), this.#over.signal);
     this.#redirectUrl = url;
     return startCodeGrant(this.#account, authority, { url, state: this.state, redirected: this.#redirect.promise });
   }

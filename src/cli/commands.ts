@@ -2,7 +2,6 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { signature } from "../hub/search/signature.ts";
-import { ToolIndex } from "../hub/search/tool-index.ts";
 import type { Caller } from "../hub/session.ts";
 import type { ServerStatus } from "../hub/status.ts";
 import { View } from "../hub/view.ts";
@@ -118,8 +117,7 @@ const tools: Command = async ({ hub, caller, face, terminal }, [name]) => {
 
 const search: Command = async ({ hub, caller, face, terminal }, words) => {
   terminal?.progress("Reading the catalogs of new servers");
-  const all = (await new View(hub, "prefixed").list("tools", caller.session)) as Tool[];
-  const data = new ToolIndex(all).search(words.join(" "), SEARCH_HITS);
+  const data = await new View(hub, "prefixed").search(words.join(" "), SEARCH_HITS, caller.session);
   const unread = hub.servers.filter((server) => !server.catalog).map((server) => server.name);
   const notes = unread.length > 0 ? [`Not searched, since their tools are not known yet: ${unread.join(", ")}.`] : [];
   const hit = (tool: Tool): string =>

@@ -27,10 +27,16 @@ function siteCallback(hub: Hub): string | undefined {
   return hub.site && hub.site().url + CALLBACK_PATH;
 }
 
-async function redirectFor(hub: Hub, server: Server, route: Route, over: AbortSignal): Promise<string> {
-  const { redirectUrl, clientId, clientMetadataUrl } = (server.config.target as { signIn: SignInOptions }).signIn;
+async function redirectFor(
+  hub: Hub,
+  server: Server,
+  route: Route,
+  anyPort: boolean,
+  over: AbortSignal,
+): Promise<string> {
+  const { redirectUrl } = (server.config.target as { signIn: SignInOptions }).signIn;
   const site = siteCallback(hub);
-  const loopback = (clientId ?? clientMetadataUrl) ? FIXED_REDIRECT : FREE_REDIRECT;
+  const loopback = anyPort ? FREE_REDIRECT : FIXED_REDIRECT;
   const address = redirectUrl ?? (route.redirect === "site" && site ? site : loopback);
   const url = new URL(address);
   if (address === site || url.protocol !== "http:" || !isLoopback(url.hostname)) return address;
@@ -54,7 +60,10 @@ export async function startSignIn(
   await hub.accounts.required(server, sender).catch(blame);
   // Its challenge says where to sign in, and for what.
   const refusal = await hub.visit(server, sender).catch((error: unknown) => error);
-  const way: Way = { device: route.device, redirect: (over) => redirectFor(hub, server, route, over) };
+  const way: Way = {
+    device: route.device,
+    redirect: (anyPort, over) => redirectFor(hub, server, route, anyPort, over),
+  };
   const signIn = await hub.accounts.begin(server, sender, `${route.redirect} ${route.device}`, way);
   const down = refusal instanceof Fault && refusal.kind === "unreachable";
   const started = await signIn.started.catch((error) => blame(down ? refusal : error));
@@ -62,9 +71,12 @@ export async function startSignIn(
     hub.visit(server, sender).catch((error) => {
       throw new Fault("rejected", `the sign-in is stored, but ${messageOf(error)}`);
     });
-  const done = signIn.done.then(tryOut).catch(blame);
-  // In chat nobody waits for the outcome.
-  done.catch((error) => server.retired || server.log.warn(messageOf(error)));
+  const done = signIn.done.then(tryOut).catch((error) => {
+    // In chat nobody waits for the outcome.
+    if (!server.retired) server.log.warn(messageOf(error));
+    return blame(error);
+  });
+  done.catch(() => {});
   return { ...started, returnsToSite: !!started.redirectUrl && started.redirectUrl === siteCallback(hub), done };
 }
 

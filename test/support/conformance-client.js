@@ -1,0 +1,9 @@
+// The command that the conformance suite starts for each scenario. The test that runs the hub does the work.
+import { request } from "node:http";
+
+const [driver, url] = process.argv.slice(2);
+const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;
+request(driver, { method: "POST" }, (response) => {
+  process.exitCode = response.statusCode === 200 ? 0 : 1;
+  response.pipe(process.stderr);
+}).end(JSON.stringify({ url, scenario, context: JSON.parse(context) }));

@@ -1,0 +1,159 @@
+// Authorization servers, each with an MCP server that trusts it: a real one, and one that misbehaves to order.
+import { generateKeyPairSync, hash, randomUUID } from "node:crypto";
+import { text } from "node:stream/consumers";
+import Provider from "oidc-provider";
+import { json, remoteServer } from "../fixtures/http-server.js";
+import { httpServer } from "./basics.ts";
+
+const METADATA = "/.well-known/oauth-protected-resource";
+
+/**
+ * An MCP server behind a bearer token. `userOf(token, request)` says whose it is, and `users` lists who made each call.
+ * `open` lets some requests in without one.
+ */
+async function guardedServer({ published, userOf, open, intercept, challenge, listen, ...options }) {
+  const users = [];
+  const guard = async (request, response) => {
+    if (await intercept?.(request, response)) return true;
+    if (request.url === `${METADATA}/mcp`) return json(response, 200, { resource: server.url, ...published });
+    if (!request.url.startsWith("/mcp")) return json(response, 404, {});
+    const user = await userOf(request.headers.authorization?.replace("Bearer ", ""), request);
+    if (user && request.message?.method === "tools/call") users.push(user);
+    if (user || open?.(request)) return false;
+    const header = challenge?.(server) ?? `Bearer resource_metadata="${server.origin}${METADATA}/mcp"`;
+    return json(response, 401, {}, { "www-authenticate": header });
+  };
+  const server = await remoteServer({ ...options, intercept: guard }, listen);
+  return Object.assign(server, { users });
+}
+
+/** `oidc-provider`. With `device`, it offers the device grant. */
+export async function realProvider({ device = false, clients = [], ...options } = {}) {
+  const listener = await httpServer();
+  const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+  const on = { enabled: true };
+  const lifetimes = [
+    "AccessToken",
+    "RefreshToken",
+    "Grant",
+    "Interaction",
+    "Session",
+    "DeviceCode",
+    "ClientCredentials",
+  ];
+  const provider = new Provider(listener.origin, {
+    clients,
+    jwks: { keys: [key] },
+    cookies: { keys: [randomUUID()] },
+    scopes: ["openid", "offline_access", "notes"],
+    ttl: Object.fromEntries(lifetimes.map((name) => [name, 3600])),
+    findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
+    rotateRefreshToken: true,
+    features: {
+      registration: on,
+      revocation: on,
+      clientCredentials: on,
+      deviceFlow: { enabled: device },
+      resourceIndicators: { ...on, getResourceServerInfo: (_, audience) => ({ scope: "notes", audience }) },
+    },
+  });
+  listener.server.on("request", provider.callback());
+  const grants = [];
+  provider.on("grant.success", ({ oidc }) => grants.push(oidc.params.grant_type));
+  const expired = new Set();
+  const seen = new Set();
+  const userOf = async (value) => {
+    if (!value || expired.has(value)) return undefined;
+    const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
+    seen.add(value);
+    return token?.aud === server.url && (token.accountId ?? token.clientId);
+  };
+  const published = { authorization_servers: [listener.origin], scopes_supported: ["notes"] };
+  const server = await guardedServer({ published, userOf, ...options });
+  return {
+    server,
+    url: server.url,
+    origin: listener.origin,
+    grants,
+    seen,
+    accepts: async (token) => Boolean(await userOf(token)),
+    /** The MCP server refuses every token that it has seen so far. */
+    expire: () => seen.forEach(expired.add, expired),
+    close: () => Promise.all([server.close(), listener.close()]),
+  };
+}
+
+/**
+ * A provider that approves at once. Its refresh tokens work once, and a second use revokes them all. `misbehave(path,
+ * form, request)` may answer with `[status, body]` in its place. Every secret that it makes starts with `prefix`.
+ */
+export async function mockProvider({
+  metadata,
+  misbehave,
+  published,
+  prefix = "",
+  lifeSeconds,
+  server: options,
+  listen = httpServer,
+  issuer,
+} = {}) {
+  const requests = [];
+  const codes = new Map();
+  const access = new Set();
+  const refresh = new Set();
+  const secret = () => prefix + randomUUID();
+  const issue = () => {
+    const tokens = { access_token: secret(), refresh_token: secret(), token_type: "Bearer", expires_in: lifeSeconds };
+    access.add(tokens.access_token);
+    refresh.add(tokens.refresh_token);
+    return [200, tokens];
+  };
+  const answers = {
+    "/.well-known/oauth-authorization-server": () => {
+      const paths = { authorization: "authorize", token: "token", registration: "register", revocation: "revoke" };
+      const endpoints = Object.entries(paths).map(([name, path]) => [`${name}_endpoint`, `${origin}/${path}`]);
+      const fixed = { issuer: origin, response_types_supported: ["code"], code_challenge_methods_supported: ["S256"] };
+      return [200, { ...fixed, ...Object.fromEntries(endpoints), ...metadata }];
+    },
+    "/register": (form) => [201, { ...form, client_id: randomUUID(), client_secret: secret() }],
+    "/authorize": ({ redirect_uri, state, code_challenge }) => {
+      const code = secret();
+      codes.set(code, code_challenge);
+      return [302, {}, { location: `${redirect_uri}?${new URLSearchParams({ code, state })}` }];
+    },
+    "/token": ({ grant_type, code, code_verifier = "", refresh_token }) => {
+      const proven = codes.get(code) === hash("sha256", code_verifier, "base64url") && codes.delete(code);
+      if (proven || grant_type === "client_credentials" || refresh.delete(refresh_token)) return issue();
+      if (refresh_token) for (const family of [access, refresh]) family.clear();
+      return [400, { error: "invalid_grant" }];
+    },
+    "/revoke": () => [200, {}],
+  };
+  const listener = await listen(async (request, response) => {
+    const { pathname, searchParams } = new URL(request.url, "http://provider");
+    const body = await text(request);
+    const form = body.startsWith("{")
+      ? JSON.parse(body)
+      : Object.fromEntries(new URLSearchParams(body || searchParams));
+    requests.push({ path: pathname, form, headers: request.headers });
+    json(response, ...((await misbehave?.(pathname, form, request)) ?? answers[pathname]?.(form) ?? [404, {}]));
+  });
+  const origin = issuer ?? listener.origin;
+  const userOf = (token) => access.has(token);
+  const server = await guardedServer({
+    published: { authorization_servers: [origin], ...published },
+    userOf,
+    ...options,
+  });
+  return {
+    server,
+    url: server.url,
+    origin,
+    port: listener.port,
+    requests,
+    forms: (path) => requests.filter((each) => each.path === path).map(({ form }) => form),
+    refreshes: () => requests.filter(({ form }) => form.grant_type === "refresh_token").map(({ form }) => form),
+    expire: () => access.clear(),
+    close: () => Promise.all([server.close(), listener.close()]),
+  };
+}
