@@ -1,4 +1,5 @@
 import { defineConfig } from "tsdown";
+import { lazyHttp } from "./scripts/lazy-http.js";
 import { licenses } from "./scripts/licenses.js";
 
 export default defineConfig([
@@ -10,7 +11,7 @@ export default defineConfig([
     fixedExtension: false,
     dts: false,
     deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
-    plugins: [licenses()],
+    plugins: [licenses(), lazyHttp()],
     logLevel: "warn",
   },
   {

@@ -6,7 +6,7 @@ import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { View } from "../hub/view.ts";
-import { serveHttp, servePages } from "../serve/http.ts";
+import { servePages } from "../serve/site/loopback.ts";
 import { serveStdio } from "../serve/stdio.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
 import { runCommand } from "./commands.ts";
@@ -42,6 +42,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   const { token, tokenFile } = options.auth
     ? bearerToken(hub.loader.paths)
     : { token: undefined, tokenFile: undefined };
+  const { serveHttp } = await import("../serve/http.ts");
   const listener = await serveHttp(hub, { ...options, token, allowHosts: options.allowHost ?? [] });
   // Only now, so that no server is looked for at the hub's own address.
   hub.stayCurrent();

@@ -46,7 +46,7 @@ export function questionCard(question: Question, onAnswered?: () => void): HTMLE
     h("h2", {}, first),
     rest.length > 0 && h("pre", { tabindex: 0 }, rest.join("\n")),
     h("p", "hint", `Called by ${caller ?? "an unknown caller"} at ${moment(askedAt)}`),
-    rest.length === 0 && folded("The call's arguments", json(question.arguments ?? {})),
+    folded("The call's arguments", json(question.arguments ?? {})),
     h("div", "stack acts", ...controls(question, problem, send)),
     problem,
   );

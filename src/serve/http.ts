@@ -57,13 +57,3 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   await hub.reload();
   return { origin: listener.origin, close: () => Promise.all([own.close(), scoped.close()]).then(listener.close) };
 }
-
-/** The pages alone, on a loopback port of their own, for a hub that is served over stdio. */
-export async function servePages(hub: Hub): Promise<Listener> {
-  const listener: Listener = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
-    requireOwnHost(request);
-    await pages(request.url ?? "", request, response);
-  });
-  const pages: PageHandler = mountSite(hub, () => siteAt(undefined, listener.origin));
-  return listener;
-}

@@ -69,7 +69,8 @@ export const READS: Handlers<Reads> = {
   tools: ({ hub }) => {
     const session = hub.standingSession(CONSOLE_CALLER);
     const tools = hub.servers.flatMap((server): ToolEntry[] => {
-      const listed = server.offerFor(session)?.tools("prefixed").listed ?? [];
+      // A server that has never let us in lists a stand-in for agents. Here it has a button.
+      const listed = (server.catalog && server.offerFor(session)?.tools("prefixed").listed) ?? [];
       return listed.map(({ name, description, inputSchema, annotations }) => {
         return { server: server.name, name, description, inputSchema, annotations };
       });
