@@ -180,7 +180,7 @@ describe.concurrent("a call to the gateway", () => {
       content: [
         IMAGE,
         expect.objectContaining({ resource: { uri: "openclaw:///a%20b.pdf", mimeType: file.mimeType, blob: "aGk=" } }),
-        { type: "text", text: '{"type":"odd"}' },
+        expect.objectContaining({ type: "text", text: expect.stringContaining('{"type":"odd"}') }),
       ],
       _meta: { "clawspan/details": { path: "/a" } },
     });

@@ -1,14 +1,28 @@
+import { spawn } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { afterAll, beforeAll, describe, expect } from "vitest";
-import { BIN, freePort, httpServer, ROOT, run, save, textOf, until } from "../support/basics.ts";
+import {
+  BIN,
+  everything,
+  freePort,
+  httpServer,
+  processes,
+  ROOT,
+  run,
+  save,
+  stop,
+  textOf,
+  until,
+} from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
 import { Gateway } from "../support/gateway.ts";
 import { startTelegram } from "../support/telegram.ts";
-import { test } from "../support/test.ts";
+import { remote, test } from "../support/test.ts";
+import { pairMac, pairNode } from "./nodes.ts";
 
 const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
 const INSPECTOR = join(ROOT, "node_modules/@modelcontextprotocol/inspector-cli/build");
@@ -43,7 +57,12 @@ beforeAll(async () => {
   cpSync(join(import.meta.dirname, "expose-plugin"), plugin, { recursive: true });
   gateway.edit((config) => {
     const ollama = { enabled: true, config: { webSearch: { baseUrl: site.origin } } };
-    config.plugins = { load: { paths: [plugin] }, entries: { probe: { enabled: true }, ollama } };
+    config.plugins = {
+      allow: ["probe", "ollama", "browser", "canvas", "telegram"],
+      slots: { memory: "none" },
+      load: { paths: [plugin] },
+      entries: { probe: { enabled: true }, ollama },
+    };
   });
   await gateway.start();
 });
@@ -108,13 +127,15 @@ describe("expose, on a gateway without the plugin", () => {
 
   test("browser returns Chromium's screenshot as an image", async ({ home }) => {
     const client = await expose(home);
-    const { targetId } = await client.inspect("browser", { action: "open", targetUrl: site.origin });
+    const opened = await client.call("browser", { action: "open", targetUrl: site.origin });
+    const { targetId } = opened._meta["clawspan/details"];
     const shot = await client.call("browser", { action: "screenshot", targetId });
     const { data, mimeType } = shot.content.find((block) => block.type === "image");
     const png = Buffer.from(data, "base64");
     expect([mimeType, png.toString("latin1", 1, 4)]).toEqual(["image/png", "PNG"]);
     expect(png.readUInt32BE(16)).toBeGreaterThan(300);
-    expect(shot._meta["clawspan/details"].path).toMatch(/\.png$/);
+    // The scripted model takes images, so the gateway itself sent only that model's description.
+    expect(shot._meta["clawspan/details"].vision).toMatchObject({ model: "scripted" });
     await client.call("browser", { action: "stop" });
   });
 
@@ -150,12 +171,19 @@ describe("expose, on a gateway without the plugin", () => {
     expect(await failure(client, "web_fetch")).toMatch(/400 \(url required\)/);
     expect(await failure(client, "probe_echo", { word: "forbidden" })).toMatch(/403 \(not that word\)/);
     expect(await failure(client, "probe_echo", { word: "x".repeat(2 ** 21) })).toMatch(/limit of 2 MB/);
-    // Canvas needs a paired Mac, so its call gets as far as the tool.
+    // No Mac is paired yet.
     expect(await failure(client, "canvas", { action: "hide" })).toMatch(/500.*openclaw logs.*"tools-invoke"/);
-    await until(() => /tools-invoke.*node/.test(gateway.log), "the cause in the gateway's log");
+    await until(() => /tools-invoke.*macOS node/.test(gateway.log), "the cause in the gateway's log");
 
     const stranger = await expose(home, { OPENCLAW_GATEWAY_TOKEN: "not-the-token" });
     expect(await failure(stranger, "web_fetch")).toMatch(/401.*OPENCLAW_GATEWAY_TOKEN/);
+  });
+
+  test("canvas sends its command to a paired Mac", async ({ home }) => {
+    const mac = home.keep(await pairMac(gateway));
+    const shown = await (await expose(home)).call("canvas", { action: "present", url: site.origin });
+    expect(shown.structuredContent).toMatchObject({ ok: true, url: site.origin });
+    expect(mac.commands).toEqual([["canvas.present", { url: site.origin }]]);
   });
 
   test("it outlives the gateway, and then sessions_send reaches another session", async ({ home }) => {
@@ -184,4 +212,43 @@ describe("expose, on a gateway without the plugin", () => {
     await until(() => hasTrueSchemas(fresh), "the late gateway's schemas", 60_000);
     await fresh.hears("tools/list_changed");
   });
+});
+
+describe("setup --node", () => {
+  const published = async (name) =>
+    (await gateway.client.request("node.list", {})).nodes.some((node) =>
+      node.nodePluginTools?.some((tool) => tool.name === name),
+    );
+
+  test("an agent calls servers behind a paired node host, and a new one needs no restart", async ({ home }) => {
+    // Another machine's OpenClaw, which runs no gateway.
+    const machine = await Gateway.create({ plugins: { enabled: false } });
+    home.keep({ close: () => machine.destroy() });
+    machine.edit((config) => {
+      config.gateway.port = gateway.port;
+    });
+    const demo = everything(home.mark);
+    save(machine.ownFile, { servers: { demo } });
+    expect(await machine.clawspan("setup", "--node")).toMatchObject({ code: 0 });
+
+    const args = ["node", "run", "--host", "127.0.0.1", "--port", `${gateway.port}`];
+    const node = spawn(process.execPath, [join(ROOT, "node_modules/openclaw/openclaw.mjs"), ...args], {
+      env: { ...machine.env, OPENCLAW_GATEWAY_TOKEN: gateway.token },
+      stdio: "ignore",
+    });
+    home.keep({ close: () => stop(node) });
+    await pairNode(gateway);
+    await until(() => published("clawspan_demo__echo"), "the node's tools", 60_000);
+    const first = await gateway.turn("chat", ["clawspan_demo__echo", { message: "from afar" }]);
+    expect(first.results[0]).toContain("Echo: from afar");
+    expect(processes(home.mark)).toHaveLength(1);
+
+    // A bare URL, whose transport the node host could not have detected.
+    const server = await remote(home);
+    expect(await machine.clawspan("add", "late", server.url)).toMatchObject({ code: 0 });
+    await until(() => published("clawspan_late__echo"), "the new server's tools");
+    const second = await gateway.turn("chat", ["clawspan_late__echo", { text: "just added" }]);
+    expect(second.results[0]).toContain("just added");
+    expect(server.received("tools/call")).toHaveLength(1);
+  }, 300_000);
 });

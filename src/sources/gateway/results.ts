@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import { isSpecType } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 
 /** In a result's `_meta`, the `details` that the tool returned beside its content. */
@@ -20,14 +19,12 @@ function asText(value: unknown): JsonObject {
   return { type: "text", text: typeof value === "string" ? value : JSON.stringify(value) };
 }
 
-/** A client refuses a whole result over one block that MCP does not know. */
+/** MCP carries a file as a resource. The hub repairs any other block that MCP does not know. */
 function toBlock(block: unknown): unknown {
-  if (isSpecType.ContentBlock(block)) return block;
-  if (!isObject(block)) return asText(block);
+  if (!isObject(block) || typeof block.data !== "string" || /^(text|image|audio)$/.test(`${block.type}`)) return block;
   const { type: _type, data, mimeType, ...rest } = block;
   const uri = `openclaw:///${encodeURIComponent(`${rest.filename ?? rest.name ?? "file"}`.toWellFormed())}`;
-  const file = { type: "resource", resource: { uri, mimeType, blob: data }, _meta: { "clawspan/file": rest } };
-  return isSpecType.ContentBlock(file) ? file : asText(block);
+  return { type: "resource", resource: { uri, mimeType, blob: data }, _meta: { "clawspan/file": rest } };
 }
 
 function hasFailed(details: unknown): boolean {

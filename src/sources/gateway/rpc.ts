@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { connect } from "node:tls";
 import { GatewayClient } from "@openclaw/gateway-client";
+import { withoutBrackets } from "../../addresses.ts";
 import type { GatewayTarget } from "../../config/gateway.ts";
 
 export type Rpc = (method: string, params: object) => Promise<unknown>;
@@ -8,7 +9,7 @@ export type Rpc = (method: string, params: object) => Promise<unknown>;
 /** The gateway's client takes a self-made certificate only by its fingerprint. */
 async function fingerprintOf({ hostname, port }: URL, signal: AbortSignal): Promise<string> {
   const socket = connect({
-    host: hostname.replace(/^\[|\]$/g, ""),
+    host: withoutBrackets(hostname),
     port: Number(port || 443),
     rejectUnauthorized: false,
   });

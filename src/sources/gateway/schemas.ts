@@ -24,20 +24,20 @@ export class Schemas {
   told: CustomTool[] = [];
   readonly #target: GatewayTarget;
   readonly #log: Log;
-  readonly #notes?: Notes;
+  readonly #notes: Notes;
   readonly #onChange: () => void;
   readonly #closed = new AbortController();
   #reading?: Promise<void>;
   #retry?: NodeJS.Timeout;
   #failures = 0;
 
-  constructor(target: GatewayTarget, log: Log, notes: Notes | undefined, onChange: () => void) {
+  constructor(target: GatewayTarget, log: Log, notes: Notes, onChange: () => void) {
     this.#target = target;
     this.#log = log;
     this.#notes = notes;
     this.#onChange = onChange;
     this.#withNotes((key) => {
-      this.told = (notes?.note(key) as CustomTool[] | undefined) ?? [];
+      this.told = (notes.note(key) as CustomTool[] | undefined) ?? [];
     });
   }
 
@@ -82,7 +82,7 @@ export class Schemas {
     }
     if (digest(told) === digest(this.told)) return;
     this.told = told;
-    this.#withNotes((key) => this.#notes?.saveNote(key, told));
+    this.#withNotes((key) => this.#notes.saveNote(key, told));
     this.#onChange();
   }
 

@@ -1,9 +1,10 @@
-import { type JSONRPCMessage, METHOD_NOT_FOUND, type RequestId } from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import type { GatewayTarget } from "../../config/gateway.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import type { Log } from "../../log.ts";
+import { CODE } from "../../protocol.ts";
 import { settlesWithin } from "../../time.ts";
 import { IMPLEMENTATION } from "../../version.ts";
 import { HttpClient } from "../http.ts";
@@ -14,7 +15,7 @@ import { type Notes, Schemas } from "./schemas.ts";
 import { withScreenshot } from "./screenshot.ts";
 
 /** In a call's `_meta`, the session that it runs in, whatever its arguments say. */
-export const PINNED_SESSION_KEY = "clawspan/sessionKey";
+const PINNED_SESSION_KEY = "clawspan/sessionKey";
 
 /** How long a list waits for a slow gateway, inside the hub's own wait. Later schemas are announced as a change. */
 const LIST_WAIT_MS = 4000;
@@ -37,7 +38,7 @@ export class GatewayWire implements Wire {
   #listing = false;
   #closing?: Promise<void>;
 
-  constructor(target: GatewayTarget, secrets: Secrets, log: Log, notes?: Notes) {
+  constructor(target: GatewayTarget, secrets: Secrets, log: Log, notes: Notes) {
     this.#target = target;
     const url = new URL(target.url);
     url.pathname = url.pathname.replace(/\/*$/, "/tools/invoke");
@@ -70,7 +71,7 @@ export class GatewayWire implements Wire {
     if (method === "ping") return { result: {} };
     if (method === "tools/list") return { result: { tools: await this.#list() } };
     if (method === "tools/call") return { result: await this.#call(id, params) };
-    return { error: { code: METHOD_NOT_FOUND, message: `Method not found: ${method}` } };
+    return { error: { code: CODE.methodNotFound, message: `Method not found: ${method}` } };
   }
 
   async #list(): Promise<JsonObject[]> {
