@@ -1,6 +1,10 @@
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { publint } from "publint";
 import { describe, expect } from "vitest";
-import { ROOT, save, textOf } from "./support/basics.ts";
+import { BIN, everything, ROOT, save, textOf, until } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
 
 describe.concurrent("the command", () => {
@@ -38,6 +42,60 @@ describe.concurrent("the command", () => {
     expect(home.running()).toHaveLength(1);
   });
 
+  test("search prints the best tools first, each with how to call it", async ({ home }) => {
+    home.configure({ a: local(home), b: local(home) });
+    expect((await home.json("search", "counts", "calls"))[0]).toMatchObject({ name: "a__count", inputSchema: {} });
+    expect((await home.run("search", "says it back")).stdout).toMatch(
+      /^a__echo\(text\?: string\)\n {2}Says it back\.\n/,
+    );
+    expect(await home.json("search", "a", "b")).toHaveLength(8);
+    expect(await home.json("search", "zebra")).toEqual([]);
+  });
+
+  test("prompt lists a server's prompts, and fills one in", async ({ home }) => {
+    home.configure({ s: local(home) });
+    expect((await home.run("prompt", "s")).stdout).toBe("• greet who=…: Greets someone.\n");
+    expect((await home.run("prompt", "s", "greet", "who=1.50")).stdout).toBe("Hello, 1.50\n");
+    expect(await home.run("prompt", "s", "greet", "hwo=x")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('mean "who"'),
+    });
+  });
+
+  test("logs shows what a server said in an earlier run", async ({ home }) => {
+    await home.configure({ s: local(home), quiet: local(home) }).run("call", "s__crash", "words=farewell");
+    expect((await home.run("logs")).stdout).toMatch(/^\d{4}-\d\d-\d\d [\d:]{8} {2}s .*farewell/m);
+    expect(await home.json("logs", "s", "-n", "1")).toMatchObject([{ server: "s" }]);
+    expect(await home.json("logs", "quiet")).toEqual([]);
+    expect((await home.run("logs", "quite")).stderr).toContain('Did you mean "quiet"?');
+  });
+
+  test("an image is saved to a file, also through a running hub", async ({ home }) => {
+    await home.configure({ s: local(home) }).serve();
+    const data = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    const result = { content: [{ type: "image", mimeType: "image/png", data }] };
+    const { stdout } = await home.run("call", "s__reply", JSON.stringify({ result }), { env: { TMPDIR: home.folder } });
+    expect(readFileSync(/^\[image saved to (.*\.png)\]$/m.exec(stdout)[1], "base64")).toBe(data);
+  });
+
+  test("with no terminal, an approval goes to the owner's page", async ({ home }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
+    expect(await home.run("call", "s__count")).toMatchObject({ code: 1, stderr: expect.stringContaining(hub.origin) });
+  });
+
+  test("every command's help has an example, and the manual has every command and option", async ({ home }) => {
+    const manual = readFileSync(join(ROOT, "docs/commands.md"), "utf8");
+    const names = (await home.run("--help")).stdout.split("Commands:")[1].match(/(?<=^ {2})(?!help)[a-z-]+/gm);
+    expect(names).toContain("auth");
+    for (const name of names) {
+      const { stdout } = await home.run(name, "--help");
+      expect(stdout).toMatch(new RegExp(`Example:\\n {2}clawspan ${name}\\b`));
+      const rows = manual.split("\n").filter((line) => new RegExp(`^\\| \`${name}[ \`]`).test(line));
+      const options = stdout.split("Global Options:")[0].match(/(?<=^ {2}(?:-\w, )?)--(?!help)[\w-]+/gm) ?? [];
+      for (const word of [name, ...options]) expect(rows.join("\n"), name).toContain(word);
+    }
+  });
+
   test("an older Node gets one line that says what to install", async ({ home }) => {
     const older = save(home.file("older.cjs"), 'Object.defineProperty(process, "version", { value: "v24.15.0" })');
     const { code, stderr } = await home.run("servers", { env: { NODE_OPTIONS: `--require=${older}` } });
@@ -46,5 +104,85 @@ describe.concurrent("the command", () => {
 
   test("the package is well formed", async () => {
     expect((await publint({ pkgDir: ROOT, level: "warning", pack: "npm" })).messages).toEqual([]);
+  });
+});
+
+const [ENTER, DOWN, ESCAPE] = ["\r", "\u001b[B", "\u001b"];
+
+/** Runs the command on a pseudo-terminal. `answer` waits for some text, and then types. */
+function atTerminal(home, ...args) {
+  const line = `stty cols 120 rows 50; exec ${[process.execPath, BIN, ...args].map((word) => `'${word}'`).join(" ")}`;
+  const words = process.platform === "darwin" ? ["-q", "/dev/null", "sh", "-c", line] : ["-qec", line, "/dev/null"];
+  const child = spawn("script", words, { env: { ...home.env, TERM: "xterm-256color" } });
+  home.keep({ close: () => child.kill() });
+  let raw = "";
+  let read = 0;
+  child.stdout.on("data", (chunk) => (raw += chunk));
+  const text = () => stripVTControlCharacters(raw);
+  return {
+    ended: new Promise((resolve) => child.once("close", (code) => resolve({ code, raw, text: text() }))),
+    async answer(wanted, keys) {
+      await until(() => text().includes(wanted, read), wanted).catch((error) => Promise.reject(`${error}\n${text()}`));
+      read = text().indexOf(wanted, read) + wanted.length;
+      child.stdin.write(keys);
+    },
+  };
+}
+
+describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s", (where) => {
+  const prepare = (home, servers) => (home.configure(servers) && where === "a running hub" ? home.serve() : undefined);
+
+  test("an approval is a prompt, and 'always' holds until it is revoked", async ({ home }) => {
+    await prepare(home, { s: { ...local(home), approval: "always" } });
+    const decide = async (keys) => {
+      const terminal = atTerminal(home, "call", "s__echo", "text=hello");
+      await terminal.answer("Deny", keys);
+      return terminal.ended;
+    };
+    expect(await decide(DOWN + ENTER)).toMatchObject({
+      code: 0,
+      text: expect.stringMatching(/"text": "hello".*\nhello\r\n$/s),
+    });
+    expect((await home.run("call", "s__echo", "text=again")).stdout).toBe("again\n");
+    expect((await home.run("approvals")).stdout).toMatch(/^s +echo +shell/m);
+    expect((await home.run("approvals", "revoke", "s", "count")).code).toBe(1);
+    expect(await home.json("approvals", "revoke", "s", "echo")).toEqual({ revoked: 1 });
+    expect(await decide(ESCAPE)).toMatchObject({ code: 1, text: expect.stringContaining("not approved") });
+  });
+
+  test("a server's form is filled in field by field", async ({ home }) => {
+    await prepare(home, { s: everything(home.mark) });
+    const terminal = atTerminal(home, "call", "s__trigger-elicitation-request");
+    await terminal.answer("legal name", ENTER);
+    await terminal.answer("needs an answer", `Ada${ENTER}`);
+    await terminal.answer("Yes", "y");
+    for (const field of ["String with default", "email format", "uri format", "date format"])
+      await terminal.answer(field, ENTER);
+    await terminal.answer("Integer", `500${ENTER}`);
+    await terminal.answer("At most 100", `\u007f${ENTER}`);
+    for (const field of ["Number in range", "Untitled Single", "Untitled Multiple"])
+      await terminal.answer(field, ENTER);
+    await terminal.answer("Titled Single", DOWN + ENTER);
+    for (const field of ["Titled Multiple", "Legacy Titled"]) await terminal.answer(field, ENTER);
+    const { code, text } = await terminal.ended;
+    expect(code).toBe(0);
+    const answer = JSON.parse(text.split("Raw result:")[1]);
+    expect(answer.content).toMatchObject({
+      name: "Ada",
+      check: true,
+      integer: 50,
+      number: 3.14,
+      titledSingleSelectEnum: "hero-2",
+    });
+    expect(answer.content).not.toHaveProperty("email");
+  });
+
+  test("there is colour, and a slow call shows its progress", async ({ home }) => {
+    await prepare(home, { s: local(home), broken: { command: "no-such-program" } });
+    expect((await atTerminal(home, "servers").ended).raw).toContain("\u001b[31mfailed");
+    expect((await home.run("servers")).stdout).not.toContain("\u001b");
+    const slow = atTerminal(home, "call", "s__slow", "ms=100000", "steps=1000");
+    await slow.answer("/1000", "\u0003");
+    expect((await slow.ended).code).not.toBe(0);
   });
 });

@@ -1,14 +1,13 @@
-import { OAuthError } from "@modelcontextprotocol/client";
 import type { RemoteTarget, SignInOptions } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { Fault, messageOf } from "../errors.ts";
+import { codeOf, Fault, messageOf } from "../errors.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Store } from "../store/store.ts";
 import type { Slot, Vault } from "../store/vault.ts";
 import { type Credential, credentialOf } from "./credential.ts";
-import { type Authority, discover } from "./discovery.ts";
-import { type Party, Provider } from "./provider.ts";
+import type { Authority } from "./discovery.ts";
+import type { Party } from "./provider.ts";
 import { Reach } from "./reach.ts";
 
 /** The provider's last word on a refresh token, as opposed to an outage. */
@@ -23,11 +22,14 @@ const CHALLENGES_KEPT = 8;
 
 export function signInFault(error: unknown): Fault {
   if (error instanceof Fault) return error;
-  const code = error instanceof OAuthError ? `${error.code}: ` : "";
+  const code = codeOf(error) ? `${codeOf(error)}: ` : "";
   return new Fault("rejected", `its sign-in service refused: ${code}${messageOf(error)}.`);
 }
 
-/** One identity's standing with one server: its stored token, kept fresh. It never asks a person for anything. */
+/**
+ * One identity's standing with one server: its stored token, kept fresh. It never asks a person for anything. The OAuth
+ * flows load when one is needed, so a server that is open, or whose token is good, does not pay for them.
+ */
 export class Account implements Party {
   readonly options: SignInOptions;
   readonly reach: Reach;
@@ -73,6 +75,7 @@ export class Account implements Party {
   /** Finds the authorization server afresh, and the scope that covers all that the server has asked for. */
   async authority(): Promise<Authority> {
     const held = this.#peek(0);
+    const { discover } = await import("./discovery.ts");
     const authority = await discover(this.#target, this.reach, this.#challenges(), held?.scope);
     if (!authority.metadata && this.#challenges().length === 0) {
       throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
@@ -103,6 +106,7 @@ export class Account implements Party {
   }
 
   async signInAlone(authority: Authority): Promise<Credential> {
+    const { Provider } = await import("./provider.ts");
     const provider = await Provider.meet(this, authority);
     return credentialOf(provider, await provider.grant({ grant_type: "client_credentials", scope: authority.scope }));
   }
@@ -120,6 +124,7 @@ export class Account implements Party {
       this.#held = undefined;
       const endpoint = held?.authority.metadata?.revocation_endpoint;
       if (!endpoint) return "forgotten";
+      const { Provider } = await import("./provider.ts");
       const provider = new Provider(this, held.authority, held.client);
       const tokens = [held.refreshToken, held.accessToken].filter((token) => token !== undefined);
       const [first] = await Promise.allSettled(tokens.map((token) => provider.post(endpoint, { token })));
@@ -161,15 +166,16 @@ export class Account implements Party {
 
   async #refresh(held: Credential): Promise<Credential | undefined> {
     if (!held.refreshToken || held.spent) return undefined;
+    const { Provider } = await import("./provider.ts");
     // A refresh token may work only once, so it is not spent unless the store can take its successor.
     this.#write(held);
     try {
       const tokens = await new Provider(this, held.authority, held.client).refresh(held.refreshToken, held.scope);
       return this.#write(credentialOf(held, tokens, held.scope));
     } catch (error) {
-      if (!(error instanceof OAuthError && FINAL_ERRORS.has(error.code))) throw error;
+      if (!FINAL_ERRORS.has(`${codeOf(error)}`)) throw error;
       // The fault is in the config, and the token is good again once that is mended.
-      if (error.code === "invalid_client" && this.options.clientId) throw error;
+      if (codeOf(error) === "invalid_client" && this.options.clientId) throw error;
       this.#write({ ...held, spent: true });
       return undefined;
     }

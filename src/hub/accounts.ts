@@ -3,7 +3,6 @@ import type { SignIn, Way } from "../auth/sign-in.ts";
 import { Fault } from "../errors.ts";
 import type { Store } from "../store/store.ts";
 import { type Slot, Vault } from "../store/vault.ts";
-import { loadSources } from "./load.ts";
 import type { Server } from "./server.ts";
 
 interface Attempt {
@@ -31,7 +30,7 @@ export class Accounts {
     const { target, secrets } = server.config;
     const slot = slotOf(server, sender);
     if (!slot || target.transport === "stdio" || target.transport === "gateway" || !target.signIn) return undefined;
-    const { Account } = await loadSources();
+    const { Account } = await import("../auth/account.ts");
     const accounts = this.#accounts.get(server) ?? new Map<string, Account>();
     const account =
       accounts.get(slot.identity) ?? new Account(target, target.signIn, secrets, this.#store, this.#vault, slot);
@@ -52,7 +51,7 @@ export class Accounts {
   /** Starts a sign-in. To ask again while its link is open gives that same one, so nobody faces two prompts. */
   async begin(server: Server, sender: string | undefined, face: string, way: Way): Promise<SignIn> {
     const account = await this.required(server, sender);
-    const { SignIn } = await loadSources();
+    const { SignIn } = await import("../auth/sign-in.ts");
     const open = this.#attempts
       .values()
       .find((each) => each.account === account && each.face === face && each.signIn.open);
