@@ -8,6 +8,8 @@ import type { InputRequest } from "../protocol.ts";
 export interface Listener {
   /** The same for calls whose questions all go to the same person. */
   party: unknown;
+  /** Whose call it is, where that is wider than `party`. A call that they gave up does not cloud their next one. */
+  person?: string;
   timeoutMs: number;
   signal?: AbortSignal;
   /** The definition of the tool being called. */
@@ -120,10 +122,14 @@ export class Flight {
   readonly #cancel = (): void => this.fail(new Fault("outcome-unknown", "the call was cancelled."));
 }
 
+function personOf({ listener }: Flight): unknown {
+  return listener.person ?? listener.party;
+}
+
 /** The calls in flight on one connection. */
 export class Flights {
   readonly #all = new Map<unknown, Flight>();
-  /** By party, until when a server may still be working on a call that was given up. */
+  /** By person, until when a server may still be working on a call that was given up. */
   readonly #abandoned = new Map<unknown, number>();
   #nextId = 1;
 
@@ -137,7 +143,7 @@ export class Flights {
     this.#all.delete(flight.id);
     if (flight.failure) {
       this.#forgetOld();
-      this.#abandoned.set(flight.listener.party, performance.now() + LIMITS.abandonedCallMs);
+      this.#abandoned.set(personOf(flight), performance.now() + LIMITS.abandonedCallMs);
     }
     flight.land();
   }
@@ -161,11 +167,12 @@ export class Flights {
     }
     if (streamOf !== undefined) return all.filter((flight) => flight.id === streamOf);
     this.#forgetOld();
-    const parties = new Set([...all.map((flight) => flight.listener.party), ...this.#abandoned.keys()]);
-    return parties.size === 1 ? all : [];
+    const [first] = all;
+    if (!first || all.some(({ listener }) => listener.party !== first.listener.party)) return [];
+    return this.#abandoned.keys().every((person) => person === personOf(first)) ? all : [];
   }
 
   #forgetOld(): void {
-    for (const [party, until] of this.#abandoned) if (until < performance.now()) this.#abandoned.delete(party);
+    for (const [person, until] of this.#abandoned) if (until < performance.now()) this.#abandoned.delete(person);
   }
 }
