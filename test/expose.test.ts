@@ -76,6 +76,24 @@ describe.concurrent("expose's config", () => {
     expect(await (await expose(home, { OPENCLAW_MCP_CONFIG: "elsewhere/mcp.json" })).names()).toEqual(["two"]);
   });
 
+  test("follows an edit of openclaw-mcp.json, whose approvals are the hub's", async ({ home }) => {
+    const gateway = await fakeGateway(home);
+    const client = await expose(home, gateway.env);
+    expect(await client.names()).toEqual(SEVEN);
+    save(home.file("openclaw-mcp.json"), {
+      tools: ["pdf", "message", "canvas"],
+      approval: { message: "ask", canvas: "deny" },
+    });
+    await expect.poll(client.names).toEqual(["message", "pdf"]);
+    expect(client.heard).toContainEqual(expect.objectContaining({ method: "notifications/tools/list_changed" }));
+
+    const handlers = { "elicitation/create": () => ({ action: "decline" }) };
+    const asked = await expose(home, gateway.env, { capabilities: { elicitation: { form: {} } }, handlers });
+    expect((await asked.call("message")).isError).toBe(true);
+    expect(await asked.text("pdf")).toBe("done");
+    expect(gateway.calls.map(({ body }) => body.tool)).toEqual(["pdf"]);
+  });
+
   test("finds this machine's gateway, follows its config, and sends its token nowhere else", async ({ home }) => {
     const [gateway, other] = [await fakeGateway(home), await fakeGateway(home)];
     save(home.dotenv, "MY_TOKEN=from-dotenv");

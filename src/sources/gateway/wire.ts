@@ -1,4 +1,3 @@
-import type { JSONRPCMessage, RequestId } from "@modelcontextprotocol/client";
 import type { GatewayTarget } from "../../config/gateway.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { Fault } from "../../errors.ts";
@@ -8,7 +7,7 @@ import { CODE } from "../../protocol.ts";
 import { settlesWithin } from "../../time.ts";
 import { IMPLEMENTATION } from "../../version.ts";
 import { HttpClient } from "../http.ts";
-import type { Wire } from "../wire.ts";
+import type { Message, Wire } from "../wire.ts";
 import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
 import { type Invocation, invoke } from "./invoke.ts";
 import { type Notes, Schemas } from "./schemas.ts";
@@ -49,13 +48,11 @@ export class GatewayWire implements Wire {
   async start(): Promise<void> {}
 
   /** A request that fails rejects here, with its `Fault`. */
-  async send(message: JSONRPCMessage): Promise<void> {
-    if (!("method" in message)) return;
-    const { method, params = {} } = message;
+  async send({ id, method, params = {} }: Message): Promise<void> {
     if (method === "notifications/cancelled") this.#calls.get(params.requestId)?.abort();
-    if (!("id" in message)) return;
-    const answer = await this.#answer(message.id, method, params);
-    this.onmessage?.({ jsonrpc: "2.0", id: message.id, ...answer } as JSONRPCMessage);
+    if (id === undefined || method === undefined) return;
+    const answer = await this.#answer(id, method, params);
+    this.onmessage?.({ jsonrpc: "2.0", id, ...answer });
   }
 
   close(): Promise<void> {
@@ -63,7 +60,7 @@ export class GatewayWire implements Wire {
     return this.#closing;
   }
 
-  async #answer(id: RequestId, method: string, params: JsonObject): Promise<JsonObject> {
+  async #answer(id: unknown, method: string, params: JsonObject): Promise<Pick<Message, "result" | "error">> {
     if (method === "initialize") {
       const capabilities = { tools: { listChanged: true } };
       return { result: { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION } };
@@ -83,7 +80,7 @@ export class GatewayWire implements Wire {
     return [...definitionsOf(this.#target, this.#schemas.told).values()].map(listed);
   }
 
-  async #call(id: RequestId, params: JsonObject): Promise<JsonObject> {
+  async #call(id: unknown, params: JsonObject): Promise<JsonObject> {
     const cancel = new AbortController();
     this.#calls.set(id, cancel);
     const progressToken = valueAt(params, "_meta", "progressToken");
