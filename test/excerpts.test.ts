@@ -23,21 +23,21 @@ function follow(excerpt, maxChars) {
 }
 const joined = (pages) => pages.map((each) => each.slice(0, each.lastIndexOf("\n["))).join("");
 
-test("pages join up to the whole text", () => {
+test("pages join up to the whole text", async () => {
   const property = fc.property(long, fc.integer({ min: 200, max: 500 }), (text, maxChars) => {
     expect(joined(follow((offset) => page(text, offset, maxChars), maxChars))).toBe(text);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
-test("a search shows every match", () => {
+test("a search shows every match", async () => {
   const property = fc.property(long, fc.integer({ min: 200, max: 900 }), (text, maxChars) => {
     let count = 0;
     const numbered = text.replaceAll("needle", () => `${String.fromCharCode(0x4e00 + count++)}Needle`);
     const shown = follow((offset) => search(numbered, "needle", offset, maxChars), maxChars).join("");
     for (const [match] of numbered.matchAll(/.Needle/g)) expect(shown).toContain(match);
   });
-  fc.assert(property, SEEDED);
+  await fc.assert(property, SEEDED);
 });
 
 test("a search is literal", () => {

@@ -3,14 +3,16 @@ import { acceptCommands } from "../cli/control-server.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import { findPaths } from "../config/paths.ts";
 import { Hub } from "../hub/hub.ts";
+import { loadSources } from "../hub/load.ts";
 import { IMPLEMENTATION } from "../version.ts";
-import { runChatCommand } from "./chat.ts";
+import { Agents } from "./agents.ts";
+import { answerChatCommand, type ChatReply } from "./chat.ts";
 import { EntrySync } from "./entry-sync.ts";
 import { Facades } from "./facades.ts";
 import { Host } from "./host.ts";
 import { resident } from "./resident.ts";
 import { Site } from "./site.ts";
-import { Tickets } from "./tickets.ts";
+import { catchStrays } from "./strays.ts";
 
 /** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
 const HANDOVER_MS = 10_000;
@@ -18,21 +20,23 @@ const HANDOVER_MS = 10_000;
 /** The hub inside the gateway. It outlives a reload of the plugin, because the host's MCP sessions do. */
 export class Bridge {
   readonly version = IMPLEMENTATION.version;
-  readonly tickets: Tickets;
+  readonly agents: Agents;
   readonly facades: Facades;
   readonly site: Site;
   readonly #hub: Hub;
   readonly #host: Host;
   readonly #entries: EntrySync;
   readonly #stopCommands: () => Promise<void>;
+  readonly #stopCatching: () => void;
   #handover?: NodeJS.Timeout;
 
   constructor(hub: Hub, host: Host, stopCommands: () => Promise<void>) {
     this.#hub = hub;
     this.#host = host;
     this.#stopCommands = stopCommands;
-    this.tickets = new Tickets(hub, host);
-    this.facades = new Facades(hub, this.tickets);
+    this.#stopCatching = catchStrays(host);
+    this.agents = new Agents(hub, host);
+    this.facades = new Facades(hub, this.agents);
     this.site = new Site(hub, host);
     this.#entries = new EntrySync(hub, host, this.facades);
   }
@@ -40,6 +44,7 @@ export class Bridge {
   resume(api: OpenClawPluginApi): void {
     clearTimeout(this.#handover);
     this.#host.api = api;
+    for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
   }
 
@@ -49,8 +54,11 @@ export class Bridge {
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
   }
 
-  chat(name: string, context: PluginCommandContext): Promise<string> {
-    return runChatCommand(this.#hub, name, context, this.#entries.complaints);
+  chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
+    return answerChatCommand(this.#hub, this.#host.api, name, context, [
+      ...this.#host.complaints,
+      ...this.#entries.complaints,
+    ]);
   }
 
   async close(): Promise<void> {
@@ -58,7 +66,9 @@ export class Bridge {
     resident().bridge = undefined;
     clearTimeout(this.#handover);
     this.#entries.stop();
+    this.agents.close();
     await Promise.allSettled([this.facades.close(), this.site.close(), this.#stopCommands(), this.#hub.close()]);
+    this.#stopCatching();
   }
 }
 
@@ -67,6 +77,8 @@ export async function attach(api: OpenClawPluginApi, hostState: string): Promise
   const shared = resident();
   if (shared.bridge?.version !== IMPLEMENTATION.version) {
     await shared.bridge?.close();
+    // The hub outlives this copy of the plugin, whose files the host may remove.
+    await Promise.all([loadSources(), import("../serve/site/routes.ts")]);
     const host = new Host(api);
     const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));
     const hub = await Hub.open(loader, host);

@@ -137,12 +137,3 @@ export async function answerChatCommand(
     void hub.endSession(session);
   }
 }
-
-export async function runChatCommand(
-  hub: Hub,
-  slash: string,
-  context: PluginCommandContext,
-  complaints: string[],
-): Promise<string> {
-  return (await answerChatCommand(hub, undefined as never, slash, context, complaints)).text;
-}

@@ -8,7 +8,7 @@ import { Endpoints } from "../serve/endpoints.ts";
 import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { answer, Refusal } from "../serve/replies.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
-import type { Tickets } from "./tickets.ts";
+import type { Agents } from "./agents.ts";
 
 export const SECRET_VARIABLE = "CLAWSPAN_FACADE_SECRET";
 
@@ -20,11 +20,16 @@ export class Facades {
   readonly #hub: Hub;
   readonly #endpoints: Endpoints;
 
-  constructor(hub: Hub, tickets: Tickets) {
+  constructor(hub: Hub, agents: Agents) {
     this.#hub = hub;
     this.secretFile = join(hub.loader.paths.home, "facade.env");
     this.secret = process.env[SECRET_VARIABLE] || this.#storedSecret() || newSecret();
-    this.#endpoints = new Endpoints(hub, "facade", "facade", (params, session) => tickets.redeem(params, session));
+    this.#endpoints = new Endpoints(hub, {
+      token: "facade",
+      naming: "facade",
+      identify: (params, session) => agents.identify(params, session),
+      finish: (answer, caller) => agents.finish(answer, caller),
+    });
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {

@@ -1,11 +1,23 @@
+import { sendDurableMessageBatch } from "openclaw/plugin-sdk/channel-outbound";
+import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
 import { resolveGatewayPort } from "openclaw/plugin-sdk/core";
 import type { OpenClawConfig, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { ReplyPayload } from "openclaw/plugin-sdk/reply-payload";
 import { resolveConfiguredSecretInputString } from "openclaw/plugin-sdk/secret-input-runtime";
+import { deliveryContextFromSession, getSessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
 import type { SecretRef } from "../config/variables.ts";
 import type { JsonObject } from "../json.ts";
 import type { LogSink } from "../log.ts";
 
 export type HostEntries = Record<string, JsonObject>;
+
+/** Where a message goes, on a channel. */
+export interface Route {
+  channel: string;
+  to: string;
+  accountId?: string;
+  threadId?: string | number;
+}
 
 /** What the hub needs from the gateway, through whichever copy of the plugin is the current one. */
 export class Host implements LogSink {
@@ -31,6 +43,31 @@ export class Host implements LogSink {
 
   get readOnly(): boolean {
     return process.env.OPENCLAW_CONFIG_READONLY === "1" || process.env.OPENCLAW_NIX_MODE === "1";
+  }
+
+  /** What the host's config keeps the plugin from doing. */
+  get complaints(): string[] {
+    if (this.config.plugins?.entries?.clawspan?.hooks?.allowConversationAccess) return [];
+    return [
+      "Agents get no list of their servers, no questions in chat and no handles for large results, because " +
+        'plugins.entries.clawspan.hooks.allowConversationAccess is off. "clawspan setup" turns it on.',
+    ];
+  }
+
+  isOwner({ channel, senderId, accountId }: { channel?: string; senderId?: string; accountId?: string }): boolean {
+    const ctx = { Provider: channel, Surface: channel, SenderId: senderId, AccountId: accountId };
+    return !!senderId && resolveCommandAuthorization({ ctx, cfg: this.config, commandAuthorized: true }).senderIsOwner;
+  }
+
+  lastRoute(agentId: string | undefined, sessionKey: string): Partial<Route> | undefined {
+    return deliveryContextFromSession(getSessionEntry({ agentId, sessionKey }));
+  }
+
+  async send(route: Route, payload: ReplyPayload, signal: AbortSignal): Promise<void> {
+    // The host must not send it again later, when nobody waits for the answer.
+    const once = { bestEffort: false, durability: "required", deliveryRetryOwner: "caller" } as const;
+    const sent = await sendDurableMessageBatch({ ...route, ...once, cfg: this.config, payloads: [payload], signal });
+    if (sent.status !== "sent") throw "error" in sent ? sent.error : new Error(`it was held back (${sent.reason})`);
   }
 
   info(message: string): void {

@@ -1,5 +1,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { FACADE_PATH } from "../config/paths.ts";
+import { registerAgentTools } from "./agent-tools.ts";
+import type { Agents } from "./agents.ts";
 import { resident } from "./resident.ts";
 import { registerSite } from "./site-routes.ts";
 
@@ -28,9 +30,8 @@ function registerChat(api: OpenClawPluginApi): void {
       name,
       description: "Show and manage MCP servers",
       acceptsArgs: true,
-      handler: async (context) => ({
-        text: (await resident().bridge?.chat(name, context)) ?? "Clawspan is not running. See the gateway's log.",
-      }),
+      handler: async (context) =>
+        (await resident().bridge?.chat(name, context)) ?? { text: "Clawspan is not running. See the gateway's log." },
     });
   }
 }
@@ -62,15 +63,22 @@ function registerHooks(api: OpenClawPluginApi): void {
   api.on("gateway_stop", async ({ reason }) => {
     if (reason !== "plugin replacement") await resident().bridge?.close();
   });
-  api.on("before_tool_call", (event, context) => resident().bridge?.tickets.issue(event, context));
-  // Only a tool's factory is told who the sender of a direct message is.
-  api.registerTool(
-    (context) => {
-      resident().bridge?.tickets.meet(context);
-      return null;
-    },
-    { name: "clawspan_status" },
-  );
+  const agents = (): Agents | undefined => resident().bridge?.agents;
+  api.on("before_prompt_build", (_event, context) => ({
+    appendSystemContext: agents()?.directory.forSystemPrompt(context),
+  }));
+  api.on("before_prompt_build", (_event, context) => ({ prependContext: agents()?.beginTurn(context) }), {
+    requiresToolAuthority: true,
+  });
+  api.on("model_call_started", (event) => {
+    const run = agents()?.runs.of(event);
+    if (run) run.contextTokens = event.contextTokenBudget;
+  });
+  api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
+  api.on("before_dispatch", (message) => {
+    const text = agents()?.questions.turnAway(message);
+    return text ? { handled: true, text } : undefined;
+  });
 }
 
 export default {
@@ -81,6 +89,7 @@ export default {
     registerShell(api);
     if (api.registrationMode === "cli-metadata") return;
     registerHooks(api);
+    registerAgentTools(api);
     registerChat(api);
     if (api.registrationMode === "full") registerGateway(api);
   },

@@ -1,33 +1,35 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import type { OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import { isFacadeUrl } from "../config/paths.ts";
+import { membersOf } from "../hub/fit/values.ts";
 import type { Hub } from "../hub/hub.ts";
 import { hostPrefix } from "../hub/names.ts";
-import type { Caller, Session } from "../hub/session.ts";
+import type { Server } from "../hub/server.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import type { Host } from "./host.ts";
+import { Recent } from "./recent.ts";
+import { type Run, type Runs, senderOf } from "./runs.ts";
+import { utilityName } from "./tool-names.ts";
 
-type Identity = Pick<Caller, "sender" | "agent">;
-
-interface HookContext {
+export interface ToolContext {
   agentId?: string;
   sessionId?: string;
-  requester?: { channel?: string; senderId?: string };
+  runId?: string;
+  requester?: { channel?: string; senderId?: string; senderIsOwner?: boolean };
+}
+
+/** What is known of one call by an agent. */
+export interface Ticket {
+  sender?: string;
+  agent?: string;
+  guest: boolean;
+  run?: Run;
+  /** Runs work as part of the turn. Outside it, the host refuses a typed reply to a question. */
+  inTurn<T>(work: () => T): T;
 }
 
 const TICKET = "__clawspan";
-/** Tickets that a later hook's refusal left unspent, and sessions that have gone, are dropped oldest first. */
-const MOST_REMEMBERED = 2000;
-
-function remember<T>(map: Map<string, T>, key: string, value: T): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > MOST_REMEMBERED) map.delete(map.keys().next().value as string);
-}
-
-function senderOf(channel: string | undefined, id: string | undefined): string | undefined {
-  return channel && id ? `${channel}:${id}` : undefined;
-}
+const IN_URI = new RegExp(`^${TICKET}:([\\w-]+):(.*)$`, "s");
 
 /**
  * The host's client says nothing of who is calling. So a hook, which knows, adds a single-use ticket to the model's
@@ -36,49 +38,58 @@ function senderOf(channel: string | undefined, id: string | undefined): string |
 export class Tickets {
   readonly #hub: Hub;
   readonly #host: Host;
-  readonly #unspent = new Map<string, Identity>();
-  /** By the host's session id, the sender of its current run. */
-  readonly #senders = new Map<string, string | undefined>();
-  /** A session never changes its agent, so its reads, which carry no ticket, can follow its calls. */
-  readonly #agents = new WeakMap<Session, string | undefined>();
+  readonly #runs: Runs;
+  readonly #unspent = new Recent<Ticket>();
 
-  constructor(hub: Hub, host: Host) {
+  constructor(hub: Hub, host: Host, runs: Runs) {
     this.#hub = hub;
     this.#host = host;
+    this.#runs = runs;
   }
 
-  meet({ sessionId, messageChannel, requesterSenderId }: OpenClawPluginToolContext): void {
-    if (sessionId) remember(this.#senders, sessionId, senderOf(messageChannel, requesterSenderId));
+  /** The arguments with a ticket, or nothing if the tool is not a facade's. */
+  issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
+    const server = this.#serverOf(toolName);
+    if (!server) return undefined;
+    const { agentId, requester } = context;
+    const run = this.#runs.of(context);
+    const id = randomUUID();
+    this.#unspent.set(id, {
+      sender: run ? run.sender : senderOf(requester?.channel, requester?.senderId),
+      agent: agentId && `openclaw:${agentId}`,
+      guest: run?.guest ?? !requester?.senderIsOwner,
+      run,
+      inTurn: AsyncLocalStorage.snapshot(),
+    });
+    // Of the arguments of these two, the host passes on only what MCP has a place for.
+    if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
+      return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
+    }
+    if (typeof params.name === "string" && toolName === utilityName(server, "prompts_get")) {
+      return { ...params, arguments: { ...membersOf(params.arguments), [TICKET]: id } };
+    }
+    return { ...params, [TICKET]: id };
   }
 
-  issue(
-    { toolName, params }: { toolName: string; params: JsonObject },
-    context: HookContext,
-  ): { params: JsonObject } | undefined {
-    if (!this.#needsTicket(toolName)) return undefined;
-    const { agentId, sessionId = "", requester } = context;
-    const sender = senderOf(requester?.channel, requester?.senderId) ?? this.#senders.get(sessionId);
-    const ticket = randomUUID();
-    remember(this.#unspent, ticket, { sender, agent: agentId && `openclaw:${agentId}` });
-    return { params: { ...params, [TICKET]: ticket } };
-  }
-
-  redeem(params: JsonObject, session: Session): Identity {
-    if (!isObject(params.arguments) || !(TICKET in params.arguments)) return { agent: this.#agents.get(session) };
-    const { [TICKET]: ticket, ...rest } = params.arguments;
-    params.arguments = rest;
-    const identity = this.#unspent.get(`${ticket}`) ?? {};
-    if (this.#unspent.delete(`${ticket}`)) this.#agents.set(session, identity.agent);
-    return identity;
+  /** Takes the ticket out of a request's `params`. */
+  redeem(params: JsonObject): Ticket | undefined {
+    if (isObject(params.arguments) && TICKET in params.arguments) {
+      const { [TICKET]: id, ...rest } = params.arguments;
+      params.arguments = rest;
+      return this.#unspent.take(`${id}`);
+    }
+    const [, id, uri] = IN_URI.exec(`${params.uri}`) ?? [];
+    if (!id) return undefined;
+    params.uri = uri;
+    return this.#unspent.take(id);
   }
 
   /** A server that the host reaches directly would get the ticket as an argument, so any doubt means no ticket. */
-  #needsTicket(toolName: string): boolean {
+  #serverOf(toolName: string): Server | undefined {
+    if (!toolName.includes("__")) return undefined;
     const fits = (prefix: string): boolean => toolName.startsWith(hostPrefix(prefix));
-    return (
-      this.#hub.servers.some(
-        ({ rules, config }) => ["sender", "agent"].includes(config.sharing) && fits(rules.prefix),
-      ) && Object.entries(this.#host.entries).every(([key, entry]) => !fits(key) || isFacadeUrl(entry.url))
-    );
+    const entries = Object.entries(this.#host.entries).filter(([key]) => fits(key));
+    if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return undefined;
+    return this.#hub.servers.find(({ rules }) => fits(rules.prefix));
   }
 }

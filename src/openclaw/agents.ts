@@ -1,0 +1,72 @@
+import type { Answer } from "../hub/call.ts";
+import type { Hub } from "../hub/hub.ts";
+import type { Caller, Model, Session } from "../hub/session.ts";
+import type { JsonObject } from "../json.ts";
+import { STATUS_TOOL } from "./agent-tools.ts";
+import { Directory } from "./directory.ts";
+import type { Host } from "./host.ts";
+import { hostModel } from "./model.ts";
+import { Questions } from "./questions.ts";
+import { Results } from "./results.ts";
+import { type PromptContext, type Run, Runs } from "./runs.ts";
+import { Tickets, type ToolContext } from "./tickets.ts";
+
+type Identity = Omit<Caller, "session"> & { run?: Run };
+
+const ELICITATION = { elicitation: { form: {}, url: {} } };
+
+/** OpenClaw's agents as callers of the hub: what the host's hooks learn, brought to the facades. */
+export class Agents {
+  readonly runs: Runs;
+  readonly directory: Directory;
+  readonly questions: Questions;
+  readonly #tickets: Tickets;
+  readonly #results: Results;
+  readonly #model: Model;
+  /** A session never changes its agent, so an App's calls, which carry no ticket, can follow the model's. */
+  readonly #agents = new WeakMap<Session, string | undefined>();
+
+  constructor(hub: Hub, host: Host) {
+    this.runs = new Runs(host);
+    this.directory = new Directory(hub, host);
+    this.questions = new Questions(host);
+    this.#tickets = new Tickets(hub, host, this.runs);
+    this.#results = new Results(hub, host);
+    this.#model = hostModel(host);
+  }
+
+  /** Returns what the turn has to be told beside its message. */
+  beginTurn(context: PromptContext): string | undefined {
+    const { servers, text } = this.directory.settle(context);
+    this.runs.begin(context, servers);
+    return text;
+  }
+
+  beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): ReturnType<Results["intercept"]> {
+    const ticketed = this.#tickets.issue(toolName, params, context);
+    return ticketed ? { params: ticketed } : this.#results.intercept(toolName, params, context.sessionId);
+  }
+
+  identify(params: JsonObject, session: Session): Identity {
+    const ticket = this.#tickets.redeem(params);
+    const { sender, agent = this.#agents.get(session), guest = true, run } = ticket ?? {};
+    this.#agents.set(session, agent);
+    if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
+    const identity = { sender, agent, guest, run, model: this.#model, can: {}, ask: undefined };
+    if (!ticket || !run?.attended) return identity;
+    return { ...identity, can: ELICITATION, ask: (question) => this.questions.ask(run, ticket.inTurn, question) };
+  }
+
+  finish(answer: Answer, { run }: Identity): JsonObject {
+    return this.#results.finish(answer, run);
+  }
+
+  runTool(name: string, args: JsonObject, sessionId: string | undefined): string {
+    const run = this.runs.of({ sessionId });
+    return name === STATUS_TOOL ? this.directory.status(run) : this.#results.read(args, run);
+  }
+
+  close(): void {
+    this.#results.close();
+  }
+}
