@@ -11,8 +11,8 @@ const inClone = basename(root).startsWith("git-clone");
 const packing = !process.env._PACOTE_NO_PREPARE_;
 const run = (command) => execSync(command, { stdio: "inherit" });
 
-if (inClone && !existsSync("node_modules"))
-  run("npm ci --global=false --location=project --include=dev --ignore-scripts");
+if (!existsSync("node_modules"))
+  run("npm ci --global=false --location=project --no-dry-run --include=dev --ignore-scripts");
 if (!inClone || packing) run("node scripts/run.js build");
 if (inClone && packing) {
   const place = join(execSync("npm root --global", { encoding: "utf8" }).trim(), "clawspan");
