@@ -69,7 +69,8 @@ export async function startSignIn(
   const started = await signIn.started.catch((error) => blame(down ? refusal : error));
   const tryOut = (): Promise<void> =>
     hub.visit(server, sender).catch((error) => {
-      throw new Fault("rejected", `the sign-in is stored, but ${messageOf(error)}`);
+      const kind = error instanceof Fault ? error.kind : "unreachable";
+      throw new Fault(kind, `the sign-in is stored, but a first connection with it failed: ${messageOf(error)}`);
     });
   const done = signIn.done.then(tryOut).catch((error) => {
     // In chat nobody waits for the outcome.
