@@ -100,6 +100,18 @@ describe.concurrent("the watchdog", () => {
   });
 });
 
+test("a session that vanishes without DELETE is collected, with its server", async ({ home, expect }) => {
+  const NODE_OPTIONS = `${home.env.NODE_OPTIONS} --import=${new URL("./fixtures/hurry-preload.js", import.meta.url)}`;
+  await home.configure({ s: local(home) }).json("tools");
+  const hub = await home.serve({ env: { NODE_OPTIONS } });
+  const [stays, vanishes] = [await hub.connect(), await hub.connect()];
+  const { pid } = await stays.inspect("s__inspect");
+  await vanishes.call("s__count");
+  expect(home.running()).toHaveLength(2);
+  await vanishes.close();
+  await expect.poll(() => home.running()).toEqual([pid]);
+});
+
 describe.concurrent("limits cost only the call that passes them", () => {
   test("of size and of nesting", async ({ home }) => {
     const client = await (await home.configure({ s: local(home) }).serve()).connect();
