@@ -79,6 +79,13 @@ describe("bad input", () => {
     expect(entries[1].problem).toContain(home.config);
   });
 
+  test("a no-break space in a header, and an empty file, are named", async ({ home }) => {
+    const { problem } = await entry(home, { url, headers: { Authorization: "Bearer\u00a0key" } });
+    expect(problem).toContain("headers.authorization: holds a no-break space");
+    save(home.config, "\n");
+    expect((await load(home)).errors).toEqual([expect.stringContaining("is empty")]);
+  });
+
   test("an unknown option is named with the nearest known one", async ({ home }) => {
     const { warnings, entries } = await load(home.configure({ s: { url, requestTimeout: 5 } }, { debgu: true }));
     expect(warnings).toEqual([expect.stringMatching(/debgu.*"debug"/), expect.stringMatching(/"requestTimeoutMs"/)]);

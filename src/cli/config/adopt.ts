@@ -27,8 +27,6 @@ interface Move extends Step<"adopt" | "leave"> {
 }
 
 const GATEWAY_PORT = 18_789;
-/** How many conversations can use every server that is not shared, at once, within `maxConcurrentServers`. */
-const CONVERSATIONS = 10;
 
 /**
  * Holds an entry's place until the plugin fills in the real address and the secret. OpenClaw gives out names in the
@@ -89,8 +87,7 @@ async function planMoves(paths: Paths, host: HostSection, chosen: string[]): Pro
 /** Raises `maxConcurrentServers` to fit, and says so. OpenClaw has no such limit. */
 function fitLimit(own: OwnFile, adoptions: Adoptions): string[] {
   const before = own.settings.maxConcurrentServers;
-  const needs = own.names.map((name) => (valueAt(own.get(name), "sharing") === "shared" ? 1 : CONVERSATIONS));
-  const after = needs.reduce((sum, need) => sum + need, 0);
+  const after = own.names.length;
   if (after <= (before ?? settingsSchema.parse({}).maxConcurrentServers)) return [];
   own.setSetting("maxConcurrentServers", after);
   const earlier = adoptions.limit;

@@ -1,7 +1,6 @@
 import { Fault, messageOf } from "../../errors.ts";
 import { EVERYONE } from "../../hub/connection.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { loadSources } from "../../hub/load.ts";
 import { memoryOf } from "../../hub/memory.ts";
 import type { Server } from "../../hub/server.ts";
 
@@ -63,7 +62,6 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
 export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
   // Only a sender has an account there, so what one of them last saw is all that can be known.
   if (server.perSender && server.catalog) return {};
-  await loadSources();
   server.worked();
   const before = hub.pool.connectionsOf(server);
   const began = performance.now();
