@@ -1,11 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { requireOwnSite } from "../serve/guards.ts";
 import { answer } from "../serve/replies.ts";
 import { endpointIn, ScopedEndpoints } from "../serve/scoped.ts";
 import { mountSite, type PageHandler, siteAt } from "../serve/site/site.ts";
+import { cancelChatCodes } from "../store/console-code.ts";
 import type { Host } from "./host.ts";
 import { SITE_PATH } from "./site-routes.ts";
+
+/** The host's tools that can quote a transcript, which keeps the replies to commands too. */
+const READS_CHATS = /^(sessions_(history|list|search)|memory_search)$/;
 
 /** The hub's web pages and its token endpoint, on the gateway's port. */
 export class Site {
@@ -39,6 +44,16 @@ export class Site {
     answer(response, this.#hub.log, async () => {
       (await import("../serve/site/routes.ts")).sendTab(this.#hub, `.${SITE_PATH}/`, response);
     });
+  }
+
+  /** A code that was sent in a chat is void before an agent can read it there. */
+  beforeToolCall(tool: string): void {
+    try {
+      if (READS_CHATS.test(tool)) cancelChatCodes(this.#hub.store);
+    } catch (error) {
+      // To throw would block the agent's tool, and a store that cannot be written spends no code either.
+      this.#hub.log.warn(messageOf(error));
+    }
   }
 
   close(): Promise<void> {

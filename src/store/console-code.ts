@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { Store } from "./store.ts";
-import { findToken, revokeToken, saveToken } from "./tokens.ts";
+import { findToken, revokeNamed, revokeToken, saveToken } from "./tokens.ts";
 
 /** How long a code can be used. */
 export const CODE_MS = 10 * 60_000;
@@ -9,10 +9,10 @@ export const CODE_MS = 10 * 60_000;
 const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 /** A code that signs one browser in as the owner, on any hub that shares this store. */
-export function newConsoleCode(store: Store): { code: string; expiresAt: number } {
+export function newConsoleCode(store: Store, face: string): { code: string; expiresAt: number } {
   const secret = Array.from({ length: 16 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
   const expiresAt = Date.now() + CODE_MS;
-  saveToken(store, secret, { kind: "code", expiresAt });
+  saveToken(store, secret, { kind: "code", name: face, expiresAt });
   return { code: secret.replace(/.{4}(?=.)/g, "$&-"), expiresAt };
 }
 
@@ -20,4 +20,8 @@ export function newConsoleCode(store: Store): { code: string; expiresAt: number 
 export function spendConsoleCode(store: Store, code: string): boolean {
   const token = findToken(store, "code", code.toUpperCase().replace(/[\s-]/g, ""));
   return token !== undefined && revokeToken(store, token.id) !== undefined;
+}
+
+export function cancelChatCodes(store: Store): void {
+  revokeNamed(store, "code", "chat");
 }

@@ -64,3 +64,7 @@ export function listTokens(store: Store): Token[] {
 export function revokeToken(store: Store, id: string): Token | undefined {
   return store.query<Row>("DELETE FROM tokens WHERE id = ? RETURNING *", id).map(tokenOf)[0];
 }
+
+export function revokeNamed(store: Store, kind: TokenKind, name: string): void {
+  store.query("DELETE FROM tokens WHERE kind = ? AND body ->> 'name' = ?", kind, name);
+}
