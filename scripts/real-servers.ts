@@ -82,11 +82,13 @@ const capabilities = { elicitation: { form: {}, url: {} }, sampling: {} };
 
 async function exercise(client, { before, call }) {
   const { tools } = await client.listTools();
+  // The hub lists a tool that is meant for an app's page only to a client that shows apps.
+  const forModels = tools.filter(({ _meta }) => _meta?.ui?.visibility?.includes("model") ?? true);
   if (before) await client.call(...before);
   const result = await client.call(...call);
   await client.close();
   assert.ok(!result.isError, `the call failed: ${JSON.stringify(result.content)}`);
-  return { tools: tools.map(({ name }) => name).sort(), result };
+  return { tools: forModels.map(({ name }) => name).sort(), result };
 }
 
 try {

@@ -7,6 +7,7 @@ import { CODE, RpcError } from "../protocol.ts";
 import { settlesWithin } from "../time.ts";
 import { type Catalog, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
 import type { Connected } from "./connect.ts";
+import { validItem } from "./items.ts";
 import { headerProblem } from "./param-headers.ts";
 import type { Rpc } from "./rpc.ts";
 import { NESTING, nestsTooDeep } from "./wire.ts";
@@ -15,19 +16,6 @@ import { NESTING, nestsTooDeep } from "./wire.ts";
 const LIST_ITEMS = 10_000;
 /** How long a server's tools wait for its other lists, which some servers announce and never answer. */
 const OTHER_LISTS_MS = 1000;
-
-/** A strict caller refuses a whole list over one item, so each is made valid. */
-function repaired(list: ListName, raw: JsonObject): JsonObject {
-  const item = Object.fromEntries(Object.entries(raw).filter(([, value]) => value !== null));
-  if (typeof item.name !== "string") item.name = item[LISTS[list].key];
-  for (const text of ["title", "description", "mimeType"]) if (typeof item[text] !== "string") delete item[text];
-  for (const part of ["annotations", "outputSchema", "execution", "_meta"])
-    if (!isObject(item[part])) delete item[part];
-  for (const items of ["icons", "arguments"]) if (!Array.isArray(item[items])) delete item[items];
-  const schema = isObject(item.inputSchema) ? item.inputSchema : {};
-  if (list === "tools" && schema.type !== "object") item.inputSchema = { ...schema, type: "object" };
-  return item;
-}
 
 function problemOf(rpc: Rpc, list: ListName, item: JsonObject): string | undefined {
   if (nestsTooDeep(item)) return `it nests more than ${NESTING} levels`;
@@ -47,7 +35,7 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
     for (const raw of Array.isArray(page[list]) ? page[list] : []) {
       const name: unknown = isObject(raw) && raw[key];
       if (typeof name !== "string" || name === "" || (items.has(name) && ++repeats)) continue;
-      const item = repaired(list, raw);
+      const item = validItem(list, raw);
       const problem = problemOf(rpc, list, item);
       if (problem) log.warn(`"${name}" is left out of its ${list}: ${problem}.`);
       else items.set(name, item);

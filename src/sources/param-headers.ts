@@ -6,7 +6,7 @@ import { toHeader } from "../protocol.ts";
 
 const MARK = "x-mcp-header";
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
-const PRIMITIVES: unknown[] = ["string", "integer", "number", "boolean"];
+const PRIMITIVES: unknown[] = ["string", "integer", "boolean"];
 /** Keywords whose keys are names, and those whose values are data. Neither can hold a mark of its own. */
 const NAMING = /^(properties|patternProperties|dependentSchemas|\$defs|definitions)$/;
 const DATA = /^(default|const|enum|examples)$/;
