@@ -55,6 +55,12 @@ export class ConfigFiles {
     // An editor or a full disk may have cut it short, so this must not pass for a config with no servers.
     if (!text.trim()) throw new Fault("usage", `${file} is empty. Put {} in it, or delete it.`);
     try {
+      // OpenClaw writes plain JSON, which this reads many times faster. Every command starts by reading that file.
+      return JSON.parse(text);
+    } catch {
+      // JSON5 has the last word.
+    }
+    try {
       return JSON5.parse(text);
     } catch (error) {
       throw new Fault("usage", `${file} does not parse: ${messageOf(error).replace("JSON5: ", "")} (line:column).`);

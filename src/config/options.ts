@@ -12,6 +12,9 @@ export interface UnknownOption extends Remark {
   meant?: string;
 }
 
+/** For a config's few entries, zod's compiling of a parser costs more than it saves. */
+const ONCE = { jitless: true };
+
 function optionsAt(schema: z.core.$ZodType, path: string[]): string[] {
   if (schema instanceof z.ZodOptional) return optionsAt(schema.unwrap(), path);
   if (schema instanceof z.ZodPipe) return optionsAt(schema.out, path);
@@ -26,10 +29,12 @@ export function parseOptions<T>(
   options: JsonObject,
   alsoKnown: string[] = [],
 ): { value?: T; wrong: Remark[]; unknown: UnknownOption[] } {
+  const { data, error } = schema.safeParse(options, ONCE);
+  if (!error) return { value: data, wrong: [], unknown: [] };
   const known = structuredClone(options);
   const wrong: Remark[] = [];
   const unknown: UnknownOption[] = [];
-  for (const issue of schema.safeParse(options).error?.issues ?? []) {
+  for (const issue of error.issues) {
     const path = issue.path.map(String);
     if (issue.code !== "unrecognized_keys") {
       wrong.push({ path, message: issue.message.replace(/^Invalid \w+: /, "") });
@@ -43,5 +48,5 @@ export function parseOptions<T>(
       unknown.push({ path: [...path, key], message, meant: match?.close ? match.name : undefined });
     }
   }
-  return { value: schema.safeParse(known).data, wrong, unknown };
+  return { value: schema.safeParse(known, ONCE).data, wrong, unknown };
 }

@@ -5,7 +5,7 @@ import { lineOf } from "./line.ts";
 import type { Layer, Reason } from "./reason.ts";
 
 // OpenClaw says whether a session has a tool, but not which setting took it away. This finds the lines of its config
-// that speak of the tool. It decides nothing: where OpenClaw says that the tool is there, none of this is shown.
+// that speak of the tool. Only the sandbox is decided here, because OpenClaw's verdict leaves it out.
 
 /** What stands for every MCP tool in one of OpenClaw's lists. */
 const ALL_MCP = ["bundle-mcp", "group:plugins"];
@@ -35,13 +35,13 @@ export class HostRules {
       ...this.#profiles(),
       ...scopes.flatMap((scope) => this.#denial([...scope, "deny"], "deny list")),
       ...scopes.flatMap((scope) => this.#omission(scope)),
-      ...this.#sandbox(),
+      ...this.sandbox,
     ];
   }
 
   /** Every list and profile that is in force, for when none of them names the tool. */
   get inForce(): string[] {
-    const scopes = [...this.#scopes, ...(this.#isSandboxed ? this.#both("tools", "sandbox", "tools") : [])];
+    const scopes = [...this.#scopes, ...(this.isSandboxed ? this.#both("tools", "sandbox", "tools") : [])];
     const paths = scopes.flatMap((scope) =>
       ["profile", "allow", "deny", "toolsBySender"].map((key) => [...scope, key]),
     );
@@ -61,8 +61,8 @@ export class HostRules {
     ].filter((path) => path !== undefined);
   }
 
-  get #isSandboxed(): boolean {
-    const paths = ["entries", "defaults"].map((kind) => (kind === "entries" ? this.#agent : ["agents", kind]));
+  get isSandboxed(): boolean {
+    const paths = [this.#agent, ["agents", "defaults"]];
     const mode = this.#at(this.#first(paths.map((path) => [...path, "sandbox", "mode"])));
     return mode === "all" || (mode === "non-main" && this.#verdict.session?.isMain === false);
   }
@@ -96,8 +96,9 @@ export class HostRules {
     return [{ layer: "allow list", problem, place: this.#line(path) }];
   }
 
-  #sandbox(): Reason[] {
-    if (!this.#isSandboxed) return [];
+  /** What the sandbox's own lists say. Its default lists have no MCP tool, and only OpenClaw knows what else. */
+  get sandbox(): Reason[] {
+    if (!this.isSandboxed) return [];
     const setting = (key: string): Path | undefined => this.#first(this.#both("tools", "sandbox", "tools", key));
     const [allow, alsoAllow] = [setting("allow"), setting("alsoAllow")];
     const denials = this.#denial(setting("deny"), "sandbox");

@@ -21,9 +21,9 @@ import { findBreaks, hostOf } from "./wiring.ts";
 interface Answer {
   /** The name that agents know it by. */
   tool: string;
-  /** Null where OpenClaw has no verdict yet, and nothing speaks against the tool. */
+  /** Null where this is not confirmed, and nothing speaks against the tool. */
   visible: boolean | null;
-  /** False if this rests on OpenClaw's config alone, because OpenClaw has no verdict yet. */
+  /** False if this rests on OpenClaw's config, for want of its verdict. */
   confirmed: boolean;
   agent?: string;
   session?: string;
@@ -114,10 +114,16 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: Question, real
   const verdict = await askHost(await hub.loader.localGateway(), question);
   const { agent, session, visible, notices, known } = verdict;
   const answer = { tool: id, confirmed: visible !== undefined, agent, session: session?.key, notes: notices };
-  if (visible) return { ...answer, visible, reasons: [] };
-
   const file = `${hub.loader.paths.hostConfig}`;
   const rules = new HostRules(host.config, file, question, verdict);
+  if (visible && !rules.isSandboxed) return { ...answer, visible, reasons: [] };
+  if (visible) {
+    const { sandbox } = rules;
+    const check = `openclaw sandbox explain --session ${quote(`${session?.key}`)}`;
+    const note = `OpenClaw's verdict leaves the sandbox out, so that part is read from its config. See: ${check}`;
+    return { ...answer, visible: sandbox.length > 0 ? false : null, confirmed: false, reasons: sandbox, notes: [note] };
+  }
+
   const reasons = [...(entry ? switchedOff(host, file, entry, realName, verdict) : []), ...rules.against];
   if (visible === undefined) {
     const cause = session ? "the session has had no turn under the present config" : `${agent} has no session`;
