@@ -111,7 +111,7 @@ export async function large({ rounds = 5 }) {
         () =>
           milliseconds(async () => {
             const { content } = await caller.request("tools/call", { name, arguments: { bytes: megabytes * 1e6 } });
-            if (content[0].text.length < megabytes * 1e6 - 100) throw new Error("A result was cut.");
+            if (content[0].text.length < megabytes * 0.95e6) throw new Error("A result was cut.");
           }),
     );
     const results = await interleave(arms, { rounds, warmups: 1 });

@@ -15,8 +15,9 @@ const TASKS = {
   start: [["node", "scripts/start.ts", ...rest]],
   demo: [["node", "scripts/demo.ts"]],
   soak: [["node", "scripts/soak.ts", ...rest]],
+  "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
   bench: [["node", "bench/main.ts", ...rest]],
-  test: [["biome", "check", "--error-on-warnings"], ["tsc"], ["knip"], ["vitest", "run", ...rest]],
+  test: [["biome", "check", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/console"], ["knip"], ["vitest", "run", ...rest]],
 };
 
 async function run(command, ...args) {

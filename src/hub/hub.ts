@@ -58,7 +58,7 @@ export class Hub {
     this.config = config;
     this.store = new Store(loader.paths.home);
     this.journal = new Journal(this.store);
-    this.accounts = new Accounts(this.store, () => process.env.CLAWSPAN_KEY);
+    this.accounts = new Accounts(this.store, () => loader.variable("CLAWSPAN_KEY"));
     this.log = {
       debug: (message) => this.config.debug && sink.info(message),
       info: (message) => sink.info(message),
