@@ -59,7 +59,16 @@ async function gateways(stage, era) {
   };
   // The others pass too little of the 2026 revision to be called in it.
   if (era === "2025") {
-    all["mcp-proxy"] = await stage.listen((port) => [proxy, "--host", "127.0.0.1", "--port", port, "--", process.execPath, ECHO]);
+    all["mcp-proxy"] = await stage.listen((port) => [
+      proxy,
+      "--host",
+      "127.0.0.1",
+      "--port",
+      port,
+      "--",
+      process.execPath,
+      ECHO,
+    ]);
     all["mcporter serve"] = {
       ...(await stage.listen((port) => [porter, "--config", config, "serve", "--http", port])),
       tool: "s__echo",

@@ -19,7 +19,9 @@ const METHODS = {
   ping: () => ({}),
   "tools/list": () => ({ ...fresh, tools }),
   "tools/call": ({ arguments: { text, bytes } }) => ({
-    content: [{ type: "text", text: text ?? LINE.repeat(bytes / Buffer.byteLength(JSON.stringify(LINE).slice(1, -1))) }],
+    content: [
+      { type: "text", text: text ?? LINE.repeat(bytes / Buffer.byteLength(JSON.stringify(LINE).slice(1, -1))) },
+    ],
   }),
   "prompts/list": () => ({ ...fresh, prompts: [{ name: "greet" }] }),
   "prompts/get": () => ({ messages: [{ role: "user", content: { type: "text", text: LINE } }] }),

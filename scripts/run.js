@@ -17,7 +17,14 @@ const TASKS = {
   soak: [["node", "scripts/soak.ts", ...rest]],
   "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
   bench: [["node", "bench/main.ts", ...rest]],
-  test: [["biome", "check", "--error-on-warnings"], ["tsc"], ["tsc", "-p", "src/console"], ["knip"], ["vitest", "run", ...rest]],
+  test: [
+    ["biome", "check", "--error-on-warnings"],
+    ["tsc"],
+    ["tsc", "-p", "src/console"],
+    ["knip"],
+    ["publint", "--strict"],
+    ["vitest", "run", ...rest],
+  ],
 };
 
 async function run(command, ...args) {

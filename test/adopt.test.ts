@@ -58,7 +58,9 @@ describe.concurrent("adopt and eject, on the files", () => {
   });
 
   test("time-outs are written out, the limit is raised, and eject undoes both", async ({ home }) => {
-    const own = text(save(home.config, "// mine\n{\n  maxConcurrentServers: 2,\n  servers: {\n    z: { command: 'z' },\n  },\n}\n"));
+    const own = text(
+      save(home.config, "// mine\n{\n  maxConcurrentServers: 2,\n  servers: {\n    z: { command: 'z' },\n  },\n}\n"),
+    );
     const servers = { a: { command: "x", requestTimeoutMs: 5 }, b: { url }, c: { url } };
     const before = text(save(home.hostConfig, `// theirs\n${JSON.stringify({ plugins, mcp: { servers } }, null, 2)}`));
     await home.run("adopt", "--yes", "--share", "b");

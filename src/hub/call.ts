@@ -37,10 +37,12 @@ export interface Answer {
 
 function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | undefined, insists: boolean): Listener {
   const { session, sender, signal, logLevel, onProgress, onLog, onTask } = caller;
+  const person = `${session.id} ${sender}`;
   const redacted = <T>(value: T): T => mapStrings(value, (text) => server.config.secrets.redact(text));
   return {
     // An answer on the owner's page is kept for one exact call, so such calls never stand in for each other.
-    party: caller.can?.elicitation || caller.can?.sampling ? `${session.id} ${sender}` : inquiry,
+    party: caller.can?.elicitation || caller.can?.sampling ? person : inquiry,
+    person,
     timeoutMs: server.config.requestTimeoutMs,
     signal,
     tool,

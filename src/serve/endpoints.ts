@@ -23,14 +23,9 @@ export class Endpoints {
   readonly #options: EndpointsOptions;
   readonly #endpoints = new Map<string, Endpoint>();
 
-  constructor(
-    hub: Hub,
-    options: EndpointsOptions | string,
-    naming: Naming = "bare",
-    identify: Face["identify"] = () => ({}),
-  ) {
+  constructor(hub: Hub, options: EndpointsOptions) {
     this.#hub = hub;
-    this.#options = typeof options === "string" ? { token: options, naming, identify } : options;
+    this.#options = options;
   }
 
   /** `segment` is a server's name as it stands in a URL, or empty for all servers. */
