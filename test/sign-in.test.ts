@@ -207,7 +207,7 @@ describe.concurrent("staying signed in", () => {
     expect(await call(home)).toEqual(WORKS);
   });
 
-  test.skip("the key can be CLAWSPAN_KEY, from the environment or from .env", async ({ home }) => {
+  test("the key can be CLAWSPAN_KEY, from the environment or from .env", async ({ home }) => {
     await signedIn(home);
     const env = { CLAWSPAN_KEY: "another key" };
     expect(await call(home, { env })).toMatchObject(failure(/cannot be read/));

@@ -6,8 +6,8 @@ import { type CommandName, type Output, runCommand } from "../cli/commands.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { valueAt } from "../json.ts";
-import { LIMITS } from "../limits.ts";
 import { didYouMean } from "../suggest.ts";
+import { senderOf } from "./runs.ts";
 
 interface ChatCommand {
   usage: string;
@@ -21,6 +21,9 @@ export interface ChatReply {
   text: string;
   continueAgent?: boolean;
 }
+
+/** How long a prompt waits for its turn. Any later, it would surprise whoever writes next. */
+const PROMPT_WAIT_MS = 2 * 60_000;
 
 /** There is no `call`: it would get round the policy of the chat's agent. */
 const COMMANDS = new Map<string, ChatCommand>(
@@ -60,6 +63,11 @@ function isDirect(context: PluginCommandContext): boolean {
   return !groupsJoinMain && sessionKey === buildAgentMainSessionKey({ agentId, mainKey: config.session?.mainKey });
 }
 
+/** The host reads a reply as Markdown, which would swallow `<server>` and make a link of a server's `[text](url)`. */
+function literal(text: string): string {
+  return /[<[`*]|MEDIA:/i.test(text) ? `\`\`\`\n${text.replace(/`(?=``)/g, "'")}\n\`\`\`` : text;
+}
+
 /** With one argument, the whole text is it, so that a name with a space needs no quotes. */
 function argumentsIn(text: string, usage: string): string[] {
   const words = wordsIn(text);
@@ -80,9 +88,10 @@ async function handToAgent(
     sessionKey,
     agentId,
     text: `The user ran "${context.commandBody}". That stands for the following prompt, which is their request:\n\n${text}`,
-    ttlMs: LIMITS.questionMs,
+    ttlMs: PROMPT_WAIT_MS,
   });
-  if (!enqueued) return { text: `OpenClaw did not take the prompt for the agent. Send it yourself:\n\n${text}` };
+  if (!enqueued)
+    return { text: `OpenClaw did not take the prompt for the agent. Send it yourself:\n\n${literal(text)}` };
   return { text: "The prompt is ready. Send any message to run it.", continueAgent: true };
 }
 
@@ -99,8 +108,9 @@ export async function answerChatCommand(
   const name = word.toLowerCase();
   const command = COMMANDS.get(name);
   const line = ([name, { usage }]: [string, ChatCommand]): string => `/${slash} ${name} ${usage}`.trim();
-  if (!command) return { text: [didYouMean(name, COMMANDS.keys()), ...[...COMMANDS].map(line)].join("\n").trim() };
-  if (command.usage.startsWith("<") && !rest) return { text: line([name, command]) };
+  if (!command)
+    return { text: `${didYouMean(name, COMMANDS.keys())}\n${literal([...COMMANDS].map(line).join("\n"))}`.trim() };
+  if (command.usage.startsWith("<") && !rest) return { text: literal(line([name, command])) };
 
   const args = argumentsIn(rest, command.usage);
   const owner = isOwner(context);
@@ -118,7 +128,7 @@ export async function answerChatCommand(
     const { channel, senderId, agentId, sessionKey } = context;
     const caller = {
       session,
-      sender: senderId && `${channel}:${senderId}`,
+      sender: senderOf(channel, senderId),
       agent: agentId && `openclaw:${agentId}`,
       guest: !owner,
     };
@@ -127,10 +137,10 @@ export async function answerChatCommand(
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
     // Errors quote paths and servers' stderr, which are the owner's business.
     const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];
-    return { text: [output.text, ...notes].join("\n\n") };
+    return { text: [command.secret ? output.text : literal(output.text), ...notes.map(literal)].join("\n\n") };
   } catch (error) {
     const harmless = error instanceof Fault && ["not-found", "unauthorized", "awaiting"].includes(error.kind);
-    if (owner || harmless) return { text: messageOf(error) };
+    if (owner || harmless) return { text: literal(messageOf(error)) };
     hub.log.warn(`/${slash} ${name} failed: ${messageOf(error)}`);
     return { text: "That did not work. The owner can see why in the gateway's log." };
   } finally {
