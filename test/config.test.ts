@@ -79,6 +79,18 @@ describe("bad input", () => {
     expect(entries[1].problem).toContain(home.config);
   });
 
+  test("values of an odd type cost only their own entry", async ({ home }) => {
+    const odd = { toString: 1 };
+    const config = await load(home.configure({ a: { transport: odd }, b: { url } }, { tools: { deny: [odd, "x"] } }));
+    expect(config).toMatchObject({
+      deny: ["x"],
+      entries: [{ problem: expect.stringContaining("a.transport") }, { config: {} }],
+    });
+    expect((await load(home.configure({ $include: [odd] }))).errors).toEqual([
+      expect.stringContaining("$include takes"),
+    ]);
+  });
+
   test("a no-break space in a header, and an empty file, are named", async ({ home }) => {
     const { problem } = await entry(home, { url, headers: { Authorization: "Bearer\u00a0key" } });
     expect(problem).toContain("headers.authorization: holds a no-break space");

@@ -1,6 +1,7 @@
 import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
+import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { withAncestry } from "./ancestry.ts";
 import type { ConfigFiles } from "./files.ts";
@@ -213,10 +214,17 @@ function secretsOf(options: ServerOptions, target: ServerConfig["target"], used:
 }
 
 /** Never throws: whatever is wrong with an entry disables that entry alone. */
-export async function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
-  const { name, file, key, value } = raw;
-  const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
+export function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
+  const { name, file, key } = raw;
   const entry: Entry = { name, prefix: name, place: { file, path: pathOf(raw) }, warnings: [] };
+  return complete(entry, raw, around).catch((error) => ({
+    ...entry,
+    problem: `${file}: ${key}: cannot be read: ${messageOf(error)}.`,
+  }));
+}
+
+async function complete(entry: Entry, { name, file, key, value }: RawEntry, around: Surroundings): Promise<Entry> {
+  const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
   const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
   if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
   if (!isObject(value)) return faulty([{ path: [], message: 'expected an object with a "command" or a "url"' }]);
@@ -227,7 +235,8 @@ export async function readEntry(raw: RawEntry, around: Surroundings): Promise<En
   const { expanded, used, missing } = await expand(spelled, around.variables);
   if (missing.length > 0) return { ...faulty(missing), unset: true };
 
-  const schema = /^openclaw$/i.test(`${expanded.transport ?? expanded.type}`) ? gatewaySchema : serverSchema;
+  const kind = expanded.transport ?? expanded.type;
+  const schema = typeof kind === "string" && kind.toLowerCase() === "openclaw" ? gatewaySchema : serverSchema;
   const { value: options, wrong, unknown } = parseOptions<GatewayOptions>(schema, expanded);
   if (!options) return faulty([...wrong, ...unknown]);
   const target = await targetOf(options, around);

@@ -78,7 +78,8 @@ export class ConfigFiles {
     if ($include === undefined) return Object.fromEntries(own);
     if (depth >= LIMITS.includeDepth) throw new Fault("usage", `${file}: $include goes round in a circle.`);
     const parts = [$include].flat().map((name) => {
-      const part = this.#parse(resolve(dirname(file), `${name}`), depth + 1);
+      if (typeof name !== "string") throw new Fault("usage", `${file}: $include takes the names of files.`);
+      const part = this.#parse(resolve(dirname(file), name), depth + 1);
       if (part === undefined) throw new Fault("usage", `${file}: $include names ${name}, which does not exist.`);
       return part;
     });

@@ -1,5 +1,5 @@
 import { parseEnv } from "node:util";
-import { Fault } from "../errors.ts";
+import { Fault, messageOf } from "../errors.ts";
 import { compareText, type JsonObject, valueAt } from "../json.ts";
 import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
 import { type Entry, readEntry, type Surroundings } from "./entry.ts";
@@ -57,16 +57,15 @@ export class ConfigLoader {
     const files = new ConfigFiles();
     this.#files = files;
     const errors: string[] = [];
-    const attempt = (read: () => void): void => {
+    const attempt = (file: string, read: () => void): void => {
       try {
         read();
       } catch (error) {
-        if (!(error instanceof Fault)) throw error;
-        errors.push(error.message);
+        errors.push(error instanceof Fault ? error.message : `${file} cannot be read: ${messageOf(error)}.`);
       }
     };
     const readFile = (file: string, contribute: typeof fromOwnConfig): GoodFile | undefined => {
-      attempt(() => {
+      attempt(file, () => {
         const document = files.document(file);
         const needed = file === this.paths.config && !this.paths.hostConfig && !this.paths.exposing;
         if (!document && needed) throw new Fault("usage", `${file} does not exist.`);
@@ -77,7 +76,7 @@ export class ConfigLoader {
 
     const own = readFile(this.paths.config, this.paths.exposing ? fromExposeConfig : fromOwnConfig);
     const host = this.paths.hostConfig ? readFile(this.paths.hostConfig, fromHostConfig) : undefined;
-    attempt(() => {
+    attempt(this.paths.dotenv, () => {
       this.#dotenv = parseEnv(files.text(this.paths.dotenv) ?? "");
     });
 
@@ -97,7 +96,9 @@ export class ConfigLoader {
     this.#around = around;
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
     const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));
-    const deny = [own, host].flatMap((file) => valueAt(file?.document, "tools", "deny") ?? []).map(String);
+    const deny = [own, host]
+      .flatMap((file) => valueAt(file?.document, "tools", "deny") ?? [])
+      .filter((rule) => typeof rule === "string");
     const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
     return { ...settingsSchema.parse(merged.settings, { jitless: true }), entries, deny, errors, warnings };
   }
