@@ -68,10 +68,12 @@ export class Connection {
   readonly #leftNothing: () => void;
   #startedAt = 0;
   #holds = 0;
-  #calls = 0;
+  #called = false;
   #idleTimer?: NodeJS.Timeout;
   #relisting?: Promise<void>;
   #stale = false;
+  /** Something other than the server itself suggests that the catalog has changed. */
+  #wanted = false;
 
   /** It starts once `after` has settled. */
   constructor(server: Server, terms: Terms, after: Promise<unknown>, events: ConnectionEvents) {
@@ -94,7 +96,7 @@ export class Connection {
   get expendable(): boolean {
     return (
       this.owner === undefined ||
-      (!this.busy && !this.watches.any && (this.#calls === 0 || this.source?.stateful === false))
+      (!this.busy && !this.watches.any && (!this.#called || this.source?.stateful === false))
     );
   }
 
@@ -112,7 +114,7 @@ export class Connection {
 
   /** From here on, the server may hold something of this session's. */
   calledBy(session: Session): void {
-    this.#calls++;
+    this.#called = this.#wanted = true;
     if (session.ended || this.retired || session.connections.get(this.server.name) === this) return;
     this.users.add(session);
     this.server.changing([session], () => session.connections.set(this.server.name, this));
@@ -134,7 +136,7 @@ export class Connection {
     const { server } = this;
     const adopt = (fresh: Catalog): void => {
       // Once it has been called, a list may tell of one conversation, and must not become everyone's.
-      const common = this.owner === EVERYONE || (this.#calls === 0 && !(this.terms.rootsOf && server.catalog));
+      const common = this.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && server.catalog));
       if (common) server.learn(fresh, source.verdict);
       server.changing(this.users, () => {
         this.catalog = server.intern(fresh, this.catalog);
@@ -149,14 +151,18 @@ export class Connection {
     }
   }
 
-  /** Reads the catalog again. Requests that come meanwhile are met by one more reading, after a pause. */
-  relist(): void {
+  /**
+   * Reads the catalog again. Requests that come meanwhile are met by one more reading, after a pause. The pause grows
+   * while it is only the server that has `announced` changes, and there are none.
+   */
+  relist(announced = false): void {
     this.#stale = true;
+    this.#wanted ||= !announced;
     this.#relisting ??= (async () => {
       await this.listed.catch(() => {});
       for (let inVain = 0; this.#stale && !this.retired; ) {
-        this.#stale = false;
-        const [before, calls] = [this.catalog, this.#calls];
+        this.#stale = this.#wanted = false;
+        const before = this.catalog;
         await this.readCatalog().catch((error) => this.server.log.debug(`listing failed: ${messageOf(error)}`));
         inVain = this.catalog === before ? inVain + 1 : 0;
         // Real changes follow calls, so a call ends a long pause.
@@ -164,7 +170,7 @@ export class Connection {
         do {
           await sleep(RELIST_MS.first, undefined, { signal: this.#stop.signal }).catch(() => {});
           left -= RELIST_MS.first;
-        } while (left > 0 && this.#stale && this.#calls === calls && !this.busy && !this.retired);
+        } while (left > 0 && this.#stale && !this.#wanted && !this.busy && !this.retired);
       }
       this.#relisting = undefined;
     })();
@@ -223,7 +229,7 @@ export class Connection {
 
   #hear(method: string, params: JsonObject, relayed = false): void {
     const { server } = this;
-    if (method.endsWith("/list_changed")) return void this.relist();
+    if (method.endsWith("/list_changed")) return void this.relist(true);
     if (method === "notifications/resources/updated") return void this.watches.updated(`${params.uri}`);
     if (method === "notifications/message") {
       const { level, logger, data } = params;

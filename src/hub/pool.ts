@@ -71,9 +71,11 @@ export class Pool {
     return connection;
   }
 
-  /** The connection that nobody has claimed yet, opened if need be. */
+  /** The connection that nobody has claimed yet, opened if need be. A shared process stands in for it. */
   spare(server: Server): Connection {
-    const existing = this.#open.get(server)?.get(undefined);
+    const owners = this.#open.get(server);
+    const local = server.config.target.transport === "stdio";
+    const existing = owners?.get(undefined) ?? (local ? owners?.get(EVERYONE) : undefined);
     if (existing) return existing;
     const connection = this.#start(server, {});
     this.#assign(connection, undefined);
