@@ -2,7 +2,7 @@ import type { CallEntry, State } from "../serve/site/contract.ts";
 import { read } from "./api.ts";
 import { latencyChart } from "./chart.ts";
 import { h, keyed, mirror } from "./dom.ts";
-import { duration, moment } from "./format.ts";
+import { duration, moment, unprefixed } from "./format.ts";
 import { empty, facts, folded, pill, type Screen } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
 
@@ -21,14 +21,15 @@ function summary(calls: CallEntry[]): HTMLElement {
   return h("section", "card", facts("totals", figures), latencyChart(calls));
 }
 
-function row({ at, server, subject, caller, ms, outcome, arguments: sent, result }: CallEntry): HTMLElement {
+function row(call: CallEntry): HTMLElement {
+  const { at, server, caller, ms, outcome, arguments: sent, result } = call;
   const payloads = sent !== undefined && folded("Arguments and result", `${sent}\n\n${result}`);
   const tone = outcome === "ok" ? "good" : /^(awaiting|denied)$/.test(outcome) ? "warn" : "bad";
   return h(
     "tr",
     {},
     h("td", "muted", moment(at)),
-    h("td", {}, h("span", "tool-name", h("span", "muted", `${server} `), subject), payloads),
+    h("td", {}, h("span", "tool-name", h("span", "muted", `${server} `), unprefixed(call)), payloads),
     h("td", "muted", caller),
     h("td", {}, duration(ms)),
     h("td", {}, pill(tone, outcome)),

@@ -2,7 +2,7 @@ import type { Answer, Question, State } from "../serve/site/contract.ts";
 import { act } from "./api.ts";
 import { type Child, fill, h, mirror } from "./dom.ts";
 import { choicesOf, objectIn, schemaForm, textIn } from "./form.ts";
-import { json, moment } from "./format.ts";
+import { json, moment, unprefixed } from "./format.ts";
 import { button, empty, enterPresses, folded, notice, outsideLink, problemLine, type Screen, solo } from "./parts.ts";
 
 /** A question with one field and this many choices is answered with one press. */
@@ -35,14 +35,14 @@ function controls({ params }: Question, problem: Element, send: (answer: Answer)
 }
 
 export function questionCard(question: Question, onAnswered?: () => void): HTMLElement {
-  const { id, server, subject, caller, askedAt, params } = question;
+  const { id, server, caller, askedAt, params } = question;
   const [first, ...rest] = `${params.message ?? ""}`.split("\n");
   const problem = problemLine();
   const send = (answer: Answer): Promise<void> => act("answer", { id, ...answer }).then(onAnswered);
   return h(
     "article",
     "card question",
-    h("p", "origin", h("strong", {}, server), h("code", {}, subject)),
+    h("p", "origin", h("strong", {}, server), h("code", {}, unprefixed(question))),
     h("h2", {}, first),
     rest.length > 0 && h("pre", { tabindex: 0 }, rest.join("\n")),
     h("p", "hint", `Called by ${caller ?? "an unknown caller"} at ${moment(askedAt)}`),

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { isLoopback } from "../addresses.ts";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { requireOwnSite } from "../serve/guards.ts";
@@ -24,6 +25,11 @@ export class Site {
     this.#pages = mountSite(hub, () =>
       siteAt(hub.config.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
     );
+    hub.loader.listensAt((url) => {
+      const direct = isLoopback(url.hostname) && url.port === new URL(host.origin).port;
+      const own = direct ? url.origin + SITE_PATH : `${hub.site?.().url}`;
+      return url.href.startsWith(own) && endpointIn(url.href.slice(own.length)) !== undefined;
+    });
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {

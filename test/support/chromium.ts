@@ -25,9 +25,10 @@ export const CHROMIUM_FLAGS = [
 
 /** The path of Chromium. Root, as in CI, gets Debian's installed. */
 export function chromium() {
-  if (!find() && ROOT_USER && existsSync("/usr/bin/apt-get")) {
-    // Test files run side by side, so one waits for another's installation.
-    const script = "apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium";
+  if (ROOT_USER && existsSync("/usr/bin/apt-get")) {
+    // Test files run side by side, so one waits for another's installation, even when the program is there already.
+    const install = "apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium";
+    const script = find() ? "true" : install;
     const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
     execFileSync("flock", ["/run/lock/clawspan-chromium", "sh", "-c", script], { env, maxBuffer: 2 ** 26 });
   }

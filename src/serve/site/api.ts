@@ -2,11 +2,12 @@ import * as z from "zod";
 import { Fault } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { memoryOf } from "../../hub/memory.ts";
+import type { Server } from "../../hub/server.ts";
 import type { Caller } from "../../hub/session.ts";
 import { startSignIn } from "../../hub/sign-in.ts";
 import { View } from "../../hub/view.ts";
 import { mapStrings } from "../../json.ts";
-import { type Acts, CONSOLE_CALLER, type Reads, type ToolEntry } from "./contract.ts";
+import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
 
 /** Calls that the history shows. */
 const HISTORY_CALLS = 500;
@@ -39,15 +40,26 @@ function taking<Input, Result>(
 const json = z.record(z.string(), z.unknown());
 const aServer = z.object({ server: z.string() });
 
-/** A server may quote its own credentials anywhere. */
-function withoutSecrets<T>(hub: Hub, value: T): T {
-  return mapStrings(value, (text) => hub.servers.reduce((rest, { config }) => config.secrets.redact(rest), text));
+/** Members of a definition or a question that a form goes by, or sends back. */
+const FUNCTIONAL = /^(name|mode|url|type|format|required|enum|const|\$ref)$/;
+
+/** A secret may be an ordinary word, as in NODE_ENV=production, so it is replaced only where that changes no answer. */
+function withoutSecrets<T>(server: Server | undefined, definition: T): T {
+  return mapStrings(definition, (text, path) => {
+    const member = path.findLast((key) => !/^\d+$/.test(key)) ?? "";
+    const redacted = (!FUNCTIONAL.test(member) && server?.config.secrets.redact(text)) || text;
+    return member === "default" && redacted !== text ? "" : redacted;
+  });
+}
+
+function usable(hub: Hub, name: string): Server | undefined {
+  return hub.servers.find((server) => server.name === name);
 }
 
 const readings = new Map<string, Promise<number | undefined>>();
 
 function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | undefined {
-  const server = hub.servers.find((each) => each.name === name);
+  const server = usable(hub, name);
   const pids = server ? hub.pool.connectionsOf(server).flatMap(({ source }) => source?.pid ?? []) : [];
   const key = pids.join();
   if (key && !readings.has(key)) {
@@ -64,18 +76,23 @@ export const READS: Handlers<Reads> = {
     servers: await Promise.all(
       hub.status().map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
     ),
-    questions: withoutSecrets(hub, hub.desk.waiting),
+    questions: hub.desk.waiting.map((slip) => ({
+      ...slip,
+      params: withoutSecrets(usable(hub, slip.server), slip.params),
+    })),
   }),
   tools: ({ hub }) => {
     const session = hub.standingSession(CONSOLE_CALLER);
-    const tools = hub.servers.flatMap((server): ToolEntry[] => {
-      // A server that has never let us in lists a stand-in for agents. Here it has a button.
-      const listed = (server.catalog && server.offerFor(session)?.tools("prefixed").listed) ?? [];
-      return listed.map(({ name, description, inputSchema, annotations }) => {
-        return { server: server.name, name, description, inputSchema, annotations };
-      });
-    });
-    return withoutSecrets(hub, tools);
+    // A server that has never let us in lists a stand-in for agents. Here it has a button.
+    const known = hub.servers.filter(({ catalog }) => catalog);
+    return known.flatMap((server) =>
+      (server.offerFor(session)?.tools("prefixed").listed ?? []).map(
+        ({ name, description, inputSchema, annotations }) => ({
+          server: server.name,
+          ...withoutSecrets(server, { name, description, inputSchema, annotations }),
+        }),
+      ),
+    );
   },
   calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),
@@ -102,7 +119,9 @@ export const ACTS: Handlers<Acts> = {
         return hub.desk.hold({ ...about, params: asked }, signal);
       },
     };
-    return withoutSecrets(hub, (await new View(hub, "prefixed").call("tools/call", params, caller)).result);
+    const { secrets } = hub.serverOf(params.name).config;
+    const { result } = await new View(hub, "prefixed").call("tools/call", params, caller);
+    return mapStrings(result, (text) => secrets.redact(text));
   }),
   answer: taking(
     z.object({ id: z.string(), action: z.enum(["accept", "decline"]), content: json.optional() }),
