@@ -1,0 +1,328 @@
+import { get } from "node:http";
+import { describe } from "vitest";
+import { FORM } from "./fixtures/talkative.js";
+import { everything, httpServer, until } from "./support/basics.ts";
+import { sharedBrowser } from "./support/browser.ts";
+import { mockProvider } from "./support/providers.ts";
+import { local, test } from "./support/test.ts";
+
+const open = await sharedBrowser();
+const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
+const MARKUP = '<img src=x onerror="document.title=1"><b id="injected">bold</b>';
+const TALKATIVE = `--import=${new URL("./fixtures/talkative.js", import.meta.url)}`;
+
+const talkative = (home) => ({ command: process.execPath, args: [TALKATIVE, ...local(home).args] });
+const asking = (params) => ({ requests: [{ method: "elicitation/create", params }] });
+const linkIn = (text) => /awaiting_approval.* (http\S+)/.exec(text)[1];
+const card = (page, name) => page.getByRole("article", { name, exact: true });
+const field = (page, name) => page.getByLabel(name, { exact: true });
+
+async function signedIn(home, options) {
+  const page = await open(home, (await home.json("console")).url, options);
+  await page.button("Sign out").waitFor();
+  return page;
+}
+
+async function choose(page, tool) {
+  await page.view("Tools");
+  await page.getByRole("button", { name: new RegExp(`^${tool.replace("__", "__ ?")}\\b`) }).click();
+}
+
+async function run(page) {
+  await page.button("Run").click();
+  return page.getByRole("region", { name: "Result" }).locator("pre").first().textContent();
+}
+
+describe.concurrent("the question page", () => {
+  test("an agent with the link and a token cannot approve its own call; the owner can, once", async ({
+    home,
+    expect,
+  }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
+    const { token } = await home.json("token", "create", "--tools", "*");
+    const handlers = { "elicitation/create": () => ({ action: "accept", content: { decision: "Allow always" } }) };
+    const agent = await hub.connect({ token, capabilities: { elicitation: {} }, handlers });
+    const link = linkIn(await agent.text("s__count", { why: "first" }));
+
+    const body = JSON.stringify({ id: new URL(link).searchParams.get("id"), ...handlers["elicitation/create"]() });
+    for (const held of [token, home.token, "x".repeat(43)]) {
+      const headers = { authorization: `Bearer ${held}`, "x-clawspan-key": held, "x-clawspan-code": held };
+      const post = async (path) => (await fetch(`${hub.origin}/api/${path}`, { method: "POST", headers, body })).status;
+      expect([await post("answer"), await post("session")]).toEqual([401, 403]);
+    }
+    const page = await open(home, link, PHONE);
+    await page.shows("Sign in to answer");
+    expect(await page.content()).not.toContain('"why"');
+    await field(page, "Code").fill(token);
+    await page.button("Sign in").click();
+    await page.shows("This code is wrong");
+
+    await field(page, "Code").fill((await home.json("console")).code.toLowerCase());
+    await page.keyboard.press("Enter");
+    await page.shows('"why": "first"');
+    await page.button("Allow once").click();
+    await page.shows("Answered");
+    await page.reload();
+    await page.shows("no longer open");
+
+    // Other arguments are another question, and so is the same call once it has run.
+    await page.getByRole("link", { name: "Open the console" }).click();
+    for (const why of ["second", "first"]) {
+      const call = agent.text("s__count", { why });
+      await page.shows(`"why": "${why}"`);
+      await page.button("Deny").click();
+      expect(await call.then((text) => (/awaiting/.test(text) ? agent.text("s__count", { why }) : text))).toMatch(
+        /not approved/,
+      );
+      if (why === "second") expect(await agent.text("s__count", { why: "first" })).toBe("1");
+    }
+    expect(page.faults).toEqual([]);
+  });
+
+  test("a client on stdio gets a link for a form, and for a server's own link", async ({ home, expect }) => {
+    const target = home.keep(await httpServer((_, response) => response.end("the server's page")));
+    home.configure({ e: everything(home.mark), t: talkative(home) });
+    const client = await home.overStdio();
+    const visit = { mode: "url", message: "Pay here", url: `${target.origin}/pay`, elicitationId: "1" };
+    const calls = () =>
+      Promise.all([client.call("e__trigger-elicitation-request"), client.call("t__ask", asking(visit))]);
+    const [form, url] = (await calls()).map(({ content }) => linkIn(content[0].text));
+
+    const page = await signedIn(home);
+    await page.goto(form);
+    await page.button("Send").click();
+    expect(await field(page, "String").evaluate((input) => input.validity.valueMissing)).toBe(true);
+    await field(page, "String").fill("Ada");
+    await field(page, "Boolean").selectOption("No");
+    await field(page, "Integer").fill("12");
+    await field(page, "Titled Single Select Enum").selectOption("Wonder Woman");
+    await page.getByLabel("Piano").check();
+    await page.button("Send").click();
+    await page.shows("Answered");
+
+    await page.goto(url);
+    const [popup] = await Promise.all([page.context().waitForEvent("page"), page.getByText(/^Open 127/).click()]);
+    await popup.getByText("the server's page").waitFor();
+    await page.button("I have done it").click();
+    await page.shows("Answered");
+
+    const [filled, visited] = await calls();
+    expect(JSON.parse(/\{.*/s.exec(filled.content.at(-1).text)[0]).content).toMatchObject({
+      name: "Ada",
+      check: false,
+      integer: 12,
+      titledSingleSelectEnum: "hero-3",
+      untitledMultipleSelectEnum: ["Guitar", "Piano"],
+    });
+    expect(JSON.parse(visited.content[0].text)).toEqual([{ action: "accept" }]);
+  });
+});
+
+describe.concurrent("the owner's sign-in", () => {
+  test("a code works once, needs both halves of its secret afterwards, and can be revoked", async ({
+    home,
+    expect,
+  }) => {
+    const hub = await home.configure({ s: local(home) }).serve();
+    const { url } = await home.json("console");
+    // As a chat's link preview does.
+    expect((await fetch(url)).status).toBe(200);
+    const page = await open(home, url);
+    await card(page, "s").waitFor();
+    expect(page.url()).toBe(`${hub.origin}/`);
+    await (await open(home, url)).shows("wrong, used or expired");
+
+    const [cookie] = await page.context().cookies();
+    expect(cookie).toMatchObject({ httpOnly: true, sameSite: "Strict", path: "/api" });
+    expect(cookie.expires - Date.now() / 1000).toBeGreaterThan(179 * 86_400);
+    const halves = {
+      cookie: `clawspan=${cookie.value}`,
+      "x-clawspan-key": await page.evaluate("localStorage['clawspan-key']"),
+    };
+    const status = async (headers) => (await fetch(`${hub.origin}/api/state`, { headers })).status;
+    expect(await status(halves)).toBe(200);
+    for (const half of Object.entries(halves)) expect(await status([half])).toBe(401);
+
+    // A page on another port is of the same site, so the browser would send it the cookie. It is even given the key.
+    const neighbour = home.keep(await httpServer((_, response) => response.end("a neighbour")));
+    const other = await page.context().newPage();
+    await other.goto(neighbour.origin);
+    const outcomes = await other.evaluate(
+      ([target, key]) => {
+        const request = { method: "POST", credentials: "include", body: '{"server":"s"}' };
+        const tries = [{ mode: "no-cors" }, { headers: { "x-clawspan-key": key } }];
+        return Promise.all(
+          tries.map((more) =>
+            fetch(target, { ...request, ...more }).then(
+              ({ type }) => type,
+              () => "blocked",
+            ),
+          ),
+        );
+      },
+      [`${hub.origin}/api/connect`, halves["x-clawspan-key"]],
+    );
+    expect(outcomes).toEqual(["opaque", "blocked"]);
+    expect(await status({ ...halves, "sec-fetch-site": "same-site" })).toBe(403);
+    expect(await home.status("s")).toMatchObject({ connections: 0 });
+    expect((await fetch(url)).headers.get("content-security-policy")).toMatch(
+      /default-src 'none'.*frame-ancestors 'none'/,
+    );
+
+    const [browser] = await home.json("token", "list");
+    await home.run("token", "revoke", browser.id);
+    await page.shows("Sign in to the console");
+    await page.goto((await home.json("console")).url);
+    await page.button("Sign out").click();
+    await page.shows("Sign in to the console");
+    expect(await home.json("token", "list")).toEqual([]);
+  });
+
+  test("publicOrigin gives the links, and opens no endpoint that lacks a token", async ({ home, expect }) => {
+    const hub = await home.configure({}, { publicOrigin: "https://hub.example/" }).serve({ args: ["--no-auth"] });
+    const { url, code } = await home.json("console");
+    expect(url).toBe(`https://hub.example/#code=${code}`);
+    const status = (path, host) =>
+      new Promise((resolve) =>
+        get(hub.origin + path, { headers: { host } }, (reply) => resolve(reply.resume().statusCode)),
+      );
+    expect(
+      await Promise.all([status("/", "hub.example"), status("/", "x.example"), status("/mcp", "hub.example")]),
+    ).toEqual([200, 403, 403]);
+    const headers = { "x-clawspan-code": code, origin: "https://hub.example" };
+    expect((await fetch(`${hub.origin}/api/session`, { method: "POST", headers })).headers.get("set-cookie")).toMatch(
+      /; Secure$/,
+    );
+  });
+});
+
+describe.concurrent("the console", () => {
+  test("shows each server live, and connects, disconnects and signs in", async ({ home, expect }) => {
+    const provider = home.keep(await mockProvider());
+    const servers = { s: local(home), broken: { command: "no-such-program" }, locked: { url: provider.url } };
+    const hub = await home.configure(servers).serve();
+    const page = await signedIn(home);
+    const says = (name, text) => expect.poll(() => card(page, name).textContent()).toMatch(text);
+    await says("broken", /failed.*"no-such-program" was not found/);
+    await says("s", /idle.*stdio · 2025-11-25/);
+    await card(page, "s").getByRole("button").press("Enter");
+    await says("s", process.platform === "linux" ? /connected.*Connections1Memory\d\d+ MB/ : /connected/);
+    // The focus has outlived the card's change.
+    await page.keyboard.press("Enter");
+    await says("s", /idle/);
+    await until(() => home.running().length === 0);
+
+    await card(page, "locked").getByRole("button", { name: "Sign in" }).click();
+    const [popup] = await Promise.all([page.context().waitForEvent("page"), page.getByText(/^Open 127/).click()]);
+    await popup.getByText("Signed in to locked").waitFor();
+    expect(popup.url()).toContain(`${hub.origin}/oauth/callback?`);
+    await says("locked", /(idle|connected).*Tools\d/);
+    await popup.reload();
+    await popup.getByText("has been used or has expired").waitFor();
+
+    home.configure({ added: local(home) });
+    await expect.poll(() => page.getByRole("article").getByRole("heading").allTextContents()).toEqual(["added"]);
+    await hub.close();
+    await page.shows("The hub does not answer");
+    expect(page.faults).toEqual([]);
+  });
+
+  test("makes a form from a schema, runs the call by keyboard, and records it", async ({ home, expect }) => {
+    const properties = {
+      zip: { type: "string" },
+      count: { anyOf: [{ type: "integer", minimum: 1 }, { type: "null" }] },
+      colour: { $ref: "#/$defs/colour" },
+      loud: { type: "boolean" },
+      extra: { type: "object" },
+      unset: { type: "boolean" },
+    };
+    const inputSchema = { type: "object", properties, required: ["zip"], $defs: { colour: { enum: [7, "crimson"] } } };
+    const tools = [{ name: "order", description: "Sends a parcel.", inputSchema }];
+    // Any variable's value counts as a secret, and these must still not change what the form sends.
+    await home
+      .configure({ s: { ...local(home, { tools }), env: { A: "s__order", B: "crimson", C: "string" } } })
+      .serve();
+    const page = await signedIn(home);
+    const press = async (...keys) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    await press("Tab", "Tab", "Enter");
+    await page.shows("Sends a parcel.");
+    await press("/", ..."parcel");
+    await page.shows(/^1 tool$/);
+    await press("ArrowDown", "Enter", "Tab", ..."007", "Tab", "3", "Tab", "c", "Tab", "N", "Tab", "{", "Control+Enter");
+    expect(await field(page, "extra").evaluate((input) => input.validationMessage)).toMatch(/not JSON/);
+    await press("}", "Control+Enter");
+    const result = page.getByRole("region", { name: "Result" }).locator("pre").first();
+    const args = { zip: "007", count: 3, colour: "crimson", loud: false, extra: {} };
+    expect(JSON.parse(await result.textContent()).args).toEqual({ ...args, colour: "[B]" });
+    await page.button("Edit as JSON").click();
+    expect(JSON.parse(await field(page, "Arguments").inputValue())).toEqual(args);
+
+    await page.view("History");
+    await page.getByRole("row", { name: /s order console .* ok/ }).waitFor();
+    expect(
+      await page
+        .getByRole("img", { name: /each call took/ })
+        .locator("circle")
+        .count(),
+    ).toBe(1);
+    expect(await page.getByRole("main").textContent()).not.toMatch(/zip|Arguments and result/);
+  });
+
+  test("asks a tried call's questions in place, and shows images", async ({ home, expect }) => {
+    await home.configure({ t: { ...talkative(home), approval: { ask: "ask" } }, e: everything(home.mark) }).serve();
+    const page = await signedIn(home);
+    await choose(page, "t__ask");
+    await page.button("Edit as JSON").click();
+    await field(page, "Arguments").fill(JSON.stringify(asking(FORM)));
+    const result = run(page);
+    await page.button("Allow once").click();
+    await field(page, "name").fill("Ada");
+    await page.button("Send").click();
+    expect(JSON.parse(await result)).toEqual([{ action: "accept", content: { name: "Ada", age: 7 } }]);
+    await choose(page, "e__get-tiny-image");
+    await run(page);
+    await expect.poll(() => page.getByAltText("An image").evaluate((image) => image.naturalWidth)).toBe(20);
+    expect(page.faults).toEqual([]);
+  });
+
+  test("keeps a server's text as text and its secrets out, on a phone and in the dark", async ({ home, expect }) => {
+    const secret = "a-secret-of-the-server";
+    const inputSchema = { type: "object", properties: { [MARKUP]: { description: MARKUP, enum: [MARKUP] } } };
+    const s = {
+      ...local(home, { tools: [{ name: "odd", description: `${MARKUP} ${secret}`, inputSchema }] }),
+      env: { API_KEY: secret },
+    };
+    const hub = await home.configure({ s }, { recordPayloads: true }).serve();
+    const page = await signedIn(home, { ...PHONE, colorScheme: "dark" });
+    const check = async () => {
+      await page.shows(MARKUP);
+      expect(await page.locator("#injected, img").count()).toBe(0);
+      expect(await page.content()).not.toContain(secret);
+      expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(PHONE.viewport.width);
+    };
+    await choose(page, "s__odd");
+    await page.button("Edit as JSON").click();
+    await field(page, "Arguments").fill(JSON.stringify({ env: true }));
+    expect(JSON.parse(await run(page)).env.API_KEY).toMatch(/^\[.+\]$/);
+    await page.button("← All tools").click();
+    await check();
+    await (await hub.connect()).call("s__crash", { words: `${MARKUP} ${secret} ${"w".repeat(300)}` });
+    for (const view of ["Servers", "Logs"]) {
+      await page.view(view);
+      await page.getByRole("heading", { name: view }).waitFor({ state: "attached" });
+      await check();
+    }
+    await page.view("History");
+    await page.getByText("Arguments and result").first().click();
+    await page.shows('{"words":"<img');
+    expect(await page.content()).not.toContain(secret);
+
+    const background = () => page.evaluate("getComputedStyle(document.body).backgroundColor");
+    expect(await background()).toBe("rgb(17, 18, 20)");
+    await page.emulateMedia({ colorScheme: "light" });
+    expect(await background()).toBe("rgb(246, 245, 242)");
+    expect(page.faults).toEqual([]);
+  });
+});
