@@ -6,7 +6,7 @@ export const EXPOSE_DEFINITIONS: Definition[] = [
   {
     usage: "expose",
     summary: "serve OpenClaw's own tools as an MCP server, over standard input and output",
-    example: "expose --port 7412",
+    example: "expose --port 7413",
     options: [
       new Option("--port <number>", "serve over HTTP on this port; 0 picks a free one").argParser(parsePort),
       new Option("--host <address>", "the address to listen on").default("127.0.0.1"),

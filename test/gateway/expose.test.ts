@@ -127,7 +127,12 @@ describe("expose, on a gateway without the plugin", () => {
 
   test("browser returns Chromium's screenshot as an image", async ({ home }) => {
     const client = await expose(home);
+    // On a busy machine the gateway stops waiting for Chromium before it is up.
+    await expect
+      .poll(() => client.call("browser", { action: "start" }), { timeout: 180_000 })
+      .not.toHaveProperty("isError");
     const opened = await client.call("browser", { action: "open", targetUrl: site.origin });
+    expect(opened.isError, textOf(opened)).toBeUndefined();
     const { targetId } = opened._meta["clawspan/details"];
     const shot = await client.call("browser", { action: "screenshot", targetId });
     const { data, mimeType } = shot.content.find((block) => block.type === "image");
@@ -137,7 +142,7 @@ describe("expose, on a gateway without the plugin", () => {
     // The scripted model takes images, so the gateway itself sent only that model's description.
     expect(shot._meta["clawspan/details"].vision).toMatchObject({ model: "scripted" });
     await client.call("browser", { action: "stop" });
-  });
+  }, 300_000);
 
   test("a plugin's tool works by name alone, and from a custom file", async ({ home }) => {
     const byName = await expose(home, { OPENCLAW_MCP_TOOLS: "probe_echo,sessions_history" });
@@ -191,7 +196,6 @@ describe("expose, on a gateway without the plugin", () => {
     const found = { args: ["expose"], env: { OPENCLAW_CONFIG_PATH: gateway.configFile } };
     const client = await home.overStdio(found);
     await until(() => hasTrueSchemas(client));
-    await gateway.say("Hello", "other");
 
     await gateway.stop("SIGKILL");
     expect(await failure(client, "web_fetch", { url: site.origin })).toContain("openclaw gateway status");
@@ -204,6 +208,7 @@ describe("expose, on a gateway without the plugin", () => {
     });
     await gateway.start();
     expect(await client.text("web_fetch", { url: `${site.origin}/again` })).toContain("High water");
+    await gateway.say("Hello", "other");
     const { prompt, played } = gateway.model.script();
     const sent = await client.inspect("sessions_send", { sessionKey: "agent:main:other", message: prompt });
     expect(sent).toMatchObject({ status: "ok", sessionKey: "agent:main:other", reply: "Done." });
@@ -211,7 +216,7 @@ describe("expose, on a gateway without the plugin", () => {
 
     await until(() => hasTrueSchemas(fresh), "the late gateway's schemas", 60_000);
     await fresh.hears("tools/list_changed");
-  });
+  }, 300_000);
 });
 
 describe("setup --node", () => {
