@@ -49,7 +49,7 @@ export class Host implements LogSink {
   get complaints(): string[] {
     if (this.config.plugins?.entries?.clawspan?.hooks?.allowConversationAccess) return [];
     return [
-      "Agents get no list of their servers, no questions in chat and no handles for large results, because " +
+      "Senders are not told apart, and there are no questions in chat, server list in the prompt or result handles: " +
         'plugins.entries.clawspan.hooks.allowConversationAccess is off. "clawspan setup" turns it on.',
     ];
   }

@@ -74,7 +74,9 @@ function registerHooks(api: OpenClawPluginApi): void {
     const run = agents()?.runs.of(event);
     if (run) run.contextTokens = event.contextTokenBudget;
   });
+  api.on("before_tool_call", ({ toolName }) => resident().bridge?.site.beforeToolCall(toolName));
   api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
+  api.on("reply_dispatch", ({ runId, ctx }) => agents()?.runs.sentWith(runId, ctx.GatewayClientScopes));
   api.on("before_dispatch", (message) => {
     const text = agents()?.questions.turnAway(message);
     return text ? { handled: true, text } : undefined;

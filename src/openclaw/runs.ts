@@ -54,12 +54,13 @@ function readingOf(allows: (tool: string) => boolean): Run["reads"] {
 }
 
 /**
- * Each session's current run. No one callback of the host tells all of it: a tool's hook lacks the sender of a direct
- * message, the prompt hook lacks the owner flag and the route, and an allow list skips a tool's factory.
+ * Each session's current run. No one callback of the host tells all of it: an MCP tool's hook lacks the
+ * sender, the prompt hook lacks the owner flag and the route, and an allow list skips a tool's factory.
  */
 export class Runs {
   readonly #host: Host;
   readonly #introductions = new Recent<Introduction>();
+  readonly #scopes = new Recent<string[]>();
   readonly #current = new Recent<Run>();
 
   constructor(host: Host) {
@@ -70,12 +71,20 @@ export class Runs {
     if (sessionId) this.#introductions.set(sessionId, { requesterSenderId, senderIsOwner, deliveryContext });
   }
 
+  /** In web chat, the owner is a client with the admin scope. */
+  sentWith(runId: string | undefined, scopes: string[] | undefined): void {
+    if (runId && scopes) this.#scopes.set(runId, scopes);
+  }
+
   begin(context: PromptContext, servers: string[]): void {
     const { runId, sessionId, sessionKey, agentId, channel, senderId, trigger, inputProvenance } = context;
     if (!sessionId || !sessionKey) return;
     const met = this.#introductions.take(sessionId);
     const known = met?.requesterSenderId === senderId ? met : undefined;
     const sender = senderOf(channel, senderId);
+    const scopes = this.#scopes.get(runId ?? "");
+    // `openclaw agent` and the HTTP APIs count as this channel too, but have no chat and no panel to answer in.
+    const inWebChat = channel === WEB_CHAT && (scopes !== undefined || context.chatId === sessionKey);
     const byPerson =
       trigger === "user" &&
       (inputProvenance?.kind ?? "external_user") === "external_user" &&
@@ -83,8 +92,8 @@ export class Runs {
     const route = byPerson && sender && channel !== WEB_CHAT ? this.#routeOf(context, known) : undefined;
     this.#current.set(sessionId, {
       ...{ runId, sessionId, sessionKey, agentId, channel, senderId, sender, route, servers },
-      guest: !(known?.senderIsOwner ?? this.#host.isOwner(context)),
-      attended: byPerson && (channel === WEB_CHAT || route !== undefined),
+      guest: !(known?.senderIsOwner ?? scopes?.includes("operator.admin") ?? this.#host.isOwner(context)),
+      attended: byPerson && (inWebChat || route !== undefined),
       reads: readingOf((tool) => context.toolAuthority?.allows(tool) === true),
     });
   }

@@ -52,7 +52,7 @@ export class Tickets {
     const server = this.#serverOf(toolName);
     if (!server) return undefined;
     const { agentId, requester } = context;
-    const run = this.#runs.of(context);
+    const run = context.runId ? this.#runs.of(context) : undefined;
     const id = randomUUID();
     this.#unspent.set(id, {
       sender: run ? run.sender : senderOf(requester?.channel, requester?.senderId),

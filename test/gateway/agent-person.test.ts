@@ -172,7 +172,7 @@ test("the owner approves by button, also under an allow list, and always means n
   ]);
 });
 
-test("sampling asks first by default, and what the host's model cannot do is refused by name", async () => {
+test("sampling asks the owner first, also in web chat under an allow list, and what the host's model cannot do is refused by name", async () => {
   const sample = (server, content, more) => [
     `${server}__ask`,
     { method: "sampling/createMessage", params: { messages: [{ role: "user", content }], maxTokens: 50, ...more } },
@@ -182,7 +182,7 @@ test("sampling asks first by default, and what the host's model cannot do is ref
     answerOnTheWeb("Allow once"),
     calls(
       gateway,
-      "sampling",
+      "agent:strict:sampling",
       sample("legacy", text, { stopSequences: [" completion"] }),
       sample("legacy", { type: "image", data: "", mimeType: "image/png" }),
       sample("legacy", text, { tools: [{ name: "x", inputSchema: { type: "object" } }] }),
@@ -225,7 +225,7 @@ test("in a group, a guest's press on the owner's button approves nothing", async
   expect(ran).toBe(before);
 });
 
-test("a guest's approval and a cron run's go to the owner's page, and the link alone approves nothing", async () => {
+test("approvals for a guest, cron or `openclaw agent` go to the owner's page, where the link is not enough", async () => {
   const before = ran;
   const asked = [];
   const note = (record) => asked.push(record);
@@ -242,10 +242,31 @@ test("a guest's approval and a cron run's go to the owner's page, and the link a
     delivery: { mode: "none" },
   });
   await gateway.client.request("cron.run", { id, mode: "force" });
-  const [[guests], { results }] = await Promise.all([turnBy(GUEST, [["legacy__erase"]]).results(), job.played]);
-  expect([guests, unwrap(results[0])]).toEqual(Array(2).fill(expect.stringContaining("awaiting_approval")));
+  const shell = gateway.model.script(["legacy__erase", { by: "shell" }]);
+  const sessionKey = "agent:main:shell";
+  await gateway.client.request("agent", { sessionKey, message: shell.prompt, idempotencyKey: randomUUID() });
+  const guests = () => turnBy(GUEST, [["legacy__erase"]]).results();
+  const results = await Promise.all([guests(), ...[job, shell].map(async ({ played }) => (await played).results)]);
+  expect(results.flat()).toEqual(Array(3).fill(expect.stringContaining("awaiting_approval")));
   expect(asked).toEqual([]);
+
+  const link = new URL(/http\S+/.exec(results[0][0])[0]);
+  const post = (path, headers, body = {}) =>
+    fetch(new URL(`api/${path}`, link), {
+      method: "POST",
+      headers: { "content-type": "application/json", ...headers },
+      body: JSON.stringify(body),
+    });
+  const answer = { id: link.searchParams.get("id"), action: "accept", content: { decision: "Allow once" } };
+  expect((await fetch(link)).status).toBe(200);
+  expect((await post("answer", {}, answer)).status).toBe(401);
   expect(ran).toBe(before);
+
+  const [, code] = /code=([\w-]+)/.exec(await gateway.say("/mcp console"));
+  const signedIn = await post("session", { "x-clawspan-code": code });
+  const [cookie] = signedIn.headers.get("set-cookie").split(";");
+  expect((await post("answer", { cookie, "x-clawspan-key": (await signedIn.json()).key }, answer)).status).toBe(200);
+  expect(await guests()).toEqual([`erased ${before + 1}`]);
 });
 
 test("a per-requester server is told the sender of a call and of a read, and refuses a call without one", async () => {
