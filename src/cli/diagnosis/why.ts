@@ -141,6 +141,7 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: Question, real
 
 function headline({ tool, visible, confirmed, agent, session, reasons }: Answer, ofAgents: boolean): string {
   const who = agent ? `Agent ${agent}${session ? `, in ${session},` : ""}` : ofAgents ? "Agents" : "MCP clients";
+  if (reasons.some(({ layer }) => layer === "gateway")) return `✗ OpenClaw could not be asked about ${tool}.`;
   if (visible === null) return `? ${who} should see ${tool}${reasons.length > 0 ? ", but its calls fail" : ""}.`;
   if (!visible) return `✗ ${who} ${confirmed ? "cannot" : "should not"} see ${tool}.`;
   return reasons.length > 0 ? `✗ ${who} can see ${tool}, but its calls fail.` : `✓ ${who} can see ${tool}.`;
@@ -195,6 +196,6 @@ export const why: Command = async ({ hub, terminal }, [name = ""], options) => {
   } catch (error) {
     if (!(error instanceof Fault) || error.kind !== "unreachable") throw error;
     const problem = `${messageOf(error)} "openclaw gateway status" says whether it runs.`;
-    return output({ ...hidden(id, ...before, { layer: "gateway", problem }), confirmed: false });
+    return output({ ...hidden(id, ...before, { layer: "gateway", problem }), visible: null, confirmed: false });
   }
 };
