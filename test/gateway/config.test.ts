@@ -114,6 +114,7 @@ test("a session gains and loses a server from one turn to the next", async () =>
   expect(await calls(gateway, "first", ["late__echo", { text: "hi" }])).toEqual(["hi"]);
   await add({});
   expect((await gateway.turn("first")).tools).not.toContain("late__echo");
+  expect(gateway.log).not.toContain("could not confirm closure");
 });
 
 test("a file that stops parsing leaves its servers running, with their entries", async () => {
@@ -150,6 +151,8 @@ test("tools get the names that the built-in client gives them, collisions includ
 
 test("options that the host acts on are copied to an entry, and what the user sets there stays", async () => {
   await add({ picky: { ...fixture(), toolFilter: { exclude: ["crash", "resources_*"] } } });
+  // Left alone, the host gives up on a call after a minute, even one that is waiting for a person.
+  expect(gateway.config.mcp.servers.picky.requestTimeoutMs).toBe(3_600_000);
   const { tools } = await gateway.turn("picky");
   expect(tools).toEqual(expect.arrayContaining(["picky__echo", "picky__prompts_get"]));
   expect(tools.filter((name) => /^picky__(crash|resources)/.test(name))).toEqual([]);
