@@ -1,27 +1,35 @@
 import { defineConfig } from "tsdown";
+import { consolePage } from "./scripts/console-page.js";
 import { lazyHttp } from "./scripts/lazy-http.js";
 import { licenses } from "./scripts/licenses.js";
 
+// Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
+const forNode = {
+  platform: "node",
+  target: "node24",
+  fixedExtension: false,
+  dts: false,
+  deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
+  logLevel: "warn",
+};
+
+const bridgeApart = {
+  name: "bridge-apart",
+  resolveId: (source: string) => (source === "./bridge.ts" ? { id: "./bridge.js", external: true } : null),
+};
+
 export default defineConfig([
-  // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
   {
+    ...forNode,
     entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
-    platform: "node",
-    target: "node24",
-    fixedExtension: false,
-    dts: false,
-    deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
-    plugins: [licenses(), lazyHttp()],
-    logLevel: "warn",
+    plugins: [licenses(), lazyHttp(), consolePage(), bridgeApart],
   },
+  // The gateway's hub outlives the copy of the plugin that started it, whose files OpenClaw removes on a reload. So it
+  // is one file, and has nothing left to read. What it imports on use is still evaluated only then.
   {
-    entry: "src/console/main.ts",
-    outDir: "dist/console",
-    copy: "src/console/style.css",
-    platform: "browser",
-    target: "es2024",
-    minify: true,
-    dts: false,
-    logLevel: "warn",
+    ...forNode,
+    entry: "src/openclaw/bridge.ts",
+    outputOptions: { codeSplitting: false },
+    plugins: [lazyHttp(), consolePage()],
   },
 ]);

@@ -90,7 +90,5 @@ test("links follow gateway.publicOrigin", async () => {
 
 test("an entry that points at the plugin's own endpoint is off, and says why", async () => {
   save(gateway.ownFile, { servers: { itself: { url: `http://localhost:${gateway.port}/clawspan/mcp` } } });
-  expect(await json("servers")).toMatchObject([
-    { state: "invalid", error: expect.stringMatching(/would loop/) },
-  ]);
+  expect(await json("servers")).toMatchObject([{ state: "invalid", error: expect.stringMatching(/would loop/) }]);
 });

@@ -1,12 +1,6 @@
 import { hash } from "node:crypto";
-import { readFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
-import { join } from "node:path";
-import { PACKAGE_ROOT } from "../../config/paths.ts";
-
-const built = (file: string): string => readFileSync(join(PACKAGE_ROOT, "dist/console", file), "utf8");
-const SCRIPT = built("main.js");
-const STYLE = built("style.css");
+import { SCRIPT, STYLE } from "virtual:console-page";
 
 const allow = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
