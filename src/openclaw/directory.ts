@@ -61,7 +61,7 @@ export class Directory {
 
   forSystemPrompt(context: PromptContext): string | undefined {
     const known = this.#allowed.get(this.#keyOf(context));
-    return (known?.policy === this.#policy && known.text) || undefined;
+    return (known && known.policy === this.#policyOf(context) && known.text) || undefined;
   }
 
   /** The servers that a turn may use, and their text if the system prompt does not have it. */
@@ -75,8 +75,10 @@ export class Directory {
       return tools.length > 0 || utilities.some(allows) ? [{ server, tools }] : [];
     });
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
-    const told = this.forSystemPrompt(context);
-    this.#allowed.set(this.#keyOf(context), { policy: this.#policy, text });
+    const policy = this.#policyOf(context);
+    const known = this.#allowed.get(this.#keyOf(context));
+    const told = known?.policy === policy && known.text;
+    this.#allowed.set(this.#keyOf(context), { policy, text });
     return { servers: usable.map(({ server }) => server.name), text: (text !== told && text) || undefined };
   }
 
@@ -98,12 +100,12 @@ export class Directory {
     return JSON.stringify([agentId, sessionKey, channel, senderId, trigger]);
   }
 
-  /** Changes with any part of the host's config that can hide a tool. */
-  get #policy(): string {
+  /** Changes with any setting of the host's that can hide a tool. */
+  #policyOf({ agentId, sessionKey }: PromptContext): string {
     const { config } = this.#host;
     const { tools, agents, channels, mcp, commands } = config;
     const policy = this.#policies.get(config) ?? digest([tools, agents, channels, mcp, commands]);
     this.#policies.set(config, policy);
-    return policy;
+    return policy + JSON.stringify(sessionKey && this.#host.toolOverrides(agentId, sessionKey));
   }
 }

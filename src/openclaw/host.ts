@@ -59,6 +59,11 @@ export class Host implements LogSink {
     return !!senderId && resolveCommandAuthorization({ ctx, cfg: this.config, commandAuthorized: true }).senderIsOwner;
   }
 
+  /** What the user has switched off in one session. */
+  toolOverrides(agentId: string | undefined, sessionKey: string): unknown {
+    return getSessionEntry({ agentId, sessionKey })?.toolOverrides;
+  }
+
   lastRoute(agentId: string | undefined, sessionKey: string): Partial<Route> | undefined {
     return deliveryContextFromSession(getSessionEntry({ agentId, sessionKey }));
   }
