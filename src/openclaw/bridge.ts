@@ -3,7 +3,6 @@ import { acceptCommands } from "../cli/control-server.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import { findPaths } from "../config/paths.ts";
 import { Hub } from "../hub/hub.ts";
-import { loadSources } from "../hub/load.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { Agents } from "./agents.ts";
 import { answerChatCommand, type ChatReply } from "./chat.ts";
@@ -77,8 +76,6 @@ export async function attach(api: OpenClawPluginApi, hostState: string): Promise
   const shared = resident();
   if (shared.bridge?.version !== IMPLEMENTATION.version) {
     await shared.bridge?.close();
-    // The hub outlives this copy of the plugin, whose files the host may remove.
-    await Promise.all([loadSources(), import("../serve/site/routes.ts")]);
     const host = new Host(api);
     const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));
     const hub = await Hub.open(loader, host);

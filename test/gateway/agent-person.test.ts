@@ -45,6 +45,7 @@ const config = {
   everything: { ...everything(), sampling: "allow" },
   legacy: { url: servers.legacy.url, sharing: "shared", approval },
   modern: { url: servers.modern.url, sharing: "shared", sampling: "allow" },
+  pipe: { ...everything(), sharing: "shared" },
   graft: { url: servers.graft.url, transport: "streamable-http", headers: { Authorization: "Bearer ${GRAFT_TOKEN}" } },
   personal: { url: servers.modern.url, auth: "oauth", oauth: { identity: "per-requester" } },
 };
@@ -206,6 +207,17 @@ test.each(["legacy", "modern"])("two people asked at once by a shared %s server 
     expect(JSON.parse((await turns[at].results())[0]).content).toEqual({ word: `from ${user}` });
     expect(JSON.stringify(telegram.messages(user))).not.toContain(secret(people[1 - at]));
   }
+});
+
+test("where a shared stdio server leaves unclear whose call is asking, nobody is asked", async () => {
+  const step = ["pipe__trigger-elicitation-request"];
+  const first = turnBy(GUEST, [step]);
+  await first.question(/"pipe"/);
+  expect(await turnBy(CODER, [step]).results()).toEqual([expect.stringContaining("cannot tell whose call")]);
+  telegram.send(GUEST, "decline");
+  expect(await first.results()).toEqual([expect.stringContaining("declined")]);
+  const questions = (user) => telegram.messages(user).filter(({ text }) => text.includes('"pipe"'));
+  expect([GUEST, CODER].map((user) => questions(user).length)).toEqual([1, 0]);
 });
 
 test("nobody else's message in a shared session is taken for the answer", async () => {

@@ -109,6 +109,12 @@ test("a facade refuses a wrong secret, the gateway's token, a forwarded request 
   for (const headers of [...forwarded, { origin: "https://example.com" }]) expect(await status(headers)).toBe(403);
 });
 
+test("without Tool Search, a result gets a handle only past this model's own cut", async () => {
+  const [whole, stored] = await calls(gateway, "large", ...[90_000, 99_000].map((bytes) => ["good__large", { bytes }]));
+  expect(whole).toContain("é\n".repeat(29_999));
+  expect(stored).toContain("All 66000 characters are stored");
+});
+
 test("a session gains and loses a server from one turn to the next", async () => {
   await add({ late: fixture() });
   expect(await calls(gateway, "first", ["late__echo", { text: "hi" }])).toEqual(["hi"]);
