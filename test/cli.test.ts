@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { publint } from "publint";
@@ -175,6 +175,18 @@ describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s"
       titledSingleSelectEnum: "hero-2",
     });
     expect(answer.content).not.toHaveProperty("email");
+  });
+
+  test("a server's link is opened only if the person agrees", async ({ home }) => {
+    await prepare(home, { s: everything(home.mark) });
+    home.env.BROWSER = save(home.file("browser"), `#!/bin/sh\necho "$1" >> ${home.file("opened")}\n`);
+    chmodSync(home.env.BROWSER, 0o755);
+    for (const key of ["n", "y"]) {
+      const terminal = atTerminal(home, "call", "s__trigger-url-elicitation", `url=https://link.test/${key}`);
+      await terminal.answer(`Open https://link.test/${key}`, key);
+      expect((await terminal.ended).text).toMatch(key === "y" ? /accept/ : /decline/);
+    }
+    await expect.poll(() => home.lines("opened")).toEqual(["https://link.test/y"]);
   });
 
   test("there is colour, and a slow call shows its progress", async ({ home }) => {
