@@ -186,7 +186,8 @@ describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s"
       await terminal.answer(`Open https://link.test/${key}`, key);
       expect((await terminal.ended).text).toMatch(key === "y" ? /accept/ : /decline/);
     }
-    await expect.poll(() => home.lines("opened")).toEqual(["https://link.test/y"]);
+    await until(() => home.lines("opened").length > 0);
+    expect(home.lines("opened")).toEqual(["https://link.test/y"]);
   });
 
   test("there is colour, and a slow call shows its progress", async ({ home }) => {

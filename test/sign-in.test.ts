@@ -53,7 +53,7 @@ describe.concurrent("with oidc-provider", () => {
     await using(home, realProvider());
     const hub = await home.serve();
     const client = await hub.connect();
-    await expect.poll(() => client.names()).toEqual(["s__sign_in"]);
+    await until(async () => `${await client.names()}` === "s__sign_in");
     expect(await client.text("s__sign_in")).toContain("clawspan auth s");
     const auth = await startAuth(home, "s");
     const { url } = await browse(auth.link, { stopAt: redirectOf(auth.link) });
@@ -232,9 +232,10 @@ describe.concurrent("signing in", () => {
   test("a running hub notices a sign-in that another process made", async ({ home }) => {
     const { url } = await using(home, mockProvider());
     const client = await (await home.serve()).connect();
-    await expect.poll(() => client.names()).toEqual(["s__sign_in"]);
+    await until(async () => `${await client.names()}` === "s__sign_in");
     await signIn(home, "s", "--config", save(home.file("other.json"), { servers: { s: { url } } }));
-    await expect.poll(() => client.names()).toContain("s__echo");
+    await until(async () => (await client.names()).includes("s__echo"));
+    expect(await client.text("s__echo", { text: "hi" })).toBe("hi");
   });
 
   test("with no registration, it says what to create; a taken port falls back to pasting", async ({ home }) => {

@@ -13,16 +13,6 @@ interface Attempt {
   signIn: SignIn;
 }
 
-/** Loads now what accounts would load on first use, for a hub that may outlive its files. */
-export function loadAccountCode(): Promise<unknown> {
-  return Promise.all([
-    import("../auth/account.ts"),
-    import("../auth/sign-in.ts"),
-    import("../auth/discovery.ts"),
-    import("../auth/provider.ts"),
-  ]);
-}
-
 /** The accounts of every server, and the sign-ins that are under way. */
 export class Accounts {
   readonly #store: Store;
