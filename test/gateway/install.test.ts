@@ -1,11 +1,16 @@
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
-import { fixture, save, until } from "../support/basics.ts";
+import { filesystem, fixture, ROOT, run, save, until } from "../support/basics.ts";
 import { actionsOf, parsed, text } from "../support/configs.ts";
 import { Gateway } from "../support/gateway.ts";
 
-// The tests share one gateway, and each starts where the one before it ended.
+// A user's way from `npm install -g` to tools, and back out. The tests share one gateway, and each starts where the one
+// before it ended. With INSTALL_FROM=git, the package comes from this checkout's last commit in the place of a tarball.
+// That fetches the build tools from the registry and takes minutes, so it is run by hand, before a release.
+
+const FROM_GIT = process.env.INSTALL_FROM === "git";
 
 const SECRET = "a-secret-in-dotenv";
 const ADOPTED = ["my.notes", "web"];
@@ -15,7 +20,7 @@ let mcp = null;
 let names = null;
 
 async function json(...args) {
-  const { code, stdout, stderr } = await gateway.clawspan(...args, "--json");
+  const { code, stdout, stderr } = await gateway.clawspan("--json", ...args);
   expect(code, stdout + stderr).toBe(0);
   return JSON.parse(stdout);
 }
@@ -25,23 +30,41 @@ const mcpTools = ({ tools }) => tools.filter((name) => name.includes("__")).sort
 async function facades(...keys) {
   const ready = (key) => /facade/.test(gateway.config.mcp.servers[key]?.url) && gateway.config.mcp.servers[key].headers;
   await until(() => keys.every(ready), "the facades");
+  // This waits for their first lists, which a turn does only for a few seconds.
+  for (const key of keys) await json("tools", key);
   await gateway.applied();
+}
+
+/** Installs the package outside the checkout, and makes it the `clawspan` of the gateway's home. */
+async function installGlobally() {
+  const { home, env } = gateway;
+  const npm = async (args, options) => {
+    const { code, stdout, stderr } = await run("npm", args, options);
+    expect(code, stderr).toBe(0);
+    return stdout.trim();
+  };
+  const pack = () => npm(["pack", "--ignore-scripts", "--silent", "--pack-destination", home], { env, cwd: ROOT });
+  const source = FROM_GIT ? `git+${pathToFileURL(ROOT)}` : join(home, await pack());
+  await npm(["install", "-g", "--prefix", join(home, "npm"), source], { env: FROM_GIT ? process.env : env, cwd: home });
+  env.PATH = join(home, "npm/bin") + delimiter + env.PATH;
+  gateway.clawspan = (...args) => run("clawspan", args, { env, cwd: home });
 }
 
 beforeAll(async () => {
   web = await remoteServer();
   mcp = {
     servers: {
-      "my.notes": { ...fixture(), env: { KEY: "${NOTES_KEY}" }, toolFilter: { exclude: ["crash"], include: [] } },
+      "my.notes": { ...fixture(), env: { KEY: "${NOTES_KEY}" }, toolFilter: { exclude: ["crash"] } },
       stays: { ...fixture(), enabled: false },
       web: { url: web.url, transport: "streamable-http", headers: { Authorization: "Bearer ${NOTES_KEY}" } },
     },
   };
-  gateway = await Gateway.create({ mcp, tools: { toolSearch: false, deny: ["my-notes__fork", "web__l*"] } });
+  const plugins = { allow: ["memory-core"], slots: { memory: "none" } };
+  gateway = await Gateway.create({ mcp, plugins, tools: { toolSearch: false, deny: ["my-notes__fork", "web__l*"] } });
   save(join(gateway.state, ".env"), `NOTES_KEY=${SECRET}\n`);
-  await gateway.start();
+  await Promise.all([gateway.start(), installGlobally()]);
   names = mcpTools(await gateway.turn("before"));
-});
+}, 900_000);
 
 afterAll(async () => {
   await gateway?.destroy();
@@ -55,6 +78,19 @@ test("setup loads the plugin into a running gateway, and only offers adoption", 
   expect(gateway.config.plugins.entries.clawspan).toEqual({ enabled: true, hooks: { allowConversationAccess: true } });
   expect(gateway.config.mcp).toEqual(mcp);
   expect(await gateway.say("/clawspan servers")).toContain("No servers are configured");
+});
+
+test("a server that is added reaches an agent's next turn, and goes when it is removed", async () => {
+  const note = save(join(gateway.home, "docs/note.txt"), "from install to a call");
+  const { command, args } = filesystem(join(gateway.home, "docs"));
+  await json("add", "files", "--", command, ...args);
+  await facades("files");
+  const { results } = await gateway.turn("added", ["files__read_text_file", { path: note }]);
+  expect(results).toEqual([expect.stringContaining("from install to a call")]);
+  // The hub came from a copy of the plugin that setup has had OpenClaw replace since.
+  expect(await json("doctor", "files")).toMatchObject({ ok: true });
+  await json("remove", "files");
+  await gateway.hasEntries(...Object.keys(mcp.servers));
 });
 
 test("adopted servers keep their tools' names, the deny rules and their references", async () => {
