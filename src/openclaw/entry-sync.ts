@@ -92,7 +92,7 @@ export class EntrySync {
       if (!host.readOnly) this.#syncIn(backoff(RETRY_MS, ++this.#failures));
     }
     for (const complaint of complaints) if (!this.complaints.includes(complaint)) host.warn(complaint);
-    this.complaints = toPaste ? [...complaints, `\`\`\`json\n${toPaste}\n\`\`\``] : complaints;
+    this.complaints = toPaste ? [...complaints, toPaste] : complaints;
   }
 
   /** The entries to add or replace, with a variable in place of the secret. */

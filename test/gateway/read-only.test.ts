@@ -19,8 +19,8 @@ test("a read-only config is left alone, and the printed entries work once pasted
   const [, secretFile, dotenv, file] = await until(() =>
     /Add the line in (\S+) to (\S+)\. Paste .* also in (\S+)\.$/m.exec(gateway.log),
   );
-  const [, entries] = /```json\n(.*)```/s.exec(await gateway.say("/clawspan servers"));
-  expect(readFileSync(file, "utf8")).toBe(entries);
+  const [entries] = /^\{.*^\}/ms.exec(await gateway.say("/clawspan servers"));
+  expect(readFileSync(file, "utf8")).toBe(`${entries}\n`);
   expect(gateway.config.mcp).toBeUndefined();
   expect(dotenv).toBe(join(gateway.state, ".env"));
   const line = readFileSync(secretFile, "utf8");
