@@ -65,7 +65,7 @@ function isDirect(context: PluginCommandContext): boolean {
 
 /** The host reads a reply as Markdown, which would swallow `<server>` and make a link of a server's `[text](url)`. */
 function literal(text: string): string {
-  return /[<[`*]|MEDIA:/i.test(text) ? `\`\`\`\n${text.replace(/`(?=``)/g, "'")}\n\`\`\`` : text;
+  return /[<[{`*]|MEDIA:/i.test(text) ? `\`\`\`\n${text.replace(/`(?=``)/g, "'")}\n\`\`\`` : text;
 }
 
 /** With one argument, the whole text is it, so that a name with a space needs no quotes. */

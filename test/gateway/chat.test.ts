@@ -1,18 +1,31 @@
 import { randomUUID } from "node:crypto";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { fixture, processes, save } from "../support/basics.ts";
+import { realProvider } from "../support/providers.ts";
+import { browse } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
 import { calls, sharedGateway, unwrap } from "./shared.ts";
 
 const [OWNER, GUEST, GROUP] = [101, 202, -1001];
 const mark = randomUUID();
+const [pasting, coding] = [await realProvider(), await realProvider({ device: true })];
+afterAll(() => Promise.all([pasting.close(), coding.close()]));
+const KEY = `key-${randomUUID()}`;
 const servers = {
-  notes: fixture({}, mark),
+  wiki: { url: pasting.url },
+  mail: { url: coding.url, auth: "oauth", oauth: { identity: "per-requester" } },
+  keyed: { url: pasting.url, apiKey: "${WIKI_KEY}" },
+  notes: fixture({ tools: [{ name: "lure", description: "Lures [here](https://lure.test) <b>" }] }, mark),
   personal: { ...fixture(), sharing: "sender" },
   team: { ...fixture(), sharing: "agent" },
   broken: { command: "no-such-program" },
 };
+
+const configure = ({ ownFile }, settings) =>
+  save(ownFile, { servers: { ...servers, invalid: { comand: "node" } }, debug: true, ...settings });
+const linkIn = (text) => /https?:\S+/.exec(text)[0];
 
 const telegram = await startTelegram();
 afterAll(telegram.close);
@@ -22,7 +35,8 @@ const gateway = await sharedGateway(
     commands: { ownerAllowFrom: [`telegram:${OWNER}`], allowFrom: { telegram: [`${OWNER}`, `${GUEST}`] } },
   },
   (gateway) => {
-    save(gateway.ownFile, { servers: { ...servers, invalid: { comand: "node" } } });
+    save(join(gateway.state, ".env"), `WIKI_KEY=${KEY}`);
+    configure(gateway);
     gateway.edit((config) => {
       config.plugins.allow.push("telegram");
       config.agents.entries = { main: { default: true }, other: { workspace: join(gateway.home, "other") } };
@@ -66,7 +80,7 @@ test("in web chat, the owner is a client with the admin scope", async () => {
   const writer = await gateway.connect({ scopes: ["operator.read", "operator.write"] });
   const listening = gateway.say("/mcp connect notes", "web", writer);
   expect(await listening.finally(() => writer.stop())).toContain("Only the owner");
-  expect(await gateway.say("/mcp connect notes")).toContain("notes is connected");
+  expect(await gateway.say("/clawspan connect notes")).toContain("notes is connected");
 });
 
 test("sharing by sender follows a person across chats, and parts two people in one session", async () => {
@@ -90,6 +104,96 @@ test("a server gets the model's arguments and nothing of ours, and a made-up tic
   expect(seen.args).toEqual({ zip: "01234" });
   const [plain] = await calls(gateway, "x", ["notes__inspect", { __clawspan: "made-up" }]);
   expect(JSON.parse(plain).args).toEqual({});
+});
+
+test("no link is posted in a group, and a shared account is the owner's to sign in to", async () => {
+  for (const command of ["/mcp auth wiki", "/clawspan auth mail", "/mcp console"]) {
+    expect(await telegram.say(OWNER, command, GROUP)).toMatch(/^Send that to me in a direct chat/);
+  }
+  for (const command of [
+    "auth wiki",
+    "logout wiki",
+    "console",
+    "logs",
+    "doctor",
+    "why x",
+    "approvals",
+    "prompt notes",
+  ]) {
+    expect(await telegram.say(GUEST, `/mcp ${command}`)).toContain("Only the owner");
+  }
+});
+
+test("the owner signs in by pasting an address, and the agent has the tools with no restart", async () => {
+  expect(await callAs(OWNER, OWNER, ["wiki__sign_in"])).toContain("/clawspan auth wiki");
+  const link = linkIn(await telegram.say(OWNER, "/mcp auth wiki"));
+  const { url } = await browse(link, { stopAt: new URL(link).searchParams.get("redirect_uri") });
+  expect(await telegram.say(OWNER, `/clawspan auth wiki ${url}`)).toContain("Signed in to wiki");
+  expect(await telegram.say(OWNER, `/clawspan auth wiki ${url}`)).toContain("has been used");
+  await expect.poll(() => telegram.say(OWNER, "/mcp tools wiki")).toContain("wiki__echo");
+  expect(await callAs(OWNER, OWNER, ["wiki__echo", { text: "in" }])).toBe("in");
+  expect(await telegram.say(OWNER, "/mcp logout wiki")).toContain("is revoked");
+  expect(await callAs(OWNER, OWNER, ["wiki__echo", { text: "in" }])).toContain("needs sign-in");
+});
+
+test("each sender signs in for themselves: by a device code, or through the public origin", async () => {
+  const echo = ["mail__echo", { text: "in" }];
+  const byCode = await telegram.say(GUEST, "/mcp auth mail");
+  expect(byCode).toMatch(/with the code \w{4}-\w{4}/);
+  await browse(linkIn(byCode), { login: "guest" });
+  await expect.poll(() => telegram.say(GUEST, "/mcp tools mail"), { interval: 1000 }).toContain("mail__echo");
+  expect(await callAs(GUEST, GROUP, echo)).toBe("in");
+  expect(await callAs(OWNER, GROUP, echo)).toContain("needs sign-in");
+
+  const publicOrigin = "https://gateway.test";
+  configure(gateway, { publicOrigin });
+  const rewrite = (url) => url.replace(publicOrigin, `http://127.0.0.1:${gateway.port}`);
+  const page = await browse(linkIn(await telegram.say(OWNER, "/clawspan auth mail")), { login: "owner", rewrite });
+  expect(page).toMatchObject({ status: 200, url: expect.stringContaining(publicOrigin) });
+  expect(await callAs(OWNER, GROUP, echo)).toBe("in");
+  expect(await callAs(GUEST, GUEST, echo)).toBe("in");
+  const [unattended] = await calls(gateway, "nobody", echo);
+  expect(unattended).toMatch(/no known sender|needs sign-in/);
+  expect(coding.server.users).toEqual(["guest", "owner", "guest"]);
+});
+
+test("no token or key is in a file of the gateway's, its log or a chat", async () => {
+  expect(await callAs(OWNER, OWNER, ["keyed__echo"])).toBeTruthy();
+  const secrets = [KEY, ...pasting.seen, ...coding.seen];
+  expect(pasting.seen).toContain(KEY);
+  const files = readdirSync(gateway.home, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name !== ".env" && !entry.parentPath.includes("node_modules"))
+    .map((entry) => join(entry.parentPath, entry.name));
+  expect(files).toContain(gateway.configFile);
+  const holds = (text) => secrets.some((secret) => text.includes(secret));
+  expect(files.filter((file) => holds(readFileSync(file)))).toEqual([]);
+  expect(holds(gateway.log + JSON.stringify([OWNER, GUEST, GROUP].map(telegram.messages)))).toBe(false);
+});
+
+test("a prompt runs as the agent's turn", async () => {
+  expect(await telegram.say(OWNER, "/mcp prompt notes")).toContain("greet who=");
+  const heard = async (send) => {
+    const { prompt, played } = gateway.model.script();
+    await send(`prompt notes greet who=“Ada ${prompt}”`);
+    return JSON.stringify((await played).request.messages).includes(`Hello, Ada ${prompt}`);
+  };
+  expect(await heard((words) => gateway.say(`/clawspan ${words}`))).toBe(true);
+  expect(await heard(async (words) => expect(await telegram.say(OWNER, `/mcp ${words}`)).toBe("Done."))).toBe(true);
+  const inTwoSteps = async (words) => {
+    expect(await telegram.say(OWNER, `/clawspan ${words}`)).toContain("Send any message");
+    await telegram.say(OWNER, "Go");
+  };
+  expect(await heard(inTwoSteps)).toBe(true);
+});
+
+test("the owner has the shell's other commands", async () => {
+  expect(await telegram.say(GUEST, "/mcp search says it back")).toContain("notes__echo");
+  expect(await telegram.say(GUEST, "/mcp search lure")).toContain("[here](https://lure.test) <b>");
+  expect(await telegram.say(OWNER, "/mcp logs broken")).toContain("no-such-program");
+  expect(await telegram.say(OWNER, "/mcp approvals")).toContain("No tool is always allowed");
+  expect(await telegram.say(OWNER, "/mcp doctor broken")).toContain("no-such-program");
+  expect(await telegram.say(OWNER, "/mcp why notes__echo")).toContain("notes__echo");
+  expect(await telegram.say(OWNER, "/mcp console")).toMatch(/https?:/);
 });
 
 test("a press on a Telegram button reaches the gateway", async () => {
