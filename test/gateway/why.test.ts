@@ -43,7 +43,8 @@ function sandboxPlugin(folder) {
 
 const gateway = await sharedGateway(
   {
-    tools: { toolSearch: false, deny: ["my-web__banned"] },
+    tools: { toolSearch: false, deny: ["my-web__banned"], subagents: { tools: { deny: ["my-web__count"] } } },
+    channels: { telegram: { enabled: false, groups: { "*": { tools: { allow: ["my-web__count"] } } } } },
     mcp: { servers: { theirs: { url: web.url, transport: "streamable-http", toolFilter: { exclude: ["count"] } } } },
   },
   async (gateway) => {
@@ -89,15 +90,17 @@ test.for([
   ["main", "theirs__count", "toolFilter", '"exclude": ['],
   ["main", "my-web__refused", "approval", '"approval": {'],
   ["main", "my-web__banned", "deny list", '"deny": ['],
+  ["main/subagent:one", "my-web__count", "deny list", '"deny": ['],
+  ["main/telegram:group:-100", "my-web__echo", "allow list", '"allow": ['],
   ["minimal", "my-web__echo", "profile", '"profile": "minimal"'],
   ["denying", "my-web__repo-delete", "deny list", '"deny": ['],
   ["denying", "exec", "deny list", '"deny": ['],
   ["denying", "my-web__count", "deny list", '"deny": ['],
-  ["denying:side", "my-web__echo", "sandbox", '"tools": {'],
+  ["denying/side", "my-web__echo", "sandbox", '"tools": {'],
   ["allowing", "my-web__repo-delete", "sandbox", '"deny": ['],
   ["allowing", "my-web__echo", "allow list", '"allow": ['],
 ])("for %s, %s meets the obstacle %s", async ([who, tool, layer, line]) => {
-  const [agent, session] = who.split(":");
+  const [agent, session] = who.split("/");
   const given = await toolsOf(`agent:${agent}:${session ?? "main"}`);
   const answer = await why(tool, "--agent", agent, ...(session ? ["--session", session] : []));
   // OpenClaw's verdict leaves the sandbox out, so it confirms nothing that gets as far as one.

@@ -1,7 +1,7 @@
-import { dirname, sep } from "node:path";
+import { sep } from "node:path";
+import { PACKAGE_ROOT } from "../../config/paths.ts";
 
-/** The built code is one folder below the package's root. */
-export const PACKAGE_ROOT = dirname(import.meta.dirname);
+export { PACKAGE_ROOT };
 
 /** Under `openclaw clawspan`, this is OpenClaw's working copy of the installed plugin. */
 export const IS_CAPTURED = PACKAGE_ROOT.split(sep).includes("plugin-captures");
