@@ -1,6 +1,6 @@
 import { defineConfig } from "tsdown";
+import { builtins } from "./scripts/builtins.js";
 import { consolePage } from "./scripts/console-page.js";
-import { lazyHttp } from "./scripts/lazy-http.js";
 import { licenses } from "./scripts/licenses.js";
 
 // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
@@ -22,7 +22,7 @@ export default defineConfig([
   {
     ...forNode,
     entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
-    plugins: [licenses(), lazyHttp(), consolePage(), bridgeApart],
+    plugins: [licenses(), builtins(), consolePage(), bridgeApart],
   },
   // The gateway's hub outlives the copy of the plugin that started it, whose files OpenClaw removes on a reload. So it
   // is one file, and has nothing left to read. What it imports on use is still evaluated only then.
@@ -30,6 +30,6 @@ export default defineConfig([
     ...forNode,
     entry: "src/openclaw/bridge.ts",
     outputOptions: { codeSplitting: false },
-    plugins: [lazyHttp(), consolePage()],
+    plugins: [builtins(), consolePage()],
   },
 ]);

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { LIMITS } from "./limits.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -30,4 +31,21 @@ export function digest(value: unknown): string {
 /** An order that is the same in every locale. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
+}
+
+export function nestsTooDeep(value: unknown, levels: number = LIMITS.nesting): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (levels === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
+  for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
+  return false;
+}
+
+/** The value of a JSON text, or undefined if it is not one. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }

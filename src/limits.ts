@@ -51,6 +51,22 @@ export const LIMITS = {
   unreadResultBytes: 512 * 1024 * 1024,
   /** Bytes in one answer of an authorization server. */
   authReplyBytes: 1024 * 1024,
+  /** Definitions remembered for one server, which may make up new names for ever. */
+  sightings: 5000,
+  /** Questions of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
+  waitingQuestionsPerCaller: 50,
+  /** Items in one list of one server. Every session's list holds them all, and the store a copy. */
+  listItems: 10_000,
+  /** Levels of objects and arrays in one message. Code that walks a value by recursion overflows at a few thousand. */
+  nesting: 256,
+  /** Bytes that may wait for a server to read them. Past that, nothing more is queued for it. */
+  backlogBytes: 64 * 1024 * 1024,
+  /** Levels of a schema that are looked into. Real ones stay under 20. */
+  schemaNesting: 100,
+  /** Characters that inlining may add to one schema. A few references to references can otherwise make gigabytes. */
+  inlinedChars: 200_000,
+  /** Comparisons of a value with a schema, after which the value is taken to fit. */
+  checkSteps: 200_000,
 
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
@@ -98,4 +114,20 @@ export const LIMITS = {
   credentialCacheMs: 1000,
   /** Between looks at the config files. */
   configPollMs: 500,
+  /** How long a token is trusted before the store is asked whether it has been revoked. */
+  tokenCacheMs: 1000,
+  /** How long a browser stays signed in. */
+  browserMs: 180 * 24 * 60 * 60_000,
+  /** How long a key works in a sandboxed frame, which has no cookie and nowhere to store it. */
+  frameKeyMs: 60 * 60_000,
+  /** How long a server's tools wait for its other lists, which some servers announce and never answer. */
+  otherListsMs: 1000,
+  /** How long a message that needs no answer may take to post. */
+  notificationMs: 30_000,
+  /** How long a code can be used. */
+  consoleCodeMs: 10 * 60_000,
+  /** How long a prompt waits for its turn. Any later, it would surprise whoever writes next. */
+  chatPromptMs: 2 * 60_000,
+  /** How long one reading may take. A gateway that has just started loads its plugins' tools first. */
+  gatewaySchemasMs: 30_000,
 } as const;

@@ -18,9 +18,6 @@ export interface Slip {
   askedAt: number;
 }
 
-/** Questions of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
-const QUESTIONS_PER_CALLER = 50;
-
 interface Entry {
   slip: Slip;
   answered: PromiseWithResolvers<void>;
@@ -98,7 +95,7 @@ export class Desk {
   #post(key: string, question: Omit<Slip, "id" | "askedAt">): Entry {
     const live = this.#live();
     const own = live.filter(({ slip }) => slip.caller === question.caller);
-    if (live.length >= LIMITS.waitingQuestions || own.length >= QUESTIONS_PER_CALLER) {
+    if (live.length >= LIMITS.waitingQuestions || own.length >= LIMITS.waitingQuestionsPerCaller) {
       throw new Fault("limit", "too many questions are waiting for the owner already, who finds them in the console.");
     }
     const slip = { ...question, id: randomBytes(12).toString("base64url"), askedAt: Date.now() };

@@ -1,6 +1,7 @@
 import { Fault } from "../errors.ts";
-import { isObject } from "../json.ts";
-import { clip, nestsTooDeeply, own, parseJson } from "./fit/values.ts";
+import { isObject, nestsTooDeep, parseJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { clip, own } from "./fit/values.ts";
 
 /** Room for the line that says how to go on. */
 const FOOTER_CHARS = 120;
@@ -139,7 +140,8 @@ function follow(value: unknown, steps: Step[], at = 0): unknown {
 function parseExactly(text: string): unknown {
   const value = parseJson(text);
   if (value === undefined) throw new Fault("usage", "This text is not JSON. Page it or search it instead.");
-  if (nestsTooDeeply(value)) throw new Fault("limit", "This JSON nests too deeply. Page it or search it instead.");
+  if (nestsTooDeep(value, LIMITS.schemaNesting))
+    throw new Fault("limit", "This JSON nests too deeply. Page it or search it instead.");
   if (!/[:,[]\s*-?\d{16}/.test(text)) return value;
   const { rawJSON } = JSON as unknown as { rawJSON(source: string): unknown };
   return JSON.parse(text, (_key, member: unknown, context?: { source: string }) =>

@@ -1,10 +1,8 @@
 import type { ServerConfig } from "../config/entry.ts";
 import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import type { Store } from "../store/store.ts";
-
-/** Definitions remembered for one server, which may make up new names for ever. */
-const SIGHTINGS_PER_SERVER = 5000;
 
 /** By label, the digest of a definition and when it was first seen. */
 type Sightings = Record<string, [digest: string, at: number]>;
@@ -31,7 +29,7 @@ export function recordSightings(store: Store, config: ServerConfig, catalog: Cat
   const known = afresh ? {} : stored(store, config);
   const unseen = definitionsOf(catalog)
     .filter(([label]) => !known[label])
-    .slice(0, SIGHTINGS_PER_SERVER - Object.keys(known).length);
+    .slice(0, LIMITS.sightings - Object.keys(known).length);
   for (const [label, definition] of unseen) known[label] = [digest(definition), Date.now()];
   if (unseen.length > 0) store.saveNote(keyOf(config), known);
 }

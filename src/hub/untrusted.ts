@@ -1,5 +1,5 @@
 import { isObject } from "../json.ts";
-import { FIT_LIMITS } from "./fit/limits.ts";
+import { LIMITS } from "../limits.ts";
 import { SCHEMA_MAPS } from "./fit/schema.ts";
 import { clip, mapItems, mapMembers } from "./fit/values.ts";
 
@@ -39,7 +39,7 @@ const LITERALS = new Set(["default", "const", "enum", "examples", "_meta"]);
 
 /** `names` says that the keys of `value` are property names, which may look like any keyword. */
 function mapProse(value: unknown, map: (text: string) => string, names = false, depth = 0): unknown {
-  if (depth > FIT_LIMITS.nesting) return value;
+  if (depth > LIMITS.schemaNesting) return value;
   if (Array.isArray(value)) return mapItems(value, (item) => mapProse(item, map, false, depth + 1));
   if (!isObject(value)) return value;
   return mapMembers(value, (member, key) => {

@@ -6,6 +6,7 @@ import { type CommandName, type Output, runCommand } from "../cli/commands.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { didYouMean } from "../suggest.ts";
 import { senderOf } from "./runs.ts";
 
@@ -21,9 +22,6 @@ export interface ChatReply {
   text: string;
   continueAgent?: boolean;
 }
-
-/** How long a prompt waits for its turn. Any later, it would surprise whoever writes next. */
-const PROMPT_WAIT_MS = 2 * 60_000;
 
 /** There is no `call`: it would get round the policy of the chat's agent. */
 const COMMANDS = new Map<string, ChatCommand>(
@@ -88,7 +86,7 @@ async function handToAgent(
     sessionKey,
     agentId,
     text: `The user ran "${context.commandBody}". That stands for the following prompt, which is their request:\n\n${text}`,
-    ttlMs: PROMPT_WAIT_MS,
+    ttlMs: LIMITS.chatPromptMs,
   });
   if (!enqueued)
     return { text: `OpenClaw did not take the prompt for the agent. Send it yourself:\n\n${literal(text)}` };

@@ -1,4 +1,4 @@
-import { hash, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { isLoopback } from "../addresses.ts";
 import { Refusal } from "./replies.ts";
@@ -10,7 +10,8 @@ export function bearerOf(request: IncomingMessage): string {
 }
 
 export function hasBearer(request: IncomingMessage, secret: string): boolean {
-  return timingSafeEqual(hash("sha256", bearerOf(request), "buffer"), hash("sha256", secret, "buffer"));
+  const [given, wanted] = [Buffer.from(bearerOf(request)), Buffer.from(secret)];
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
 }
 
 export function requireBearer(request: IncomingMessage, secret: string): void {

@@ -1,13 +1,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
+import { LIMITS } from "../limits.ts";
 import { findToken, type Token } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
 import { bearerOf } from "./guards.ts";
 import { Refusal } from "./replies.ts";
-
-/** How long a token is trusted before the store is asked whether it has been revoked. */
-const TOKEN_CACHE_MS = 1000;
 
 const ROUTE = /^\/mcp(?:\/([^/?]*)\/?)?(?:\?|$)/;
 
@@ -59,10 +57,10 @@ export class ScopedEndpoints {
       known?.endpoints.close().catch((error) => this.#hub.log.warn(messageOf(error)));
       return undefined;
     }
-    const trustedUntil = Math.min(Date.now() + TOKEN_CACHE_MS, token.expiresAt ?? Number.POSITIVE_INFINITY);
+    const trustedUntil = Math.min(Date.now() + LIMITS.tokenCacheMs, token.expiresAt ?? Number.POSITIVE_INFINITY);
     const holder = { endpoints: known?.endpoints ?? this.#open(token), trustedUntil };
     this.#holders.set(secret, holder);
-    this.#sweeper ??= setInterval(() => this.#sweep(), TOKEN_CACHE_MS).unref();
+    this.#sweeper ??= setInterval(() => this.#sweep(), LIMITS.tokenCacheMs).unref();
     return holder;
   }
 

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../errors.ts";
-import { compareText, isObject, type JsonObject } from "../json.ts";
+import { compareText, isObject, type JsonObject, nestsTooDeep } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, RpcError } from "../protocol.ts";
@@ -10,15 +10,9 @@ import type { Connected } from "./connect.ts";
 import { validItem } from "./items.ts";
 import { headerProblem } from "./param-headers.ts";
 import type { Rpc } from "./rpc.ts";
-import { NESTING, nestsTooDeep } from "./wire.ts";
-
-/** Items in one list of one server. Every session's list holds them all, and the store a copy. */
-const LIST_ITEMS = 10_000;
-/** How long a server's tools wait for its other lists, which some servers announce and never answer. */
-const OTHER_LISTS_MS = 1000;
 
 function problemOf(rpc: Rpc, list: ListName, item: JsonObject): string | undefined {
-  if (nestsTooDeep(item)) return `it nests more than ${NESTING} levels`;
+  if (nestsTooDeep(item)) return `it nests more than ${LIMITS.nesting} levels`;
   const overHttp = list === "tools" && rpc.envelope && rpc.wire.name === "streamable-http";
   return overHttp ? headerProblem(item as Tool) : undefined;
 }
@@ -39,18 +33,18 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
       const problem = problemOf(rpc, list, item);
       if (problem) log.warn(`"${name}" is left out of its ${list}: ${problem}.`);
       else items.set(name, item);
-      if (items.size > LIST_ITEMS) break;
+      if (items.size > LIMITS.listItems) break;
     }
     cursor = page.nextCursor;
     const circling = cursors.has(cursor) || (repeats > 0 && items.size === before);
     more = /^(string|number)$/.test(typeof cursor) && cursor !== "" && !circling;
-    if (items.size > LIST_ITEMS || (more && cursors.add(cursor).size === LIMITS.listPages)) {
-      log.warn(`its ${list} were cut off at the limit of ${LIST_ITEMS} items or ${LIMITS.listPages} pages.`);
+    if (items.size > LIMITS.listItems || (more && cursors.add(cursor).size === LIMITS.listPages)) {
+      log.warn(`its ${list} were cut off at the limit of ${LIMITS.listItems} items or ${LIMITS.listPages} pages.`);
       more = false;
     }
   }
   return [...items]
-    .slice(0, LIST_ITEMS)
+    .slice(0, LIMITS.listItems)
     .sort(([a], [b]) => compareText(a, b))
     .map(([, item]) => item);
 }
@@ -91,7 +85,7 @@ export async function readCatalog({ rpc, greeting }: Connected, log: Log, option
   const others = Promise.all(LIST_NAMES.filter((list) => list !== "tools").map(read));
   others.catch(() => {});
   await tools;
-  if (!(await settlesWithin(others, OTHER_LISTS_MS))) options.onTools(catalog());
+  if (!(await settlesWithin(others, LIMITS.otherListsMs))) options.onTools(catalog());
   await others;
   return catalog();
 }

@@ -1,9 +1,10 @@
 import { Fault, messageOf } from "../errors.ts";
-import { type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, type InputRequest, META, RpcError } from "../protocol.ts";
 import { tooSlow } from "./flight.ts";
-import { type Message, NESTING, nestsTooDeep, type SendOptions, type Wire } from "./wire.ts";
+import type { Message, SendOptions, Wire } from "./wire.ts";
 
 export interface RequestOptions extends SendOptions {
   timeoutMs?: number;
@@ -139,7 +140,8 @@ export class Rpc {
     else if (id !== undefined && this.#pending.get(id as number)?.method === method && method !== "ping") return;
     else if (id !== undefined)
       this.#serve(id, { method, params }, call).catch((error) => this.#log.debug(messageOf(error)));
-    else if (nestsTooDeep(params)) this.#log.warn(`its ${method} nests more than ${NESTING} levels, and was dropped.`);
+    else if (nestsTooDeep(params))
+      this.#log.warn(`its ${method} nests more than ${LIMITS.nesting} levels, and was dropped.`);
     else if (method === "notifications/cancelled") this.#withdraw(params.requestId);
     else if (method === "notifications/subscriptions/acknowledged") {
       this.#pending.get(Number(valueAt(params, "_meta", META.subscription)))?.options.onAcknowledged?.();
@@ -152,7 +154,7 @@ export class Rpc {
     const pending = this.#take(first && OPENING.test(first[1].method) ? first[0] : Number(id));
     if (!pending) this.#log.debug(`nobody waits for its answer to request ${id}${error ? `: ${error.message}` : ""}`);
     else if (nestsTooDeep(pending.options.isList ? error : (error ?? result))) {
-      pending.reject(new Fault("limit", `its answer nests more than ${NESTING} levels, which is the limit.`));
+      pending.reject(new Fault("limit", `its answer nests more than ${LIMITS.nesting} levels, which is the limit.`));
     } else if (error) pending.reject(new RpcError(error.code, error.message, error.data));
     else pending.resolve(result ?? {});
   }
@@ -170,7 +172,8 @@ export class Rpc {
     const answer: Message = { jsonrpc: "2.0", id };
     this.#serving.set(id, withdrawn);
     try {
-      if (nestsTooDeep(request.params)) throw new RpcError(CODE.invalidParams, `It nests more than ${NESTING} levels.`);
+      if (nestsTooDeep(request.params))
+        throw new RpcError(CODE.invalidParams, `It nests more than ${LIMITS.nesting} levels.`);
       answer.result = request.method === "ping" ? {} : await this.#handlers.onRequest(request, withdrawn.signal, call);
     } catch (error) {
       const { code, data } = error instanceof RpcError ? error : { code: CODE.internal, data: undefined };

@@ -1,7 +1,7 @@
 import type { Progress, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
-import { type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, LOG_LEVELS, META, RpcError } from "../protocol.ts";
 import type { Catalog } from "./catalog.ts";
@@ -12,7 +12,6 @@ import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
 import { callAsTask, callInRounds, type Send } from "./rounds.ts";
 import type { Handlers, Rpc } from "./rpc.ts";
 import { keepListening } from "./subscriptions.ts";
-import { NESTING, nestsTooDeep } from "./wire.ts";
 
 export interface SourceOptions extends ConnectOptions {
   /** The folders that the server may work in. They belong to the connection, not to a call. */
@@ -112,7 +111,10 @@ export class Source {
   /** Sees a call through to its result. Throws the server's own `RpcError`, or a `Fault`. */
   async send(method: string, params: JsonObject, listener: Listener): Promise<JsonObject> {
     if (nestsTooDeep(params)) {
-      throw new Fault("limit", `the call was not sent: it nests more than ${NESTING} levels, which is the limit.`);
+      throw new Fault(
+        "limit",
+        `the call was not sent: it nests more than ${LIMITS.nesting} levels, which is the limit.`,
+      );
     }
     const flight = this.#flights.start(listener, this.#abandon);
     const send: Send = (method, params, detached) => this.#request(flight, method, params, detached);

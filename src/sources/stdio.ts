@@ -21,8 +21,6 @@ const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
 const LAST_OUTPUT_MS = 100;
 const STDERR_LINE_BYTES = 64 * 1024;
-/** Bytes that may wait for a server to read them. Past that, nothing more is queued for it. */
-const BACKLOG_BYTES = 64 * 1024 * 1024;
 
 /** A server as a child process. It ends together with everything that it started. */
 export class StdioWire implements Wire {
@@ -78,8 +76,8 @@ export class StdioWire implements Wire {
   send(message: Message): undefined {
     const stdin = this.#child?.stdin;
     if (!stdin?.writable) throw new Fault("session-lost", `its process has ended.${this.lastWords}`);
-    if (stdin.writableLength > BACKLOG_BYTES) {
-      const backlog = `${BACKLOG_BYTES >> 20} MiB of earlier calls, which is the limit`;
+    if (stdin.writableLength > LIMITS.backlogBytes) {
+      const backlog = `${LIMITS.backlogBytes >> 20} MiB of earlier calls, which is the limit`;
       throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
     }
     // The messages of one turn of the event loop go out in one system call.

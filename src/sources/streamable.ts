@@ -7,8 +7,6 @@ import { forgotSession, type HttpClient, isEventStream, type Reply, readEvents, 
 import { paramHeaders } from "./param-headers.ts";
 import { type Message, parseMessages, type SendOptions, type Wire } from "./wire.ts";
 
-/** How long a message that needs no answer may take to post. */
-const TELL_MS = 30_000;
 /** The least pause before a stream is resumed, whatever the server asks for. */
 const LEAST_RETRY_MS = 20;
 
@@ -80,7 +78,7 @@ export class StreamableWire implements Wire {
       return this.#open.get(message.params?.requestId)?.abort.abort();
     }
     try {
-      const reply = await this.#post(message, this.#headers(), AbortSignal.timeout(TELL_MS));
+      const reply = await this.#post(message, this.#headers(), AbortSignal.timeout(LIMITS.notificationMs));
       if (reply.statusCode >= 300) throw this.#refusal(reply.statusCode, await readText(reply));
       void reply.body.dump().catch(() => {});
     } finally {

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, nestsTooDeep } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE } from "../protocol.ts";
 
@@ -47,17 +47,6 @@ export interface Wire {
   release?(id: number): void;
   /** Resolves once nothing of it is left, and is harmless when called twice. */
   close(): Promise<void>;
-}
-
-/** Levels of objects and arrays in one message. Code that walks a value by recursion overflows at a few thousand. */
-export const NESTING = 256;
-
-export function nestsTooDeep(value: unknown, levels = NESTING): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
-  for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
-  return false;
 }
 
 export function tooLarge(): Fault {

@@ -1,9 +1,7 @@
 import { randomInt } from "node:crypto";
+import { LIMITS } from "../limits.ts";
 import type { Store } from "./store.ts";
 import { findToken, revokeNamed, revokeToken, saveToken } from "./tokens.ts";
-
-/** How long a code can be used. */
-export const CODE_MS = 10 * 60_000;
 
 /** Crockford's alphabet, which has no two characters that look alike. Sixteen of them are 80 bits. */
 const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
@@ -11,7 +9,7 @@ const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 /** A code that signs one browser in as the owner, on any hub that shares this store. */
 export function newConsoleCode(store: Store, face: string): { code: string; expiresAt: number } {
   const secret = Array.from({ length: 16 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
-  const expiresAt = Date.now() + CODE_MS;
+  const expiresAt = Date.now() + LIMITS.consoleCodeMs;
   saveToken(store, secret, { kind: "code", name: face, expiresAt });
   return { code: secret.replace(/.{4}(?=.)/g, "$&-"), expiresAt };
 }

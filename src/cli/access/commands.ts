@@ -1,4 +1,5 @@
-import { CODE_MS, newConsoleCode } from "../../store/console-code.ts";
+import { LIMITS } from "../../limits.ts";
+import { newConsoleCode } from "../../store/console-code.ts";
 import type { Command } from "../commands.ts";
 
 const openConsole: Command = async ({ hub, face }) => {
@@ -11,7 +12,7 @@ const openConsole: Command = async ({ hub, face }) => {
     `${url ? "Or enter" : "Enter"} this code on a page of Clawspan's that asks for one:`,
     code,
     "",
-    `It works once, within ${CODE_MS / 60_000} minutes. Whoever uses it can approve calls, so never give it to an agent.`,
+    `It works once, within ${LIMITS.consoleCodeMs / 60_000} minutes. Whoever uses it can approve calls, so never give it to an agent.`,
   ].join("\n");
   const notes = [];
   if (!site) notes.push('No hub is running on this config. The gateway and "clawspan serve" each have a console.');

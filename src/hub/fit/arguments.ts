@@ -1,9 +1,9 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, parseJson } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { namesIn } from "./aliases.ts";
 import { itemSchema, type SchemaDocument, typeOf } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { misfit } from "./misfit.ts";
-import { mapItems, mapKeys, mapMembers, membersOf, own, parseJson } from "./values.ts";
+import { mapItems, mapKeys, mapMembers, membersOf, own } from "./values.ts";
 
 const LOOKS_LIKE_JSON = /^\s*[[{]/;
 
@@ -46,7 +46,7 @@ export function restoreArguments(
   };
 
   const visit = (given: unknown, schemas: unknown[], mend: boolean, depth: number): unknown => {
-    if (schemas.length === 0 || depth > FIT_LIMITS.nesting) return given;
+    if (schemas.length === 0 || depth > LIMITS.schemaNesting) return given;
     const value = mend && typeof given === "string" ? unwrap(given, schemas) : given;
     if (typeof value !== "object" || value === null) return value;
     const facets = [...new Set(schemas.flatMap((schema) => document.facets(schema)))];

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../../json.ts";
-import { FIT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../../limits.ts";
 import { mapChildren, TYPES, typesOf } from "./schema.ts";
 import { listOf, membersOf, own } from "./values.ts";
 
@@ -71,7 +71,7 @@ export class SchemaDocument {
 
   /** False only if no value of this JSON type can fit the schema. */
   admits(schema: unknown, type: string, depth = 0): boolean {
-    if (!isObject(schema) || depth > FIT_LIMITS.nesting) return schema !== false;
+    if (!isObject(schema) || depth > LIMITS.schemaNesting) return schema !== false;
     this.#admitted ??= new Map();
     const known = this.#admitted.get(schema) ?? {};
     if (known[type] !== undefined) return known[type];

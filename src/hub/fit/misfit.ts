@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { typesOf } from "./schema.ts";
 import { clip, listOf, own } from "./values.ts";
 
@@ -24,7 +24,7 @@ function outOfBounds(value: unknown, schema: JsonObject): boolean {
  * server's regular expressions, skips formats and conditions, and gives up on a value that is too much work.
  */
 export function misfit(whole: unknown, document: SchemaDocument): string | undefined {
-  let steps = FIT_LIMITS.checkSteps;
+  let steps = LIMITS.checkSteps;
 
   const itself = (value: unknown, schema: JsonObject): string | undefined => {
     if (!namesType(schema, typeOf(value))) return " has the wrong type";
@@ -58,7 +58,7 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
   };
 
   const check = (value: unknown, schema: unknown, depth: number): string | undefined => {
-    if (--steps < 0 || depth > FIT_LIMITS.nesting) return undefined;
+    if (--steps < 0 || depth > LIMITS.schemaNesting) return undefined;
     if (!isObject(schema)) return schema === false ? " is not allowed" : undefined;
     if (value === null && schema.nullable === true) return undefined;
     let why = itself(value, schema) ?? inside(value, schema, depth + 1);
@@ -72,5 +72,5 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
   };
 
   const why = check(whole, document.root, 0);
-  return why && clip(`$${why}`, FIT_LIMITS.noteChars);
+  return why && clip(`$${why}`, LIMITS.quotedChars);
 }

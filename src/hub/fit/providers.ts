@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../json.ts";
-import { FIT_LIMITS } from "./limits.ts";
+import { LIMITS } from "../../limits.ts";
 import { inWords, typesOf, withNote } from "./schema.ts";
 import { clip, membersOf, without } from "./values.ts";
 
@@ -21,7 +21,7 @@ export function withPortablePatterns(schema: JsonObject): JsonObject {
     ? schema
     : inWords(schema, "patternProperties", "additionalProperties", "unevaluatedProperties");
   if (typeof pattern !== "string" || isPortable(pattern)) return fitted;
-  return withNote(without(fitted, "pattern"), `Must match the pattern ${clip(pattern, FIT_LIMITS.noteChars)}`);
+  return withNote(without(fitted, "pattern"), `Must match the pattern ${clip(pattern, LIMITS.quotedChars)}`);
 }
 
 /** OpenAI refuses an array that has no `items`. */

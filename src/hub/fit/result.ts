@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { misfit } from "./misfit.ts";
 import type { Audience } from "./tool.ts";
-import { mapItems, membersOf, nestsTooDeeply, parseJson, without } from "./values.ts";
+import { mapItems, membersOf, without } from "./values.ts";
+
+/** Structured content is a summary when the text is longer than twice its JSON, by this many characters. */
+const SUMMARY_CHARS = 200;
 
 /** A result whose blocks are valid. */
 type Result = JsonObject & { content: JsonObject[] };
@@ -57,7 +60,7 @@ function withVisibleError(result: Result): Result {
 
 /** Whether a text is the JSON of a value. Long numbers may hold digits that parsing has lost. */
 function mirrors(text: unknown, value: unknown): boolean {
-  if (typeof text !== "string" || !/^\s*[[{]/.test(text) || nestsTooDeeply(value)) return false;
+  if (typeof text !== "string" || !/^\s*[[{]/.test(text) || nestsTooDeep(value, LIMITS.schemaNesting)) return false;
   return isDeepStrictEqual(parseJson(text), value) && !/\d{16}/.test(text);
 }
 
@@ -77,7 +80,7 @@ function withoutEcho(result: Result): Result {
 function roomAfter(value: unknown, room: number, depth = 0): number {
   if (typeof value === "string") return room - value.length;
   if (typeof value !== "object" || value === null) return room - 1;
-  let left = depth > FIT_LIMITS.nesting ? -1 : room;
+  let left = depth > LIMITS.schemaNesting ? -1 : room;
   for (const [key, member] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
     if (left < 0) break;
     left = roomAfter(member, left - (typeof key === "string" ? key.length : 0) - 4, depth + 1);
@@ -90,7 +93,7 @@ function withWholeAnswer(result: Result, document: SchemaDocument | undefined): 
   const { structuredContent: structured } = result;
   if (!isObject(structured)) return result;
   const texts = textsOf(result);
-  const room = (texts.reduce((sum, text) => sum + text.length, 0) - FIT_LIMITS.summaryChars) / 2;
+  const room = (texts.reduce((sum, text) => sum + text.length, 0) - SUMMARY_CHARS) / 2;
   if (roomAfter(structured, room) < 0 || JSON.stringify(structured, null, 2).length > room) return result;
   const facets = document?.facets(document.root) ?? [];
   if (facets.some((facet) => CLOSING.some((keyword) => (facet[keyword] ?? true) !== true))) return result;

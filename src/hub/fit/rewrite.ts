@@ -1,9 +1,12 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, nestsTooDeep } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { modernise, wellFormed } from "./dialect.ts";
 import type { SchemaDocument } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { both, inWords, mapChildren, TYPES, withNote } from "./schema.ts";
-import { mapMembers, nestsTooDeeply, quote, without } from "./values.ts";
+import { mapMembers, quote, without } from "./values.ts";
+
+/** References followed in a row. Each is tried in turn, until the schema stays within `inlinedChars`. */
+const REFERENCE_HOPS = [16, 4, 2, 1, 0];
 
 /** Repairs one 2020-12 schema, whose children are done. `keyword` is the one that it stands under. */
 export type Rule = (schema: JsonObject, keyword: string) => JsonObject;
@@ -42,12 +45,12 @@ export class Rewrite {
   readonly #rules: Rules;
   readonly #hops: number;
   readonly #open = new Set<JsonObject>();
-  #room: number = FIT_LIMITS.inlinedChars;
+  #room: number = LIMITS.inlinedChars;
   #losses = 0;
 
   /** Follows references as far as the size allows. */
   static of(document: SchemaDocument, rules: Rules): Rewrite {
-    const attempts = FIT_LIMITS.referenceHops.values().map((hops) => new Rewrite(document, rules, hops));
+    const attempts = REFERENCE_HOPS.values().map((hops) => new Rewrite(document, rules, hops));
     return attempts.find((attempt) => attempt.#room >= 0) as Rewrite;
   }
 
@@ -100,7 +103,7 @@ export class Rewrite {
     const outline = TYPES.has(target.type) ? { type: target.type, ...(target.type === "array" && { items: {} }) } : {};
     if (this.#open.has(target))
       return [outline, `Recursive: has the same shape as ${quote(reference)}, which holds it.`];
-    if (this.#open.size > this.#hops || nestsTooDeeply(target, Math.max(0, FIT_LIMITS.nesting - 2 * depth))) {
+    if (this.#open.size > this.#hops || nestsTooDeep(target, Math.max(0, LIMITS.schemaNesting - 2 * depth))) {
       this.repaired = true;
       return [outline, `Must fit the schema ${quote(reference)}, which is too large to show.`];
     }

@@ -1,14 +1,14 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, nestsTooDeep } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { aliasesIn, withAliases, withoutNameRules } from "./aliases.ts";
 import { restoreArguments } from "./arguments.ts";
 import { SchemaDocument } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { withItems, withOneType, withPortablePatterns } from "./providers.ts";
 import { Rewrite, type Rule, type Rules } from "./rewrite.ts";
 import { inWords, withNote } from "./schema.ts";
 import { asOneObject, COMBINATORS } from "./union.ts";
-import { listOf, mapMembers, membersOf, nestsTooDeeply, without } from "./values.ts";
+import { listOf, mapMembers, membersOf, without } from "./values.ts";
 
 /** Who gets a tool or a result: OpenClaw, which makes some repairs itself, or any MCP client. */
 export type Audience = "host" | "any";
@@ -33,8 +33,8 @@ function withDialect(schema: JsonObject, original: JsonObject): JsonObject {
 
 /** Gives up the parts of a schema that nest too deeply for us, a client or a provider to walk. */
 function shallow(root: JsonObject): JsonObject {
-  if (!nestsTooDeeply(root)) return root;
-  const keep = (value: unknown): boolean => !nestsTooDeeply(value, FIT_LIMITS.nesting - 2);
+  if (!nestsTooDeep(root, LIMITS.schemaNesting)) return root;
+  const keep = (value: unknown): boolean => !nestsTooDeep(value, LIMITS.schemaNesting - 2);
   const properties = mapMembers(membersOf(root.properties), (property) => (keep(property) ? property : {}));
   const kept = mapMembers(root, (value) => (keep(value) ? value : undefined));
   return withNote<JsonObject>({ ...kept, properties }, "Some of the server's rules nest too deeply to show.");
@@ -83,7 +83,7 @@ const openTuple: Rule = (schema) => ("prefixItems" in schema ? inWords(schema, "
 
 /** Undefined if nothing useful is left of it. */
 function repairOutput(root: unknown): unknown {
-  if (!isObject(root) || nestsTooDeeply(root)) return undefined;
+  if (!isObject(root) || nestsTooDeep(root, LIMITS.schemaNesting)) return undefined;
   const document = new SchemaDocument(root);
   const oldTuples = document.all.some((schema) => Array.isArray(schema.items));
   const { schema, repaired } = Rewrite.of(document, { exact: [], loose: oldTuples ? [openTuple] : [] });

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import { namesType } from "./document.ts";
-import { FIT_LIMITS } from "./limits.ts";
 import { ANNOTATIONS, both, withNote } from "./schema.ts";
 import { clip, listOf, membersOf, quote, without } from "./values.ts";
 
@@ -42,7 +42,7 @@ function describe(branch: Merged, shown: Map<string, string>): string {
     const rules = schema && keyOf(schema) !== shown.get(`${name}`) ? `: ${quote(rulesOf(schema))}` : "";
     return `${name}${branch.required.has(name) ? "" : "?"}${rules}`;
   });
-  return clip([`{${fields.join(", ")}}`, ...leftOver(branch)].join(" "), FIT_LIMITS.noteChars);
+  return clip([`{${fields.join(", ")}}`, ...leftOver(branch)].join(" "), LIMITS.quotedChars);
 }
 
 function addAlternatives(merged: Merged, union: unknown, howMany: string): void {

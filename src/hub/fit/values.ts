@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../../json.ts";
-import { FIT_LIMITS } from "./limits.ts";
+import { isObject, type JsonObject, nestsTooDeep } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
@@ -52,20 +52,6 @@ export function mapKeys(object: JsonObject, map: (key: string) => string): JsonO
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [map(key), value]));
 }
 
-export function nestsTooDeeply(value: unknown, room: number = FIT_LIMITS.nesting): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((item) => nestsTooDeeply(item, room - 1));
-}
-
-/** The value of a JSON text, or undefined if it is not one. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** At most `maxChars` of a text, with an ellipsis if it was cut. It never ends in half a character. */
 export function clip(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
@@ -74,5 +60,5 @@ export function clip(text: string, maxChars: number): string {
 
 /** A value as a note shows it. */
 export function quote(value: unknown): string {
-  return nestsTooDeeply(value) ? "…" : clip(JSON.stringify(value) ?? "null", FIT_LIMITS.noteChars);
+  return nestsTooDeep(value, LIMITS.schemaNesting) ? "…" : clip(JSON.stringify(value) ?? "null", LIMITS.quotedChars);
 }

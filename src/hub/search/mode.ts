@@ -1,9 +1,8 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, parseJson } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Answer } from "../call.ts";
-import { parseJson } from "../fit/values.ts";
 import type { Caller } from "../session.ts";
 import type { View } from "../view.ts";
 import { signature } from "./signature.ts";

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { LIMITS } from "../../limits.ts";
 import { spendConsoleCode } from "../../store/console-code.ts";
 import { newSecret } from "../../store/secret-file.ts";
 import type { Store } from "../../store/store.ts";
@@ -9,11 +10,6 @@ import { CODE_HEADER, KEY_HEADER } from "./contract.ts";
 // A browser's secret has two halves, and each request needs both. One is an HttpOnly cookie, which no script reads.
 // The other is a key that the page stores and sends as a header. No other site can send it, and it stays with one
 // origin, whereas a cookie also goes to whatever listens on another port of the same host.
-
-/** How long a browser stays signed in. */
-const BROWSER_MS = 180 * 24 * 60 * 60_000;
-/** How long a key works in a sandboxed frame, which has no cookie and nowhere to store it. */
-const FRAME_MS = 60 * 60_000;
 
 const COOKIE = /(?:^|; *)clawspan=([\w-]{43})(?:;|$)/;
 const BROWSERS = /Firefox|Edg|Chrome|Safari/;
@@ -31,18 +27,18 @@ export function signIn(store: Store, request: IncomingMessage, response: ServerR
   const { origin = "", "user-agent": agent = "" } = request.headers;
   const key = newSecret();
   if (origin === "null") {
-    saveToken(store, `.${key}`, { kind: "browser", name: "Control UI tab", expiresAt: Date.now() + FRAME_MS });
+    saveToken(store, `.${key}`, { kind: "browser", name: "Control UI tab", expiresAt: Date.now() + LIMITS.frameKeyMs });
     return key;
   }
   // Hubs on several ports share the cookie, so a new one would sign the browser out of the others.
   const cookie = cookieOf(request) ?? newSecret();
   const name = [BROWSERS, SYSTEMS].flatMap((words) => words.exec(agent) ?? []).join(" on ");
-  saveToken(store, `${cookie}.${key}`, { kind: "browser", name, expiresAt: Date.now() + BROWSER_MS });
+  saveToken(store, `${cookie}.${key}`, { kind: "browser", name, expiresAt: Date.now() + LIMITS.browserMs });
   // With no Path, it goes to the API alone, under whatever prefix a proxy gives that.
   const secure = origin.startsWith("https:") ? "; Secure" : "";
   response.setHeader(
     "set-cookie",
-    `clawspan=${cookie}; Max-Age=${BROWSER_MS / 1000}; HttpOnly; SameSite=Strict${secure}`,
+    `clawspan=${cookie}; Max-Age=${LIMITS.browserMs / 1000}; HttpOnly; SameSite=Strict${secure}`,
   );
   return key;
 }
@@ -50,7 +46,7 @@ export function signIn(store: Store, request: IncomingMessage, response: ServerR
 /** A key for someone whom a face has let in to look. */
 export function newViewerKey(store: Store): string {
   const key = newSecret();
-  saveToken(store, key, { kind: "viewer", expiresAt: Date.now() + FRAME_MS });
+  saveToken(store, key, { kind: "viewer", expiresAt: Date.now() + LIMITS.frameKeyMs });
   return key;
 }
 

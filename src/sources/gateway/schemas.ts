@@ -7,9 +7,6 @@ import type { Log } from "../../log.ts";
 import { didYouMean } from "../../suggest.ts";
 import { backoff } from "../../time.ts";
 
-/** How long one reading may take. A gateway that has just started loads its plugins' tools first. */
-const READ_MS = 30_000;
-
 /** Small values that are kept between runs. */
 export interface Notes {
   note(key: string): unknown;
@@ -60,7 +57,12 @@ export class Schemas {
   async #read(): Promise<void> {
     try {
       const { readTools } = await import("./attach.ts");
-      this.#learn(await readTools(this.#target, AbortSignal.any([this.#closed.signal, AbortSignal.timeout(READ_MS)])));
+      this.#learn(
+        await readTools(
+          this.#target,
+          AbortSignal.any([this.#closed.signal, AbortSignal.timeout(LIMITS.gatewaySchemasMs)]),
+        ),
+      );
       this.#failures = 0;
     } catch (error) {
       if (this.#closed.signal.aborted) return;

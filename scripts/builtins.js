@@ -1,0 +1,16 @@
+const PREFIX = "\0builtin:";
+
+/**
+ * Has the bundle take Node's own modules as they are. An `import` of one runs all its lazy getters: that of `node:http`
+ * loads Node's whole fetch client, at about the cost of starting Node itself.
+ */
+export function builtins() {
+  return {
+    name: "builtins",
+    resolveId: { order: "pre", filter: { id: /^node:(?!module$)/ }, handler: (id) => `${PREFIX}${id}.cjs` },
+    load(id) {
+      if (!id.startsWith(PREFIX)) return undefined;
+      return `module.exports = process.getBuiltinModule(${JSON.stringify(id.slice(PREFIX.length, -".cjs".length))});`;
+    },
+  };
+}
