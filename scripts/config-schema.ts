@@ -5,7 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import * as z from "zod";
 import { gatewaySchema, SERVER_ALIASES, settingsSchema } from "../src/config/schema.ts";
 
-const ROW = /^\| `([\w.]+)` \|(?: `(.*?)`)? \| (.*) \|$/gm;
+const ROW = /^\| `([\w.]+)` +\|(?: `(.*?)`)? +\| (.*?) +\|$/gm;
 const MAY_BE_SECRET_REF = ["apiKey", "auth.clientSecret", "auth.privateKey"];
 const secretOr = (schema) => ({ anyOf: [schema, { $ref: "#/$defs/secretRef" }] });
 
