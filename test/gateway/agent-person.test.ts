@@ -305,3 +305,13 @@ test("a server like Graft works: a token from .env, approval by link, a long nam
   await until(async () => (await calls(gateway, "graft", ["graft__fresh"]))[0] === "ran fresh");
   expect(gateway.log).not.toContain(GRAFT_TOKEN);
 });
+
+test("questions and sampling still work after the host has replaced the plugin's copy", async () => {
+  await gateway.client.request("plugins.reload", { plugins: [{ pluginId: "clawspan" }] }, { timeoutMs: 90_000 });
+  const turn = turnBy(STRICT, [
+    ["legacy__ask", { params: form("Still there?", { yes: { type: "boolean" } }) }],
+    EVERYTHING[1],
+  ]);
+  await turn.press(/Still there/, "Yes");
+  expect(await turn.results()).toEqual([JSON.stringify({ action: "accept", content: { yes: true } }), COMPLETED[1]]);
+});
