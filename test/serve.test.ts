@@ -4,7 +4,7 @@ import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { request } from "undici";
 import { describe, expect } from "vitest";
-import { everything, textOf } from "./support/basics.ts";
+import { everything, textOf, until } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
 
 const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
@@ -66,6 +66,26 @@ describe.concurrent("callers", () => {
   test("a 30 MB result arrives whole", async ({ home }) => {
     const client = await (await home.configure({ s: local(home) }).serve()).connect();
     expect((await client.text("s__large", { bytes: 30e6 })) === "é\n".repeat(10e6)).toBe(true);
+  });
+
+  test("a client that does not read is not listened to until it has caught up", async ({ home }) => {
+    const { child } = home.configure({ s: local(home) }).spawn(["serve", "--stdio"]);
+    let sent = 0;
+    const call = (name, args) =>
+      child.stdin.write(
+        `${JSON.stringify({ jsonrpc: "2.0", id: ++sent, method: "tools/call", params: { name, arguments: args } })}\n`,
+      );
+    const isHeard = () => {
+      call("s__slow", { ms: 0, record: home.file("ran") });
+      return until(() => home.lines("ran").length === sent - 1, "the call", sent === 2 ? 30_000 : 1500).catch(
+        () => false,
+      );
+    };
+    child.stdout.pause();
+    call("s__large", { bytes: 9e6 });
+    await until(async () => !(await isHeard()), "the hub to stop reading");
+    child.stdout.resume();
+    await until(() => home.lines("ran").length === sent - 1);
   });
 
   test("over stdio, a bad line costs only itself", async ({ home }) => {
