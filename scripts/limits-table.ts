@@ -5,8 +5,8 @@ import { LIMITS } from "../src/limits.ts";
 const PAGE = new URL("../docs/security.md", import.meta.url);
 const HEAD = "| Limit | What it bounds |\n";
 const UNITS = [
-  [/ms$/i, { d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000, ms: 1 }],
-  [/bytes$/i, { MiB: 2 ** 20, bytes: 1 }],
+  [/^ms$|Ms$/, { d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000, ms: 1 }],
+  [/^bytes$|Bytes$/, { MiB: 2 ** 20, bytes: 1 }],
 ];
 
 function inWords(name, value) {

@@ -3,8 +3,16 @@ import { LIMITS } from "./limits.ts";
 
 export type JsonObject = Record<string, unknown>;
 
+const { rawJSON, isRawJSON } = JSON as unknown as {
+  rawJSON(source: string): object;
+  isRawJSON(value: unknown): boolean;
+};
+
+/** Whether a value is an integer that `parseJson` has kept as its digits. `JSON.stringify` writes it as it came. */
+export const isLongInteger = isRawJSON;
+
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isLongInteger(value);
 }
 
 /** The value at a path of keys, if every step is an object. */
@@ -41,10 +49,25 @@ export function nestsTooDeep(value: unknown, levels: number = LIMITS.nesting): b
   return false;
 }
 
-/** The value of a JSON text, or undefined if it is not one. */
+function holdsRounded(value: unknown, levels: number = LIMITS.nesting): boolean {
+  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (typeof value !== "object" || value === null || levels === 0) return false;
+  if (Array.isArray(value)) return value.some((item) => holdsRounded(item, levels - 1));
+  for (const key in value) if (holdsRounded((value as JsonObject)[key], levels - 1)) return true;
+  return false;
+}
+
+/** A bound in a schema has to stay a number, and loses nothing by being rounded. */
+const BOUND = /^(exclusiveM|m)(inimum|aximum)$|^max(Length|Items|Properties)$/;
+
+/** The value of a JSON text, or undefined if it is not one. An integer too long for a number keeps its digits. */
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value: unknown = JSON.parse(text);
+    if (!holdsRounded(value) || nestsTooDeep(value)) return value;
+    return JSON.parse(text, (key, member: unknown, { source = "" }: { source?: string } = {}) =>
+      holdsRounded(member, 0) && /^-?\d+$/.test(source) && !BOUND.test(key) ? rawJSON(source) : member,
+    );
   } catch {
     return undefined;
   }

@@ -1,4 +1,4 @@
-/** Every bound and waiting time that is not an option. */
+/** The bounds and waiting times that a user can run into, and that are not options. */
 export const LIMITS = {
   /** Bytes in one JSON-RPC message, in either direction. Room for a 50 MB result with its JSON escapes. */
   messageBytes: 128 * 1024 * 1024,
@@ -37,7 +37,7 @@ export const LIMITS = {
   samplingTokens: 4096,
   /** Characters in one server's request to the host's model. */
   samplingChars: 200_000,
-  /** Requests of one server to the host's model. */
+  /** Requests of one server to the host's model in a minute. */
   samplingsPerMinute: 10,
   /** Characters of servers' instructions where there are several: of each, and of all. */
   instructionChars: { each: 1200, all: 8000 },
@@ -67,6 +67,12 @@ export const LIMITS = {
   inlinedChars: 200_000,
   /** Comparisons of a value with a schema, after which the value is taken to fit. */
   checkSteps: 200_000,
+  /** Servers in the prompt, and tool names on each one's line. Tool Search finds the rest. */
+  promptDirectory: { servers: 60, tools: 8 },
+  /** Characters of a server's text in one chat message. A longer question goes to the owner's page, whole. */
+  chatQuestionChars: 3500,
+  /** How long a large result is kept, and the bytes and the number of them all. The oldest go first. */
+  storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
 
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
@@ -124,10 +130,12 @@ export const LIMITS = {
   otherListsMs: 1000,
   /** How long a message that needs no answer may take to post. */
   notificationMs: 30_000,
-  /** How long a code can be used. */
+  /** How long a code for the console can be used. */
   consoleCodeMs: 10 * 60_000,
   /** How long a prompt waits for its turn. Any later, it would surprise whoever writes next. */
   chatPromptMs: 2 * 60_000,
-  /** How long one reading may take. A gateway that has just started loads its plugins' tools first. */
+  /** How long one reading of a gateway's schemas may take. A gateway that has just started loads its plugins' tools first. */
   gatewaySchemasMs: 30_000,
+  /** How long `why` waits for the gateway, which may load its plugins first. */
+  hostVerdictMs: 60_000,
 } as const;

@@ -4,10 +4,15 @@ const simplified = (name: string): string => name.slice(0, 200).toLowerCase().re
 
 /** The known name most like `name`, and whether it is so close that `name` looks like a slip. */
 export function nearest(name: string, known: Iterable<string>): { name: string; close: boolean } | undefined {
-  let best: { name: string; edits: number } | undefined;
+  const given = simplified(name);
+  let best: { name: string; edits: number; rank: number } | undefined;
   for (const candidate of known) {
-    const edits = distance(simplified(name), simplified(candidate));
-    if (!best || edits < best.edits) best = { name: candidate, edits };
+    const other = simplified(candidate);
+    const edits = distance(given, other);
+    // Short of a slip, a name that holds the other is the better guess: "url" for "serverUrl".
+    const rank = given.includes(other) || other.includes(given) ? Math.min(edits, 2.5) : edits;
+    if (!best || rank < best.rank || (rank === best.rank && edits < best.edits))
+      best = { name: candidate, edits, rank };
   }
   return best && { name: best.name, close: best.edits <= Math.max(2, name.length / 5) };
 }

@@ -30,6 +30,19 @@ describe.concurrent("add and remove", () => {
     expect((await home.run("call", "two__echo", "text=hi")).stdout).toBe("hi\n");
   });
 
+  test.for([
+    [["npx", "-y", "foo"], { command: "npx", args: ["-y", "foo"] }],
+    [["$ npx -y foo"], { command: "npx", args: ["-y", "foo"] }],
+    [['{"command": "npx -y foo", "args": []}'], { command: "npx", args: ["-y", "foo"] }],
+    [['{"context_servers": {"z": {"command": "foo"}}}'], { command: "foo" }],
+    [["localhost:3000/mcp"], { url: "http://localhost:3000/mcp" }],
+    [["node ~/s.js"], { args: [expect.stringMatching(/^\/.*\/s\.js$/)] }],
+    [["claude mcp add x -- npx foo"], undefined],
+  ])("%j is read as its author meant it", async ([words, entry], { home }) => {
+    await home.configure({}).run("add", "--no-probe", "x", ...words);
+    expect(parsed(home.config).servers).toEqual(entry ? { x: expect.objectContaining(entry) } : {});
+  });
+
   test("a server that does not work is not saved", async ({ home }) => {
     const closed = `http://127.0.0.1:${await freePort()}/mcp`;
     for (const [words, cause] of [

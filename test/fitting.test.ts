@@ -68,7 +68,23 @@ test.concurrent.for(["legacy", "modern"])(
     expect(await client.text("describe_tool", { name: "s__crash" })).toContain("no tool");
     expect(await call("s__crash")).toContain("no tool");
     expect(await call("s__count")).toContain("not approved");
+    expect(await client.text("call_tool", { name: "s__echo", text: "hi" })).toContain("Nothing was called");
     await call("s__publish", { name: "fresh", quietly: true });
     expect(await call("s__fresh")).toBe("ran fresh");
   },
 );
+
+test.concurrent("the shell fits words to the schema, and an error keeps its paths and its data", async ({
+  home,
+  expect,
+}) => {
+  const inputSchema = object({ tags: { type: "array", items: string }, on: { type: "boolean" }, kind: { const: "1" } });
+  home.configure({ s: { ...local(home, { tools: [{ name: "typed", inputSchema }] }), env: { DOCS: "${HOME}" } } });
+  const { args } = JSON.parse(textOf(await home.json("call", "s__typed", "tags=7", "on=True", "kind=1")));
+  expect(args).toEqual({ tags: ["7"], on: true, kind: "1" });
+  const error = { code: -32602, message: `No ${home.folder}/nope`, data: { field: "path" } };
+  expect((await home.run("call", "s__reply", JSON.stringify({ error }))).stderr).toContain(
+    `${error.message} {"field":"path"}`,
+  );
+  expect((await home.run("call", "s.echo")).stderr).toContain("Write it as s__echo.");
+});

@@ -144,3 +144,11 @@ describe.concurrent("a live config", () => {
     await expect.poll(client.names).toContain("s__echo");
   });
 });
+
+test("a new idleTimeoutMs ends connections that are idle already", async ({ home }) => {
+  const client = await (await home.configure({ s: local(home) }).serve()).connect();
+  await client.call("s__count");
+  expect(home.running()).toHaveLength(1);
+  home.configure({ s: { ...local(home), idleTimeoutMs: 200 } });
+  await until(() => home.running().length === 0);
+});

@@ -289,3 +289,13 @@ describe.concurrent("import", () => {
     expect((await home.run("import", "cursor")).stderr).toContain(home.file(".cursor/mcp.json"));
   });
 });
+
+test("the tools that Gemini CLI excludes for all servers stay hidden", async ({ home }) => {
+  const settings = {
+    mcpServers: { db: { command: "db" } },
+    excludeTools: ["drop"],
+    tools: { exclude: ["db__wipe", "other__x"] },
+  };
+  await home.run("import", save(home.file("settings.json"), settings), "--yes");
+  expect(parsed(home.config).servers.db.toolFilter).toEqual({ exclude: ["drop", "wipe"] });
+});

@@ -67,6 +67,18 @@ describe.concurrent("approvals", () => {
     expect(await questions("Deny")).toBe(1);
   });
 
+  test("a tool that is denied while its approval waits does not run", async ({ home, expect }) => {
+    const server = await remote(home);
+    const hub = await home.configure({ s: { url: server.url, approval: "always" } }).serve();
+    const relent = async () => {
+      await home.configure({ s: { url: server.url, approval: { "*": "deny" } } }).json("servers");
+      return { action: "accept", content: { decision: "Allow once" } };
+    };
+    const client = await hub.connect({ capabilities: { elicitation: {} }, handlers: { "elicitation/create": relent } });
+    await expect(client.call("s__count")).rejects.toThrow("no tool");
+    expect(server.received("tools/call")).toEqual([]);
+  });
+
   test("an approval cannot be given ahead, moved to other arguments or used twice", async ({ home, expect }) => {
     const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
     const post = (params) => postModern(hub, home.token, { name: "s__count", arguments: { n: 1 }, ...params });
@@ -76,6 +88,27 @@ describe.concurrent("approvals", () => {
     expect((await post({ inputResponses, requestState, arguments: { n: 2 } })).error.code).toBe(-32602);
     expect(textOf((await post({ inputResponses, requestState })).result)).toBe("1");
     expect((await post({ inputResponses, requestState })).error.code).toBe(-32602);
+  });
+});
+
+describe.concurrent("a question on stdio", () => {
+  test("outlives another call of the same person", async ({ home, expect }) => {
+    const hub = await home.configure({ s: talkative(home) }).serve();
+    let other = null;
+    const answer = () => other.then(() => ({ action: "accept", content: { name: "Ada" } }));
+    const client = await hub.connect({ capabilities: { elicitation: {} }, handlers: { "elicitation/create": answer } });
+    await client.call("s__count");
+    const asked = client.inspect("s__ask", { ...asking("elicitation/create", FORM), afterMs: 500 });
+    other = client.call("s__slow", { ms: 1500 });
+    expect(await asked).toMatchObject([{ action: "accept" }]);
+  });
+
+  test("that waits for the owner keeps its call from running again", async ({ home, expect }) => {
+    const client = await (await home.configure({ s: talkative(home) }).serve()).connect();
+    const call = () => client.text("s__ask", { ...asking("elicitation/create", FORM), record: home.file("ran") });
+    expect(await call()).toMatch(/awaiting_approval.*will be done again/s);
+    expect(await call()).toContain("awaiting_approval");
+    expect(home.lines("ran")).toHaveLength(1);
   });
 });
 

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { chmodSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect } from "vitest";
@@ -60,6 +61,60 @@ async function keepsItsSession({ home, server }) {
  * `check` is what must hold. By default, that is that a call works.
  */
 const ROWS = {
+  ...Object.fromEntries(
+    [
+      [404, "customer 7 was not found", /customer 7/],
+      [400, "the checkout session could not be closed", /checkout session/],
+      [302, "", /outcome is unknown/],
+    ].map(([status, words, told]) => [
+      `a tool runs, and then its server answers ${status}`,
+      {
+        http: {
+          intercept: (seen, response) =>
+            isCall(seen) && json(response, status, rpcError(seen.message.id, -32000, words), { location: "/mcp?done" }),
+        },
+        async check({ home, server }) {
+          expect(textOf(await home.json("call", "s__count"))).toMatch(told);
+          expect(server.received("tools/call")).toHaveLength(1);
+        },
+      },
+    ]),
+  ),
+  "a server has moved, and says 301": {
+    http: { intercept: ({ url }, response) => url === "/mcp" && response.writeHead(301, { location: "/mcp/" }).end() },
+  },
+  "a tool prints without a line break, or answers with NaN or to nobody": {
+    entry: (_, { args }) => ({ args: [`--import=${new URL("./fixtures/raw-preload.js", import.meta.url)}`, ...args] }),
+    async check({ home }) {
+      const raw = async (line) => textOf(await home.json("call", "s__raw", JSON.stringify({ line })));
+      expect(await raw('Working...{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":"ok"}]}}')).toBe(
+        "ok",
+      );
+      expect(await raw('{"jsonrpc":"2.0","id":ID,"result":{"mean":NaN}}')).toMatch(/not valid JSON.*NaN/);
+      expect(await raw('{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"unreadable"}}')).toContain(
+        "unreadable",
+      );
+    },
+  },
+  "ids are integers of 64 bits": {
+    http: {
+      intercept: ({ body, message }, response) =>
+        message?.method === "tools/call" &&
+        response.end(
+          `{"jsonrpc":"2.0","id":${message.id},"result":{"content":[],"structuredContent":${/\{"n":\d+\}/.exec(body)}}}`,
+        ),
+    },
+    async check({ home }) {
+      const digits = "1234567890123456789";
+      for (const words of [`n=${digits}`, `{"n": ${digits}}`]) {
+        expect((await home.run("call", "s__inspect", words, "--json")).stdout).toContain(`"n": ${digits}`);
+      }
+      const input = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__inspect","arguments":{"n":${digits}}}}\n`;
+      const { child } = home.spawn(["serve", "--stdio"]);
+      child.stdin.write(input);
+      expect(`${await once(child.stdout, "data")}`).toContain(`{"n":${digits}}`);
+    },
+  },
   "a process prints a banner, log lines and its own input on stdout": { stdio: { quirk: "banner" } },
   "a process floods stderr before it answers": {
     stdio: { quirk: "stderr flood" },

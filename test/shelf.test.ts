@@ -1,7 +1,8 @@
 import { readdirSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { SHELF, Shelf } from "../src/openclaw/shelf.ts";
+import { LIMITS } from "../src/limits.ts";
+import { Shelf } from "../src/openclaw/shelf.ts";
 import { scratch } from "./support/basics.ts";
 
 function newShelf() {
@@ -24,7 +25,7 @@ test("a stored result is private to its owner and its session, and outlasts a re
 test("it expires, and its file goes", () => {
   const { shelf, files } = newShelf();
   const handle = shelf.put("one", "old");
-  age(files()[0], SHELF.ms + 1000);
+  age(files()[0], LIMITS.storedResults.ms + 1000);
   expect(() => shelf.get("one", handle)).toThrow("may have expired");
   shelf.sweep();
   expect(files()).toEqual([]);
@@ -35,7 +36,7 @@ test("at the disk cap, the oldest result makes way", () => {
   const oldest = shelf.put("one", "oldest");
   const [file] = files();
   const newer = shelf.put("one", "newer");
-  truncateSync(file, SHELF.bytes - 10);
+  truncateSync(file, LIMITS.storedResults.bytes - 10);
   age(file, 60_000);
   const newest = shelf.put("one", "the newest");
   expect(() => shelf.get("one", oldest)).toThrow("no stored result");

@@ -1,39 +1,42 @@
 import JSON5 from "json5";
 import { Fault, messageOf } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
-
-function typesOf(schema: unknown): unknown[] {
-  if (!isObject(schema)) return [];
-  const branches = [schema.anyOf, schema.oneOf].flat().flatMap(typesOf);
-  const listed = Array.isArray(schema.enum) ? schema.enum.map((value) => typeof value) : [];
-  return [schema.type ?? [], branches, listed].flat();
-}
+import { SchemaDocument, typeOf } from "../hub/fit/document.ts";
+import { isLongInteger, isObject, type JsonObject, parseJson, valueAt } from "../json.ts";
 
 /** `zip=01234` stays text where the tool takes text. Anything else is read as JSON if it can be. */
-function coerce(text: string, schema: unknown): unknown {
-  if (typesOf(schema).includes("string")) return text;
-  try {
-    const value: unknown = JSON.parse(text);
-    // An id too long for a number would be rounded.
-    return /^-?\d+$/.test(text) && !Number.isSafeInteger(value) ? text : value;
-  } catch {
-    return text;
-  }
+function coerce(text: string, schema: unknown, document: SchemaDocument): unknown {
+  const admits = (type: string): boolean => document.admits(schema, type);
+  const typed = !admits("string") || !admits("number") || !admits("object");
+  if (typed && admits("string")) return text;
+  const value = parseJson(typed && /^(true|false)$/i.test(text) ? text.toLowerCase() : text);
+  if (value !== undefined && admits(typeOf(value))) return typed || !isLongInteger(value) ? value : text;
+  if (!typed || !admits("array") || text.startsWith("[")) return text;
+  // One value where a list is wanted.
+  const [items] = document.facets(schema).flatMap((facet) => facet.items ?? []);
+  return [document.admits(items, "string") ? text : (value ?? text)];
+}
+
+function parseLoosely(text: string): JsonObject {
+  return JSON5.parse(text, (key, value) => {
+    if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+    throw new Error(`"${key}" would be rounded; write strict JSON, or ${key}=…`);
+  });
 }
 
 /** A call's arguments from the command line: one JSON object, `key=value` pairs, or both. */
 export function parseArguments(words: string[], inputSchema?: unknown, allText = false): JsonObject {
+  const document = new SchemaDocument(isObject(inputSchema) ? inputSchema : {});
   const entries = words.flatMap((word): [string, unknown][] => {
     if (word.trimStart().startsWith("{")) {
       try {
-        return Object.entries(JSON5.parse<JsonObject>(word));
+        return Object.entries((parseJson(word) as JsonObject | undefined) ?? parseLoosely(word));
       } catch (error) {
         throw new Fault("usage", `The arguments are not valid JSON: ${messageOf(error).replace("JSON5: ", "")}.`);
       }
     }
     const [, key, text = ""] = /^([^=]+)=(.*)$/s.exec(word) ?? [];
     if (!key) throw new Fault("usage", `"${word}" is neither key=value nor a JSON object.`);
-    return [[key, allText ? text : coerce(text, valueAt(inputSchema, "properties", key))]];
+    return [[key, allText ? text : coerce(text, valueAt(inputSchema, "properties", key), document)]];
   });
   return Object.fromEntries(entries);
 }

@@ -40,6 +40,7 @@ export const CONFIG_DEFINITIONS: Definition[] = [
     usage: "add <server...>",
     summary: "try a server and save it: [name], then a URL, a command line, a JSON snippet, or - for standard input",
     example: "add files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs",
+    passesOptions: true,
     options: [
       pairs("--env <NAME=value>", "a variable for a command; may be repeated", "="),
       pairs("--header <Name:value>", "a header for a URL; may be repeated", ":"),

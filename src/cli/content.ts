@@ -22,8 +22,12 @@ export async function blockText(block: unknown, terminal?: Terminal): Promise<st
 }
 
 /** A tool's result for a person to read. */
-export async function resultText({ content, structuredContent }: JsonObject, terminal?: Terminal): Promise<string> {
+export async function resultText(
+  { content, structuredContent, isError }: JsonObject,
+  terminal?: Terminal,
+): Promise<string> {
   const blocks = Array.isArray(content) ? content : [];
   if (blocks.length === 0 && structuredContent !== undefined) return JSON.stringify(structuredContent, null, 2);
+  if (blocks.length === 0 && isError) return "The tool failed, and its server did not say why.";
   return (await Promise.all(blocks.map((block) => blockText(block, terminal)))).join("\n");
 }

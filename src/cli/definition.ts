@@ -17,6 +17,8 @@ export interface Definition {
   /** What follows `clawspan` in the example of `--help`. */
   example: string;
   options?: Option[];
+  /** Options that it does not know are arguments, because they belong to a command line that it is given. */
+  passesOptions?: boolean;
   /** Resolves to the exit code. */
   run(args: string[], options: Common): Promise<number>;
 }

@@ -26,8 +26,8 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     .option("--json", "print JSON")
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
-  for (const { usage, summary, example, options = [], run } of DEFINITIONS) {
-    const command = program.command(usage).description(summary);
+  for (const { usage, summary, example, options = [], passesOptions = false, run } of DEFINITIONS) {
+    const command = program.command(usage).description(summary).allowUnknownOption(passesOptions);
     for (const option of options) command.addOption(option);
     command.addHelpText("after", `\nExample:\n  ${name} ${example}`).action(async () => {
       exitCode = await run(command.args, command.optsWithGlobals<Common>());

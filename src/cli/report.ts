@@ -1,4 +1,5 @@
 import { Fault, messageOf } from "../errors.ts";
+import { RpcError } from "../protocol.ts";
 import type { Output } from "./commands.ts";
 import { printable } from "./format.ts";
 
@@ -19,7 +20,11 @@ export function reportOf({ data, text, notes = [], failed, paint }: Output, json
 }
 
 export function reportOfError(error: unknown, json: boolean): Report {
-  const message = messageOf(error);
+  const detail = error instanceof RpcError && error.data !== undefined ? ` ${JSON.stringify(error.data)}` : "";
+  const message =
+    error instanceof RpcError
+      ? `The server answered with error ${error.code}: ${error.message}${detail}`
+      : messageOf(error);
   return {
     stdout: json ? `${JSON.stringify({ isError: true, content: [{ type: "text", text: message }] }, null, 2)}\n` : "",
     stderr: lines([message]),

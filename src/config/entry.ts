@@ -4,13 +4,14 @@ import { unescape as percentDecode } from "node:querystring";
 import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { withAncestry } from "./ancestry.ts";
+import { secretsOf } from "./entry-secrets.ts";
 import type { ConfigFiles } from "./files.ts";
 import { findGateway, type GatewayTarget } from "./gateway.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
 import { expandHome, type Paths } from "./paths.ts";
 import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
-import { Secrets } from "./secrets.ts";
+import type { Secrets } from "./secrets.ts";
 import { expand, type Variables } from "./variables.ts";
 
 export interface LocalTarget {
@@ -114,7 +115,7 @@ const GUARDS = new Set([
   "agents",
   "tools",
 ]);
-const FOREIGN_GUARD = /^(disabled|enabled|allowed|blocked|include|exclude)_?tools$/i;
+const FOREIGN_GUARD = /^(?!auto|always)\w*tools$|^(allow|deny|block)_?(list)?$/i;
 
 function isGuard({ path, meant }: UnknownOption): boolean {
   return GUARDS.has(meant ?? "") || path[0] === "toolFilter" || FOREIGN_GUARD.test(path[0] ?? "");
@@ -191,28 +192,6 @@ async function targetOf(options: GatewayOptions, around: Surroundings): Promise<
   return remoteTarget(options, transport === "http" ? "detect" : transport);
 }
 
-function secretsOf(options: ServerOptions, target: ServerConfig["target"], used: Map<string, string>): Secrets {
-  const secrets = new Secrets();
-  for (const [value, name] of used) secrets.add(value, name);
-  if (target.transport === "stdio") {
-    for (const [name, value] of Object.entries(target.env)) secrets.add(value, name);
-    for (const [, flag = "", value = ""] of target.args
-      .join("\0")
-      .matchAll(/([\w-]*(?:key|token|secret|password|bearer|:\/\/\w*))[=:\0 ]([^\0@]+)/gi)) {
-      secrets.add(value, flag.includes("://") ? "password" : flag);
-    }
-    return secrets;
-  }
-  for (const [name, value] of Object.entries(target.headers)) secrets.add(value.replace(/^\w+ /, ""), name);
-  const url = new URL(options.url ?? target.url);
-  for (const [name, value] of url.searchParams) secrets.add(value, name);
-  // Some hosted servers carry their key as a long path segment.
-  for (const segment of url.pathname.split("/")) if (segment.length >= 20) secrets.add(segment, "url");
-  secrets.add(percentDecode(url.password), "password");
-  secrets.add(options.auth?.clientSecret ?? "", "clientSecret");
-  return secrets;
-}
-
 /** Never throws: whatever is wrong with an entry disables that entry alone. */
 export function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
   const { name, file, key } = raw;
@@ -244,7 +223,8 @@ async function complete(entry: Entry, { name, file, key, value }: RawEntry, arou
   if (target.transport !== "stdio" && around.isOwn(new URL(target.url))) {
     return faulty([{ path: ["url"], message: "points at this hub itself, which would loop" }]);
   }
-  const guard = unknown.find(isGuard);
+  // Copilot writes `tools: ["*"]` for no restriction.
+  const guard = unknown.find((option) => isGuard(option) && `${option.path}=${expanded.tools}` !== "tools=*");
   if (guard) {
     const hint = guard.meant || guard.path.length > 1 ? guard.message : 'unknown option; hide tools with "toolFilter"';
     return faulty([{ path: guard.path, message: `${hint}. The server is off, since this looks like a restriction` }]);

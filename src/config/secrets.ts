@@ -1,3 +1,5 @@
+import { mapStrings } from "../json.ts";
+
 /** A shorter value would match ordinary words and numbers, and is no protection anyway. */
 const SHORTEST_SECRET = 6;
 /** Tokens come and go for months, so only the latest are remembered. */
@@ -35,6 +37,11 @@ export class Secrets {
     for (const [form, label] of other.#labels) this.#labels.set(form, label);
     this.#pattern = undefined;
     return this;
+  }
+
+  /** A copy of any JSON value, with every string redacted. */
+  redactAll<T>(value: T): T {
+    return mapStrings(value, (text) => this.redact(text));
   }
 
   redact(text: string): string {

@@ -82,7 +82,12 @@ function someOf(choices: Choice[], field: Json, required: boolean): Control {
 function number(field: Json, required: boolean): Control {
   const step = field.type === "integer" ? 1 : "any";
   const [min, max, value] = [field.minimum, field.maximum, field.default].map(numberIn);
-  const element = h("input", { type: "number", required, step, min, max, value });
+  // A longer number would be rounded without a word.
+  const [least, most] = [
+    min ?? -Number.MAX_SAFE_INTEGER,
+    Math.min(max ?? Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
+  ];
+  const element = h("input", { type: "number", required, step, min: least, max: most, value });
   return { element, read: () => (element.value === "" ? undefined : element.valueAsNumber) };
 }
 

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, mapStrings, valueAt } from "../json.ts";
+import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import type { Listener } from "../sources/flight.ts";
@@ -38,7 +38,6 @@ export interface Answer {
 function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | undefined, insists: boolean): Listener {
   const { session, sender, signal, logLevel, onProgress, onLog, onTask } = caller;
   const person = `${session.id} ${sender}`;
-  const redacted = <T>(value: T): T => mapStrings(value, (text) => server.config.secrets.redact(text));
   return {
     // An answer on the owner's page is kept for one exact call, so such calls never stand in for each other.
     party: caller.can?.elicitation || caller.can?.sampling ? person : inquiry,
@@ -49,7 +48,7 @@ function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | un
     logLevel,
     onProgress,
     onTask,
-    onLog: onLog && ((params) => onLog(redacted(params))),
+    onLog: onLog && ((params) => onLog(server.config.secrets.redactAll(params))),
     capabilities: () => callCapabilities(server, caller, insists),
     onRequest: (request, signal, key) =>
       request.method === "roots/list"
@@ -66,7 +65,12 @@ function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Prom
     try {
       const source = connection.source ?? (await connection.started);
       const { params, tool } = await targetOn(connection, call);
-      if (tool && inquiry.needsApproval(tool)) await inquiry.approve(tool, params.arguments);
+      if (!hub.desk.empty) await inquiry.checkAnswered();
+      if (tool && inquiry.needsApproval(tool)) {
+        await inquiry.approve(tool, params.arguments);
+        // The config may have changed while the person thought it over.
+        checkAllowed(hub.server(server.name).offerFor(caller.session), call);
+      }
       if (connection.closing) throw new Fault("session-lost", "its connection ended before the call was sent.");
       connection.calledBy(caller.session);
       if (call.subscription) return { result: await connection.subscribe(caller.session, call.subscription) };
@@ -78,6 +82,12 @@ function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Prom
       if (!(error instanceof Fault)) throw error;
       if (error.kind === "session-lost" || error.kind === "session-doubted") connection.retire();
       if (error.kind === "unreachable" || error.kind === "unauthorized") server.failed(error);
+      if (error.kind === "awaiting" && sent) {
+        throw new Fault(
+          "awaiting",
+          `${error.message}\nThe server asked in mid-call, so what it did before that will be done again.`,
+        );
+      }
       throw error.kind === "outcome-unknown" && !sent ? new Fault("unreachable", error.message) : error;
     }
   }, caller);
@@ -104,7 +114,7 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
   rememberLinks(caller.session, server.name, result);
   if (!tool) return { result };
   // A failing server often quotes the credential that it was given.
-  const safe = result.isError ? mapStrings(result, (text) => server.config.secrets.redact(text)) : result;
+  const safe = result.isError ? server.config.secrets.redactAll(result) : result;
   const fitted = caller.audience ? repairResult(safe, tool, caller.audience) : safe;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   if (caller.session.lost.delete(server.name)) {
@@ -116,9 +126,7 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
 
 function fitError(error: unknown, { server, method }: Call): Error {
   if (error instanceof RpcError) {
-    const { message, data } = mapStrings({ message: error.message, data: error.data }, (text) =>
-      server.config.secrets.redact(text),
-    );
+    const { message, data } = server.config.secrets.redactAll({ message: error.message, data: error.data });
     return new RpcError(error.code, message, data);
   }
   const inDoubt =

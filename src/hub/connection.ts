@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault, messageOf } from "../errors.ts";
-import { type JsonObject, mapStrings } from "../json.ts";
+import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import { Source } from "../sources/source.ts";
@@ -176,6 +176,13 @@ export class Connection {
     })();
   }
 
+  restartIdleClock(): void {
+    clearTimeout(this.#idleTimer);
+    const { idleTimeoutMs } = this.server.config;
+    if (idleTimeoutMs > 0)
+      this.#idleTimer = setTimeout(() => this.busy || this.watches.any || this.close(), idleTimeoutMs);
+  }
+
   /** Takes no more calls, and closes when those in flight have finished. */
   retire(): void {
     this.#leave();
@@ -238,12 +245,7 @@ export class Connection {
       );
     }
     // On a shared connection there is no telling whom it is about.
-    if (!relayed)
-      this.session?.notify(
-        server.name,
-        method,
-        mapStrings(params, (text) => server.config.secrets.redact(text)),
-      );
+    if (!relayed) this.session?.notify(server.name, method, server.config.secrets.redactAll(params));
   }
 
   #failed(error: unknown, fatal = !this.source): void {
@@ -272,9 +274,6 @@ export class Connection {
   #rest(): void {
     if (this.retired || (this.owner === undefined && !this.kept)) return void this.close();
     this.#events.idle(this);
-    clearTimeout(this.#idleTimer);
-    const { idleTimeoutMs } = this.server.config;
-    if (idleTimeoutMs > 0)
-      this.#idleTimer = setTimeout(() => this.busy || this.watches.any || this.close(), idleTimeoutMs);
+    this.restartIdleClock();
   }
 }

@@ -35,6 +35,10 @@ export class Desk {
   linkTo?: (id: string) => string;
   readonly #entries = new Map<string, Entry>();
 
+  get empty(): boolean {
+    return this.#entries.size === 0;
+  }
+
   get waiting(): Slip[] {
     return this.#live().flatMap(({ slip, answer }) => (answer ? [] : slip));
   }
@@ -63,15 +67,17 @@ export class Desk {
     if (!entry || entry.claimant) entry = this.#post(key, question);
     await settlesWithin(entry.answered.promise, LIMITS.answerWaitMs, signal);
     if (entry.claimant) return this.ask(key, question, claimant, signal);
-    if (!entry.answer || signal?.aborted) {
-      throw new Fault(
-        "awaiting",
-        `awaiting_approval. This call needs an answer from the owner. Give them this link: ${this.linkTo(entry.slip.id)}\n` +
-          "Only they can answer there. When they have, make the same call again, with the same arguments.",
-      );
-    }
+    if (!entry.answer || signal?.aborted) throw this.#awaiting(entry.slip);
     entry.claimant = claimant;
     return entry.answer;
+  }
+
+  /** Throws the link again while a question whose key begins with `call` has no answer. */
+  async checkAnswered(call: string, signal?: AbortSignal): Promise<void> {
+    this.#live();
+    const [, entry] = this.#entries.entries().find(([key, { answer }]) => !answer && key.startsWith(call)) ?? [];
+    if (entry && !(await settlesWithin(entry.answered.promise, LIMITS.answerWaitMs, signal)))
+      throw this.#awaiting(entry.slip);
   }
 
   /** For a caller who is at the desk already. The question is there for as long as its call waits. */
@@ -90,6 +96,14 @@ export class Desk {
       if (spent) this.#entries.delete(key);
       else entry.claimant = undefined;
     }
+  }
+
+  #awaiting({ id }: Slip): Fault {
+    return new Fault(
+      "awaiting",
+      `awaiting_approval. This call needs an answer from the owner. Give them this link: ${this.linkTo?.(id)}\n` +
+        "Only they can answer there. When they have, make the same call again, with the same arguments.",
+    );
   }
 
   #post(key: string, question: Omit<Slip, "id" | "askedAt">): Entry {

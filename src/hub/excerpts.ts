@@ -142,11 +142,7 @@ function parseExactly(text: string): unknown {
   if (value === undefined) throw new Fault("usage", "This text is not JSON. Page it or search it instead.");
   if (nestsTooDeep(value, LIMITS.schemaNesting))
     throw new Fault("limit", "This JSON nests too deeply. Page it or search it instead.");
-  if (!/[:,[]\s*-?\d{16}/.test(text)) return value;
-  const { rawJSON } = JSON as unknown as { rawJSON(source: string): unknown };
-  return JSON.parse(text, (_key, member: unknown, context?: { source: string }) =>
-    typeof member === "number" && Math.abs(member) > Number.MAX_SAFE_INTEGER ? rawJSON(`${context?.source}`) : member,
-  );
+  return value;
 }
 
 /** The JSON at each path, such as `items[*].id`, a line for each. The offset counts in these lines, not in the text. */

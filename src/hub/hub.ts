@@ -122,7 +122,14 @@ export class Hub {
   /** The server of a prefixed name, exposed or real. */
   serverOf(name: string, scope?: Scope): Server {
     const [head = ""] = name.split(SEPARATOR, 1);
-    if (head === name) throw new Fault("not-found", `"${name}" is not a full name. Write it as server__${name}.`);
+    if (head === name) {
+      const [, server = "", tool] = /^([^.:/]+)[.:/](.+)$/.exec(name) ?? [];
+      const full =
+        this.prefixes.has(server) && this.reaches(scope, server)
+          ? `${this.prefixes.get(server)}__${tool}`
+          : `server__${name}`;
+      throw new Fault("not-found", `"${name}" is not a full name. Write it as ${full}.`);
+    }
     const byRealPrefix = (): string | undefined =>
       this.prefixes.entries().find(([, prefix]) => name.startsWith(prefix + SEPARATOR))?.[0];
     return this.server(this.#namesByPrefix.get(head) ?? byRealPrefix() ?? head, scope);
@@ -254,7 +261,9 @@ export class Hub {
       const old = before.get(name);
       const server = this.#carryOver(old, options, rules);
       if (remodelled || server !== old || digest(rules) !== digest(old.rules)) changed.add(name);
+      const retimed = options.idleTimeoutMs !== server.config.idleTimeoutMs;
       server.reconfigure(options, rules);
+      if (retimed) for (const connection of this.pool.connectionsOf(server)) connection.restartIdleClock();
       return server;
     });
     this.#byName = new Map(this.servers.map((server) => [server.name, server]));

@@ -37,6 +37,11 @@ export class Inquiry {
     this.#call = call;
   }
 
+  /** A call that stopped at a server's question would only repeat its work up to there, until that is answered. */
+  checkAnswered(): Promise<void> {
+    return this.#hub.desk.checkAnswered(this.#callKey, this.#call.caller.signal);
+  }
+
   needsApproval(tool: Tool): boolean {
     return approvalOf(this.#call.server.config.approval, tool) === "ask" && digest([tool]) !== digest([this.#approved]);
   }
@@ -112,7 +117,7 @@ export class Inquiry {
     signal = new AbortController().signal,
   ): Promise<boolean> {
     const { server, caller } = this.#call;
-    const holder = caller.sender ?? caller.agent ?? "an unknown caller";
+    const holder = caller.sender ?? caller.agent ?? `session ${caller.session.id}`;
     const grant: Grant = { server: server.name, tool, holder, definition: digest([server.config.target, definition]) };
     const withStore = <T>(work: (store: Hub["store"], grant: Grant) => T): T | undefined => {
       try {
@@ -147,16 +152,27 @@ export class Inquiry {
     }
   }
 
+  get #callKey(): string {
+    const { server, caller, method, params } = this.#call;
+    return digest([
+      caller.sender,
+      caller.agent,
+      server.name,
+      method,
+      params.name ?? params.uri,
+      params.arguments ?? {},
+    ]);
+  }
+
   #askOwner(params: JsonObject, signal: AbortSignal): Promise<JsonObject> {
-    const { server, caller, method, params: call } = this.#call;
-    const subject = `${call.name ?? call.uri}`;
+    const { server, caller, params: call } = this.#call;
     // A link's address and id are new each time, so they are no part of what makes it the same question.
     const question = [params.message, params.requestedSchema];
     this.#deskQuestions++;
-    const key = digest([caller.sender, caller.agent, server.name, method, subject, call.arguments ?? {}, question]);
+    const key = this.#callKey + digest(question);
     const slip = {
       server: server.name,
-      subject,
+      subject: `${call.name ?? call.uri}`,
       arguments: call.arguments,
       caller: caller.sender ?? caller.agent,
       params,

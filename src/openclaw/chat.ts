@@ -126,7 +126,7 @@ export async function answerChatCommand(
     const { channel, senderId, agentId, sessionKey } = context;
     const caller = {
       session,
-      sender: senderOf(channel, senderId),
+      sender: senderOf(channel, senderId, owner ? undefined : `${context.sessionKey}`),
       agent: agentId && `openclaw:${agentId}`,
       guest: !owner,
     };

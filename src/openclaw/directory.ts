@@ -10,8 +10,6 @@ import { Recent } from "./recent.ts";
 import type { PromptContext, Run } from "./runs.ts";
 import { toolNames, utilityName } from "./tool-names.ts";
 
-/** Servers in the prompt, and tool names on each one's line. Tool Search finds the rest. */
-const LISTED = { servers: 60, tools: 8 };
 /** Characters of a server's error in the status tool's answer. */
 const ERROR_CHARS = 400;
 
@@ -26,13 +24,13 @@ interface Usable {
 
 function describe(usable: Usable[]): string {
   if (usable.length === 0) return "";
-  const listed = usable.slice(0, LISTED.servers);
+  const listed = usable.slice(0, LIMITS.promptDirectory.servers);
   const instructionsOf = ({ server }: Usable): string => server.catalog?.instructions ?? "";
   const { each, all } = LIMITS.instructionChars;
   const room = Math.min(each, Math.floor(all / listed.filter(instructionsOf).length));
   const lines = listed.map((item) => {
     const head = hostPrefix(item.server.rules.prefix);
-    const names = item.tools.slice(0, LISTED.tools).map((name) => name.slice(head.length));
+    const names = item.tools.slice(0, LIMITS.promptDirectory.tools).map((name) => name.slice(head.length));
     const more = item.tools.length > names.length ? ` and ${item.tools.length - names.length} more` : "";
     const words = scrubForPrompt(instructionsOf(item), room);
     const said = words && ` It says of itself: ${JSON.stringify(words)}`;

@@ -11,9 +11,6 @@ import type { Host } from "./host.ts";
 import { type Run, WEB_CHAT } from "./runs.ts";
 import type { Ticket } from "./tickets.ts";
 
-/** Characters of a server's text in one chat message. A longer question goes to the owner's page, whole. */
-const QUOTE_CHARS = 3500;
-
 const NOT_YOURS = "Only the person who was asked can answer this. ";
 
 /** A code block, in which a channel reads no links, formatting or directives such as MEDIA. */
@@ -79,7 +76,8 @@ export class Questions {
   async #say(run: Run, question: Question, given: Step): Promise<string | undefined> {
     const { server, signal } = question;
     const step = { ...given, quote: cleanText(given.quote) };
-    if (step.quote.length > QUOTE_CHARS) throw new Error(`it is longer than ${QUOTE_CHARS} characters`);
+    if (step.quote.length > LIMITS.chatQuestionChars)
+      throw new Error(`it is longer than ${LIMITS.chatQuestionChars} characters`);
     const { sessionKey, agentId, runId, route } = run;
     const heading = `The MCP server "${server}" asks:`;
     const questionId = `ask_${randomBytes(16).toString("hex")}`;

@@ -44,7 +44,13 @@ export interface PromptContext {
 
 type Introduction = Pick<OpenClawPluginToolContext, "requesterSenderId" | "senderIsOwner" | "deliveryContext">;
 
-export function senderOf(channel: string | undefined, id: string | undefined): string | undefined {
+/** In web chat the id names the client program, not the person, so each session of a guest is a sender of its own. */
+export function senderOf(
+  channel: string | undefined,
+  id: string | undefined,
+  guestSession?: string,
+): string | undefined {
+  if (channel === WEB_CHAT && id && guestSession !== undefined) return `${WEB_CHAT} guest:${guestSession}`;
   return channel && id ? `${channel}:${id}` : undefined;
 }
 
@@ -81,8 +87,9 @@ export class Runs {
     if (!sessionId || !sessionKey) return;
     const met = this.#introductions.take(sessionId);
     const known = met?.requesterSenderId === senderId ? met : undefined;
-    const sender = senderOf(channel, senderId);
     const scopes = this.#scopes.get(runId ?? "");
+    const guest = !(known?.senderIsOwner ?? scopes?.includes("operator.admin") ?? this.#host.isOwner(context));
+    const sender = senderOf(channel, senderId, guest ? sessionKey : undefined);
     // `openclaw agent` and the HTTP APIs count as this channel too, but have no chat and no panel to answer in.
     const inWebChat = channel === WEB_CHAT && (scopes !== undefined || context.chatId === sessionKey);
     const byPerson =
@@ -91,8 +98,7 @@ export class Runs {
       !isSubagentSessionKey(sessionKey);
     const route = byPerson && sender && channel !== WEB_CHAT ? this.#routeOf(context, known) : undefined;
     this.#current.set(sessionId, {
-      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, sender, route, servers },
-      guest: !(known?.senderIsOwner ?? scopes?.includes("operator.admin") ?? this.#host.isOwner(context)),
+      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, sender, route, servers, guest },
       attended: byPerson && (inWebChat || route !== undefined),
       reads: readingOf((tool) => context.toolAuthority?.allows(tool) === true),
     });

@@ -3,10 +3,8 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import { codeOf, Fault } from "../errors.ts";
 import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { makePrivateFolder } from "../store/secret-file.ts";
-
-/** How long a large result is kept, and the bytes and the number of them all. The oldest go first. */
-export const SHELF = { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 };
 
 const PREFIX = "clawspan-result:";
 export const HANDLE = new RegExp(`^${PREFIX}[0-9a-f]{12}$`);
@@ -36,7 +34,7 @@ export class Shelf {
   get(sessionId: string | undefined, handle: string): string {
     const file = this.#fileOf(sessionId, handle);
     const stats = statSync(file, { throwIfNoEntry: false });
-    if (stats && Date.now() - stats.mtimeMs < SHELF.ms) return readFileSync(file, "utf8");
+    if (stats && Date.now() - stats.mtimeMs < LIMITS.storedResults.ms) return readFileSync(file, "utf8");
     throw new Fault("not-found", "This conversation has no stored result with that handle. It may have expired.");
   }
 
@@ -45,7 +43,12 @@ export class Shelf {
     let bytes = incoming;
     this.#newestFirst().forEach(({ file, size, mtimeMs }, newer) => {
       bytes += size;
-      if (bytes > SHELF.bytes || newer + 1 >= SHELF.files || Date.now() - mtimeMs >= SHELF.ms) rmSync(file);
+      if (
+        bytes > LIMITS.storedResults.bytes ||
+        newer + 1 >= LIMITS.storedResults.files ||
+        Date.now() - mtimeMs >= LIMITS.storedResults.ms
+      )
+        rmSync(file);
     });
   }
 

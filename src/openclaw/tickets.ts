@@ -55,7 +55,13 @@ export class Tickets {
     const run = context.runId ? this.#runs.of(context) : undefined;
     const id = randomUUID();
     this.#unspent.set(id, {
-      sender: run ? run.sender : senderOf(requester?.channel, requester?.senderId),
+      sender: run
+        ? run.sender
+        : senderOf(
+            requester?.channel,
+            requester?.senderId,
+            requester?.senderIsOwner ? undefined : `${context.sessionId}`,
+          ),
       agent: agentId && `openclaw:${agentId}`,
       guest: run?.guest ?? !requester?.senderIsOwner,
       run,

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
+import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
@@ -59,11 +60,9 @@ export function readJson(request: IncomingMessage): Promise<unknown> {
     });
     request.on("error", () => reject(new Refusal(400, "The body broke off.")));
     request.on("end", () => {
-      try {
-        resolve(JSON.parse(Buffer.concat(chunks).toString()));
-      } catch {
-        reject(new Refusal(400, "The body is not valid JSON.", CODE.parse));
-      }
+      const body = parseJson(Buffer.concat(chunks).toString());
+      if (body === undefined) reject(new Refusal(400, "The body is not valid JSON.", CODE.parse));
+      else resolve(body);
     });
   });
 }

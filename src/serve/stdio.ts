@@ -1,8 +1,8 @@
 import type { View } from "../hub/view.ts";
-import { valueAt } from "../json.ts";
+import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
-import { CODE } from "../protocol.ts";
+import { CODE, META } from "../protocol.ts";
 import { settlesWithin } from "../time.ts";
 import { LegacyServer } from "./legacy.ts";
 import { isModern, ModernServer } from "./modern.ts";
@@ -27,19 +27,18 @@ function refuse(id: unknown, code: number, message: string): void {
 }
 
 function parse(line: string): unknown[] {
-  try {
-    const value: unknown = JSON.parse(line);
-    return Array.isArray(value) ? value : [value];
-  } catch {
-    refuse(null, CODE.parse, "The line is not valid JSON.");
-    return [];
-  }
+  const value = parseJson(line);
+  if (value !== undefined) return Array.isArray(value) ? value : [value];
+  refuse(null, CODE.parse, "The line is not valid JSON.");
+  return [];
 }
 
 /** Serves one client of either era on this process's standard streams. `done` resolves when that client has gone. */
 export function serveStdio(view: View): { done: Promise<void>; close(): Promise<void> } {
   const session = view.hub.openSession();
-  const face = { view, identify: () => ({}) };
+  /** What "Allow always" is kept under. Whoever starts this process runs as the owner, so its word will do. */
+  let agent: string | undefined;
+  const face = { view, identify: () => ({ agent }) };
   const legacy = new LegacyServer(face, session, STDOUT);
   const modern = new ModernServer(face, session);
   const requests = new Requests();
@@ -54,6 +53,9 @@ export function serveStdio(view: View): { done: Promise<void>; close(): Promise<
     else if (requests.has(message.id))
       refuse(null, CODE.invalidRequest, "A request with this id is already in flight.");
     else {
+      const name =
+        valueAt(message.params, "clientInfo", "name") ?? valueAt(message.params, "_meta", META.clientInfo, "name");
+      if (typeof name === "string") agent = `stdio ${name}`;
       const answer = requests.run(message, STDOUT, isModern(message) ? modern : legacy);
       if (message.method !== "subscriptions/listen") answers.add(answer);
       void answer.then(() => answers.delete(answer));

@@ -43,6 +43,7 @@ export class Flight {
   /** What ended the call before its answer came. */
   failure?: Fault;
   timedOut = false;
+  landed = false;
   readonly #onFail: OnFail;
   /** Made on demand, since most calls never need one. */
   #abort?: AbortController;
@@ -113,6 +114,7 @@ export class Flight {
   }
 
   land(): void {
+    this.landed = true;
     clearTimeout(this.#timer);
     this.listener.signal?.removeEventListener("abort", this.#cancel);
     // A question that outlives its call is withdrawn.

@@ -8,7 +8,7 @@ import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE } from "../protocol.ts";
-import { parseMessages, tooLarge } from "./wire.ts";
+import { parseMessages, SessionRefusal, tooLarge } from "./wire.ts";
 
 export type Reply = Dispatcher.ResponseData;
 
@@ -39,6 +39,8 @@ export class HttpClient {
   readonly #secrets: Secrets;
   readonly #account?: Account;
   readonly #agent: Dispatcher;
+  /** Where the first message that the server took ended up. */
+  #moved?: { from: URL; to: URL };
 
   constructor(target: RemoteTarget, secrets: Secrets, account?: Account) {
     this.url = new URL(target.url);
@@ -69,12 +71,20 @@ export class HttpClient {
   }
 
   async #follow(request: HttpRequest, token: string | undefined): Promise<Reply> {
-    let url = request.url ?? this.url;
+    const first = request.url ?? this.url;
+    let url = this.#moved?.from === first ? this.#moved.to : first;
     for (let hops = 0; ; hops++) {
       const reply = await this.#send(url, request, token);
       const { location } = reply.headers;
-      if (![301, 302, 307, 308].includes(reply.statusCode) || typeof location !== "string") return reply;
+      if (![301, 302, 307, 308].includes(reply.statusCode) || typeof location !== "string") {
+        if (request.method === "POST" && reply.statusCode < 300) this.#moved ??= { from: first, to: url };
+        return reply;
+      }
       await reply.body.dump();
+      // Only 307 and 308 promise that a request has not run. The others are followed during the handshake alone.
+      if (this.#moved && request.method === "POST" && reply.statusCode < 307) {
+        throw new Fault("session-doubted", `it answered HTTP ${reply.statusCode}, a redirect`);
+      }
       const next = URL.parse(location, url.href);
       // A server behind a TLS proxy often redirects to its own http:// address. We stay on https.
       if (next?.host === url.host && url.protocol === "https:") next.protocol = "https:";
@@ -95,6 +105,15 @@ export class HttpClient {
       return new Fault("unauthorized", `it wants credentials: ${answer}. Check its "apiKey" or "headers".`);
     }
     return new Fault(status >= 500 ? "outcome-unknown" : "rejected", `it answered ${answer}.`);
+  }
+
+  /** Like `refusal`, for a request in a session, which the server may no longer know. */
+  refusalInSession(status: number, body: string): Fault {
+    const [{ error } = {}] = parseMessages(body);
+    // These two are about the request itself, whatever their status.
+    const other = error?.code === CODE.methodNotFound || error?.code === CODE.invalidParams;
+    const lost = status === 404 || status === 410 || (status === 400 && /session|not initiali[sz]ed/i.test(body));
+    return lost && !other ? new SessionRefusal(this.refusal(status, body)) : this.refusal(status, body);
   }
 
   close(): Promise<void> {
@@ -161,12 +180,4 @@ export async function readEvents(reply: Reply, callbacks: ParserCallbacks): Prom
   if (error instanceof Fault) throw error;
   // Some servers end the stream without the blank line that ends its last event.
   if (!error) parser.feed("\n\n");
-}
-
-/** Whether a refusal says that the server does not know the session, and so has not run the request. */
-export function forgotSession(status: number, body: string): boolean {
-  const [{ error } = {}] = parseMessages(body);
-  // These two are about the request itself, whatever their status.
-  if (error?.code === CODE.methodNotFound || error?.code === CODE.invalidParams) return false;
-  return status === 404 || status === 410 || (status === 400 && /session|not initiali[sz]ed/i.test(body));
 }

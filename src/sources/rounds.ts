@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Fault } from "../errors.ts";
+import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, RpcError } from "../protocol.ts";
@@ -49,7 +49,11 @@ async function following(
   } catch (error) {
     send("tasks/cancel", { taskId: task.taskId }, true).catch(() => {});
     // The task was under way, so no later refusal means that the call may be sent again.
-    throw error instanceof Fault && error.kind !== "awaiting" ? new Fault("outcome-unknown", error.message) : error;
+    const resendable =
+      error instanceof RpcError
+        ? [CODE.missingCapability, CODE.urlElicitationRequired].some((code) => code === error.code)
+        : error instanceof Fault && error.kind !== "awaiting";
+    throw resendable ? new Fault("outcome-unknown", messageOf(error)) : error;
   }
 }
 

@@ -149,9 +149,11 @@ export class Rpc {
   }
 
   #settle({ id, result, error }: Message): void {
-    // Some servers send a number back as a string. Before the handshake, an error with no id can only be about it.
+    // Some servers send a number back as a string. An error with no id is about the only request, if that
+    // is the handshake or the server could not read it.
     const [first] = id === undefined && this.#pending.size === 1 ? this.#pending : [];
-    const pending = this.#take(first && OPENING.test(first[1].method) ? first[0] : Number(id));
+    const unread = error?.code === CODE.parse || error?.code === CODE.invalidRequest;
+    const pending = this.#take(first && (unread || OPENING.test(first[1].method)) ? first[0] : Number(id));
     if (!pending) this.#log.debug(`nobody waits for its answer to request ${id}${error ? `: ${error.message}` : ""}`);
     else if (nestsTooDeep(pending.options.isList ? error : (error ?? result))) {
       pending.reject(new Fault("limit", `its answer nests more than ${LIMITS.nesting} levels, which is the limit.`));

@@ -3,7 +3,7 @@ import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, LOG_LEVELS, META, RpcError } from "../protocol.ts";
+import { CODE, type InputRequest, LOG_LEVELS, META, RpcError } from "../protocol.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Connected, type ConnectOptions, connect, type Verdict } from "./connect.ts";
 import { type Flight, Flights, type Listener } from "./flight.ts";
@@ -12,6 +12,7 @@ import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
 import { callAsTask, callInRounds, type Send } from "./rounds.ts";
 import type { Handlers, Rpc } from "./rpc.ts";
 import { keepListening } from "./subscriptions.ts";
+import { SessionRefusal } from "./wire.ts";
 
 export interface SourceOptions extends ConnectOptions {
   /** The folders that the server may work in. They belong to the connection, not to a call. */
@@ -21,6 +22,19 @@ export interface SourceOptions extends ConnectOptions {
 }
 
 const UNCLEAR = "Clawspan cannot tell whose call this request belongs to, so it has asked nobody.";
+
+/**
+ * Puts a request through one of the calls that it may belong to, which are all one person's: the latest that is not
+ * asking already. If that call ends unanswered, it was not the one, and the next is tried.
+ */
+async function askThrough(candidates: Flight[], request: InputRequest, withdrawn: AbortSignal): Promise<JsonObject> {
+  const [first, ...others] = candidates.toSorted((a, b) => Number(a.asking) - Number(b.asking) || b.id - a.id);
+  if (!first) throw new RpcError(CODE.invalidRequest, UNCLEAR);
+  const answer = others.reduce((waiting, other) => other.paused(waiting), first.ask(request, withdrawn));
+  await answer.catch(() => {});
+  const left = others.filter((flight) => !flight.landed);
+  return first.failure && left.length > 0 && !withdrawn.aborted ? askThrough(left, request, withdrawn) : answer;
+}
 
 /** What a server sends of its own accord goes to the call that it belongs to, or to the connection. */
 function handlersFor(flights: Flights, options: SourceOptions): Handlers {
@@ -32,9 +46,7 @@ function handlersFor(flights: Flights, options: SourceOptions): Handlers {
       if (request.method !== "elicitation/create" && request.method !== "sampling/createMessage") {
         throw new RpcError(CODE.methodNotFound, "Method not found");
       }
-      const [first, ...others] = behind(request.params, call).sort((a, b) => Number(a.asking) - Number(b.asking));
-      if (!first) throw new RpcError(CODE.invalidRequest, UNCLEAR);
-      return others.reduce((answer, other) => other.paused(answer), first.ask(request, withdrawn));
+      return askThrough(behind(request.params, call), request, withdrawn);
     },
     onNotification(method, params, call) {
       if (method === "notifications/progress") {
@@ -227,9 +239,11 @@ export class Source {
   async #explain(error: unknown, harmless: boolean): Promise<Error> {
     const inSession = this.stateful && this.#rpc.wire.name !== "stdio";
     // A tool can speak of sessions of its own. If it is ours that is gone, a ping fails in the same way.
+    const isGone = (): Promise<boolean> => this.#ping(LIMITS.probeMs).then(() => false, isAboutSession);
+    if (error instanceof SessionRefusal) return (await isGone()) ? error : error.otherwise;
     const doubted =
       (error instanceof Fault && error.kind === "session-doubted") ||
-      (inSession && mayMeanLostSession(error) && (await this.#ping(LIMITS.probeMs).then(() => false, isAboutSession)));
+      (inSession && mayMeanLostSession(error) && (await isGone()));
     if (doubted)
       return new Fault(harmless ? "session-lost" : "session-doubted", `it has lost the session (${messageOf(error)}).`);
     if (error instanceof Fault || error instanceof RpcError) return error;

@@ -1,5 +1,5 @@
 import { Fault } from "../errors.ts";
-import { forgotSession, type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
+import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
 import { type Message, parseMessages, type Wire } from "./wire.ts";
 
 /**
@@ -37,7 +37,10 @@ export class SseWire implements Wire {
     }).then(() => end(new Fault("outcome-unknown", "it closed its event stream.")), end);
     const url = await endpoint.promise;
     if (url?.origin !== this.#http.url.origin) {
-      throw new Fault("rejected", `it asks for messages to go to another origin, ${url?.origin}.`);
+      throw new Fault(
+        "unreachable",
+        `it asks for messages to go to another origin. If you trust ${url?.origin}, put that in its url.`,
+      );
     }
     this.#endpoint = url;
   }
@@ -48,8 +51,7 @@ export class SseWire implements Wire {
     const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
     const answer = await readText(reply);
     const status = reply.statusCode;
-    if (forgotSession(status, answer)) throw new Fault("session-lost", "it has forgotten the session.");
-    if (status >= 300) throw this.#http.refusal(status, answer);
+    if (status >= 300) throw this.#http.refusalInSession(status, answer);
     // Some servers answer in the body, as they would over Streamable HTTP.
     for (const each of parseMessages(answer)) if (each.id === message.id && message.method) this.onmessage?.(each);
   }

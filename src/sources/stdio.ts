@@ -5,6 +5,7 @@ import { spawn } from "cross-spawn";
 import type { LocalTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
+import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
 import type { Log } from "../log.ts";
@@ -103,8 +104,7 @@ export class StdioWire implements Wire {
       child.stdout,
       (line) => {
         const messages = parseMessages(line);
-        if (messages.length === 0) this.#log.debug(`stdout: ${line}`);
-        for (const message of messages) this.onmessage?.(message);
+        for (const message of messages.length > 0 ? messages : this.#salvage(line)) this.onmessage?.(message);
       },
       (head) => this.#dropAnswer(head, ""),
       LIMITS.messageBytes,
@@ -132,6 +132,18 @@ export class StdioWire implements Wire {
       const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
       this.#fail(new Fault("outcome-unknown", `its process ${how}.${this.lastWords}`));
     });
+  }
+
+  /** A message may follow text that was printed with no line break. An answer that does not parse fails its call now. */
+  #salvage(line: string): Message[] {
+    this.#log.debug(`stdout: ${line}`);
+    // What a logger prints in front of a copy of a message ends in a space or a colon, and such a copy is no answer.
+    const [, glued = line] = /^[^{]*[^{\s:](\{\s*"(?:jsonrpc|id|result)".*)$/s.exec(line) ?? [];
+    if (parseJson(glued) !== undefined) return glued === line ? [] : parseMessages(glued);
+    const id = idAtEdges(glued, glued);
+    const quoted = this.#secrets.redact(glued).slice(0, LIMITS.quotedChars);
+    if (id !== undefined) this.onlost?.(id, new Fault("outcome-unknown", `its answer is not valid JSON: ${quoted}`));
+    return [];
   }
 
   /** Fails the one request that a line over the limit answers. False if its ends do not say which. */

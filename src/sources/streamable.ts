@@ -3,7 +3,7 @@ import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, MODERN_VERSION, subjectOf, toHeader } from "../protocol.ts";
 import { backoff, settlesWithin } from "../time.ts";
-import { forgotSession, type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
+import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
 import { paramHeaders } from "./param-headers.ts";
 import { type Message, parseMessages, type SendOptions, type Wire } from "./wire.ts";
 
@@ -201,8 +201,7 @@ export class StreamableWire implements Wire {
   }
 
   #refusal(status: number, body: string): Fault {
-    const lost = this.stateful && forgotSession(status, body);
-    return lost ? new Fault("session-lost", "it has forgotten the session.") : this.#http.refusal(status, body);
+    return this.#http[this.stateful ? "refusalInSession" : "refusal"](status, body);
   }
 
   #headers(): Record<string, string> {

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, nestsTooDeep } from "../json.ts";
+import { isObject, type JsonObject, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE } from "../protocol.ts";
 
@@ -79,12 +79,7 @@ function toMessage(value: unknown): Message | undefined {
 
 /** The JSON-RPC messages in a line, body or event: none if it holds something else. */
 export function parseMessages(text: string): Message[] {
-  let value: unknown;
-  try {
-    value = JSON.parse(text.trimStart());
-  } catch {
-    return [];
-  }
+  const value = parseJson(text.trimStart());
   return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
 }
 
@@ -96,4 +91,15 @@ export function idAtEdges(head: string, tail: string): number | undefined {
   const start = new RegExp(answer).exec(head);
   const found = start && (start[1] ?? new RegExp(String.raw`,\s*${id}\s*(?:,\s*${version}\s*)?\}\s*$`).exec(tail)?.[1]);
   return found ? Number(found) : undefined;
+}
+
+/** An HTTP error of the kind that a forgotten session gets. A tool that has run can fail in the same words. */
+export class SessionRefusal extends Fault {
+  /** What it is if the session turns out to be alive. */
+  readonly otherwise: Fault;
+
+  constructor(otherwise: Fault) {
+    super("session-lost", "it has forgotten the session.");
+    this.otherwise = otherwise;
+  }
 }

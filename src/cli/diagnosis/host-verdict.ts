@@ -1,10 +1,9 @@
 import type { GatewayTarget } from "../../config/gateway.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
 import { type Rpc, withRpc } from "../../sources/gateway/rpc.ts";
 import { didYouMean } from "../../suggest.ts";
 
-/** A gateway that has not listed its tools yet loads its plugins first. */
-const VERDICT_MS = 60_000;
 /** An agent's latest sessions, among which one is picked if it has no main one. */
 const SESSIONS_READ = 50;
 
@@ -84,7 +83,9 @@ async function ask(rpc: Rpc, question: Question): Promise<HostVerdict> {
 /** Whether a session has a tool, by OpenClaw's own account. Asking changes nothing there. */
 export async function askHost(target: GatewayTarget, question: Question): Promise<HostVerdict> {
   try {
-    return await withRpc(target, "operator.read", AbortSignal.timeout(VERDICT_MS), (rpc) => ask(rpc, question));
+    return await withRpc(target, "operator.read", AbortSignal.timeout(LIMITS.hostVerdictMs), (rpc) =>
+      ask(rpc, question),
+    );
   } catch (error) {
     if (error instanceof Fault) throw error;
     throw new Fault("unreachable", `The gateway at ${new URL(target.url).host} did not answer: ${messageOf(error)}.`);

@@ -216,7 +216,12 @@ export function splitCommand(line: string): string[] {
 /** Some clients take a whole command line as `command`. */
 function splitWholeLine(entry: JsonObject, folder: string): void {
   const { command, args } = entry;
-  if (typeof command !== "string" || args || !/^[\w.-]+\s/.test(command) || existsSync(resolve(folder, command)))
+  if (
+    typeof command !== "string" ||
+    [args ?? []].flat().length > 0 ||
+    !/^[\w.-]+\s/.test(command) ||
+    existsSync(resolve(folder, command))
+  )
     return;
   try {
     const [program, ...rest] = splitCommand(command);

@@ -28,7 +28,15 @@ interface Source {
 }
 
 const OLD_PLUGIN = ["plugins", "entries", "plugin-mcp-client"];
-const HOLDERS = [["mcp"], ["mcp", "servers"], ["mcp_servers"], ["mcpServers"], ["servers"], ["config", "servers"]];
+const HOLDERS = [
+  ["mcp"],
+  ["mcp", "servers"],
+  ["mcp_servers"],
+  ["context_servers"],
+  ["mcpServers"],
+  ["servers"],
+  ["config", "servers"],
+];
 const TARGETS = ["command", "url", "httpUrl", "serverUrl", "baseUrl", "base_url"];
 
 export const isEntry = (value: unknown): value is JsonObject =>

@@ -39,6 +39,13 @@ export function restrict(name: string, to: Conversion, settings: unknown[]): voi
   to.exclude(claudeRules("deny"));
   for (const tools of claudeRules("ask")) to.ask(tools);
 
+  // Gemini CLI names a tool bare, or after its server.
+  const bare = (rule: string): string[] => (/__|^mcp_|\(/.test(rule) ? [] : [rule]);
+  const geminiRules = [...lists("excludeTools"), ...lists("tools", "exclude")];
+  to.exclude(
+    geminiRules.flatMap((rule) => [...bare(rule), ...toolsOf(rule, `${plain}__`), ...toolsOf(rule, `mcp_${plain}_`)]),
+  );
+
   if (to.dialect !== "opencode") return;
   const opencodeRules = (holder: unknown, ...verdicts: unknown[]): string[] =>
     ["tools", "permission"]

@@ -3,6 +3,7 @@ import JSON5 from "json5";
 import * as TOML from "smol-toml";
 import { Fault, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../json.ts";
+import { expandHome } from "../paths.ts";
 import { type Arrival, splitCommand } from "./convert.ts";
 import { dialectByShape, gather, isEntry } from "./read.ts";
 
@@ -58,17 +59,21 @@ function fromCommand(words: string[]): JsonObject {
   const at = words.findIndex((word) => !ASSIGNMENT.test(word));
   const [command, ...args] = at === -1 ? [] : words.slice(at);
   if (!command) throw new Fault("usage", "Give a URL, a command line or a JSON snippet.");
+  if (/^(claude|codex|gemini|openclaw) mcp add/.test([command, ...args].join(" "))) {
+    throw new Fault("usage", `That line is for ${command}. Give only the server's own command, or its URL.`);
+  }
   const env = Object.fromEntries(words.slice(0, at).map((word) => ASSIGNMENT.exec(word)?.slice(1) ?? []));
-  return { command, args, env };
+  return { command, args: args.map(expandHome), env };
 }
 
 function toDocument(words: string[]): JsonObject {
   const [first = "", ...rest] = words;
-  const text = (/```\w*\s*\n([\s\S]*?)```/.exec(first)?.[1] ?? first).trim();
+  const text = (/```\w*\s*\n([\s\S]*?)```/.exec(first)?.[1] ?? first).trim().replace(/^\$ +/, "");
   if (rest.length > 0 && (URL_START.test(text) || SNIPPET_START.test(text))) {
     throw new Fault("usage", "Nothing may follow a URL or a snippet. Put the name first, and a snippet in quotes.");
   }
   if (URL_START.test(text)) return { url: text };
+  if (/^(localhost|127\.0\.0\.1):\d+(\/\S*)?$/.test(text)) return { url: `http://${text}` };
   if (SNIPPET_START.test(text)) return parseSnippet(text);
   try {
     return fromCommand(rest.length > 0 ? words : splitCommand(text));

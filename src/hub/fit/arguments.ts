@@ -48,7 +48,7 @@ export function restoreArguments(
   const visit = (given: unknown, schemas: unknown[], mend: boolean, depth: number): unknown => {
     if (schemas.length === 0 || depth > LIMITS.schemaNesting) return given;
     const value = mend && typeof given === "string" ? unwrap(given, schemas) : given;
-    if (typeof value !== "object" || value === null) return value;
+    if (!isObject(value) && !Array.isArray(value)) return value;
     const facets = [...new Set(schemas.flatMap((schema) => document.facets(schema)))];
     if (!isObject(value)) {
       const itemSchemas = (index: number): unknown[] => facets.flatMap((facet) => itemSchema(facet, index) ?? []);

@@ -1,9 +1,10 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isLongInteger, isObject, type JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { mapChildren, TYPES, typesOf } from "./schema.ts";
 import { listOf, membersOf, own } from "./values.ts";
 
 export function typeOf(value: unknown): string {
+  if (isLongInteger(value)) return "number";
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 

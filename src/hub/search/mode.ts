@@ -72,6 +72,12 @@ async function describe(view: View, name: string, { session }: Caller): Promise<
 }
 
 function callNamed(view: View, params: JsonObject, args: JsonObject, caller: Caller): Promise<Answer> {
+  const stray = Object.keys(args).find((key) => key !== "name" && key !== "arguments");
+  if (stray)
+    throw new Fault(
+      "usage",
+      `Nothing was called: call_tool has no "${stray}". Put the tool's own arguments in "arguments".`,
+    );
   const inner = typeof args.arguments === "string" ? parseJson(args.arguments) : (args.arguments ?? {});
   if (!isObject(inner)) throw new Fault("usage", '"arguments" must be an object.');
   return view.call("tools/call", { ...params, name: textAt(args, "name"), arguments: inner }, caller);

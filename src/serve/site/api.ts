@@ -121,7 +121,7 @@ export const ACTS: Handlers<Acts> = {
     };
     const { secrets } = hub.serverOf(params.name).config;
     const { result } = await new View(hub, "prefixed").call("tools/call", params, caller);
-    return mapStrings(result, (text) => secrets.redact(text));
+    return secrets.redactAll(result);
   }),
   answer: taking(
     z.object({ id: z.string(), action: z.enum(["accept", "decline"]), content: json.optional() }),

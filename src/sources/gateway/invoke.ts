@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Fault } from "../../errors.ts";
-import { type JsonObject, valueAt } from "../../json.ts";
+import { type JsonObject, parseJson, valueAt } from "../../json.ts";
 import { type HttpClient, type Reply, readText } from "../http.ts";
-import { parseJson, toResult } from "./results.ts";
+import { toResult } from "./results.ts";
 
 export interface Invocation {
   tool: string;

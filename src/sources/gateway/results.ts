@@ -1,19 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, parseJson, valueAt } from "../../json.ts";
 
 /** In a result's `_meta`, the `details` that the tool returned beside its content. */
 export const DETAILS = "clawspan/details";
 
 /** OpenClaw's tools report many failures as a success, with one of these as `details.status`. */
 const FAILED = /^(error|fail(ed|ure)|timeout|timed_out|blocked|denied|forbidden|unavailable|disabled|aborted|invalid)$/;
-
-export function parseJson(text: unknown): unknown {
-  try {
-    return JSON.parse(`${text}`);
-  } catch {
-    return undefined;
-  }
-}
 
 function asText(value: unknown): JsonObject {
   return { type: "text", text: typeof value === "string" ? value : JSON.stringify(value) };
@@ -41,7 +33,7 @@ export function toResult(result: unknown): JsonObject {
   const { content: blocks, details, ...rest } = result;
   const content = blocks.length === 0 && details !== undefined ? [asText(details)] : blocks.map(toBlock);
   // A client may show structured content in place of the blocks, so it is set only where the two say the same.
-  const same = content.length === 1 && isDeepStrictEqual(parseJson(valueAt(content[0], "text")), details);
+  const same = content.length === 1 && isDeepStrictEqual(parseJson(`${valueAt(content[0], "text")}`), details);
   return {
     ...rest,
     content,
