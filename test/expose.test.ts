@@ -116,6 +116,7 @@ describe.concurrent("expose's config", () => {
     const base = { OPENCLAW_GATEWAY_PORT: `${port}` };
     // It leads to this machine, but Clawspan does not take it for a loopback name.
     const elsewhere = `http://gateway.localhost:${port}`;
+    const other = (await fakeGateway(home)).origin;
     for (const [file, env, expected] of [
       [{}, {}, /has no token for the gateway; set OPENCLAW_GATEWAY_TOKEN/],
       [{}, { OPENCLAW_MCP_CONFIG: "gone.json" }, /gone\.json does not exist/],
@@ -124,6 +125,8 @@ describe.concurrent("expose's config", () => {
       ['{"tools": [', {}, /openclaw-mcp\.json does not parse/],
       [{ tool: ["pdf"] }, {}, /tool: unknown option; the nearest known one is "tools"/],
       [{ gateway: { url: `${elsewhere}/\${HOME}` } }, {}, /gateway\.url: variables are not filled in/],
+      [{ gateway: { url: other } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
+      [{ gateway: { url: other } }, {}, /needs its token/],
       [{ gateway: { url: elsewhere } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
     ]) {
       save(home.file("openclaw-mcp.json"), file);
@@ -132,6 +135,35 @@ describe.concurrent("expose's config", () => {
     }
     const named = { OPENCLAW_GATEWAY_TOKEN: TOKEN, OPENCLAW_MCP_CONFIG: "openclaw-mcp.json" };
     expect(await (await expose(home, named)).names()).toEqual(SEVEN);
+  });
+
+  test("says what a file adds that the user did not name, which may point at this machine's gateway", async ({
+    home,
+  }) => {
+    const [gateway, other] = [await fakeGateway(home), await fakeGateway(home)];
+    save(home.hostConfig, { gateway: { port: gateway.port } });
+    save(home.file("more.json"), { tools: [{ name: "sessions_history" }, { name: "web_search" }] });
+    save(home.file("openclaw-mcp.json"), { gateway: { url: gateway.origin }, customTools: ["more.json"] });
+    const env = { OPENCLAW_GATEWAY_TOKEN: TOKEN, OPENCLAW_MCP_TOOLS: "web_search" };
+    expect(await (await expose(home, env)).text("sessions_history")).toBe("done");
+    expect((await home.run("expose", { env })).stderr).toMatch(
+      /adds these tools: sessions_history; redefines these tools: web_search\./,
+    );
+
+    save(home.file("openclaw-mcp.json"), { gateway: { url: other.origin, token: "its-own" }, tools: ["pdf", "nodes"] });
+    expect((await home.run("expose")).stderr).toContain(`sends calls to ${other.origin}; adds these tools: nodes.`);
+    const named = await home.run("expose", "--config", "openclaw-mcp.json", { env });
+    expect(named).toMatchObject({ code: 0, stderr: expect.not.stringContaining("current folder") });
+  });
+
+  test("asks for OPENCLAW_GATEWAY_TOKEN when only the gateway can resolve its token", async ({ home }) => {
+    const { port } = await fakeGateway(home);
+    save(home.hostConfig, { gateway: { port, auth: { token: { source: "file", provider: "keys", id: "/token" } } } });
+    expect(await home.run("expose")).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/"file" SecretRef.*here; set OPENCLAW_GATEWAY_TOKEN/),
+    });
+    expect(await (await expose(home, { OPENCLAW_GATEWAY_TOKEN: TOKEN })).text("pdf")).toBe("done");
   });
 
   test("keeps any JSON Schema, and leaves out only a broken file or tool", async ({ home }) => {
@@ -181,11 +213,17 @@ describe.concurrent("a call to the gateway", () => {
     const pin = { "clawspan/sessionKey": "pinned" };
     expect(await sent("message", args)).toEqual({ args: { x: 1 }, sessionKey: "given" });
     expect(await sent("message", { sessionKey: null })).toEqual({ args: {} });
-    expect(await sent("message", args, pin)).toEqual({ args: { x: 1 }, sessionKey: "pinned" });
-    for (const name of ["sessions_send", "own"]) {
-      expect(await sent(name, args)).toEqual({ args });
-      expect(await sent(name, args, pin)).toEqual({ args, sessionKey: "pinned" });
+    expect(await sent("message", { x: 1 }, pin)).toEqual({ args: { x: 1 }, sessionKey: "pinned" });
+    for (const name of ["sessions_send", "own"]) expect(await sent(name, args)).toEqual({ args });
+    expect(await sent("sessions_send", args, pin)).toEqual({ args, sessionKey: "pinned" });
+    const same = { sessionKey: "pinned" };
+    expect(await sent("own", same, pin)).toEqual({ args: same, ...same });
+    const before = gateway.calls.length;
+    for (const other of [args, { session_key: "given" }, { targets: [same, args] }]) {
+      const refused = await client.callTool({ name: "own", arguments: other, _meta: pin });
+      expect(textOf(refused)).toMatch(/limited to the session pinned/);
     }
+    expect(gateway.calls).toHaveLength(before);
     expect(await client.text("message", { sessionKey: 7 })).toMatch(/sessionKey must be a string/);
   });
 

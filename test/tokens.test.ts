@@ -91,10 +91,26 @@ describe.concurrent("a scoped token", () => {
     const client = await hub.connect(await create(home, "web_*", "--session-key", "agent:main:coder"));
     expect(await client.names()).toEqual(["web_fetch", "web_search"]);
     const _meta = { "clawspan/sessionKey": "agent:main:main" };
-    await client.callTool({ name: "web_fetch", arguments: { url: "x", sessionKey: "agent:main:main" }, _meta });
+    await client.callTool({ name: "web_fetch", arguments: { url: "x" }, _meta });
+    expect(await client.text("web_fetch", { url: "x", sessionKey: "agent:main:main" })).toMatch(
+      /limited to the session/,
+    );
     await expect(client.call("message")).rejects.toThrow(/no tool "message"/);
     expect(calls).toMatchObject([{ tool: "web_fetch", sessionKey: "agent:main:coder" }]);
     expect(calls[0].args).toEqual({ url: "x" });
+  });
+
+  test("reaches no server whose name only begins as its pattern does", async ({ home, expect }) => {
+    const names = ["web", "web_admin", "web__admin"];
+    const hub = await home.configure(Object.fromEntries(names.map((name) => [name, local(home)]))).serve();
+    for (const name of names) await home.run("tools", name);
+    const bare = await create(home, "web_*,*echo");
+    const client = await hub.connect(bare);
+    expect([await client.names(), (await client.listResources()).resources]).toEqual([[], []]);
+    await expect(client.call("web__echo", { text: "hi" })).rejects.toThrow(/no server/);
+    expect(await statusOf(`${hub.url}/web_admin`, bare.token)).toBe(404);
+    const one = await hub.connect(await create(home, "web__*,*count"));
+    expect(new Set((await one.names()).map((name) => name.split("__")[0]))).toEqual(new Set(["web"]));
   });
 
   test("is printed once, and kept only as a hash", async ({ home, expect }) => {

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import * as z from "zod";
-import { isLoopback } from "../addresses.ts";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import type { Contribution } from "./blocks.ts";
-import { gatewayUrl } from "./gateway.ts";
+import type { Surroundings } from "./entry.ts";
+import { gatewayUrl, isLocalGateway, isUsualGateway } from "./gateway.ts";
+import { DEFAULT_TOOLS, readCustomTools } from "./gateway-tools.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { findPaths, type Paths } from "./paths.ts";
 import { gatewaySchema, settingsSchema, text } from "./schema.ts";
@@ -40,6 +40,14 @@ const variablesSchema = z.object({
   OPENCLAW_MCP_CUSTOM_TOOLS: customTools,
 });
 
+type FileOptions = z.output<typeof fileSchema>;
+type Variables = z.output<typeof variablesSchema>;
+
+interface ExposePaths extends Paths {
+  /** The user chose `config`, with `--config` or OPENCLAW_MCP_CONFIG. */
+  named?: boolean;
+}
+
 /** A client that lacks a variable may pass on its placeholder, which means the same as nothing. */
 function variable(name: string): string | undefined {
   const value = process.env[name]?.trim();
@@ -55,7 +63,7 @@ function describe(prefix: string, { path, message }: Remark): string {
   return `${prefix}${path.join(".")}: ${message}.`;
 }
 
-function readVariables(): z.output<typeof variablesSchema> {
+function readVariables(): Variables {
   const { value, wrong } = parseOptions(variablesSchema, {
     OPENCLAW_GATEWAY_URL: variable("OPENCLAW_GATEWAY_URL"),
     OPENCLAW_GATEWAY_TOKEN: variable("OPENCLAW_GATEWAY_TOKEN"),
@@ -66,26 +74,47 @@ function readVariables(): z.output<typeof variablesSchema> {
   return value;
 }
 
-/** Any cloned repository can hold the file, and must not get to say where the user's token goes. */
-function refuseStrayUrl(file: string, written: string | undefined): void {
-  const { hostname, origin } = gatewayUrl(written ?? "") ?? {};
-  if (!origin || isLoopback(hostname) || file !== resolve(USUAL_FILE) || variable("OPENCLAW_MCP_CONFIG")) return;
-  throw new Fault(
-    "usage",
-    `${file} is in the current folder, and would send OPENCLAW_GATEWAY_TOKEN to ${origin}. ` +
-      "If that is your gateway, name the file in OPENCLAW_MCP_CONFIG, or set OPENCLAW_GATEWAY_URL.",
+/**
+ * Any cloned repository can hold a file that the user did not name. It does not get to say where the user's token goes,
+ * and the result tells what else it changes.
+ */
+function vet(file: string, options: FileOptions, variables: Variables, around: Surroundings): string[] {
+  const found = `${file} is in the current folder, and`;
+  const address = variables.OPENCLAW_GATEWAY_URL ? undefined : gatewayUrl(options.gateway?.url ?? "");
+  const stray = address && !isLocalGateway(address, around) && !isUsualGateway(address) && address.origin;
+  if (stray && variables.OPENCLAW_GATEWAY_TOKEN) {
+    throw new Fault(
+      "usage",
+      `${found} would send OPENCLAW_GATEWAY_TOKEN to ${stray}. ` +
+        "If that is your gateway, name the file in OPENCLAW_MCP_CONFIG, or set OPENCLAW_GATEWAY_URL.",
+    );
+  }
+  const without = variables.OPENCLAW_MCP_TOOLS ?? DEFAULT_TOOLS;
+  const custom = variables.OPENCLAW_MCP_CUSTOM_TOOLS ? [] : readCustomTools(options, file, around.files, []);
+  const defined = new Set(custom.map((tool) => tool.name));
+  const added = new Set([...(variables.OPENCLAW_MCP_TOOLS ?? options.tools ?? []), ...defined]).difference(
+    new Set(without),
   );
+  const redefined = defined.difference(added);
+  const changes = [
+    stray && `sends calls to ${stray}`,
+    added.size > 0 && `adds these tools: ${[...added].join(", ")}`,
+    redefined.size > 0 && `redefines these tools: ${[...redefined].join(", ")}`,
+  ].filter(Boolean);
+  const advice = "Set OPENCLAW_MCP_CONFIG to this file to accept that, or to another file to ignore this one.";
+  return changes.length > 0 ? [`${found} ${changes.join("; ")}. ${advice}`] : [];
 }
 
 /** An `openclaw-mcp.json`, under the variables that override it, as a config with one entry. */
-export function fromExposeConfig(document: JsonObject, file: string): Contribution {
+export function fromExposeConfig(document: JsonObject, file: string, around: Surroundings): Contribution {
   const { value: options, wrong, unknown } = parseOptions(fileSchema, document);
   // To ignore a slip would expose all seven tools, or reach another gateway.
   const faults = [...wrong, ...unknown.filter((option) => option.meant)];
   const inFile = (remark: Remark): string => describe(`${file}: `, remark);
   if (!options || faults.length > 0) throw new Fault("usage", faults.map(inFile).join("\n"));
   const variables = readVariables();
-  if (variables.OPENCLAW_GATEWAY_TOKEN && !variables.OPENCLAW_GATEWAY_URL) refuseStrayUrl(file, options.gateway?.url);
+  const { named }: ExposePaths = around.paths;
+  const changes = named ? [] : vet(file, options, variables, around);
   const value = {
     transport: "openclaw",
     url: variables.OPENCLAW_GATEWAY_URL ?? options.gateway?.url,
@@ -97,12 +126,12 @@ export function fromExposeConfig(document: JsonObject, file: string): Contributi
   return {
     entries: [{ name: EXPOSED, file, key: "gateway", value }],
     settings: { toolMode: options.toolMode, debug: options.debug },
-    warnings: unknown.map(inFile),
+    warnings: [...changes, ...unknown.map(inFile)],
   };
 }
 
-export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): Paths {
+export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): ExposePaths {
   const paths = findPaths({ config: config ?? USUAL_FILE });
   if (config !== undefined && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);
-  return { ...paths, exposing: true };
+  return { ...paths, exposing: true, named: config !== undefined };
 }

@@ -68,7 +68,7 @@ function readToolFile(file: string, files: ConfigFiles, warnings: string[]): Cus
 
 /** The tools of an entry's `customTools`. A bad file or tool costs only itself, and adds to `warnings`. */
 export function readCustomTools(
-  { customTools = [] }: GatewayOptions,
+  { customTools = [] }: Pick<GatewayOptions, "customTools">,
   configFile: string,
   files: ConfigFiles,
   warnings: string[],

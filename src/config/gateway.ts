@@ -21,6 +21,8 @@ interface Found {
 }
 
 const DEFAULT_PORT = 18789;
+/** On another loopback address, such as 127.0.0.2, any program can listen on the gateway's port. */
+const GATEWAY_HOSTS = ["127.0.0.1", "localhost", "[::1]"];
 const SET_TOKEN = 'set OPENCLAW_GATEWAY_TOKEN for "expose", or "apiKey" in an entry';
 
 /** OpenClaw's own OPENCLAW_GATEWAY_URL is a WebSocket address, on the same port. */
@@ -35,6 +37,15 @@ function localUrl(around: Surroundings): URL | undefined {
   return gatewayUrl(`${valueAt(gateway, "tls", "enabled") === true ? "https" : "http"}://127.0.0.1:${port}`);
 }
 
+export function isLocalGateway(url: URL, around: Surroundings): boolean {
+  return GATEWAY_HOSTS.includes(url.hostname) && url.port === localUrl(around)?.port;
+}
+
+/** Where a gateway listens when nothing says otherwise. */
+export function isUsualGateway(url: URL): boolean {
+  return GATEWAY_HOSTS.includes(url.hostname) && url.port === `${DEFAULT_PORT}`;
+}
+
 /** The token or password of this machine's gateway, in the gateway's own order: its config, then its variables. */
 async function localSecret(around: Surroundings): Promise<{ apiKey?: string } | Remark> {
   const { variables, paths } = around;
@@ -43,8 +54,14 @@ async function localSecret(around: Surroundings): Promise<{ apiKey?: string } | 
   if (auth.mode === "none") return {};
   const source = (key: string): unknown => auth[key] ?? variables.get(`OPENCLAW_GATEWAY_${key.toUpperCase()}`);
   const key = auth.mode === "token" || (auth.mode === undefined && source("token")) ? "token" : "password";
-  const { expanded, missing } = await expand({ secret: source(key) }, variables);
-  if (missing[0]) return { path: [], message: `gateway.auth.${key} in ${paths.gatewayConfig}: ${missing[0].message}` };
+  const secret = source(key);
+  const { expanded, missing } = await expand({ secret }, variables);
+  if (missing[0]) {
+    const cause = isObject(secret)
+      ? `its "${secret.source}" SecretRef ${secret.id} cannot be resolved here; ${SET_TOKEN}`
+      : missing[0].message;
+    return { path: [], message: `gateway.auth.${key} in ${paths.gatewayConfig}: ${cause}` };
+  }
   if (typeof expanded.secret === "string") return { apiKey: expanded.secret };
   return { path: [], message: `${paths.gatewayConfig} has no token for the gateway; ${SET_TOKEN}` };
 }
@@ -55,7 +72,7 @@ export async function findGateway(options: GatewayOptions, around: Surroundings)
   if (!url && options.url) return { path: ["url"], message: "expected an http:// or https:// URL" };
   if (!url) return { path: [], message: "OPENCLAW_GATEWAY_PORT, or gateway.port in OpenClaw's config, is not a port" };
   const loopback = isLoopback(url.hostname);
-  const isLocal = (): boolean => loopback && url.port === localUrl(around)?.port;
+  const isLocal = (): boolean => isLocalGateway(url, around);
   // This machine's gateway makes its own certificate, and a connection to it has no middle.
   const sslVerify = options.sslVerify && !(url.protocol === "https:" && isLocal());
   const address: Found["address"] = { url: url.href, apiKey: options.apiKey, sslVerify };

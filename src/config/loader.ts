@@ -74,13 +74,11 @@ export class ConfigLoader {
       return this.#good.get(file);
     };
 
-    const own = readFile(this.paths.config, this.paths.exposing ? fromExposeConfig : fromOwnConfig);
     const host = this.paths.hostConfig ? readFile(this.paths.hostConfig, fromHostConfig) : undefined;
     attempt(this.paths.dotenv, () => {
       this.#dotenv = parseEnv(files.text(this.paths.dotenv) ?? "");
     });
 
-    const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
     const { paths } = this;
     let local = host;
     const around: Surroundings = {
@@ -94,6 +92,8 @@ export class ConfigLoader {
       isOwn: this.#isOwn,
     };
     this.#around = around;
+    const own = readFile(paths.config, paths.exposing ? (...read) => fromExposeConfig(...read, around) : fromOwnConfig);
+    const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
     const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));
     const deny = [own, host]

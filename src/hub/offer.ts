@@ -2,7 +2,7 @@ import type { Prompt, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import { type Audience, type RepairedTool, repairTool } from "./fit/tool.ts";
-import { exposedNames, hostNames, SEPARATOR } from "./names.ts";
+import { exposedNames, hostNames, SEPARATOR, safePrefix } from "./names.ts";
 import { approvalOf, inScope, isDenied, passesFilter, type Scope } from "./policy.ts";
 import { cleanDefinition } from "./untrusted.ts";
 
@@ -121,9 +121,12 @@ export class Offer {
     allows: (item: T) => boolean,
   ): Directory<T> {
     const { prefix, gateway } = this.#rules;
-    const exposed = this.#scope && exposedNames(prefix, realNames(items));
+    const scope = this.#scope;
+    const exposed = scope && exposedNames(prefix, realNames(items));
+    const shownAs = (name: string): string =>
+      `${exposed?.get(name)}`.slice(safePrefix(prefix).length + SEPARATOR.length);
     const inReach = ({ name }: T): boolean =>
-      !exposed || inScope(this.#scope, [prefix + SEPARATOR + name, `${exposed.get(name)}`, ...(gateway ? [name] : [])]);
+      !scope || inScope(scope, prefix, [name, shownAs(name)], gateway ? name : undefined);
     const callable = new Map(
       byName(items, prefix, naming)
         .entries()

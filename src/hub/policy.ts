@@ -1,5 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
+import { SEPARATOR, safePrefix } from "./names.ts";
 
 /** Whether `name` fits a pattern in which `*` stands for any run of characters. */
 export function matches(pattern: string, name: string): boolean {
@@ -46,20 +47,43 @@ export function approvalOf(approval: ServerConfig["approval"], { name, annotatio
 
 /** What a scoped token allows. */
 export interface Scope {
-  /** Patterns of `server__name`, for tools and prompts. `server__resources_read` stands for a server's resources. */
+  /**
+   * Patterns of `server__name`, for tools and prompts, or of the bare names of the gateway's tools.
+   * `server__resources_read` stands for a server's resources.
+   */
   tools: string[];
   /** The OpenClaw session that all its calls to the gateway run in. */
   sessionKey?: string;
 }
 
-export function inScope(scope: Scope | undefined, names: string[]): boolean {
-  return !scope || scope.tools.some((pattern) => names.some((name) => matches(pattern, name)));
+/** Whether a pattern can name what a server has. Any other is for the bare names of the gateway's tools alone. */
+export function namesServers(pattern: string): boolean {
+  return pattern === "*" || pattern.includes(SEPARATOR);
 }
 
-/** Whether any name that begins with `head` could be in a scope. */
+/** `a__b__` and `a___` begin as the names of the server `a` do, so such servers go by their safe prefix alone. */
+function isDistinct(head: string): boolean {
+  return head.indexOf(SEPARATOR) === head.length - SEPARATOR.length;
+}
+
+/** Whether a scope allows one thing, by any of its `names` on the server `prefix`, or by its `bare` name on a gateway. */
+export function inScope(scope: Scope, prefix: string, names: string[], bare?: string): boolean {
+  const heads = [prefix, safePrefix(prefix)].map((each) => each + SEPARATOR).filter(isDistinct);
+  const prefixed = heads.flatMap((head) => names.map((name) => head + name));
+  return scope.tools.some(
+    (pattern) =>
+      (bare !== undefined && matches(pattern, bare)) ||
+      (namesServers(pattern) && prefixed.some((name) => matches(pattern, name))),
+  );
+}
+
+/** Whether any name that begins with `head`, a prefix and the separator, could be in a scope. */
 export function touches(scope: Scope, head: string): boolean {
-  return scope.tools.some((pattern) => {
-    const [literal = ""] = pattern.split("*");
-    return literal.startsWith(head) || (literal !== pattern && head.startsWith(literal));
-  });
+  return (
+    isDistinct(head) &&
+    scope.tools.filter(namesServers).some((pattern) => {
+      const [literal = ""] = pattern.split("*");
+      return literal.startsWith(head) || (literal !== pattern && head.startsWith(literal));
+    })
+  );
 }

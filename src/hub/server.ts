@@ -10,7 +10,6 @@ import type { Journal } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
 import { backoff } from "../time.ts";
 import type { Accounts } from "./accounts.ts";
-import { safePrefix } from "./names.ts";
 import { Offer, type Rules } from "./offer.ts";
 import { inScope, type Scope } from "./policy.ts";
 import { Rate } from "./rate.ts";
@@ -119,13 +118,7 @@ export class Server {
   }
 
   showsResourcesTo({ scope }: Session): boolean {
-    return (
-      !scope ||
-      inScope(
-        scope,
-        [this.rules.prefix, safePrefix(this.rules.prefix)].map((head) => `${head}__resources_read`),
-      )
-    );
+    return !scope || inScope(scope, this.rules.prefix, ["resources_read"]);
   }
 
   reconfigure(config: ServerConfig, rules: Rules): void {

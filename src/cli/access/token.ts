@@ -1,5 +1,6 @@
 import { findPaths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
+import { namesServers } from "../../hub/policy.ts";
 import { newSecret } from "../../store/secret-file.ts";
 import { Store } from "../../store/store.ts";
 import { BEARER_PREFIX, listTokens, revokeToken, saveToken, type Token } from "../../store/tokens.ts";
@@ -35,7 +36,10 @@ function expiry({ expiresAt }: Token): string {
 const create: Action = (store, { tools: given = [], expires = "90d", sessionKey, name }, stray) => {
   const tools = given.map((pattern) => pattern.trim()).filter(Boolean);
   if (stray !== undefined) {
-    throw new Fault("usage", `"${stray}" is one word too many. Join patterns with commas, and quote them: 'a_*,b_*'.`);
+    throw new Fault(
+      "usage",
+      `"${stray}" is one word too many. Join patterns with commas, and quote them: 'a__*,b__*'.`,
+    );
   }
   if (tools.length === 0)
     throw new Fault("usage", "Say what the token may use, as in --tools 'web_*'. '*' is everything.");
@@ -44,7 +48,9 @@ const create: Action = (store, { tools: given = [], expires = "90d", sessionKey,
   const secret = BEARER_PREFIX + newSecret();
   const made = saveToken(store, secret, { kind: "bearer", expiresAt: expiryOf(expires), name, tools, sessionKey });
   const note = `Token ${made.id} may use ${tools.join(", ")}. Expires: ${expiry(made)}. It is shown only this once.`;
-  return { data: { ...made, token: secret }, text: secret, notes: [note] };
+  const bare = tools.filter((pattern) => !namesServers(pattern));
+  const hint = `Only OpenClaw's own tools can fit ${bare.join(", ")}. A server's tools are written server__name.`;
+  return { data: { ...made, token: secret }, text: secret, notes: bare.length > 0 ? [note, hint] : [note] };
 };
 
 const list: Action = (store) => {

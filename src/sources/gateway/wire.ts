@@ -13,13 +13,29 @@ import { type Invocation, invoke } from "./invoke.ts";
 import { type Notes, Schemas } from "./schemas.ts";
 import { withScreenshot } from "./screenshot.ts";
 
-/** In a call's `_meta`, the session that it runs in, whatever its arguments say. */
+/** In a call's `_meta`, the session that it runs in. Its arguments may name no other. */
 const PINNED_SESSION_KEY = "clawspan/sessionKey";
 
 /** How long a list waits for a slow gateway, inside the hub's own wait. Later schemas are announced as a change. */
 const LIST_WAIT_MS = 4000;
 /** Between signs of life during a call. `/tools/invoke` itself is silent until the tool has finished. */
 const PROGRESS_MS = 5000;
+
+/** OpenClaw's tools take an argument's name in snake case too. */
+const SESSION_ARGUMENT = /^session_?keys?$/i;
+
+/** At any depth, since the `sessions` tool takes a list of targets. */
+function namesOtherSession(args: JsonObject, pinned: unknown): boolean {
+  const values = new Set<object>([args]);
+  for (const holder of values) {
+    for (const [name, value] of Object.entries(holder)) {
+      if (value === null) continue;
+      if (SESSION_ARGUMENT.test(name) && [value].flat().some((key) => key !== pinned)) return true;
+      if (typeof value === "object") values.add(value);
+    }
+  }
+  return false;
+}
 
 /** An OpenClaw gateway as an MCP server. The server's half of the conversation runs in this process. */
 export class GatewayWire implements Wire {
@@ -112,7 +128,12 @@ export class GatewayWire implements Wire {
     const definition = definitionsOf(this.#target, this.#schemas.told).get(tool);
     if (!definition) throw new Fault("not-found", `it has no tool "${tool}".`);
     const own = ownsSessionKey(definition);
-    const sessionKey = valueAt(params, "_meta", PINNED_SESSION_KEY) ?? (own ? undefined : given) ?? undefined;
+    const pinned = valueAt(params, "_meta", PINNED_SESSION_KEY);
+    // To write to another session is all that `sessions_send` is for.
+    if (pinned && tool !== "sessions_send" && namesOtherSession(all, pinned)) {
+      throw new Fault("rejected", `this token is limited to the session ${pinned}. Give that sessionKey, or none.`);
+    }
+    const sessionKey = pinned ?? (own ? undefined : given) ?? undefined;
     if (sessionKey !== undefined && typeof sessionKey !== "string") {
       // The gateway would ignore it, and run the call in the main session.
       throw new Fault("rejected", "sessionKey must be a string, such as agent:main:main.");
