@@ -97,6 +97,28 @@ describe.concurrent("export", () => {
     expect(parsed(file).mcpServers).toEqual({ openclaw: { ...ours, ...expose }, clawspan: { command: "other" } });
   });
 
+  test("a second export loses nothing without --force, and names an entry with more access", async ({ home }) => {
+    const file = home.file(".cursor/mcp.json");
+    const narrow = save(home.file("narrow.json"), {});
+    await home.run("export", "cursor", "--config", narrow);
+    expect(await home.run("export", "cursor")).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/would lose --config.*--force/),
+    });
+    expect(parsed(file).mcpServers.openclaw.args).toContain(narrow);
+    await home.run("export", "cursor", "--force");
+    expect(parsed(file).mcpServers.openclaw.args.at(-1)).toBe("expose");
+
+    const clawspan = { url, headers: { authorization: "Bearer old", "X-Team": "blue" } };
+    save(file, { mcpServers: { ...parsed(file).mcpServers, clawspan } });
+    expect((await home.run("export", "cursor", "--url", url)).stderr).toContain('also has "openclaw"');
+    expect(parsed(file).mcpServers.clawspan.headers).toEqual({
+      "X-Team": "blue",
+      Authorization: "Bearer ${env:CLAWSPAN_TOKEN}",
+    });
+    expect((await home.run("export", "cursor", "--hub")).stderr).toContain("would lose X-Team.");
+  });
+
   test("a broken file, and a secret in an option, are refused", async ({ home }) => {
     const file = save(home.file(".claude.json"), '{"mcpServers": ');
     expect([(await home.run("export", "claude-code")).code, text(file)]).toEqual([2, '{"mcpServers": ']);

@@ -56,9 +56,47 @@ function checkedUrl(text: string): string {
   return text;
 }
 
+function ownHeaders({ headers }: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(isObject(headers) ? headers : {}).filter(([name]) => !/^authorization$/i.test(name)),
+  );
+}
+
+/** The names, and not the values, of the options, variables and headers that shape what one of our entries does. */
+function settingsOf(entry: JsonObject): Set<string> {
+  const words = [entry.command, entry.args].flat().filter((word) => typeof word === "string");
+  const program = words.findIndex((word) => /clawspan(@\S+|\.js|\.cmd)?(\s|$)/.test(word));
+  const flags =
+    words
+      .slice(program)
+      .join(" ")
+      .match(/(?<=\s)--?[a-z][\w-]*/g) ?? [];
+  const env = isObject(entry.env) ? entry.env : {};
+  return new Set([...flags.filter((flag) => flag !== "--stdio"), ...Object.keys({ ...env, ...ownHeaders(entry) })]);
+}
+
+/** A client that is given a scoped token is not limited by it while another entry starts Clawspan itself. */
+function warnOfOthers(entries: unknown, name: string, file: string): string[] {
+  return Object.entries(isObject(entries) ? entries : {})
+    .filter(
+      ([other, entry]) =>
+        other !== name &&
+        isObject(entry) &&
+        entry.command &&
+        isOurs(entry) &&
+        entry.enabled !== false &&
+        entry.disabled !== true,
+    )
+    .map(
+      ([other]) =>
+        `${file} also has "${other}", which starts Clawspan with its own access. Remove it if "${name}" is meant to limit the client.`,
+    );
+}
+
 function keptOf(existing: JsonObject, entry: JsonObject): JsonObject {
   const { env, ...kept } = Object.fromEntries(Object.entries(existing).filter(([option]) => !WAYS.includes(option)));
   const theirs = Object.entries(isObject(env) ? env : {}).filter(([name]) => !PLACES.includes(name));
+  if (isObject(entry.headers)) return { ...kept, ...entry, headers: { ...ownHeaders(existing), ...entry.headers } };
   if (entry.url || theirs.length === 0) return { ...kept, ...entry };
   return { ...kept, ...entry, env: { ...Object.fromEntries(theirs), ...(isObject(entry.env) && entry.env) } };
 }
@@ -86,13 +124,22 @@ export function exportEntry(word: string, options: ExportOptions): Output {
 
   const document = new Document(file, client === "codex");
   const existing = valueAt(document.value, holder, name);
-  if (isObject(existing) && (isOurs(existing) || (url && existing.url === url))) entry = keptOf(existing, entry);
-  else if (existing !== undefined && !options.force) {
+  if (isObject(existing) && (isOurs(existing) || (url && existing.url === url))) {
+    entry = keptOf(existing, entry);
+    const lost = [...settingsOf(existing).difference(settingsOf(entry))];
+    if (lost.length > 0 && !options.force) {
+      throw new Fault(
+        "usage",
+        `"${name}" in ${file} would lose ${lost.join(", ")}. Give the same again, choose another --name, or allow that with --force.`,
+      );
+    }
+  } else if (existing !== undefined && !options.force) {
     throw new Fault(
       "usage",
       `${file} has another server named "${name}". Choose a --name, or replace it with --force.`,
     );
   }
+  if (url || options.config !== undefined) notes.push(...warnOfOthers(valueAt(document.value, holder), name, file));
   if (same(existing, entry)) return { data, text: `${file} has "${name}" already.`, notes };
   document.set([holder, name], entry);
   document.save();
