@@ -132,6 +132,54 @@ describe.concurrent("staying signed in", () => {
     expect(await call(home)).toEqual(WORKS);
   });
 
+  test("a refresh that is refused in an odd way gets plain advice, and costs no token", async ({ home }) => {
+    let refusal = null;
+    const provider = await signedIn(home, { misbehave: (_, form) => form.refresh_token && refusal });
+    provider.expire();
+    for (const [status, body, reason] of [
+      [200, { error: "bad_refresh_token" }, "bad_refresh_token"],
+      [400, { error: "invalid_request" }, "invalid_request"],
+      [401, { message: "no" }, "HTTP 401"],
+      [200, {}, "its answer is not in OAuth's form"],
+    ]) {
+      refusal = [status, body];
+      expect(await call(home)).toMatchObject(failure(`renew the token \\(${reason}\\).*clawspan auth s`));
+    }
+    refusal = null;
+    expect(await call(home)).toEqual(WORKS);
+  });
+
+  test("a new provider's secret never goes to the old one", async ({ home }) => {
+    const oauth = { redirectUrl: "http://127.0.0.1:0/" };
+    const old = await signedIn(home, {}, { oauth, auth: { clientId: "mine", clientSecret: "old-secret" } });
+    const next = home.keep(await mockProvider());
+    const auth = { clientId: "mine", clientSecret: "new-secret" };
+    old.expire();
+    old.requests.length = 0;
+    home.configure({ s: { url: old.url, oauth, auth: { ...auth, authorizationServerUrl: next.origin } } });
+    expect(await call(home)).toMatchObject(failure(/needs sign-in/));
+    await signIn(home, "s");
+    await call(home.configure({ s: { url: old.url, oauth, auth } }));
+    await home.run("logout", "s");
+    expect(old.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+  });
+
+  test("a server cannot move a client's secret to another provider, even after logout", async ({ home }) => {
+    const other = home.keep(await mockProvider());
+    let moved = false;
+    const intercept = ({ url }, response) =>
+      moved &&
+      url.includes("oauth-protected-resource") &&
+      json(response, 200, { resource: provider.url, authorization_servers: [other.origin] });
+    const auth = { grant: "client_credentials", clientId: "mine", clientSecret: "sesame" };
+    const provider = await using(home, mockProvider({ server: { intercept } }), { auth });
+    expect(await call(home)).toEqual(WORKS);
+    moved = true;
+    await home.run("logout", "s");
+    expect(await call(home)).toMatchObject(failure(/has moved its sign-in/));
+    expect(other.forms("/token")).toEqual([]);
+  });
+
   test("a wrong client secret costs no token, and a rotated one is used", async ({ home }) => {
     let secret = "first-secret";
     const misbehave = (path, _, { headers }) =>
@@ -196,6 +244,7 @@ describe.concurrent("staying signed in", () => {
     expect([key, store].map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
     renameSync(key, `${key}.away`);
     expect(await call(home)).toMatchObject(failure(/cannot be read.*Restore the key, or sign in again/));
+    expect(await home.run("logout", "s")).toMatchObject(failure(/cannot be read.*Restore the key/));
     renameSync(`${key}.away`, key);
 
     const whole = readFileSync(store);
@@ -275,6 +324,38 @@ describe.concurrent("signing in", () => {
     await signedIn(home, { server: { open: ({ message }) => message?.method !== "tools/call" } });
     expect(await call(home)).toEqual(WORKS);
   });
+
+  test("two entries with one URL have an account each", async ({ home }) => {
+    const { url, server } = home.keep(await realProvider());
+    const logins = { work: "ada", personal: "bob" };
+    home.configure({ work: { url }, personal: { url } });
+    for (const [name, login] of Object.entries(logins)) {
+      const auth = await startAuth(home, name);
+      await browse(auth.link, { login });
+      await auth.outcome();
+    }
+    for (const name of Object.keys(logins)) await home.run("call", `${name}__echo`, "text=hi");
+    expect(server.users).toEqual(["ada", "bob"]);
+  });
+
+  test.for(["logout", "invalid_scope"])(
+    "a scope that the provider refuses is forgotten on %s",
+    async (way, { home }) => {
+      const challenge = { "www-authenticate": 'Bearer error="insufficient_scope", scope="admin"' };
+      const intercept = ({ message }, response) =>
+        message?.params?.name === "count" && json(response, 403, {}, challenge);
+      const misbehave = (path, { scope, redirect_uri, state }) =>
+        path === "/authorize" && scope === "admin"
+          ? [302, {}, { location: `${redirect_uri}?error=invalid_scope&state=${state}` }]
+          : undefined;
+      await signedIn(home, { misbehave, server: { intercept } });
+      expect(await home.run("call", "s__count")).toMatchObject(failure(/more permissions/));
+      if (way === "logout") await home.run("logout", "s");
+      else expect(await signIn(home, "s")).toMatchObject(failure(/invalid_scope.*next sign-in/));
+      expect((await signIn(home, "s")).code).toBe(0);
+      expect(await call(home)).toEqual(WORKS);
+    },
+  );
 
   test("each sender has their own account, and nobody falls back to another's", async ({ home }) => {
     const provider = await signedIn(home, {}, { auth: "oauth", oauth: { identity: "per-requester" } });

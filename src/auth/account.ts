@@ -20,10 +20,17 @@ const FINAL_ERRORS = new Set([
 ]);
 const CHALLENGES_KEPT = 8;
 
-export function signInFault(error: unknown): Fault {
-  if (error instanceof Fault) return error;
-  const code = codeOf(error) ? `${codeOf(error)}: ` : "";
-  return new Fault("rejected", `its sign-in service refused: ${code}${messageOf(error)}.`);
+/** For an answer that it cannot parse, the SDK's message is its validator's report. */
+function reasonOf(error: unknown): string {
+  const unparsed = /^(?:(HTTP \d+): )?Invalid OAuth error response/.exec(messageOf(error));
+  if (unparsed || error instanceof SyntaxError || (error instanceof Error && error.name === "ZodError")) {
+    return unparsed?.[1] ?? "its answer is not in OAuth's form";
+  }
+  return [...new Set([codeOf(error), messageOf(error)])].filter(Boolean).join(": ");
+}
+
+function signInFault(error: unknown): Fault {
+  return error instanceof Fault ? error : new Fault("rejected", `its sign-in service refused: ${reasonOf(error)}.`);
 }
 
 /**
@@ -80,13 +87,7 @@ export class Account implements Party {
     if (!authority.metadata && this.#challenges().length === 0) {
       throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
     }
-    const { clientId, authorizationServerUrl } = this.options;
-    if (
-      held &&
-      held.client.client_id === clientId &&
-      held.authority.issuer !== authority.issuer &&
-      !authorizationServerUrl
-    ) {
+    if (!this.#trusts(authority)) {
       const fix = 'If you trust it with your client\'s secret, set it as "auth.authorizationServerUrl".';
       throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
     }
@@ -115,15 +116,29 @@ export class Account implements Party {
     return this.#vault.exclusively(this.#slot, async () => void this.#write(credential));
   }
 
+  /** Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does. */
+  failed(error: unknown): Fault {
+    // A registration that names such a scope is refused under another code.
+    const overScope = !(error instanceof Fault) && /scope/i.test(reasonOf(error));
+    if (!overScope || this.#challenges().length === 0) return signInFault(error);
+    this.#store.saveNote(this.#note, []);
+    return new Fault(
+      "rejected",
+      `${signInFault(error).message} The next sign-in leaves out the scopes that the server added.`,
+    );
+  }
+
   /** Forgets the credential, and revokes it where the provider allows. */
   signOut(): Promise<"revoked" | "forgotten" | "absent"> {
     return this.#vault.exclusively(this.#slot, async () => {
-      if (this.#vault.stamp(this.#slot) === undefined) return "absent";
-      const held = this.#peek(0);
+      // This throws without the key: a token that cannot be read cannot be revoked.
+      const held = this.#read();
+      this.#store.saveNote(this.#note, []);
+      if (!held) return "absent";
       this.#vault.remove(this.#slot);
       this.#held = undefined;
-      const endpoint = held?.authority.metadata?.revocation_endpoint;
-      if (!endpoint) return "forgotten";
+      const endpoint = held.authority.metadata?.revocation_endpoint;
+      if (!endpoint || !this.#trusts(held.authority)) return "forgotten";
       const { Provider } = await import("./provider.ts");
       const provider = new Provider(this, held.authority, held.client);
       const tokens = [held.refreshToken, held.accessToken].filter((token) => token !== undefined);
@@ -134,6 +149,17 @@ export class Account implements Party {
 
   get #note(): string {
     return `challenges ${digest(this.#slot)}`;
+  }
+
+  /** Where the configured client last signed in. It is the client's, so it outlasts a sign-out and covers every sender. */
+  get #issuerNote(): string {
+    return `issuer ${digest([this.#slot.resource, this.options.clientId])}`;
+  }
+
+  /** Whether the configured client, and so its secret, may be shown to an authorization server. */
+  #trusts({ issuer }: Authority): boolean {
+    const { clientId, authorizationServerUrl } = this.options;
+    return !clientId || !!authorizationServerUrl || (this.#store.note(this.#issuerNote) ?? issuer) === issuer;
   }
 
   /** They are stored, since the sign-in that answers them is often made by another process. */
@@ -155,7 +181,7 @@ export class Account implements Party {
     this.#renewing ??= this.#vault
       .exclusively(this.#slot, renew)
       .catch((error) => {
-        const { kind, message } = signInFault(error);
+        const { kind, message } = this.failed(error);
         throw new Fault(kind === "rejected" ? "unreachable" : kind, message);
       })
       .finally(() => {
@@ -165,7 +191,7 @@ export class Account implements Party {
   }
 
   async #refresh(held: Credential): Promise<Credential | undefined> {
-    if (!held.refreshToken || held.spent) return undefined;
+    if (!held.refreshToken || held.spent || !this.#trusts(held.authority)) return undefined;
     const { Provider } = await import("./provider.ts");
     // A refresh token may work only once, so it is not spent unless the store can take its successor.
     this.#write(held);
@@ -173,7 +199,15 @@ export class Account implements Party {
       const tokens = await new Provider(this, held.authority, held.client).refresh(held.refreshToken, held.scope);
       return this.#write(credentialOf(held, tokens, held.scope));
     } catch (error) {
-      if (!FINAL_ERRORS.has(`${codeOf(error)}`)) throw error;
+      if (error instanceof Fault) throw error;
+      if (!FINAL_ERRORS.has(`${codeOf(error)}`)) {
+        if (this.actsAlone(held.authority)) return undefined;
+        // It may pass, so the token is kept and tried again. If it does not, only a person can help.
+        throw new Fault(
+          "unauthorized",
+          `its sign-in service would not renew the token (${reasonOf(error)}), so it may need sign-in.`,
+        );
+      }
       // The fault is in the config, and the token is good again once that is mended.
       if (codeOf(error) === "invalid_client" && this.options.clientId) throw error;
       this.#write({ ...held, spent: true });
@@ -200,6 +234,7 @@ export class Account implements Party {
     // Held first, so that this process keeps the new token even if the store has just failed.
     this.#hold(credential, this.#held?.stamp);
     this.#vault.write(this.#slot, credential.authority.issuer, credential);
+    if (this.options.clientId) this.#store.saveNote(this.#issuerNote, credential.authority.issuer);
     return credential;
   }
 

@@ -1,7 +1,7 @@
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { newSecret } from "../store/secret-file.ts";
-import { type Account, signInFault } from "./account.ts";
+import type { Account } from "./account.ts";
 import type { Authority } from "./discovery.ts";
 import { type Started, startCodeGrant, startDeviceGrant } from "./grants.ts";
 import { registersItself } from "./provider.ts";
@@ -31,7 +31,7 @@ export class SignIn {
     const expired = new Fault("rejected", "the sign-in link expired before it was used. Start again.");
     const timer = setTimeout(() => this.cancel(expired), LIMITS.signInMs);
     this.#redirect.promise.catch(() => {});
-    const fail = (error: unknown): Promise<never> => Promise.reject(signInFault(error));
+    const fail = (error: unknown): Promise<never> => Promise.reject(account.failed(error));
     const grant = this.#start(way).catch(fail);
     this.started = grant.then(({ link, userCode }) => ({ link, userCode, redirectUrl: this.#redirectUrl }));
     this.done = grant

@@ -1,6 +1,7 @@
 import type { Account } from "../auth/account.ts";
 import type { SignIn, Way } from "../auth/sign-in.ts";
 import { Fault } from "../errors.ts";
+import { digest } from "../json.ts";
 import type { Store } from "../store/store.ts";
 import { type Slot, Vault } from "../store/vault.ts";
 import type { Server } from "./server.ts";
@@ -86,10 +87,13 @@ export class Accounts {
   }
 }
 
-/** The whole URL is the resource, so a changed URL finds no token. A per-sender server's catalog is read as nobody. */
-function slotOf({ config: { target }, perSender }: Server, sender: string | undefined): Slot | undefined {
+/**
+ * Each entry has its own account, and a changed URL, client or provider finds no token. A per-sender server's catalog
+ * is read as nobody.
+ */
+function slotOf({ name, config: { target }, perSender }: Server, sender: string | undefined): Slot | undefined {
   if (!("signIn" in target) || !target.signIn) return undefined;
-  const { clientId } = target.signIn;
+  const { clientId, authorizationServerUrl } = target.signIn;
   const who = perSender ? `sender ${sender ?? ""}` : "shared";
-  return { resource: target.url, identity: clientId ? `${who} as ${clientId}` : who };
+  return { resource: target.url, identity: digest([name, who, clientId ?? "", authorizationServerUrl ?? ""]) };
 }
