@@ -259,7 +259,12 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
       `the sockets to ${name} to close`,
     );
   }
-  await until(async () => (await vitals()).resources.length <= atRest.length, "the hub's timers and handles to go");
+  let left = [];
+  const isAtRest = async () => {
+    left = (await vitals()).resources;
+    return left.length <= atRest.length;
+  };
+  await until(isAtRest).catch(() => assert.fail(`The hub holds ${left}, and at rest it held ${atRest}.`));
 
   const runs = Map.groupBy(home.lines("ran"), (ticket) => ticket);
   for (const [ticket, { times, server, said }] of mayHaveRun) {
