@@ -86,7 +86,8 @@ export class Server {
     this.config = config;
     this.rules = rules;
     this.#context = context;
-    this.#fingerprint = digest([context.configFile, config.target]);
+    // Servers list their tools by the capabilities that we declare.
+    this.#fingerprint = digest([context.configFile, config.target, !!config.roots, config.sampling === "deny"]);
     const write = (level: keyof Log) => (message: string) => {
       const text = this.config.secrets.redact(message);
       context.journal.log(this.name, text);
@@ -151,8 +152,8 @@ export class Server {
 
   learn(fresh: Catalog, verdict: Verdict): void {
     this.error = this.signedOut = undefined;
-    // One sender's documents are not for the others to see.
-    const catalog = this.intern(this.perSender ? { ...fresh, resources: [] } : fresh);
+    // One sender's documents and instructions are not for the others to see.
+    const catalog = this.intern(this.perSender ? { ...fresh, resources: [], instructions: undefined } : fresh);
     if (this.retired || (catalog === this.catalog && digest(verdict) === digestOf(this.verdict))) return;
     this.verdict = verdict;
     this.changing(this.#context.sessions, () => {
