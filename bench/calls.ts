@@ -111,9 +111,10 @@ export async function methods({ rounds = 5 }) {
 export async function large({ rounds = 5 }) {
   await using stage = new Stage();
   const all = await gateways(stage, "2025");
+  const direct = { caller: await stdioCaller(stage.spawn([ECHO])) };
   for (const megabytes of [1, 10, 50]) {
-    // The peers take minutes over the largest size, or drop their server.
-    const entrants = megabytes > 10 ? { Clawspan: all.Clawspan } : all;
+    // Past 10 MiB, the SDK in the peers drops its server.
+    const entrants = { ...(megabytes > 10 ? { Clawspan: all.Clawspan } : all), "no gateway": direct };
     const arms = mapValues(
       entrants,
       ({ caller, tool: name = "echo" }) =>

@@ -1,5 +1,4 @@
 // The least that a server can do, in both eras: over stdio, or with a port as its argument, over Streamable HTTP.
-import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 
 const LINE = 'A line of ordinary text, with "quotes", a number such as 1234 and an accent: é.\n';
@@ -43,6 +42,7 @@ function answer(text) {
 }
 
 if (process.argv[2]) {
+  const { createServer } = await import("node:http");
   createServer((request, response) => {
     if (request.method !== "POST" || request.url !== "/mcp")
       return response.writeHead(request.url === "/mcp" ? 405 : 404).end();

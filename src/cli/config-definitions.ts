@@ -90,7 +90,7 @@ export const CONFIG_DEFINITIONS: Definition[] = [
       new Option("--name <name>", "the entry's name (default: openclaw, or clawspan with --hub or --url)"),
       new Option("--project", "write the client's file in the current folder").conflicts("file"),
       new Option("--file <file>", "write this file"),
-      force(),
+      new Option("--force", "replace another server of the same name, or drop settings of an earlier export"),
     ],
     run: printing(async ([client = ""], options) => (await import("./config/export.ts")).exportEntry(client, options)),
   },

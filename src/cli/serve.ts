@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { isLoopback } from "../addresses.ts";
 import { refuseOwnDescendant } from "../config/ancestry.ts";
 import type { Paths } from "../config/paths.ts";
@@ -75,6 +76,8 @@ export function serve(paths: Paths, options: ServeOptions, prepare?: (hub: Hub) 
   if (!options.auth && !isLoopback(options.host)) {
     throw new Fault("usage", `--no-auth is refused on ${options.host}: anyone who reaches it could call your servers.`);
   }
+  // Under load V8 would grow its young generation by some 100 MB and keep it, for no gain: a call's objects die at once.
+  setFlagsFromString("--semi-space-growth-factor=1");
   return withHub(paths, { info: toStderr, warn: toStderr }, async (hub, stop) => {
     await prepare?.(hub);
     const stopCommands = await acceptCommands(hub, options.stdio ? "stdio" : "http");
