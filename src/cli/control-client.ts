@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { type IncomingMessage, request } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import type { Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
@@ -59,6 +59,7 @@ function liveCards(paths: Paths): Card[] {
 }
 
 async function post({ origin, secret }: Card, path: string, body: object): Promise<IncomingMessage> {
+  const { request } = process.getBuiltinModule("node:http");
   const sent = request(origin + path, { method: "POST", agent: false, headers: { authorization: `Bearer ${secret}` } });
   const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
   return response;

@@ -3,42 +3,20 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
-import type { Caller } from "../hub/session.ts";
 import { valueAt } from "../json.ts";
 import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { listen } from "../serve/listen.ts";
 import { readJson } from "../serve/replies.ts";
 import { makePrivateFolder, newSecret } from "../store/secret-file.ts";
-import { runCommand } from "./commands.ts";
 import { ANSWER_PATH, type Card, type ControlEvent, cardPlace, type Invocation } from "./control-client.ts";
-import { type Report, reportOf, reportOfError } from "./report.ts";
+import { runForShell } from "./shell.ts";
 import type { Terminal } from "./terminal.ts";
 
 /** With several hubs on one config, commands go to the earliest kind. */
 const KINDS = ["gateway", "http", "stdio"] as const;
-const SHELL = "shell";
 
 /** By id, the way to settle each request that a shell has yet to answer. */
 type Unanswered = Map<string, (answer: { result?: unknown; error?: string }) => void>;
-
-export function runForShell(
-  hub: Hub,
-  { name, args, options, interactive, colour }: Invocation,
-  terminal: Terminal,
-  signal: AbortSignal,
-  fleeting: boolean,
-): Promise<Report> {
-  const caller: Caller = { session: hub.standingSession(SHELL), sender: SHELL, agent: SHELL, signal };
-  if (interactive) {
-    caller.can = { elicitation: { form: {}, url: {} } };
-    caller.ask = ({ server, params, signal }) => terminal.ask({ server, params }, signal);
-  }
-  const json = options.json === true;
-  return runCommand({ hub, caller, face: "shell", fleeting, terminal }, name, args, options).then(
-    (output) => reportOf(output, json, colour),
-    (error) => reportOfError(error, json),
-  );
-}
 
 /** The terminal of a shell in another process. `gone` fires when that shell has left. */
 function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unanswered, gone: AbortSignal): Terminal {

@@ -4,9 +4,9 @@ import { Fault } from "../errors.ts";
 import { Hub } from "../hub/hub.ts";
 import type { LogSink } from "../log.ts";
 import type { Invocation } from "./control-client.ts";
-import { runForShell } from "./control-server.ts";
 import { printable } from "./format.ts";
 import type { Report } from "./report.ts";
+import { runForShell } from "./shell.ts";
 import type { Terminal } from "./terminal.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

@@ -2,7 +2,6 @@ import { spawn } from "node:child_process";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import type { JsonObject } from "../json.ts";
 import { firstLine, printable } from "./format.ts";
 
@@ -82,7 +81,9 @@ export class OwnTerminal implements Terminal {
   async readLine(): Promise<string | undefined> {
     if (!this.#input) {
       // As a terminal, it takes a pasted line of any length.
-      const reader = createInterface({ input: process.stdin, output: process.stderr, terminal: canPrompt() });
+      const reader = process
+        .getBuiltinModule("node:readline")
+        .createInterface({ input: process.stdin, output: process.stderr, terminal: canPrompt() });
       reader.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
       this.#input = { lines: reader[Symbol.asyncIterator](), close: () => reader.close() };
     }

@@ -1,4 +1,3 @@
-import { validateHeaderName, validateHeaderValue } from "node:http";
 import { dirname, resolve } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { messageOf } from "../errors.ts";
@@ -152,6 +151,7 @@ function remoteTarget(options: ServerOptions, transport: RemoteTarget["transport
     if (value.includes("\u00a0"))
       return { path: ["headers", name], message: "holds a no-break space; retype the space" };
     try {
+      const { validateHeaderName, validateHeaderValue } = process.getBuiltinModule("node:http");
       validateHeaderName(name);
       validateHeaderValue(name, value);
     } catch {

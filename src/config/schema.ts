@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { FOREVER_MS } from "../time.ts";
 
+// Each schema runs a few times in a process, too few to repay compiling it.
+z.config({ jitless: true });
+
 export const text = z.string().trim().min(1);
 const scalar = z.union([z.string(), z.number(), z.boolean()], "expected a string").transform(String);
 const milliseconds = z

@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { withoutBrackets } from "../addresses.ts";
 import { messageOf } from "../errors.ts";
@@ -21,7 +20,7 @@ export async function catchRedirects(
   over: AbortSignal,
 ): Promise<number> {
   over.throwIfAborted();
-  const listener = createServer(async (request, response) => {
+  const listener = process.getBuiltinModule("node:http").createServer(async (request, response) => {
     const url = URL.parse(request.url ?? "", address.href);
     if (request.method !== "GET" || url?.pathname !== address.pathname)
       return void response.writeHead(404, HEADERS).end();
