@@ -30,6 +30,8 @@ export default defineConfig([
     ...forNode,
     entry: "src/openclaw/bridge.ts",
     outputOptions: { codeSplitting: false },
+    // The gateway reads all of it at each start. Names stay, for stack traces.
+    minify: { mangle: false },
     plugins: [builtins(), consolePage()],
   },
 ]);

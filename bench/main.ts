@@ -4,6 +4,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { large, methods, relay, remote, stdio } from "./calls.ts";
 import { commands, expose } from "./commands.ts";
+import { load } from "./load.ts";
 import { memory } from "./memory.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
@@ -18,6 +19,7 @@ const BENCHMARKS = {
   expose,
   catalog,
   idle,
+  load,
   "first-request": firstRequest,
   "first-request-hanging": firstRequestHanging,
   memory,

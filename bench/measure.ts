@@ -1,3 +1,5 @@
+import { cpus } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { table } from "../src/cli/format.ts";
 
 function median(sorted) {
@@ -7,7 +9,7 @@ function median(sorted) {
 
 /**
  * Takes one sample of each arm per round, each round starting one arm later, so that drift and order fall on all alike.
- * `arms` maps a name to a function that resolves to a number. Resolves to `{ median, min, max }` by name.
+ * `arms` maps a name to a function that resolves to a number, or to nothing to sit a round out. Resolves to `{ median, min, max }` by name.
  */
 export async function interleave(arms, { rounds, warmups = 0 }) {
   const samples = Object.entries(arms).map(([name, sample]) => ({ name, sample, values: [] }));
@@ -15,7 +17,7 @@ export async function interleave(arms, { rounds, warmups = 0 }) {
     for (const turn of samples.keys()) {
       const { sample, values } = samples[(round + turn) % samples.length];
       const value = await sample();
-      if (round >= warmups) values.push(value);
+      if (round >= warmups && value !== undefined) values.push(value);
     }
   }
   return Object.fromEntries(
@@ -39,4 +41,13 @@ export function report(title, unit, results, extra = {}) {
 /** A column for `report`: each arm's median as a multiple of one arm's. */
 export function against(results, name = "Clawspan") {
   return { [`× ${name}`]: ({ median }) => (median / results[name].median).toFixed(2) };
+}
+
+/** Waits, for some seconds at most, until the machine is idle, so that one sample's aftermath does not fall on the next. */
+export async function quiet() {
+  const busyMs = () => cpus().reduce((sum, { times }) => sum + times.user + times.sys, 0);
+  for (let tries = 0, before = -Infinity; tries < 20 && busyMs() - before > 40; tries++) {
+    before = busyMs();
+    await sleep(200);
+  }
 }

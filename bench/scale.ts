@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { get } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { httpServer, ROOT, until } from "../test/support/basics.ts";
+import { httpServer, until } from "../test/support/basics.ts";
 import { httpCaller, load } from "./callers.ts";
 import { interleave, report } from "./measure.ts";
 import { cpuMs, ECHO, milliseconds, rssMiB, Stage } from "./stage.ts";
@@ -25,9 +25,8 @@ function serveCorpus(servers) {
   });
 }
 
-export async function catalog({ rounds = 15, corpus = join(ROOT, "../shared/data/tool-search") }) {
-  if (!existsSync(corpus))
-    return console.log("Skipped: give --corpus FOLDER, in the form that scripts/corpus.ts takes.");
+export async function catalog({ rounds = 15, corpus }) {
+  if (!corpus) return console.log("Skipped: give --corpus FOLDER, in the form that scripts/corpus.ts takes.");
   const [servers, queries] = ["catalog", "queries"].map((name) =>
     JSON.parse(readFileSync(join(corpus, `${name}.json`), "utf8")),
   );

@@ -42,3 +42,8 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): unknown {
   return error instanceof Error && "code" in error ? error.code : undefined;
 }
+
+/** What a parser of JSON5 or TOML objects to, without the lines that it quotes, which may hold a secret. */
+export function syntaxProblem(error: unknown): string {
+  return messageOf(error).replace(/^JSON5: |\n.*/gs, "");
+}

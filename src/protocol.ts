@@ -1,6 +1,6 @@
 import type { JsonObject } from "./json.ts";
 
-// The words of MCP that both directions use. They stand here so that serving a stored list never loads the SDK.
+// The words of MCP that both directions use.
 
 export const MODERN_VERSION = "2026-07-28";
 /** Newest first. */

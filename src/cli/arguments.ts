@@ -1,5 +1,5 @@
 import JSON5 from "json5";
-import { Fault, messageOf } from "../errors.ts";
+import { Fault, syntaxProblem } from "../errors.ts";
 import { SchemaDocument, typeOf } from "../hub/fit/document.ts";
 import { isLongInteger, isObject, type JsonObject, parseJson, valueAt } from "../json.ts";
 
@@ -31,7 +31,7 @@ export function parseArguments(words: string[], inputSchema?: unknown, allText =
       try {
         return Object.entries((parseJson(word) as JsonObject | undefined) ?? parseLoosely(word));
       } catch (error) {
-        throw new Fault("usage", `The arguments are not valid JSON: ${messageOf(error).replace("JSON5: ", "")}.`);
+        throw new Fault("usage", `The arguments are not valid JSON: ${syntaxProblem(error)}.`);
       }
     }
     const [, key, text = ""] = /^([^=]+)=(.*)$/s.exec(word) ?? [];

@@ -8,7 +8,7 @@ export interface Common {
 
 /**
  * One shell command. Every definition loads on every run, so `run` imports its work only when it is called: a command
- * that goes through a running hub never loads the SDK.
+ * that goes through a running hub loads none of the hub.
  */
 export interface Definition {
   /** The name and the arguments, as in `tools [server]`. */

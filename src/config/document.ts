@@ -14,7 +14,7 @@ import { dirname } from "node:path";
 import { patch } from "@decimalturn/toml-patch";
 import JSON5 from "json5";
 import * as TOML from "smol-toml";
-import { Fault, messageOf } from "../errors.ts";
+import { Fault, messageOf, syntaxProblem } from "../errors.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { ConfigFiles } from "./files.ts";
 import { setInJson } from "./json-edit.ts";
@@ -107,7 +107,7 @@ export class Document {
     } catch (error) {
       // The rest of a TOML error quotes the lines around the fault, which may hold a secret.
       const place = error instanceof TOML.TomlError ? ` at ${error.line}:${error.column}` : "";
-      const [reason = ""] = messageOf(error).replace("JSON5: ", "").split("\n", 1);
+      const reason = syntaxProblem(error);
       throw new Fault("usage", `${this.file} does not parse: ${reason}${place} (line:column).`);
     }
     if (isObject(value)) return value;

@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import JSON5 from "json5";
-import { codeOf, Fault, messageOf } from "../errors.ts";
+import { codeOf, Fault, messageOf, syntaxProblem } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 
@@ -63,7 +63,7 @@ export class ConfigFiles {
     try {
       return JSON5.parse(text);
     } catch (error) {
-      throw new Fault("usage", `${file} does not parse: ${messageOf(error).replace("JSON5: ", "")} (line:column).`);
+      throw new Fault("usage", `${file} does not parse: ${syntaxProblem(error)} (line:column).`);
     }
   }
 

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import JSON5 from "json5";
 import * as TOML from "smol-toml";
-import { Fault, messageOf } from "../../errors.ts";
+import { Fault, messageOf, syntaxProblem } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../json.ts";
 import { expandHome } from "../paths.ts";
 import { type Arrival, splitCommand } from "./convert.ts";
@@ -50,7 +50,7 @@ function parseSnippet(text: string): JsonObject {
     const whole = /^(\s|\/\/.*|\/\*[\s\S]*?\*\/)*\{/.test(text);
     return JSON5.parse(whole ? text.replace(/,$/, "") : `{${text}\n}`);
   } catch (error) {
-    const [reason] = messageOf(error).replace("JSON5: ", "").split("\n", 1);
+    const reason = syntaxProblem(error);
     throw new Fault("usage", `The snippet does not parse: ${reason}.`);
   }
 }
