@@ -59,6 +59,8 @@ export class Gateway {
     OPENCLAW_CONFIG_PATH: this.configFile,
     NODE_OPTIONS: LOOPBACK_ONLY,
     NO_COLOR: "1",
+    // With file events, OpenClaw now and then stops seeing edits of a config that is replaced in quick succession.
+    CHOKIDAR_USEPOLLING: "1",
     NODE_COMPILE_CACHE: join(ROOT, "node_modules/.cache/openclaw"),
     // Given a cache folder, the launcher would otherwise start a second process.
     OPENCLAW_PACKAGED_COMPILE_CACHE_RESPAWNED: "1",
