@@ -64,8 +64,10 @@ export function mirror<T>(
   };
 }
 
+export type Keyed<T> = T & { key: string };
+
 /** Gives entries of a journal the keys that `mirror` needs. Those of one millisecond are told apart by their order. */
-export function keyed<T extends { at: number }>(entries: T[]): (T & { key: string })[] {
+export function keyed<T extends { at: number }>(entries: T[]): Keyed<T>[] {
   const seen = new Map<number, number>();
   return entries.map((entry) => {
     seen.set(entry.at, (seen.get(entry.at) ?? 0) + 1);

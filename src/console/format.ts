@@ -25,10 +25,6 @@ export function json(value: unknown): string {
   return JSON.stringify(value, null, 2).replace(/\p{Cf}/gu, escaped);
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : `${error}`;
-}
-
 /** What was called, without the prefix that its caller may have used. */
 export function unprefixed({ server, subject }: { server: string; subject: string }): string {
   return subject.startsWith(`${server}__`) ? subject.slice(server.length + 2) : subject;

@@ -1,7 +1,7 @@
 import type { CallEntry, State } from "../serve/site/contract.ts";
 import { read } from "./api.ts";
 import { latencyChart } from "./chart.ts";
-import { h, keyed, mirror } from "./dom.ts";
+import { h, type Keyed, keyed, mirror } from "./dom.ts";
 import { duration, moment, unprefixed } from "./format.ts";
 import { empty, facts, folded, pill, type Screen } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
@@ -47,7 +47,7 @@ export function historyScreen(server?: string): Screen {
     () => "",
     (shown) => (shown.length > 0 ? summary(shown) : none),
   );
-  const showRows = mirror<CallEntry & { key: string }>(body, ({ key }) => key, row);
+  const showRows = mirror<Keyed<CallEntry>>(body, ({ key }) => key, row);
   const filter = (): void => {
     const shown = calls.filter((call) => !picker.element.value || call.server === picker.element.value);
     showTop([shown]);

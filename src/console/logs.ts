@@ -1,22 +1,16 @@
-import type { State } from "../serve/site/contract.ts";
+import type { LogEntry, State } from "../serve/site/contract.ts";
 import { read } from "./api.ts";
-import { h, keyed, mirror } from "./dom.ts";
+import { h, type Keyed, keyed, mirror } from "./dom.ts";
 import { moment } from "./format.ts";
-import { empty, type Screen } from "./parts.ts";
+import { empty, type Screen, searchBox } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
 
-interface Line {
-  key: string;
-  at: number;
-  text: string;
-}
-
 export function logsScreen(server?: string): Screen {
-  let lines: Line[] = [];
+  let lines: Keyed<LogEntry>[] = [];
   const pane = h("div", { class: "card log", role: "log", "aria-label": "Log", tabindex: 0 });
   const none = empty("logs", "No lines", "What a server logs or writes to stderr appears here, without its secrets.");
-  const render = ({ at, text }: Line): HTMLElement => h("p", {}, h("time", {}, moment(at)), h("span", {}, text));
-  const show = mirror(pane, ({ key }) => key, render);
+  const render = ({ at, text }: LogEntry): HTMLElement => h("p", {}, h("time", {}, moment(at)), h("span", {}, text));
+  const show = mirror<Keyed<LogEntry>>(pane, ({ key }) => key, render);
   const filter = (): void => {
     const following = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 8;
     const hits = lines.filter(({ text }) => text.toLowerCase().includes(query.value.toLowerCase()));
@@ -25,12 +19,7 @@ export function logsScreen(server?: string): Screen {
     none.hidden = hits.length > 0;
     if (following) pane.scrollTop = pane.scrollHeight;
   };
-  const query = h("input", {
-    type: "search",
-    placeholder: "Filter lines",
-    "aria-label": "Filter lines",
-    oninput: filter,
-  });
+  const query = searchBox("Filter lines", filter);
   const picker = serverPicker(server, () => dispatchEvent(new Event("acted")));
   const update = async ({ servers }: State): Promise<void> => {
     picker.show(servers);

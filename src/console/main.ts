@@ -1,6 +1,6 @@
+import { messageOf } from "../errors.ts";
 import { inFrame, read, SignedOut, signIn } from "./api.ts";
 import { fill, h } from "./dom.ts";
-import { messageOf } from "./format.ts";
 import { gateScreen } from "./gate.ts";
 import { notice, type Screen, solo } from "./parts.ts";
 import { questionScreen } from "./question.ts";

@@ -1,7 +1,7 @@
+import { messageOf } from "../errors.ts";
 import type { State } from "../serve/site/contract.ts";
 import { inFrame } from "./api.ts";
 import { type Child, fill, h, svg } from "./dom.ts";
-import { messageOf } from "./format.ts";
 
 /** What the page shows at one time. It is told of the hub's state when it opens, and every few seconds after. */
 export interface Screen {
@@ -52,6 +52,10 @@ export function facts(className: string, values: Record<string, string | number>
 
 export function folded(summary: string, text: string, open = false): HTMLElement {
   return h("details", { open }, h("summary", {}, summary), h("pre", { tabindex: 0 }, text));
+}
+
+export function searchBox(label: string, oninput: () => void): HTMLInputElement {
+  return h("input", { type: "search", placeholder: label, "aria-label": label, oninput });
 }
 
 /** Where a button says what went wrong. */

@@ -1,9 +1,10 @@
 import type { Answer, Question, State } from "../serve/site/contract.ts";
 import { act } from "./api.ts";
 import { type Child, fill, h, mirror } from "./dom.ts";
-import { choicesOf, objectIn, schemaForm, textIn } from "./form.ts";
+import { schemaForm } from "./form.ts";
 import { json, moment, unprefixed } from "./format.ts";
 import { button, empty, enterPresses, folded, notice, outsideLink, problemLine, type Screen, solo } from "./parts.ts";
+import { choicesOf, objectIn, textIn } from "./schema.ts";
 
 /** A question with one field and this many choices is answered with one press. */
 const BUTTONS = 4;

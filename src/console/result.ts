@@ -1,7 +1,8 @@
+import type { Json } from "../serve/site/contract.ts";
 import { h } from "./dom.ts";
-import { objectIn, textIn } from "./form.ts";
 import { duration, json } from "./format.ts";
 import { folded, pill } from "./parts.ts";
+import { listIn, objectIn, textIn } from "./schema.ts";
 
 /** Characters of one text that are laid out. Megabytes would freeze the page, so the rest is offered as a file. */
 const SHOWN_CHARS = 100_000;
@@ -18,8 +19,8 @@ function block(given: unknown): HTMLElement {
   return h("pre", { tabindex: 0 }, shortened(textIn(text) ?? textIn(objectIn(resource).text) ?? json(given)));
 }
 
-export function resultView(result: Record<string, unknown>, ms: number): HTMLElement {
-  const blocks = Array.isArray(result.content) ? result.content.map(block) : [];
+export function resultView(result: Json, ms: number): HTMLElement {
+  const blocks = listIn(result.content).map(block);
   const whole = JSON.stringify(result, null, 2);
   const download = (): HTMLElement => {
     const href = URL.createObjectURL(new Blob([whole], { type: "application/json" }));

@@ -1,12 +1,13 @@
 import { CONSOLE_CALLER, type State, type ToolEntry } from "../serve/site/contract.ts";
 import { act, read } from "./api.ts";
 import { fill, h, mirror } from "./dom.ts";
-import { jsonForm, objectIn, schemaForm } from "./form.ts";
+import { jsonForm, schemaForm } from "./form.ts";
 import { json, plural } from "./format.ts";
-import { button, empty, enterPresses, folded, pill, problemLine, type Screen } from "./parts.ts";
+import { button, empty, enterPresses, folded, pill, problemLine, type Screen, searchBox } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
 import { questionList } from "./question.ts";
 import { resultView } from "./result.ts";
+import { objectIn } from "./schema.ts";
 
 /** How long a list of tools is shown when no count has changed. */
 const RELIST_MS = 30_000;
@@ -85,12 +86,7 @@ export function toolsScreen(server?: string): Screen {
     show(hits);
     fill(count, plural(hits.length, "tool"));
   };
-  const query = h("input", {
-    type: "search",
-    placeholder: "Search tools",
-    "aria-label": "Search tools",
-    oninput: filter,
-  });
+  const query = searchBox("Search tools", filter);
   const picker = serverPicker(server, filter, "All servers");
   const row = (tool: ToolEntry): HTMLElement => {
     const back = (): void => {

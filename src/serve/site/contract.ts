@@ -1,6 +1,7 @@
-// What the console's page and its HTTP API say to each other. The page imports nothing else of the server.
+// What the console's page and its HTTP API say to each other. The page is checked without Node's types, so this
+// imports none of the hub's. `api.ts` does not compile unless the hub's records fit these.
 
-type Json = Record<string, unknown>;
+export type Json = Record<string, unknown>;
 
 export interface ServerCard {
   name: string;
@@ -54,6 +55,11 @@ export interface CallEntry {
   result?: string;
 }
 
+export interface LogEntry {
+  at: number;
+  text: string;
+}
+
 export interface Answer {
   action: "accept" | "decline";
   content?: Json;
@@ -64,7 +70,7 @@ export interface Reads {
   state(): State;
   tools(): ToolEntry[];
   calls(): CallEntry[];
-  log(query: { server: string }): { at: number; text: string }[];
+  log(query: { server: string }): LogEntry[];
 }
 
 /** `POST api/<name>`, with what it takes as JSON. These are the owner's alone. */
