@@ -1,12 +1,13 @@
 import { buffer } from "node:stream/consumers";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { quote } from "shlex";
-import type { Arrival } from "../../config/clients/convert.ts";
+import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import { Fault, messageOf } from "../../errors.ts";
-import { isObject, type JsonObject } from "../../json.ts";
+import { membersOf } from "../../hub/fit/values.ts";
+import type { JsonObject } from "../../json.ts";
 import type { Output } from "../commands.ts";
 import type { Common } from "../definition.ts";
 import { plural } from "../format.ts";
@@ -41,7 +42,7 @@ function withOptions(arrival: Arrival, { env, header }: AddOptions): Arrival {
   const entry = { ...arrival.entry };
   if (entry.command ? header : env) throw new Fault("usage", "--env goes with a command, and --header with a URL.");
   const [option, more] = entry.command ? ["env", env] : ["headers", header];
-  if (more) entry[option] = { ...(isObject(entry[option]) && entry[option]), ...more };
+  if (more) entry[option] = { ...membersOf(entry[option]), ...more };
   return { ...arrival, entry };
 }
 

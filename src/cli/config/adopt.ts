@@ -1,7 +1,7 @@
 import { quote } from "shlex";
 import { Adoptions } from "../../config/adoptions.ts";
+import { isOurs } from "../../config/clients/gather.ts";
 import { fromHostEntry, tieToHost } from "../../config/clients/openclaw.ts";
-import { isOurs } from "../../config/clients/read.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
 import { OwnFile } from "../../config/own-file.ts";

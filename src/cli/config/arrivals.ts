@@ -1,4 +1,4 @@
-import type { Arrival } from "../../config/clients/convert.ts";
+import type { Arrival } from "../../config/clients/gather.ts";
 import { same } from "../../config/document.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";

@@ -4,6 +4,7 @@ import { HALVED, HostSection } from "../../config/host-file.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
+import { membersOf } from "../../hub/fit/values.ts";
 import { isObject, type JsonObject } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Output } from "../commands.ts";
@@ -23,9 +24,7 @@ function withoutEmptyLists(option: unknown): unknown {
 }
 
 function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonObject | undefined): JsonObject {
-  const now = RESTRICTIONS.map(
-    (option) => [option, facade?.[option] ?? (isObject(ours) ? ours[option] : undefined)] as const,
-  );
+  const now = RESTRICTIONS.map((option) => [option, facade?.[option] ?? membersOf(ours)[option]] as const);
   const differs = (option: string, value: unknown): boolean =>
     value !== undefined && !same(withoutEmptyLists(value), withoutEmptyLists(original[option]));
   return Object.fromEntries(now.filter(([option, value]) => differs(option, value)));

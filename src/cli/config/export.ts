@@ -1,16 +1,16 @@
-import { existsSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as TOML from "smol-toml";
 import { CLIENTS, requireClient } from "../../config/clients/clients.ts";
-import { isOurs } from "../../config/clients/read.ts";
-import { type Launch, SPELLINGS } from "../../config/clients/write.ts";
+import { isOurs } from "../../config/clients/gather.ts";
+import { SPELLINGS } from "../../config/clients/write.ts";
 import { Document, same } from "../../config/document.ts";
-import { expandHome, findPaths } from "../../config/paths.ts";
+import { expandHome } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
+import { membersOf } from "../../hub/fit/values.ts";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import type { Output } from "../commands.ts";
 import type { Common } from "../definition.ts";
-import { IS_PASSING_COPY, PACKAGE_ROOT } from "./package.ts";
+import { launch, PLACES } from "./launch.ts";
 
 export interface ExportOptions extends Common {
   print?: boolean;
@@ -23,29 +23,8 @@ export interface ExportOptions extends Common {
   force?: boolean;
 }
 
-/** These say where the state is. A client does not pass them on by itself. */
-const PLACES = ["OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "CLAWSPAN_HOME"];
 /** What an entry has for reaching its server. All else on it is the user's, such as a list of disabled tools. */
 const WAYS = ["type", "command", "args", "url", "headers", "bearer_token_env_var"];
-
-/** npm puts its own folders on PATH for one run only. On Windows, `clawspan` is a script that needs a shell. */
-function isOnPath(): boolean {
-  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.includes("node_modules"));
-  return process.platform !== "win32" && folders.some((folder) => existsSync(join(folder, "clawspan")));
-}
-
-function launch(options: ExportOptions, notes: string[]): Launch {
-  const config = options.config === undefined ? [] : ["--config", findPaths(options).config];
-  const args = [...(options.hub ? ["serve", "--stdio"] : ["expose"]), ...config];
-  const set = PLACES.filter((name) => process.env[name]?.trim());
-  const env = Object.fromEntries(set.map((name) => [name, resolve(expandHome(`${process.env[name]}`.trim()))]));
-  const rest = set.length > 0 ? { env } : {};
-  if (isOnPath()) return { command: "clawspan", args, ...rest };
-  if (!IS_PASSING_COPY)
-    return { command: process.execPath, args: [join(PACKAGE_ROOT, "bin/clawspan.js"), ...args], ...rest };
-  notes.push('The entry needs "clawspan" on PATH: install the package with npm install -g.');
-  return { command: "clawspan", args, ...rest };
-}
 
 function checkedUrl(text: string): string {
   const url = URL.parse(text);
@@ -57,9 +36,7 @@ function checkedUrl(text: string): string {
 }
 
 function ownHeaders({ headers }: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(isObject(headers) ? headers : {}).filter(([name]) => !/^authorization$/i.test(name)),
-  );
+  return Object.fromEntries(Object.entries(membersOf(headers)).filter(([name]) => !/^authorization$/i.test(name)));
 }
 
 /** The names, and not the values, of the options, variables and headers that shape what one of our entries does. */
@@ -71,13 +48,13 @@ function settingsOf(entry: JsonObject): Set<string> {
       .slice(program)
       .join(" ")
       .match(/(?<=\s)--?[a-z][\w-]*/g) ?? [];
-  const env = isObject(entry.env) ? entry.env : {};
+  const env = membersOf(entry.env);
   return new Set([...flags.filter((flag) => flag !== "--stdio"), ...Object.keys({ ...env, ...ownHeaders(entry) })]);
 }
 
 /** A client that is given a scoped token is not limited by it while another entry starts Clawspan itself. */
 function warnOfOthers(entries: unknown, name: string, file: string): string[] {
-  return Object.entries(isObject(entries) ? entries : {})
+  return Object.entries(membersOf(entries))
     .filter(
       ([other, entry]) =>
         other !== name &&
@@ -95,10 +72,10 @@ function warnOfOthers(entries: unknown, name: string, file: string): string[] {
 
 function keptOf(existing: JsonObject, entry: JsonObject): JsonObject {
   const { env, ...kept } = Object.fromEntries(Object.entries(existing).filter(([option]) => !WAYS.includes(option)));
-  const theirs = Object.entries(isObject(env) ? env : {}).filter(([name]) => !PLACES.includes(name));
+  const theirs = Object.entries(membersOf(env)).filter(([name]) => !PLACES.includes(name));
   if (isObject(entry.headers)) return { ...kept, ...entry, headers: { ...ownHeaders(existing), ...entry.headers } };
   if (entry.url || theirs.length === 0) return { ...kept, ...entry };
-  return { ...kept, ...entry, env: { ...Object.fromEntries(theirs), ...(isObject(entry.env) && entry.env) } };
+  return { ...kept, ...entry, env: { ...Object.fromEntries(theirs), ...membersOf(entry.env) } };
 }
 
 export function exportEntry(word: string, options: ExportOptions): Output {

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { CLIENT_IDS, findClient, requireClient } from "../../config/clients/clients.ts";
-import { type Haul, readClient, readFile } from "../../config/clients/read.ts";
+import { type FileHaul, readClient, readFile } from "../../config/clients/read.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { expandHome, findPaths } from "../../config/paths.ts";
 import { settingsSchema } from "../../config/schema.ts";
@@ -17,7 +17,7 @@ export interface ImportOptions extends Consent {
   force?: boolean;
 }
 
-function read(source: string, from?: string): Haul {
+function read(source: string, from?: string): FileHaul {
   const client = findClient(source);
   const found = statSync(expandHome(source), { throwIfNoEntry: false });
   if (client && !found?.isFile()) return readClient(client);

@@ -2,12 +2,13 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { join as commandLine } from "shlex";
-import type { Arrival } from "../../config/clients/convert.ts";
+import type { Arrival } from "../../config/clients/gather.ts";
 import { type Entry, readEntry, type Surroundings } from "../../config/entry.ts";
 import { ConfigFiles } from "../../config/files.ts";
 import { ConfigLoader } from "../../config/loader.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
-import { isObject, type JsonObject } from "../../json.ts";
+import { membersOf } from "../../hub/fit/values.ts";
+import type { JsonObject } from "../../json.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
 const anyValue = (): Surroundings => ({
@@ -40,7 +41,7 @@ export async function describe(name: string, entry: JsonObject): Promise<string>
   if (!config) return "";
   const hide = (text: unknown): string => config.secrets.redact(`${text}`);
   if (!command) return hide(`${url}`.replace(/(?<=\/\/)[^/]*@/, "").replace(/\?.*/, "?…"));
-  const variables = Object.keys(isObject(env) ? env : {}).map((variable) => `${variable}=…`);
+  const variables = Object.keys(membersOf(env)).map((variable) => `${variable}=…`);
   return [...variables, commandLine([`${command}`, ...[args].flat().map(hide)])].join(" ");
 }
 

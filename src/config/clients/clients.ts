@@ -45,6 +45,11 @@ function mcporter(): string[] {
   return chosen ? [chosen] : [home(".mcporter/mcporter"), xdg("mcporter/mcporter")].flatMap(eitherJson);
 }
 
+/** A client whose file has the same path in the home folder and in a project. */
+function oneFile(title: string, file: string): Client {
+  return { title, user: () => [home(file)], project: [file], path: new RegExp(`/${RegExp.escape(file)}$`) };
+}
+
 export const CLIENTS = {
   "claude-desktop": {
     title: "Claude Desktop",
@@ -58,12 +63,7 @@ export const CLIENTS = {
     project: [".mcp.json"],
     path: /\/(\.claude|\.mcp|managed-mcp)\.json$/,
   },
-  cursor: {
-    title: "Cursor",
-    user: () => [home(".cursor/mcp.json")],
-    project: [".cursor/mcp.json"],
-    path: /\/\.cursor\/mcp\.json$/,
-  },
+  cursor: oneFile("Cursor", ".cursor/mcp.json"),
   vscode: {
     title: "VS Code",
     user: () => [
@@ -80,18 +80,8 @@ export const CLIENTS = {
     project: [".codex/config.toml"],
     path: /\.toml$/i,
   },
-  kiro: {
-    title: "Kiro",
-    user: () => [home(".kiro/settings/mcp.json")],
-    project: [".kiro/settings/mcp.json"],
-    path: /\/\.kiro\/settings\/mcp\.json$/,
-  },
-  gemini: {
-    title: "Gemini CLI",
-    user: () => [home(".gemini/settings.json")],
-    project: [".gemini/settings.json"],
-    path: /\/\.gemini\/settings\.json$/,
-  },
+  kiro: oneFile("Kiro", ".kiro/settings/mcp.json"),
+  gemini: oneFile("Gemini CLI", ".gemini/settings.json"),
   windsurf: {
     title: "Windsurf",
     user: () => {

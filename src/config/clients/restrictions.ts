@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import { Document } from "../document.ts";
-import type { Conversion } from "./convert.ts";
+import type { Conversion } from "./conversion.ts";
 
 const listAt = (value: unknown, ...path: string[]): string[] => [valueAt(value, ...path) ?? []].flat().map(String);
 

@@ -4,8 +4,8 @@ import * as TOML from "smol-toml";
 import { Fault, messageOf, syntaxProblem } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../json.ts";
 import { expandHome } from "../paths.ts";
-import { type Arrival, splitCommand } from "./convert.ts";
-import { dialectByShape, gather, isEntry } from "./read.ts";
+import { splitCommand } from "./convert.ts";
+import { type Arrival, dialectByShape, gather, isEntry } from "./gather.ts";
 
 const URL_START = /^[a-z]+:\/\//i;
 const SNIPPET_START = /^(\{|\[mcp_servers|\/[/*]|#|["']?[\w@./-]+["']?\s*:\s*\{)/;
@@ -50,8 +50,7 @@ function parseSnippet(text: string): JsonObject {
     const whole = /^(\s|\/\/.*|\/\*[\s\S]*?\*\/)*\{/.test(text);
     return JSON5.parse(whole ? text.replace(/,$/, "") : `{${text}\n}`);
   } catch (error) {
-    const reason = syntaxProblem(error);
-    throw new Fault("usage", `The snippet does not parse: ${reason}.`);
+    throw new Fault("usage", `The snippet does not parse: ${syntaxProblem(error)}.`);
   }
 }
 

@@ -1,0 +1,29 @@
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import type { Launch } from "../../config/clients/write.ts";
+import { expandHome, findPaths, PACKAGE_ROOT } from "../../config/paths.ts";
+import type { Common } from "../definition.ts";
+import { IS_PASSING_COPY } from "./package.ts";
+
+/** These say where the state is. A client does not pass them on by itself. */
+export const PLACES = ["OPENCLAW_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH", "CLAWSPAN_HOME"];
+
+/** npm puts its own folders on PATH for one run only. On Windows, `clawspan` is a script that needs a shell. */
+function isOnPath(): boolean {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.includes("node_modules"));
+  return process.platform !== "win32" && folders.some((folder) => existsSync(join(folder, "clawspan")));
+}
+
+/** How a client starts this copy of Clawspan, on the same state. */
+export function launch(options: Common & { hub?: boolean }, notes: string[]): Launch {
+  const config = options.config === undefined ? [] : ["--config", findPaths(options).config];
+  const args = [...(options.hub ? ["serve", "--stdio"] : ["expose"]), ...config];
+  const set = PLACES.filter((name) => process.env[name]?.trim());
+  const env = Object.fromEntries(set.map((name) => [name, resolve(expandHome(`${process.env[name]}`.trim()))]));
+  const rest = set.length > 0 ? { env } : {};
+  if (isOnPath()) return { command: "clawspan", args, ...rest };
+  if (!IS_PASSING_COPY)
+    return { command: process.execPath, args: [join(PACKAGE_ROOT, "bin/clawspan.js"), ...args], ...rest };
+  notes.push('The entry needs "clawspan" on PATH: install the package with npm install -g.');
+  return { command: "clawspan", args, ...rest };
+}

@@ -1,0 +1,147 @@
+import { isObject, valueAt } from "../../json.ts";
+import { SERVER_ALIASES, serverSchema } from "../schema.ts";
+import type { Conversion } from "./conversion.ts";
+import { reference } from "./dialects.ts";
+
+type Rule = (value: unknown, to: Conversion, option: string) => void;
+
+const members = (value: unknown): [string, unknown][] => Object.entries(isObject(value) ? value : {});
+const words = (value: unknown): unknown => (typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value);
+const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
+
+const as =
+  (ours: string, factor?: number): Rule =>
+  (value, to) => {
+    to.entry[ours] = factor && typeof value === "number" ? Math.round(value * factor) : value;
+  };
+const inAuth =
+  (ours: string, convert = (value: unknown): unknown => value): Rule =>
+  (value, to) =>
+    to.put("auth", ours, convert(value));
+const each =
+  (ours: string): Rule =>
+  (value, to, option) => {
+    if (!isObject(value)) return as(ours)(value, to, option);
+    for (const [key, item] of members(value)) to.put(ours, key, item ?? undefined);
+  };
+const ignore: Rule = () => {};
+const redirectUrl: Rule = (value, to) => to.put("oauth", "redirectUrl", value);
+
+/** The members of `auth` and `oauth` that are spelled otherwise elsewhere. */
+const SIGN_IN: [string, Rule][] = [
+  ["clientid", inAuth("clientId")],
+  ["clientsecret", inAuth("clientSecret")],
+  ["scopes scope", inAuth("scopes", words)],
+  ["redirecturi redirecturl", redirectUrl],
+  ["identity clientmetadataurl", (value, to, option) => to.put("oauth", option, value)],
+  ["authorizationserverurl grant privatekey resource", (value, to, option) => to.put("auth", option, value)],
+  ["enabled", ignore],
+];
+
+function findRule(rules: [string, Rule][], option: string): Rule | undefined {
+  const simple = option.toLowerCase().replaceAll("_", "");
+  return rules.find(([spellings]) => spellings.split(" ").includes(simple))?.[1];
+}
+
+const signIn: Rule = (value, to, option) => {
+  if (value === "oauth") to.entry.auth ??= {};
+  else if (typeof value === "string") to.drop(option);
+  if (valueAt(value, "enabled") === false) return;
+  for (const [key, item] of members(value)) {
+    const rule = findRule(SIGN_IN, key);
+    if (rule) rule(item, to, key);
+    else to.drop(`${option}.${key}`);
+  }
+};
+
+const transport: Rule = (value, to) => {
+  const kind = `${value}`.toLowerCase().replace(/[_-]/g, "");
+  // All other kinds are detected, which also serves where the file names the wrong one.
+  if (kind === "sse") to.entry.transport = "sse";
+};
+
+const command: Rule = (value, to) => {
+  const [program, ...args] = Array.isArray(value) ? value : [value];
+  to.entry.command = program;
+  if (args.length > 0) to.entry.args = [...args, to.entry.args ?? []].flat();
+};
+
+const timeout: Rule = (value, to, option) => {
+  if (to.dialect === "opencode") to.entry.connectTimeoutMs = value;
+  else if (Number(value) >= 1000) to.entry.requestTimeoutMs = value;
+  else to.drop(option, `${value} may be seconds or milliseconds; set "requestTimeoutMs"`);
+};
+
+const approvalMode = (mode: unknown, to: Conversion, option: string, tools = "*"): void => {
+  if (mode === "approve" || mode === "auto") to.drop(option, 'see "approval"');
+  else to.ask(tools);
+};
+
+const tools: Rule = (value, to, option) => {
+  if (Array.isArray(value)) return value.includes("*") ? undefined : to.include(value);
+  for (const [tool, settings] of members(value)) {
+    for (const [key, item] of members(settings)) {
+      if (key === "approval_mode") approvalMode(item, to, `${option}.${tool}.${key}`, tool);
+      else if (key !== "enabled") to.drop(`${option}.${tool}.${key}`);
+      else if (!item) to.exclude(tool);
+    }
+  }
+};
+
+const forwarded: Rule = (value, to) => {
+  for (const item of [value].flat()) {
+    const name = `${valueAt(item, "name") ?? item}`;
+    // Codex passes a variable on only if it is set.
+    if (valueAt(to.entry, "env", name) === undefined) to.put("env", name, reference(name, to.notes, ""));
+  }
+};
+
+/** Every client's options, in lower case and with no underscores. No two clients use one word in two ways but `timeout`. */
+const RULES: [string, Rule][] = [
+  ["command", command],
+  ["args", (value, to) => Object.assign(to.entry, { args: [to.entry.args ?? [], value].flat() })],
+  ["url httpurl serverurl baseurl", as("url")],
+  ["type transport transporttype", transport],
+  ["env environment", each("env")],
+  ["envvars", forwarded],
+  ["envfile", (value, to, option) => to.drop(option, `list the variables of ${value} under "env"`)],
+  ["headers httpheaders", each("headers")],
+  [
+    "envhttpheaders",
+    (value, to) => {
+      for (const [header, name] of members(value)) to.put("headers", header, to.variable(name));
+    },
+  ],
+  ["bearertoken", as("apiKey")],
+  ["bearertokenenv bearertokenenvvar", (value, to) => Object.assign(to.entry, { apiKey: to.variable(value) })],
+  ["auth oauth", signIn],
+  ["oauthclientid", inAuth("clientId")],
+  ["oauthclientsecret", inAuth("clientSecret")],
+  ["oauthclientsecretenv", (value, to) => to.put("auth", "clientSecret", to.variable(value))],
+  ["oauthscope scopes", inAuth("scopes", words)],
+  ["oauthresource", inAuth("resource")],
+  ["oauthredirecturl", redirectUrl],
+  ["timeout", timeout],
+  ["startuptimeoutsec", as("connectTimeoutMs", 1000)],
+  ["startuptimeoutms", as("connectTimeoutMs")],
+  ["tooltimeoutsec", as("requestTimeoutMs", 1000)],
+  ["enabled", (value, to) => value === true || Object.assign(to.entry, { enabled: false })],
+  ["disabled", (value, to) => value === false || Object.assign(to.entry, { enabled: false })],
+  ["enabledtools allowedtools includetools", (value, to) => to.include(value)],
+  ["disabledtools blockedtools excludetools", (value, to) => to.exclude(value)],
+  ["toolfilter", each("toolFilter")],
+  ["tools", tools],
+  ["defaulttoolsapprovalmode", (value, to, option) => approvalMode(value, to, option)],
+  [
+    "trust autoapprove alwaysallow",
+    (value, to, option) => isSet(value) && to.drop(option, 'here no call is asked about unless "approval" says so'),
+  ],
+  ["sandbox sandboxenabled", (value, to) => isSet(value) && to.turnOff("its sandbox is not carried")],
+  ["description name gallery version", ignore],
+];
+
+/** How an option of another client's entry is carried over. Undefined if it is not. */
+export function ruleFor(option: string): Rule | undefined {
+  const ours = SERVER_ALIASES.get(option) ?? option;
+  return findRule(RULES, option) ?? (Object.hasOwn(serverSchema.shape, ours) ? as(ours) : undefined);
+}
