@@ -1,6 +1,6 @@
 import { isLongInteger, isObject, type JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
-import { mapChildren, TYPES, typesOf } from "./schema.ts";
+import { mapChildren, TYPES, typesOf, valuesOf } from "./schema.ts";
 import { listOf, membersOf, own } from "./values.ts";
 
 export function typeOf(value: unknown): string {
@@ -81,10 +81,10 @@ export class SchemaDocument {
     this.#admitted.set(schema, known);
     if (type === "null" && schema.nullable === true) return true;
     const admits = (part: unknown): boolean => this.admits(part, type, depth + 1);
-    const values = "const" in schema ? [schema.const] : schema.enum;
+    const values = valuesOf(schema);
     known[type] =
       namesType(schema, type) &&
-      (!Array.isArray(values) || values.some((value) => typeOf(value) === type)) &&
+      (!values || values.some((value) => typeOf(value) === type)) &&
       !(isObject(schema.not) && Object.keys(schema.not).length === 0) &&
       [this.resolve(schema.$ref), ...listOf(schema.allOf)].every(admits) &&
       [schema.anyOf, schema.oneOf].every((union) => !Array.isArray(union) || union.some(admits));

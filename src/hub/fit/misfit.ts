@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
-import { typesOf } from "./schema.ts";
+import { typesOf, valuesOf } from "./schema.ts";
 import { clip, listOf, own } from "./values.ts";
 
 function outside(size: number, least: unknown, most: unknown): boolean {
@@ -31,10 +31,10 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
     const types = typesOf(schema);
     const fraction = typeof value === "number" && !Number.isInteger(value);
     if (fraction && types.includes("integer") && !types.includes("number")) return " is not an integer";
-    const values = "const" in schema ? [schema.const] : schema.enum;
-    steps -= listOf(values).length;
+    const values = valuesOf(schema);
+    steps -= values?.length ?? 0;
     const simple = value === null || typeof value !== "object";
-    if (simple && Array.isArray(values) && !values.includes(value)) return " is not one of the allowed values";
+    if (simple && values && !values.includes(value)) return " is not one of the allowed values";
     return outOfBounds(value, schema) ? " is out of bounds" : undefined;
   };
 

@@ -24,11 +24,14 @@ export interface RepairedTool {
 const PLAIN_POINTER = /^#\/[^%]*$/;
 
 const declares2020 = ({ $schema }: JsonObject): boolean => typeof $schema === "string" && $schema.includes("/2020-12/");
-const declaresOlder = (schema: JsonObject): boolean => "$schema" in schema && !declares2020(schema);
 
 /** No `$schema` means 2020-12 in MCP, and upsets no client that knows only draft-07. */
 function withDialect(schema: JsonObject, original: JsonObject): JsonObject {
   return declares2020(original) ? { $schema: original.$schema, ...schema } : schema;
+}
+
+function withoutOlderDialect(root: JsonObject): JsonObject {
+  return "$schema" in root && !declares2020(root) ? without(root, "$schema") : root;
 }
 
 /** Gives up the parts of a schema that nest too deeply for us, a client or a provider to walk. */
@@ -72,9 +75,7 @@ function repairInput(document: SchemaDocument, audience: Audience, aliases: Map<
   const sound = !repaired && object === schema && root.type === "object";
   if (sound && audience === "host" && references.values().every((each) => PLAIN_POINTER.test(each))) return root;
   const selfContained = promised || (references.size === 0 && !root.$defs && !root.definitions);
-  if (sound && audience === "any" && selfContained && root.properties) {
-    return declaresOlder(root) ? without(root, "$schema") : root;
-  }
+  if (sound && audience === "any" && selfContained && root.properties) return withoutOlderDialect(root);
   return withDialect({ ...object, type: "object", properties: object.properties ?? {} }, root);
 }
 
@@ -87,8 +88,7 @@ function repairOutput(root: unknown): unknown {
   const document = new SchemaDocument(root);
   const oldTuples = document.all.some((schema) => Array.isArray(schema.items));
   const { schema, repaired } = Rewrite.of(document, { exact: [], loose: oldTuples ? [openTuple] : [] });
-  if (repaired) return withDialect(schema, root);
-  return declaresOlder(root) ? without(root, "$schema") : root;
+  return repaired ? withDialect(schema, root) : withoutOlderDialect(root);
 }
 
 /** What a repair added to the root's description. Many clients show a model only the properties of a schema. */

@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { namesType } from "./document.ts";
-import { ANNOTATIONS, both, withNote } from "./schema.ts";
+import { ANNOTATIONS, both, valuesOf, withNote } from "./schema.ts";
 import { clip, listOf, membersOf, quote, without } from "./values.ts";
 
 interface Merged {
@@ -23,7 +23,7 @@ function either(schemas: JsonObject[]): JsonObject {
   const distinct = [...Map.groupBy(schemas, keyOf).values()].map(([first]) => first as JsonObject);
   const [first = {}] = distinct;
   if (distinct.length === 1) return first;
-  const values = distinct.map((schema) => ("const" in schema ? [schema.const] : listOf(schema.enum)));
+  const values = distinct.map((schema) => valuesOf(schema) ?? []);
   const strings = values.every((list) => list.length > 0 && list.every((value) => typeof value === "string"));
   return strings ? { type: "string", enum: [...new Set(values.flat())] } : { anyOf: distinct };
 }
