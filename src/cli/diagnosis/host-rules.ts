@@ -1,8 +1,8 @@
 import { isDenied } from "../../hub/policy.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
+import type { Layer, Reason } from "./answer.ts";
 import type { HostVerdict, Question } from "./host-verdict.ts";
 import { lineOf } from "./line.ts";
-import type { Layer, Reason } from "./reason.ts";
 
 // OpenClaw says whether a session has a tool, but not which setting took it away. This finds the lines of its config
 // that speak of the tool. Only the sandbox is decided here, because OpenClaw's verdict leaves it out.

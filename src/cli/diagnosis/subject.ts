@@ -8,6 +8,7 @@ import { exposedNames, hostNames, hostPrefix, SEPARATOR, safePrefix } from "../.
 import { passesFilter } from "../../hub/policy.ts";
 import type { Server } from "../../hub/server.ts";
 import { didYouMean } from "../../suggest.ts";
+import { keyOf } from "./wiring.ts";
 
 /** Whose tool a name is: one of our servers, an entry that OpenClaw runs itself, or with neither, OpenClaw's own. */
 export interface Owner {
@@ -37,7 +38,6 @@ export function findTool({ catalog, rules }: Server, name: string): { tool?: Too
 }
 
 export async function findOwner(hub: Hub, host: HostSection | undefined, name: string): Promise<Owner> {
-  const keyOf = (entry: Entry): string => hub.prefixes.get(entry.name) ?? entry.name;
   if (!name.includes(SEPARATOR)) {
     await hub.discover(hub.servers);
     const owners = hub.servers.filter((server) => findTool(server, name).tool);
@@ -46,12 +46,12 @@ export async function findOwner(hub: Hub, host: HostSection | undefined, name: s
       throw new Fault("usage", `Several servers have a tool "${name}". Ask about one of: ${names}.`);
     }
     const ours = hub.config.entries.find((entry) => entry.name === owners[0]?.name);
-    if (ours || host) return { ours, key: ours && keyOf(ours) };
+    if (ours || host) return { ours, key: ours && keyOf(hub, ours.name) };
     throw new Fault("not-found", `No server that has listed its tools has "${name}". Write it as server__${name}.`);
   }
-  const ours = hub.config.entries.find((entry) => begins(name, keyOf(entry)));
+  const ours = hub.config.entries.find((entry) => begins(name, keyOf(hub, entry.name)));
   const theirs = (host?.servers ?? []).filter(([, { url }]) => !isFacadeUrl(url)).map(([key]) => key);
-  const key = ours ? keyOf(ours) : theirs.find((each) => begins(name, each));
+  const key = ours ? keyOf(hub, ours.name) : theirs.find((each) => begins(name, each));
   if (key !== undefined) return { ours, key };
   const [head = ""] = name.split(SEPARATOR, 1);
   throw new Fault(

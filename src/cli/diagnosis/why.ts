@@ -9,36 +9,13 @@ import { approvalOf, isDenied, matches, passesFilter } from "../../hub/policy.ts
 import { type JsonObject, valueAt } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Command, Output } from "../commands.ts";
-import { styled } from "../format.ts";
+import { type Answer, hidden, output, type Reason } from "./answer.ts";
 import { HostRules } from "./host-rules.ts";
 import { askHost, type HostVerdict, type Question } from "./host-verdict.ts";
 import { lineOf } from "./line.ts";
-import type { Reason } from "./reason.ts";
 import { findOwner, findTool } from "./subject.ts";
 import { tryServer } from "./trial.ts";
 import { findBreaks, hostOf } from "./wiring.ts";
-
-interface Answer {
-  /** The name that agents know it by. */
-  tool: string;
-  /** Null where this is not confirmed, and nothing speaks against the tool. */
-  visible: boolean | null;
-  /** False if this rests on OpenClaw's config, for want of its verdict. */
-  confirmed: boolean;
-  agent?: string;
-  session?: string;
-  /** In the order in which they stand between the server and the agent. A tool that is listed may still fail. */
-  reasons: Reason[];
-  notes: string[];
-}
-
-const hidden = (tool: string, ...reasons: Reason[]): Answer => ({
-  tool,
-  visible: false,
-  confirmed: true,
-  reasons,
-  notes: [],
-});
 
 function filtered(filter: ServerConfig["toolFilter"], name: string, place: Place): Reason[] {
   if (passesFilter(filter, name)) return [];
@@ -84,11 +61,12 @@ async function askHub(hub: Hub, entry: Entry, name: string): Promise<[Answer, To
 
 /** What keeps one of our servers from reaching OpenClaw at all. */
 async function unwired(hub: Hub, host: HostSection, key: string): Promise<Reason[]> {
+  const file = `${hub.loader.paths.hostConfig}`;
   if (!host.pluginIsOn) {
-    const place = lineOf({ file: `${hub.loader.paths.hostConfig}`, path: ["plugins", "entries", "clawspan"] });
+    const place = lineOf({ file, path: ["plugins", "entries", "clawspan"] });
     return [{ layer: "plugin", problem: 'The plugin is not on in OpenClaw. Run "clawspan setup".', place }];
   }
-  const place = lineOf({ file: `${hub.loader.paths.hostConfig}`, path: ["mcp", "servers", key] });
+  const place = lineOf({ file, path: ["mcp", "servers", key] });
   return (await findBreaks(hub, host))
     .filter(({ entry }) => entry === key)
     .map(({ kind, problem }) => ({ layer: kind === "disabled" ? kind : "facade", problem, place }));
@@ -137,29 +115,6 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: Question, real
     reasons.push({ layer: "policy", problem });
   }
   return { ...answer, visible, reasons };
-}
-
-function headline({ tool, visible, confirmed, agent, session, reasons }: Answer, ofAgents: boolean): string {
-  const who = agent ? `Agent ${agent}${session ? `, in ${session},` : ""}` : ofAgents ? "Agents" : "MCP clients";
-  if (reasons.some(({ layer }) => layer === "gateway")) return `✗ OpenClaw could not be asked about ${tool}.`;
-  if (visible === null) return `? ${who} should see ${tool}${reasons.length > 0 ? ", but its calls fail" : ""}.`;
-  if (!visible) return `✗ ${who} ${confirmed ? "cannot" : "should not"} see ${tool}.`;
-  return reasons.length > 0 ? `✗ ${who} can see ${tool}, but its calls fail.` : `✓ ${who} can see ${tool}.`;
-}
-
-function output(answer: Answer, ofAgents = true): Output {
-  const { visible, reasons, notes } = answer;
-  const lines = reasons.flatMap(({ layer, problem, place }) => [
-    ...`${layer}: ${problem}`.split("\n"),
-    ...(place ? [`  ${place}`] : []),
-  ]);
-  const failed = visible === false || reasons.length > 0;
-  return {
-    data: { ...answer, layer: reasons[0]?.layer },
-    text: [headline(answer, ofAgents), ...[...lines, ...notes].map((line) => `    ${line}`)].join("\n"),
-    failed,
-    paint: (line, index) => (index === 0 && visible !== null ? styled(failed ? "red" : "green", line) : line),
-  };
 }
 
 /** With `--config` there is no OpenClaw to ask, and the hub applies that file's `tools.deny` itself. */
