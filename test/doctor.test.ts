@@ -19,8 +19,8 @@ async function selfSigned(home) {
 }
 
 /** Answers every request with an HTTP error. */
-const refusing = async (home, status, body) =>
-  (await remote(home, { intercept: (_, response) => response.writeHead(status).end(body) })).url;
+const refusing = async (home, status, body, headers) =>
+  (await remote(home, { intercept: (_, response) => response.writeHead(status, headers).end(body) })).url;
 
 const noList = ({ message }, response) =>
   message?.method === "tools/list" && response.writeHead(500).end("index is down");
@@ -28,16 +28,27 @@ const noList = ({ message }, response) =>
 describe.concurrent("doctor", () => {
   test("it stops each server at the first step that fails, with the fix", async ({ home }) => {
     const working = await remote(home);
+    const closed = `http://127.0.0.1:${await freePort()}`;
+    const auth = { clientId: "id", clientSecret: "s3cret-value", authorizationServerUrl: closed };
     const cases = {
       typo: [{ command: "x", sharing: "all" }, "config", "servers.typo.sharing"],
       unset: [{ url: working.url, apiKey: "${NOT_SET}" }, "variables", `add NOT_SET=… to ${home.dotenv}`],
       absent: [{ command: "no-such-program" }, "command", "Install it or give its full path"],
       exits: [{ command: "sh", args: ["-c", "echo no database >&2; exit 3"] }, "transport", "no database"],
       unknown: [{ url: "https://clawspan.invalid/mcp" }, "DNS", "Check the host name"],
-      closed: [{ url: `http://127.0.0.1:${await freePort()}/mcp` }, "connection", "Start the server"],
+      closed: [{ url: `${closed}/mcp` }, "connection", "Start the server"],
       untrusted: [{ url: await selfSigned(home) }, "TLS", '"caCert"'],
       plain: [{ url: working.url.replace("http:", "https:") }, "TLS", "try http://"],
       page: [{ url: await refusing(home, 404, "no certificate here") }, "transport", "ends in /mcp"],
+      proxied: [{ url: await refusing(home, 504, "it did not answer within 30 s") }, "transport", "HTTP 504"],
+      moved: [{ url: await refusing(home, 307, "", { location: `${closed}/tls` }) }, "transport", "another origin"],
+      mute: [
+        { url: (await remote(home, { intercept: () => true })).url, connectTimeoutMs: 500 },
+        "connection",
+        "Raise",
+      ],
+      unread: [{ url: closed.replace("http:", "https:"), caCert: home.file("absent.pem") }, "TLS", "cannot be read"],
+      outage: [{ url: await refusing(home, 401), auth }, "sign-in", "its sign-in service"],
       locked: [{ url: await refusing(home, 401) }, "sign-in", "clawspan auth locked"],
       keyed: [
         { url: await refusing(home, 401, "bad key s3cret-value"), apiKey: "s3cret-value" },

@@ -1,12 +1,13 @@
 import type { RemoteTarget, SignInOptions } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
-import { codeOf, Fault, messageOf } from "../errors.ts";
+import { codeOf, Fault } from "../errors.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Store } from "../store/store.ts";
 import type { Slot, Vault } from "../store/vault.ts";
 import { type Credential, credentialOf } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
+import { RenewalFault, reasonOf, signInFault } from "./faults.ts";
 import type { Party } from "./provider.ts";
 import { Reach } from "./reach.ts";
 
@@ -19,19 +20,6 @@ const FINAL_ERRORS = new Set([
   "access_denied",
 ]);
 const CHALLENGES_KEPT = 8;
-
-/** For an answer that it cannot parse, the SDK's message is its validator's report. */
-function reasonOf(error: unknown): string {
-  const unparsed = /^(?:(HTTP \d+): )?Invalid OAuth error response/.exec(messageOf(error));
-  if (unparsed || error instanceof SyntaxError || (error instanceof Error && error.name === "ZodError")) {
-    return unparsed?.[1] ?? "its answer is not in OAuth's form";
-  }
-  return [...new Set([codeOf(error), messageOf(error)])].filter(Boolean).join(": ");
-}
-
-function signInFault(error: unknown): Fault {
-  return error instanceof Fault ? error : new Fault("rejected", `its sign-in service refused: ${reasonOf(error)}.`);
-}
 
 /**
  * One identity's standing with one server: its stored token, kept fresh. It never asks a person for anything. The OAuth
@@ -182,7 +170,7 @@ export class Account implements Party {
       .exclusively(this.#slot, renew)
       .catch((error) => {
         const { kind, message } = this.failed(error);
-        throw new Fault(kind === "rejected" ? "unreachable" : kind, message);
+        throw new RenewalFault(kind === "rejected" ? "unreachable" : kind, message);
       })
       .finally(() => {
         this.#renewing = undefined;

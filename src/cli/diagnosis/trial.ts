@@ -1,3 +1,4 @@
+import { RenewalFault } from "../../auth/faults.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import { EVERYONE } from "../../hub/connection.ts";
 import type { Hub } from "../../hub/hub.ts";
@@ -28,33 +29,43 @@ export function stepsOf({ config: { target } }: Server): Step[] {
   return ["config", "variables", "DNS", "connection", ...tls, "sign-in", "transport", "listing", "schemas"];
 }
 
+const CERTIFICATES =
+  'For a private CA, set "caCert". A server that wants a client certificate needs "clientCert" and "clientKey".';
+
+/** Matches a socket's failure by the start of the system's reason. */
+function socket(reason: string): RegExp {
+  return new RegExp(`^(\\S+ cannot be reached|the connection to \\S+ broke): (${reason})`);
+}
+
 /**
- * The step at which a connection failed, by the words of its error, and what to do if the error does not say. Probes
- * of our own would miss what the real connection does, such as going through a proxy.
+ * The step at which a remote connection failed, and what to do if the error does not say. Each sign starts at our own
+ * words, since an address or a server's answer may hold any. Probes of our own would miss what the real connection
+ * does, such as going through a proxy.
  */
-const SIGNS: [Step, RegExp, string][] = [
-  ["DNS", /ENOTFOUND|EAI_AGAIN|EAI_FAIL/, 'Check the host name in its "url", and this machine\'s DNS.'],
-  ["TLS", /wrong version number|packet length too long/, 'That port does not speak TLS; try http:// in its "url".'],
+const SIGNS: [Step, RegExp, string?][] = [
+  ["DNS", socket("getaddrinfo "), 'Check the host name in its "url", and this machine\'s DNS.'],
+  ["connection", /^it did not answer within/],
+  ["connection", /^\S+ cannot be reached: connect /i, 'Start the server, or correct the host and port in its "url".'],
   [
     "TLS",
-    /certificate|\bSSL|\bTLS\b|clientCert|clientKey|caCert/i,
-    'For a private CA, set "caCert". A server that wants a client certificate needs "clientCert" and "clientKey".',
+    socket(".*(wrong version number|packet length too long)"),
+    'That port does not speak TLS; try http:// in its "url".',
   ],
-  ["connection", /cannot be reached/, 'Start the server, or correct the host and port in its "url".'],
+  ["TLS", socket(".*(certificate|SSL|TLS)"), CERTIFICATES],
+  // Past DNS and the port, only TLS fails before a request is sent.
+  ["TLS", /^(\S+ cannot be reached|its (clientCert|clientKey|caCert) cannot be read)/, CERTIFICATES],
 ];
 
 function failureOf(server: Server, error: unknown, connected: boolean): Failure {
   const problem = server.blame(error).message.replace(`Server "${server.name}": `, "");
-  if (error instanceof Fault && error.kind === "unauthorized") return { step: "sign-in", problem };
+  const overToken = error instanceof RenewalFault || (error instanceof Fault && error.kind === "unauthorized");
+  if (overToken) return { step: "sign-in", problem };
   if (connected) return { step: "listing", problem };
   const message = messageOf(error);
   if (server.config.target.transport === "stdio") {
     return { step: /^it (could not|cannot) start/.test(message) ? "command" : "transport", problem };
   }
-  // What a server answered may hold any words.
-  const signs = /\bHTTP \d{3}|handshake:/.test(message) ? [] : SIGNS;
-  const [step = "transport", , fix] = signs.find(([, sign]) => sign.test(message)) ?? [];
-  if (/did not answer within/.test(message)) return { step: "connection", problem };
+  const [step = "transport", , fix] = SIGNS.find(([, sign]) => sign.test(message)) ?? [];
   return { step, problem: fix ? `${problem} ${fix}` : problem };
 }
 
