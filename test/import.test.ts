@@ -299,3 +299,13 @@ test("the tools that Gemini CLI excludes for all servers stay hidden", async ({ 
   await home.run("import", save(home.file("settings.json"), settings), "--yes");
   expect(parsed(home.config).servers.db.toolFilter).toEqual({ exclude: ["drop", "wipe"] });
 });
+
+test.for([
+  ["ask", { approval: { "*": "ask" } }],
+  ["deny", { toolFilter: { exclude: ["*"] } }],
+  [{ db_drop: { "*": "deny" } }, { toolFilter: { exclude: ["drop"] } }],
+])("opencode's permission %j still holds", async ([permission, options], { home }) => {
+  const file = save(home.file("opencode.json"), { permission, mcp: { db: { type: "local", command: ["db"] } } });
+  await home.run("import", file, "--yes");
+  expect(parsed(home.config).servers.db).toEqual({ command: "db", ...options });
+});

@@ -16,6 +16,12 @@ function toolsOf(rule: string, head: string): string[] {
   return [`*${end}`, ...(end.startsWith("_") ? [end.slice(1)] : [])];
 }
 
+/** opencode's verdict for each rule. One word stands for every tool, and a rule may give its verdict by input. */
+function verdictsIn(rules: unknown): [string, unknown][] {
+  if (!isObject(rules)) return [["*", rules]];
+  return Object.entries(rules).map(([rule, verdict]) => [rule, valueAt(verdict, "*") ?? verdict]);
+}
+
 /** Claude Code keeps its rules apart from its servers. */
 export function claudeSettings(folder: string): JsonObject[] {
   const user = process.env.CLAUDE_CONFIG_DIR?.trim() || join(homedir(), ".claude");
@@ -49,7 +55,7 @@ export function restrict(name: string, to: Conversion, settings: unknown[]): voi
   if (to.dialect !== "opencode") return;
   const opencodeRules = (holder: unknown, ...verdicts: unknown[]): string[] =>
     ["tools", "permission"]
-      .flatMap((key) => Object.entries(valueAt(holder, key) ?? {}))
+      .flatMap((key) => verdictsIn(valueAt(holder, key)))
       .flatMap(([rule, verdict]) => (verdicts.includes(verdict) ? toolsOf(rule, `${plain}_`) : []));
   for (const each of settings) {
     to.exclude(opencodeRules(each, false, "deny"));
