@@ -235,6 +235,7 @@ describe.concurrent("the console", () => {
       loud: { type: "boolean" },
       extra: { type: "object" },
       unset: { type: "boolean" },
+      size: { enum: ["s", "l"], oneOf: [{ const: "s", title: "Small" }, { const: "l" }] },
     };
     const inputSchema = { type: "object", properties, required: ["zip"], $defs: { colour: { enum: [7, "crimson"] } } };
     const tools = [{ name: "order", description: "Sends a parcel.", inputSchema }];
@@ -252,6 +253,7 @@ describe.concurrent("the console", () => {
     await page.shows(/^1 tool$/);
     await press("ArrowDown", "Enter", "Tab", ..."007", "Tab", "3", "Tab", "c", "Tab", "N", "Tab", "{", "Control+Enter");
     expect(await field(page, "extra").evaluate((input) => input.validationMessage)).toMatch(/not JSON/);
+    expect(await field(page, "size").locator("option").allTextContents()).toEqual(["Not set", "Small", "l"]);
     await press("}", "Control+Enter");
     const result = page.getByRole("region", { name: "Result" }).locator("pre").first();
     const args = { zip: "007", count: 3, colour: "crimson", loud: false, extra: {} };

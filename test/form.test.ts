@@ -23,6 +23,7 @@ test.each([
   [{ type: "string", enum: ["a", "A"] }, "A", "A"],
   [{ type: "string", enum: ["skip", "decline"] }, "decline", "decline"],
   [{ type: "string", enum: ["p1", "p2"], enumNames: ["Cats", "Dogs"] }, "Dogs", "p2"],
+  [{ type: "string", enum: ["fish-0", "fish-1", "fish-2"], ...FISH }, "Trout", "fish-2"],
   [{ type: "array", items: FISH }, "1, trout, Tuna", ["fish-0", "fish-2"]],
   [{ type: "array", items: FISH }, "Salmon, smoked", ["fish-1"]],
   [{ type: "string", format: "date" }, "2028-02-29", "2028-02-29"],
@@ -38,6 +39,7 @@ test.each([
   [{ type: "string", format: "date" }, "2027-02-29", "2030-12-31"],
   [{ type: "string", format: "email" }, "nobody", "name@example.com"],
   [{ type: "string", enum: FRIENDS }, "7", "not one of"],
+  [{ type: "string", enum: ["fish-0", "fish-1", "fish-2"], ...FISH }, "4", "not one of"],
   [{ type: "array", items: FISH, maxItems: 1 }, "1,3", "At most 1"],
   [{ type: "string" }, "skip", "needs an answer"],
 ])("%j asks again after %j, and gives up after three tries", async (field, reply, words) => {

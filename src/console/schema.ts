@@ -30,6 +30,6 @@ export function choicesOf(field: Json): Choice[] {
   const label = (title: unknown, value: unknown): string => textIn(title) ?? textIn(value) ?? json(value);
   const listed = listIn(field.enum).map((value, at) => ({ value, label: label(listIn(field.enumNames)[at], value) }));
   const branches = listIn(field.oneOf ?? field.anyOf).map(objectIn);
-  if (listed.length > 0 || !branches.every((branch) => "const" in branch)) return listed;
+  if (branches.length === 0 || !branches.every((branch) => "const" in branch)) return listed;
   return branches.map((branch) => ({ value: branch.const, label: label(branch.title, branch.const) }));
 }

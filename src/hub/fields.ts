@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, valueAt } from "../json.ts";
 import { listOf, membersOf } from "./fit/values.ts";
 
 // The fields of an elicitation form, for the faces that put one to a person.
@@ -23,14 +23,14 @@ export function fieldsOf(params: JsonObject): Field[] {
   }));
 }
 
-/** MCP has three ways to write an enum: bare, with `enumNames`, and as titled constants. */
+/** MCP has three ways to write an enum: bare, with `enumNames`, and as titled constants, which win. */
 export function choicesOf(schema: unknown): Choice[] {
   const { enum: values, enumNames, oneOf, anyOf } = membersOf(schema);
-  const titled = listOf(oneOf ?? anyOf).filter(isObject);
-  return [
-    ...listOf(values).map((value, at) => ({ value, label: `${listOf(enumNames)[at] ?? value}` })),
-    ...titled.flatMap((each) => ("const" in each ? { value: each.const, label: `${each.title ?? each.const}` } : [])),
-  ];
+  const titled = listOf(oneOf ?? anyOf)
+    .map(membersOf)
+    .filter((each) => "const" in each);
+  if (titled.length > 0) return titled.map((each) => ({ value: each.const, label: `${each.title ?? each.const}` }));
+  return listOf(values).map((value, at) => ({ value, label: `${listOf(enumNames)[at] ?? value}` }));
 }
 
 export function outside(amount: number, least: unknown, most: unknown, unit = ""): string | undefined {
