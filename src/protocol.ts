@@ -15,6 +15,8 @@ export const META = {
   logLevel: "io.modelcontextprotocol/logLevel",
   subscription: "io.modelcontextprotocol/subscriptionId",
   task: "io.modelcontextprotocol/related-task",
+  /** Ours: the OpenClaw session that a call to the gateway runs in. Its arguments may name no other. */
+  sessionKey: "clawspan/sessionKey",
 } as const;
 
 export const EXTENSION = { tasks: "io.modelcontextprotocol/tasks", apps: "io.modelcontextprotocol/ui" } as const;
@@ -33,6 +35,9 @@ export const CODE = {
   urlElicitationRequired: -32042,
   userRejected: -1,
 } as const;
+
+/** The capability of a client that takes both kinds of question. */
+export const ELICITATION = { form: {}, url: {} };
 
 /** Least severe first. */
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
@@ -53,6 +58,10 @@ export class RpcError extends Error {
     this.code = code;
     this.data = data;
   }
+}
+
+export function methodNotFound(method: string): RpcError {
+  return new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
 }
 
 /** Text as it travels in an `Mcp-*` header. */

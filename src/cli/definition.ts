@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 
 /** The options that every command takes. */
 export interface Common {
@@ -21,6 +21,15 @@ export interface Definition {
   passesOptions?: boolean;
   /** Resolves to the exit code. */
   run(args: string[], options: Common): Promise<number>;
+}
+
+/** The options of a command that serves over HTTP, beside its port. */
+export function listenerOptions(): Option[] {
+  return [
+    new Option("--host <address>", "the address to listen on").default("127.0.0.1"),
+    new Option("--allow-host <name...>", "other names under which the server is reached"),
+    new Option("--no-auth", "require no token (on loopback only)"),
+  ];
 }
 
 export function parsePort(text: string): number {

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { type Common, type Definition, parsePort } from "./definition.ts";
+import { type Common, type Definition, listenerOptions, parsePort } from "./definition.ts";
 import type { ExposeOptions } from "./expose.ts";
 
 export const EXPOSE_DEFINITIONS: Definition[] = [
@@ -9,9 +9,7 @@ export const EXPOSE_DEFINITIONS: Definition[] = [
     example: "expose --port 7413",
     options: [
       new Option("--port <number>", "serve over HTTP on this port; 0 picks a free one").argParser(parsePort),
-      new Option("--host <address>", "the address to listen on").default("127.0.0.1"),
-      new Option("--allow-host <name...>", "other names under which the server is reached"),
-      new Option("--no-auth", "require no token (on loopback only)"),
+      ...listenerOptions(),
     ],
     run: async (_args, options: Common & ExposeOptions) => (await import("./expose.ts")).expose(options),
   },

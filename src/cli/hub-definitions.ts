@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option } from "commander";
 import { findPaths } from "../config/paths.ts";
 import type { CommandName } from "./commands.ts";
 import { runOnRunningHub } from "./control-client.ts";
-import { type Common, type Definition, parsePort } from "./definition.ts";
+import { type Common, type Definition, listenerOptions, parsePort } from "./definition.ts";
 import { print, type Report } from "./report.ts";
 import type { ServeOptions } from "./serve.ts";
 import { canPrompt, OwnTerminal } from "./terminal.ts";
@@ -49,9 +49,7 @@ export const HUB_DEFINITIONS: Definition[] = [
     example: "serve --port 7411",
     options: [
       new Option("--port <number>", "the port; 0 picks a free one").argParser(parsePort).default(DEFAULT_PORT),
-      new Option("--host <address>", "the address to listen on").default("127.0.0.1"),
-      new Option("--allow-host <name...>", "other names under which the server is reached"),
-      new Option("--no-auth", "require no token (on loopback only)"),
+      ...listenerOptions(),
       new Option("--stdio", "serve one client over standard input and output"),
     ],
     run: async (_args, options: Common & ServeOptions) =>

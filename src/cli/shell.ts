@@ -1,5 +1,6 @@
 import type { Hub } from "../hub/hub.ts";
 import type { Caller } from "../hub/session.ts";
+import { ELICITATION } from "../protocol.ts";
 import { runCommand } from "./commands.ts";
 import type { Invocation } from "./control-client.ts";
 import { type Report, reportOf, reportOfError } from "./report.ts";
@@ -17,7 +18,7 @@ export function runForShell(
 ): Promise<Report> {
   const caller: Caller = { session: hub.standingSession(SHELL), sender: SHELL, agent: SHELL, signal };
   if (interactive) {
-    caller.can = { elicitation: { form: {}, url: {} } };
+    caller.can = { elicitation: ELICITATION };
     caller.ask = ({ server, params, signal }) => terminal.ask({ server, params }, signal);
   }
   const json = options.json === true;

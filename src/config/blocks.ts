@@ -13,7 +13,7 @@ export interface Contribution {
 }
 
 const SERVER_HOLDERS = [["mcp", "servers"], ["mcpServers"], ["servers"]];
-const pluginBlock = (id: string): string[] => ["plugins", "entries", id, "config"];
+export const pluginBlock = (id: string): string[] => ["plugins", "entries", id, "config"];
 
 function entriesAt(document: JsonObject, file: string, path: string[]): RawEntry[] {
   const servers = valueAt(document, ...path) ?? {};
@@ -58,9 +58,14 @@ export function fromHostConfig(document: JsonObject, file: string): Contribution
   return readBlock(document, file, pluginBlock("clawspan"));
 }
 
-/** Our own file, or the one given with `--config`, which may be a whole OpenClaw config. */
+/** `--config` may name a whole OpenClaw config, which takes our options only in the plugin's block. */
+export function isHostConfig(document: JsonObject): boolean {
+  return ["plugins", "gateway", "agents"].some((key) => key in document);
+}
+
+/** Our own file, or the one given with `--config`. */
 export function fromOwnConfig(document: JsonObject, file: string): Contribution {
-  if (!["plugins", "gateway", "agents"].some((key) => key in document)) return readBlock(document, file, []);
+  if (!isHostConfig(document)) return readBlock(document, file, []);
   return combine([
     { entries: SERVER_HOLDERS.flatMap((holder) => entriesAt(document, file, holder)), settings: {}, warnings: [] },
     readBlock(document, file, pluginBlock("plugin-mcp-client")),

@@ -3,6 +3,7 @@ import { isObject, type JsonObject, valueAt } from "../json.ts";
 import type { RemoteTarget, Surroundings } from "./entry.ts";
 import { type CustomTool, DEFAULT_TOOLS } from "./gateway-tools.ts";
 import type { Remark } from "./options.ts";
+import { GATEWAY_PORT } from "./paths.ts";
 import type { GatewayOptions } from "./schema.ts";
 import { expand } from "./variables.ts";
 
@@ -20,7 +21,6 @@ interface Found {
   target: Omit<GatewayTarget, Exclude<keyof RemoteTarget, "transport">>;
 }
 
-const DEFAULT_PORT = 18789;
 /** On another loopback address, such as 127.0.0.2, any program can listen on the gateway's port. */
 const GATEWAY_HOSTS = ["127.0.0.1", "localhost", "[::1]"];
 const SET_TOKEN = 'set OPENCLAW_GATEWAY_TOKEN for "expose", or "apiKey" in an entry';
@@ -33,7 +33,7 @@ export function gatewayUrl(text: string): URL | undefined {
 
 function localUrl(around: Surroundings): URL | undefined {
   const gateway = around.gatewayConfig()?.gateway;
-  const port = around.variables.get("OPENCLAW_GATEWAY_PORT") ?? valueAt(gateway, "port") ?? DEFAULT_PORT;
+  const port = around.variables.get("OPENCLAW_GATEWAY_PORT") ?? valueAt(gateway, "port") ?? GATEWAY_PORT;
   return gatewayUrl(`${valueAt(gateway, "tls", "enabled") === true ? "https" : "http"}://127.0.0.1:${port}`);
 }
 
@@ -43,7 +43,7 @@ export function isLocalGateway(url: URL, around: Surroundings): boolean {
 
 /** Where a gateway listens when nothing says otherwise. */
 export function isUsualGateway(url: URL): boolean {
-  return GATEWAY_HOSTS.includes(url.hostname) && url.port === `${DEFAULT_PORT}`;
+  return GATEWAY_HOSTS.includes(url.hostname) && url.port === `${GATEWAY_PORT}`;
 }
 
 /** The token or password of this machine's gateway, in the gateway's own order: its config, then its variables. */

@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { Document } from "./document.ts";
 import { ConfigFiles } from "./files.ts";
+import { hostIsReadOnly } from "./paths.ts";
 
 /** From this size, OpenClaw puts its backup in the place of a config that has halved. */
 const GUARDED_BYTES = 512;
@@ -40,8 +41,7 @@ export class HostSection {
     const moved = typeof $include === "string" && Object.keys(rest).length === 0;
     this.document = moved ? new Document(resolve(dirname(file), $include), false) : root;
     this.#path = moved ? [] : [section];
-    const { OPENCLAW_CONFIG_READONLY, OPENCLAW_NIX_MODE } = process.env;
-    this.readOnly = OPENCLAW_CONFIG_READONLY === "1" || OPENCLAW_NIX_MODE === "1" || !canWrite(this.document.file);
+    this.readOnly = hostIsReadOnly() || !canWrite(this.document.file);
   }
 
   /** What this very file has at a path in the section. */

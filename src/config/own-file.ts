@@ -3,14 +3,13 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
-import { type Contribution, fromHostConfig, fromOwnConfig } from "./blocks.ts";
+import { type Contribution, fromHostConfig, fromOwnConfig, isHostConfig, pluginBlock } from "./blocks.ts";
 import { Document } from "./document.ts";
 import { pathOf, type RawEntry } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
 import { isFacadeUrl, type Paths } from "./paths.ts";
 
 const LOCK_WAIT_MS = 30_000;
-const PLUGIN_BLOCK = ["plugins", "entries", "clawspan", "config"];
 
 /** What a new file starts with. */
 export const STARTER = `// Changes here apply at once. For example:
@@ -106,9 +105,8 @@ export class OwnFile {
     return { ...rest, entries: entries.filter(({ name }) => name !== "$include") };
   }
 
-  /** `--config` may name a whole OpenClaw config, which takes our options only in the plugin's block. */
   get #root(): string[] {
-    return ["plugins", "gateway", "agents"].some((key) => key in this.#document.value) ? PLUGIN_BLOCK : [];
+    return isHostConfig(this.#document.value) ? pluginBlock("clawspan") : [];
   }
 
   #isOurs(path: string[]): boolean {

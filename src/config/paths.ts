@@ -38,6 +38,14 @@ export function findPaths(options: { config?: string; hostState?: string } = {})
   return { ...common, config: join(home, "config.json"), hostConfig };
 }
 
+/** Where a gateway listens when nothing says otherwise. */
+export const GATEWAY_PORT = 18_789;
+
+/** Whether OpenClaw has been told never to write its config. */
+export function hostIsReadOnly(): boolean {
+  return process.env.OPENCLAW_CONFIG_READONLY === "1" || process.env.OPENCLAW_NIX_MODE === "1";
+}
+
 /** The path on the gateway's port under which the plugin serves its facades. */
 export const FACADE_PATH = "/clawspan/facade/";
 

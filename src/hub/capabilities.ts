@@ -1,12 +1,11 @@
 import { pathToFileURL } from "node:url";
 import type { JsonObject } from "../json.ts";
-import { CODE, EXTENSION, RpcError } from "../protocol.ts";
+import { CODE, ELICITATION, EXTENSION, RpcError } from "../protocol.ts";
 import type { Server } from "./server.ts";
 import type { Caller } from "./session.ts";
 
 // What Clawspan tells a server that it can do as a client.
 
-const ELICITATION = { form: {}, url: {} };
 const EXTENSIONS = { [EXTENSION.tasks]: {}, [EXTENSION.apps]: { mimeTypes: ["text/html;profile=mcp-app"] } };
 
 /**

@@ -144,10 +144,13 @@ export class Hub {
   }
 
   status(): ServerStatus[] {
-    return this.config.entries.map((entry: Entry) => {
-      const server = this.#byName.get(entry.name);
-      return statusOf(entry, server, server ? this.pool.connectionsOf(server) : []);
-    });
+    return this.config.entries.map((entry) => this.statusOf(entry));
+  }
+
+  /** Takes an entry of the config, or a server. */
+  statusOf(entry: Pick<Entry, "name" | "problem">): ServerStatus {
+    const server = this.#byName.get(entry.name);
+    return statusOf(entry, server, server ? this.pool.connectionsOf(server) : []);
   }
 
   /** Starts a server ahead of its first call, and reads its catalog afresh. */

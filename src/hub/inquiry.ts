@@ -2,7 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, type InputRequest, META, RpcError } from "../protocol.ts";
+import { CODE, type InputRequest, META, methodNotFound, RpcError } from "../protocol.ts";
 import { type Grant, isGranted, saveGrant } from "../store/grants.ts";
 import type { Call } from "./call.ts";
 import type { Hub } from "./hub.ts";
@@ -60,7 +60,7 @@ export class Inquiry {
     const own = { ...params, task: undefined, _meta: Object.keys(meta).length > 0 ? meta : undefined };
     if (method === "elicitation/create") return this.#elicit(own, signal, key);
     if (method === "sampling/createMessage") return this.#sample(own, signal, key);
-    throw new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
+    throw methodNotFound(method);
   }
 
   end(error?: unknown): void {

@@ -3,6 +3,11 @@ import type { Server } from "./server.ts";
 import type { Session } from "./session.ts";
 import { cleanText, scrubForPrompt } from "./untrusted.ts";
 
+/** The characters that each of so many servers' instructions may take. */
+export function roomForEach(count: number): number {
+  return Math.min(LIMITS.instructionChars.each, Math.floor(LIMITS.instructionChars.all / count));
+}
+
 /** What servers say about their own use. Where there are several, each text is bounded and marked as its server's. */
 export function instructionsOf(servers: Server[], session: Session, marked: boolean): string {
   const texts = servers.flatMap((server) => {
@@ -10,7 +15,7 @@ export function instructionsOf(servers: Server[], session: Session, marked: bool
     return text ? [{ prefix: server.rules.prefix, text }] : [];
   });
   if (!marked) return cleanText(texts[0]?.text ?? "");
-  const room = Math.min(LIMITS.instructionChars.each, Math.floor(LIMITS.instructionChars.all / texts.length));
+  const room = roomForEach(texts.length);
   return texts
     .map(
       ({ prefix, text }) =>

@@ -1,7 +1,6 @@
 import type { Resource, ResourceTemplateType } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { type JsonObject, valueAt } from "../json.ts";
-import { LIMITS } from "../limits.ts";
 import { matches } from "./policy.ts";
 import type { Server } from "./server.ts";
 import type { Session } from "./session.ts";
@@ -21,10 +20,7 @@ export function rememberLinks({ resourceLinks }: Session, server: string, result
   if (!Array.isArray(result.content)) return;
   for (const block of result.content) {
     const uri = valueAt(block, "uri") ?? valueAt(block, "resource", "uri");
-    if (typeof uri !== "string") continue;
-    resourceLinks.delete(uri);
-    resourceLinks.set(uri, server);
-    if (resourceLinks.size > LIMITS.resourceLinks) resourceLinks.delete(resourceLinks.keys().next().value as string);
+    if (typeof uri === "string") resourceLinks.set(uri, server);
   }
 }
 

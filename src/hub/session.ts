@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import type { Progress } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { InputRequest } from "../protocol.ts";
+import { Recent } from "../recent.ts";
 import type { Topic } from "../sources/catalog.ts";
 import type { Connection } from "./connection.ts";
 import type { Audience } from "./fit/tool.ts";
@@ -20,7 +22,7 @@ export class Session {
   /** Servers that lost their state since this session last heard from them. */
   readonly lost = new Set<string>();
   /** By URI, the server whose result mentioned a resource. */
-  readonly resourceLinks = new Map<string, string>();
+  readonly resourceLinks = new Recent<string>(LIMITS.resourceLinks);
   readonly subscriptions = new Set<Subscription>();
   readonly listeners = new Set<SessionListener>();
   /** Set where the client can be asked between calls. */

@@ -15,7 +15,7 @@ export interface ServerStatus {
 }
 
 export function statusOf(
-  { name, problem }: Entry,
+  { name, problem }: Pick<Entry, "name" | "problem">,
   server: Server | undefined,
   connections: Connection[],
 ): ServerStatus {

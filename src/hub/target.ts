@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { META } from "../protocol.ts";
 import { didYouMean } from "../suggest.ts";
 import { settlesWithin } from "../time.ts";
 import type { Call } from "./call.ts";
@@ -58,7 +59,7 @@ function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
   const { tool: shown, restore } = repaired(tool, naming);
   const args = restore(caller.argumentsFor?.(shown.inputSchema) ?? (params.arguments as JsonObject | undefined) ?? {});
   const pinned = caller.session.scope?.sessionKey;
-  const pin = pinned && server.isGateway && { _meta: { ...(params._meta as object), "clawspan/sessionKey": pinned } };
+  const pin = pinned && server.isGateway && { _meta: { ...(params._meta as object), [META.sessionKey]: pinned } };
   return { params: { ...params, ...pin, name: tool.name, arguments: args }, tool };
 }
 

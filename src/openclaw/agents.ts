@@ -2,6 +2,7 @@ import type { Answer } from "../hub/call.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { Caller, Model, Session } from "../hub/session.ts";
 import type { JsonObject } from "../json.ts";
+import { ELICITATION } from "../protocol.ts";
 import { STATUS_TOOL } from "./agent-tools.ts";
 import { Directory } from "./directory.ts";
 import type { Host } from "./host.ts";
@@ -12,8 +13,6 @@ import { type PromptContext, type Run, Runs } from "./runs.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 
 type Identity = Omit<Caller, "session"> & { run?: Run };
-
-const ELICITATION = { elicitation: { form: {}, url: {} } };
 
 /** OpenClaw's agents as callers of the hub: what the host's hooks learn, brought to the facades. */
 export class Agents {
@@ -54,7 +53,11 @@ export class Agents {
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
     const identity = { sender, agent, guest, run, model: this.#model, can: {}, ask: undefined };
     if (!ticket || !run?.attended) return identity;
-    return { ...identity, can: ELICITATION, ask: (question) => this.questions.ask(run, ticket.inTurn, question) };
+    return {
+      ...identity,
+      can: { elicitation: ELICITATION },
+      ask: (question) => this.questions.ask(run, ticket.inTurn, question),
+    };
   }
 
   finish(answer: Answer, { run }: Identity): JsonObject {

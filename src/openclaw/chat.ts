@@ -8,7 +8,7 @@ import type { Hub } from "../hub/hub.ts";
 import { valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { didYouMean } from "../suggest.ts";
-import { senderOf } from "./runs.ts";
+import { agentOf, senderOf } from "./runs.ts";
 
 interface ChatCommand {
   usage: string;
@@ -127,7 +127,7 @@ export async function answerChatCommand(
     const caller = {
       session,
       sender: senderOf(channel, senderId, owner ? undefined : `${context.sessionKey}`),
-      agent: agentId && `openclaw:${agentId}`,
+      agent: agentOf(agentId),
       guest: !owner,
     };
     const here = { agent: agentId, session: sessionKey };

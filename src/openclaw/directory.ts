@@ -1,12 +1,13 @@
 import { isFacadeUrl } from "../config/paths.ts";
 import type { Hub } from "../hub/hub.ts";
+import { roomForEach } from "../hub/instructions.ts";
 import { hostPrefix } from "../hub/names.ts";
 import type { Server } from "../hub/server.ts";
 import { scrubForPrompt } from "../hub/untrusted.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { Recent } from "../recent.ts";
 import type { Host } from "./host.ts";
-import { Recent } from "./recent.ts";
 import type { PromptContext, Run } from "./runs.ts";
 import { toolNames, utilityName } from "./tool-names.ts";
 
@@ -26,8 +27,7 @@ function describe(usable: Usable[]): string {
   if (usable.length === 0) return "";
   const listed = usable.slice(0, LIMITS.promptDirectory.servers);
   const instructionsOf = ({ server }: Usable): string => server.catalog?.instructions ?? "";
-  const { each, all } = LIMITS.instructionChars;
-  const room = Math.min(each, Math.floor(all / listed.filter(instructionsOf).length));
+  const room = roomForEach(listed.filter(instructionsOf).length);
   const lines = listed.map((item) => {
     const head = hostPrefix(item.server.rules.prefix);
     const names = item.tools.slice(0, LIMITS.promptDirectory.tools).map((name) => name.slice(head.length));

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { hostIsReadOnly } from "../config/paths.ts";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { digest, mapStrings } from "../json.ts";
@@ -74,7 +75,7 @@ export class EntrySync {
     let toPaste: string | undefined;
     try {
       if (plan.changes.size > 0) {
-        if (host.readOnly) throw new Error("it is read-only");
+        if (hostIsReadOnly()) throw new Error("it is read-only");
         // The file may be ahead of the running config, so the plan is made again on the file's own entries.
         await host.editEntries((entries) => {
           plan = planFor(entries);
@@ -89,7 +90,7 @@ export class EntrySync {
     } catch (error) {
       toPaste = this.#toPaste(plan);
       complaints.push(this.#instructions(plan, error, toPaste));
-      if (!host.readOnly) this.#syncIn(backoff(RETRY_MS, ++this.#failures));
+      if (!hostIsReadOnly()) this.#syncIn(backoff(RETRY_MS, ++this.#failures));
     }
     for (const complaint of complaints) if (!this.complaints.includes(complaint)) host.warn(complaint);
     this.complaints = toPaste ? [...complaints, toPaste] : complaints;

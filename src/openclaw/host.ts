@@ -41,10 +41,6 @@ export class Host implements LogSink {
     return `${config.gateway?.tls?.enabled ? "https" : "http"}://127.0.0.1:${resolveGatewayPort(config)}`;
   }
 
-  get readOnly(): boolean {
-    return process.env.OPENCLAW_CONFIG_READONLY === "1" || process.env.OPENCLAW_NIX_MODE === "1";
-  }
-
   /** What the host's config keeps the plugin from doing. */
   get complaints(): string[] {
     if (this.config.plugins?.entries?.clawspan?.hooks?.allowConversationAccess) return [];

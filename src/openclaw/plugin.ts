@@ -2,7 +2,7 @@ import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { FACADE_PATH } from "../config/paths.ts";
 import { registerAgentTools } from "./agent-tools.ts";
 import type { Agents } from "./agents.ts";
-import { resident } from "./resident.ts";
+import { onBridge, resident } from "./resident.ts";
 import { registerSite } from "./site-routes.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
@@ -49,13 +49,7 @@ function registerGateway(api: OpenClawPluginApi): void {
     path: FACADE_PATH.slice(0, -1),
     auth: "plugin",
     match: "prefix",
-    // It returns at once: the host would put off a reload for as long as a handler runs.
-    handler: (request, response) => {
-      const { bridge } = resident();
-      if (bridge) bridge.facades.handle(request, response);
-      else response.writeHead(503, { "retry-after": "1" }).end();
-      return true;
-    },
+    handler: onBridge(({ facades }, request, response) => facades.handle(request, response)),
   });
 }
 

@@ -1,3 +1,4 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Bridge } from "./bridge.ts";
 
 /**
@@ -9,6 +10,16 @@ export interface Resident {
 }
 
 const KEY = Symbol.for("clawspan.resident");
+
+/** A route's handler. It returns at once: the host would put off a reload for as long as one runs. */
+export function onBridge(handle: (bridge: Bridge, request: IncomingMessage, response: ServerResponse) => void) {
+  return (request: IncomingMessage, response: ServerResponse): true => {
+    const { bridge } = resident();
+    if (bridge) handle(bridge, request, response);
+    else response.writeHead(503, { "retry-after": "1" }).end();
+    return true;
+  };
+}
 
 export function resident(): Resident {
   const holder = globalThis as { [KEY]?: Resident };

@@ -1,12 +1,12 @@
 import { Fault, messageOf } from "../errors.ts";
 import type { Answer } from "../hub/call.ts";
-import { page, pick, preview, search } from "../hub/excerpts.ts";
 import { listOf, membersOf } from "../hub/fit/values.ts";
 import type { Hub } from "../hub/hub.ts";
 import { digest, type JsonObject, mapStrings, parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
 import { fits, roomIn, textIn } from "./cut.ts";
+import { page, pick, preview, search } from "./excerpts.ts";
 import type { Host } from "./host.ts";
 import type { Run } from "./runs.ts";
 import { HANDLE, Shelf } from "./shelf.ts";

@@ -1,8 +1,8 @@
 import type { OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
+import { Recent } from "../recent.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
 import type { Host, Route } from "./host.ts";
-import { Recent } from "./recent.ts";
 
 export const WEB_CHAT = "webchat";
 
@@ -52,6 +52,10 @@ export function senderOf(
 ): string | undefined {
   if (channel === WEB_CHAT && id && guestSession !== undefined) return `${WEB_CHAT} guest:${guestSession}`;
   return channel && id ? `${channel}:${id}` : undefined;
+}
+
+export function agentOf(id: string | undefined): string | undefined {
+  return id && `openclaw:${id}`;
 }
 
 function readingOf(allows: (tool: string) => boolean): Run["reads"] {

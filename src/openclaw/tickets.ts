@@ -6,9 +6,9 @@ import type { Hub } from "../hub/hub.ts";
 import { hostPrefix } from "../hub/names.ts";
 import type { Server } from "../hub/server.ts";
 import { isObject, type JsonObject } from "../json.ts";
+import { Recent } from "../recent.ts";
 import type { Host } from "./host.ts";
-import { Recent } from "./recent.ts";
-import { type Run, type Runs, senderOf } from "./runs.ts";
+import { agentOf, type Run, type Runs, senderOf } from "./runs.ts";
 import { utilityName } from "./tool-names.ts";
 
 export interface ToolContext {
@@ -62,7 +62,7 @@ export class Tickets {
             requester?.senderId,
             requester?.senderIsOwner ? undefined : `${context.sessionId}`,
           ),
-      agent: agentId && `openclaw:${agentId}`,
+      agent: agentOf(agentId),
       guest: run?.guest ?? !requester?.senderIsOwner,
       run,
       inTurn: AsyncLocalStorage.snapshot(),

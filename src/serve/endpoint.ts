@@ -6,16 +6,16 @@ import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } fr
 import type { Face } from "./face.ts";
 import { HttpReply, isBacklogged } from "./http-reply.ts";
 import { HttpSession } from "./http-session.ts";
-import { isModern, ModernServer } from "./modern.ts";
+import { capabilitiesIn, isModern, ModernServer } from "./modern.ts";
 import { Refusal, readJson } from "./replies.ts";
 import { isMessage, isRequest, type Message, type Request, Requests } from "./rpc.ts";
 
 const MALFORMED = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion]);
 
-function modernStatus({ error }: Message): number {
+function modernStatus({ params }: Request, { error }: Message): number {
   if (!error) return 200;
   if (error.code === CODE.methodNotFound) return 404;
-  return MALFORMED.has(error.code) || error.message.startsWith('"_meta" must') ? 400 : 200;
+  return MALFORMED.has(error.code) || !capabilitiesIn(params) ? 400 : 200;
 }
 
 /** The routing header, if any, that does not say what the body says. A proxy may have acted on it. */
@@ -91,7 +91,7 @@ export class Endpoint {
 
   #postModern(request: Request, headers: IncomingHttpHeaders, response: ServerResponse): void {
     this.#modern ??= new ModernServer(this.#face, this.#face.view.hub.standingSession(this.#token, this.#scope));
-    const reply = new HttpReply(response, 1, modernStatus);
+    const reply = new HttpReply(response, 1, (answer) => modernStatus(request, answer));
     const wrong = wrongHeader(request, headers);
     if (wrong) {
       const message = `The ${wrong} header is missing, or does not match the body.`;

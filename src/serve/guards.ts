@@ -14,10 +14,12 @@ export function hasBearer(request: IncomingMessage, secret: string): boolean {
   return given.length === wanted.length && timingSafeEqual(given, wanted);
 }
 
+export function noBearer(): Refusal {
+  return new Refusal(401, "A valid bearer token is required, as the header Authorization: Bearer <token>.");
+}
+
 export function requireBearer(request: IncomingMessage, secret: string): void {
-  if (!hasBearer(request, secret)) {
-    throw new Refusal(401, "A valid bearer token is required, as the header Authorization: Bearer <token>.");
-  }
+  if (!hasBearer(request, secret)) throw noBearer();
 }
 
 type NameCheck = (hostname: string) => boolean;

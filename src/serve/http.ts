@@ -1,5 +1,5 @@
 import { hostname, networkInterfaces } from "node:os";
-import { isAddress, isLoopback } from "../addresses.ts";
+import { isAddress, isLoopback, withoutBrackets } from "../addresses.ts";
 import type { Hub } from "../hub/hub.ts";
 import { BEARER_PREFIX } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
@@ -52,7 +52,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   // An open listener answers to any address, but only this machine's own lead back to it.
   const local = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const isHere = (name: string): boolean =>
-    isAddress(name) && !isLoopback(name) ? open && local.includes(name.replace(/^\[|\]$/g, "")) : isOurs(name);
+    isAddress(name) && !isLoopback(name) ? open && local.includes(withoutBrackets(name)) : isOurs(name);
   hub.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
   await hub.reload();
   return { origin: listener.origin, close: () => Promise.all([own.close(), scoped.close()]).then(listener.close) };

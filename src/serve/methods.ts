@@ -6,10 +6,10 @@ import { callInSearchMode, SEARCH_TOOLS } from "../hub/search/mode.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
 import type { View } from "../hub/view.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
-import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, RpcError } from "../protocol.ts";
+import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, methodNotFound, RpcError } from "../protocol.ts";
 import { LIST_NAMES, LISTS } from "../sources/catalog.ts";
 import type { Face } from "./face.ts";
-import { type Exchange, methodNotFound } from "./rpc.ts";
+import type { Exchange } from "./rpc.ts";
 
 // What the two eras have in common.
 

@@ -23,6 +23,12 @@ export function isModern({ params }: Message): boolean {
   return valueAt(params, "_meta", META.version) !== undefined;
 }
 
+/** What a 2026 request says that its client can do. Nothing if it lacks that, or the version. */
+export function capabilitiesIn(params: JsonObject | undefined): JsonObject | undefined {
+  const capabilities = valueAt(params, "_meta", META.capabilities);
+  return valueAt(params, "_meta", META.version) === MODERN_VERSION && isObject(capabilities) ? capabilities : undefined;
+}
+
 function withoutExecution(tool: Tool): Tool {
   return tool.execution ? { ...tool, execution: undefined } : tool;
 }
@@ -63,14 +69,14 @@ export class ModernServer implements Handler {
   }
 
   async handle(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
-    const meta = isObject(params._meta) ? params._meta : {};
-    const { [META.version]: requested, [META.capabilities]: capabilities } = meta;
+    const requested = valueAt(params, "_meta", META.version);
+    const capabilities = capabilitiesIn(params);
     if (typeof requested === "string" && requested !== MODERN_VERSION) {
       const data = { supported: [MODERN_VERSION], requested };
       const advice = `Use ${MODERN_VERSION}, or begin with initialize for ${LEGACY_VERSIONS.join(", ")}.`;
       throw new RpcError(CODE.unsupportedVersion, `Unsupported protocol version. ${advice}`, data);
     }
-    if (requested !== MODERN_VERSION || !isObject(capabilities)) {
+    if (!capabilities) {
       throw new RpcError(CODE.invalidParams, `"_meta" must hold "${META.version}" and "${META.capabilities}".`);
     }
     const result = await this.#dispatch(method, params, capabilities, exchange);

@@ -63,10 +63,6 @@ export function errorOf(error: unknown): NonNullable<Message["error"]> {
   return { code: notFound ? CODE.invalidParams : CODE.internal, message: messageOf(error) };
 }
 
-export function methodNotFound(method: string): RpcError {
-  return new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
-}
-
 /** The requests of one client that have no answer yet. Each gets exactly one, unless it is cancelled. */
 export class Requests {
   readonly #open = new Map<unknown, { abort: AbortController; reply: Reply }>();

@@ -4,7 +4,7 @@ import type { Hub } from "../hub/hub.ts";
 import { LIMITS } from "../limits.ts";
 import { findToken, type Token } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
-import { bearerOf } from "./guards.ts";
+import { bearerOf, noBearer } from "./guards.ts";
 import { Refusal } from "./replies.ts";
 
 const ROUTE = /^\/mcp(?:\/([^/?]*)\/?)?(?:\?|$)/;
@@ -36,12 +36,7 @@ export class ScopedEndpoints {
     const known = this.#holders.get(secret);
     const holder = known && Date.now() < known.trustedUntil ? known : this.#lookUp(secret);
     if (holder) return holder.endpoints.handle(segment, request, response);
-    throw new Refusal(
-      401,
-      secret
-        ? "The bearer token is unknown, revoked or expired."
-        : "A valid bearer token is required, as the header Authorization: Bearer <token>.",
-    );
+    throw secret ? new Refusal(401, "The bearer token is unknown, revoked or expired.") : noBearer();
   }
 
   async close(): Promise<void> {

@@ -7,8 +7,7 @@ import type { RemoteTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE } from "../protocol.ts";
-import { parseMessages, SessionRefusal, tooLarge } from "./wire.ts";
+import { tooLarge } from "./wire.ts";
 
 export type Reply = Dispatcher.ResponseData;
 
@@ -105,15 +104,6 @@ export class HttpClient {
       return new Fault("unauthorized", `it wants credentials: ${answer}. Check its "apiKey" or "headers".`);
     }
     return new Fault(status >= 500 ? "outcome-unknown" : "rejected", `it answered ${answer}.`);
-  }
-
-  /** Like `refusal`, for a request in a session, which the server may no longer know. */
-  refusalInSession(status: number, body: string): Fault {
-    const [{ error } = {}] = parseMessages(body);
-    // These two are about the request itself, whatever their status.
-    const other = error?.code === CODE.methodNotFound || error?.code === CODE.invalidParams;
-    const lost = status === 404 || status === 410 || (status === 400 && /session|not initiali[sz]ed/i.test(body));
-    return lost && !other ? new SessionRefusal(this.refusal(status, body)) : this.refusal(status, body);
   }
 
   close(): Promise<void> {

@@ -3,16 +3,16 @@ import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, type InputRequest, LOG_LEVELS, META, RpcError } from "../protocol.ts";
+import { CODE, type InputRequest, LOG_LEVELS, META, methodNotFound, RpcError } from "../protocol.ts";
 import type { Catalog } from "./catalog.ts";
 import { type Connected, type ConnectOptions, connect, type Verdict } from "./connect.ts";
 import { type Flight, Flights, type Listener } from "./flight.ts";
 import { envelopeOf } from "./handshake.ts";
 import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
+import { judged } from "./lost-session.ts";
 import { callAsTask, callInRounds, type Send } from "./rounds.ts";
 import type { Handlers, Rpc } from "./rpc.ts";
 import { keepListening } from "./subscriptions.ts";
-import { SessionRefusal } from "./wire.ts";
 
 export interface SourceOptions extends ConnectOptions {
   /** The folders that the server may work in. They belong to the connection, not to a call. */
@@ -44,7 +44,7 @@ function handlersFor(flights: Flights, options: SourceOptions): Handlers {
     async onRequest(request, withdrawn, call) {
       if (request.method === "roots/list") return options.listRoots(withdrawn);
       if (request.method !== "elicitation/create" && request.method !== "sampling/createMessage") {
-        throw new RpcError(CODE.methodNotFound, "Method not found");
+        throw methodNotFound(request.method);
       }
       return askThrough(behind(request.params, call), request, withdrawn);
     },
@@ -61,11 +61,6 @@ function handlersFor(flights: Flights, options: SourceOptions): Handlers {
       options.onNotification(method, params, listener !== undefined);
     },
   };
-}
-
-function mayMeanLostSession(error: unknown): error is RpcError {
-  if (!(error instanceof RpcError) || error.code === CODE.invalidParams) return false;
-  return error.code === CODE.invalidRequest || /session|not initiali[sz]ed/i.test(error.message);
 }
 
 /** One live conversation with one server, whatever its transport and era. */
@@ -237,20 +232,11 @@ export class Source {
 
   /** `harmless` says that the request may be sent again even if it has run. */
   async #explain(error: unknown, harmless: boolean): Promise<Error> {
-    const inSession = this.stateful && this.#rpc.wire.name !== "stdio";
-    // A tool can speak of sessions of its own. If it is ours that is gone, a ping fails in the same way.
-    const isGone = (): Promise<boolean> => this.#ping(LIMITS.probeMs).then(() => false, isAboutSession);
-    if (error instanceof SessionRefusal) return (await isGone()) ? error : error.otherwise;
-    const doubted =
-      (error instanceof Fault && error.kind === "session-doubted") ||
-      (inSession && mayMeanLostSession(error) && (await isGone()));
-    if (doubted)
-      return new Fault(harmless ? "session-lost" : "session-doubted", `it has lost the session (${messageOf(error)}).`);
-    if (error instanceof Fault || error instanceof RpcError) return error;
-    return this.#rpc.closed ? this.#rpc.closedFault : new Fault("outcome-unknown", `${messageOf(error)}.`);
+    if (!(error instanceof Fault || error instanceof RpcError)) {
+      return this.#rpc.closed ? this.#rpc.closedFault : new Fault("outcome-unknown", `${messageOf(error)}.`);
+    }
+    const inRemoteSession = this.stateful && this.#rpc.wire.name !== "stdio";
+    if (error instanceof RpcError && !inRemoteSession) return error;
+    return judged(error, () => this.#ping(LIMITS.probeMs), harmless);
   }
-}
-
-function isAboutSession(error: unknown): boolean {
-  return mayMeanLostSession(error) || (error instanceof Fault && error.kind.startsWith("session-"));
 }

@@ -1,5 +1,6 @@
 import { Fault } from "../errors.ts";
 import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
+import { inSession } from "./lost-session.ts";
 import { type Message, parseMessages, type Wire } from "./wire.ts";
 
 /**
@@ -51,7 +52,7 @@ export class SseWire implements Wire {
     const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
     const answer = await readText(reply);
     const status = reply.statusCode;
-    if (status >= 300) throw this.#http.refusalInSession(status, answer);
+    if (status >= 300) throw inSession(this.#http.refusal(status, answer), status, answer);
     // Some servers answer in the body, as they would over Streamable HTTP.
     for (const each of parseMessages(answer)) if (each.id === message.id && message.method) this.onmessage?.(each);
   }

@@ -4,6 +4,7 @@ import { LIMITS } from "../limits.ts";
 import { CODE, MODERN_VERSION, subjectOf, toHeader } from "../protocol.ts";
 import { backoff, settlesWithin } from "../time.ts";
 import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
+import { inSession, mentionsSession } from "./lost-session.ts";
 import { paramHeaders } from "./param-headers.ts";
 import { type Message, parseMessages, type SendOptions, type Wire } from "./wire.ts";
 
@@ -118,7 +119,7 @@ export class StreamableWire implements Wire {
       const explained = messages.some(({ error, id }) => {
         const ofVersion = id === undefined && error?.code === CODE.unsupportedVersion;
         return (
-          error && (`${id}` === `${exchange.id}` || ofVersion || (status >= 500 && /session/i.test(error.message)))
+          error && (`${id}` === `${exchange.id}` || ofVersion || (status >= 500 && mentionsSession(error.message)))
         );
       });
       if (!explained || refusal.kind === "session-lost" || refusal.kind === "unauthorized") throw refusal;
@@ -191,7 +192,7 @@ export class StreamableWire implements Wire {
   #deliver(message: Message, exchange: Exchange | undefined): void {
     // An error with no id, in reply to one request, can only be about that request.
     if (exchange && message.error && message.id === undefined) {
-      if (this.stateful && /session/i.test(message.error.message)) {
+      if (this.stateful && mentionsSession(message.error.message)) {
         this.onlost?.(exchange.id, new Fault("session-doubted", message.error.message));
         return;
       }
@@ -201,7 +202,8 @@ export class StreamableWire implements Wire {
   }
 
   #refusal(status: number, body: string): Fault {
-    return this.#http[this.stateful ? "refusalInSession" : "refusal"](status, body);
+    const refusal = this.#http.refusal(status, body);
+    return this.stateful ? inSession(refusal, status, body) : refusal;
   }
 
   #headers(): Record<string, string> {

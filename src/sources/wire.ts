@@ -92,14 +92,3 @@ export function idAtEdges(head: string, tail: string): number | undefined {
   const found = start && (start[1] ?? new RegExp(String.raw`,\s*${id}\s*(?:,\s*${version}\s*)?\}\s*$`).exec(tail)?.[1]);
   return found ? Number(found) : undefined;
 }
-
-/** An HTTP error of the kind that a forgotten session gets. A tool that has run can fail in the same words. */
-export class SessionRefusal extends Fault {
-  /** What it is if the session turns out to be alive. */
-  readonly otherwise: Fault;
-
-  constructor(otherwise: Fault) {
-    super("session-lost", "it has forgotten the session.");
-    this.otherwise = otherwise;
-  }
-}

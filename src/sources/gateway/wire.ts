@@ -3,7 +3,7 @@ import type { Secrets } from "../../config/secrets.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import type { Log } from "../../log.ts";
-import { CODE } from "../../protocol.ts";
+import { META, methodNotFound } from "../../protocol.ts";
 import { settlesWithin } from "../../time.ts";
 import { IMPLEMENTATION } from "../../version.ts";
 import { HttpClient } from "../http.ts";
@@ -12,9 +12,6 @@ import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
 import { type Invocation, invoke } from "./invoke.ts";
 import { type Notes, Schemas } from "./schemas.ts";
 import { withScreenshot } from "./screenshot.ts";
-
-/** In a call's `_meta`, the session that it runs in. Its arguments may name no other. */
-const PINNED_SESSION_KEY = "clawspan/sessionKey";
 
 /** How long a list waits for a slow gateway, inside the hub's own wait. Later schemas are announced as a change. */
 const LIST_WAIT_MS = 4000;
@@ -63,12 +60,11 @@ export class GatewayWire implements Wire {
 
   async start(): Promise<void> {}
 
-  /** A request that fails rejects here, with its `Fault`. */
+  /** A request that fails rejects here. */
   async send({ id, method, params = {} }: Message): Promise<void> {
     if (method === "notifications/cancelled") this.#calls.get(params.requestId)?.abort();
     if (id === undefined || method === undefined) return;
-    const answer = await this.#answer(id, method, params);
-    this.onmessage?.({ jsonrpc: "2.0", id, ...answer });
+    this.onmessage?.({ jsonrpc: "2.0", id, result: await this.#answer(id, method, params) });
   }
 
   close(): Promise<void> {
@@ -76,15 +72,15 @@ export class GatewayWire implements Wire {
     return this.#closing;
   }
 
-  async #answer(id: unknown, method: string, params: JsonObject): Promise<Pick<Message, "result" | "error">> {
+  async #answer(id: unknown, method: string, params: JsonObject): Promise<JsonObject> {
     if (method === "initialize") {
       const capabilities = { tools: { listChanged: true } };
-      return { result: { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION } };
+      return { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION };
     }
-    if (method === "ping") return { result: {} };
-    if (method === "tools/list") return { result: { tools: await this.#list() } };
-    if (method === "tools/call") return { result: await this.#call(id, params) };
-    return { error: { code: CODE.methodNotFound, message: `Method not found: ${method}` } };
+    if (method === "ping") return {};
+    if (method === "tools/list") return { tools: await this.#list() };
+    if (method === "tools/call") return this.#call(id, params);
+    throw methodNotFound(method);
   }
 
   async #list(): Promise<JsonObject[]> {
@@ -128,7 +124,7 @@ export class GatewayWire implements Wire {
     const definition = definitionsOf(this.#target, this.#schemas.told).get(tool);
     if (!definition) throw new Fault("not-found", `it has no tool "${tool}".`);
     const own = ownsSessionKey(definition);
-    const pinned = valueAt(params, "_meta", PINNED_SESSION_KEY);
+    const pinned = valueAt(params, "_meta", META.sessionKey);
     // To write to another session is all that `sessions_send` is for.
     if (pinned && tool !== "sessions_send" && namesOtherSession(all, pinned)) {
       throw new Fault("rejected", `this token is limited to the session ${pinned}. Give that sessionKey, or none.`);

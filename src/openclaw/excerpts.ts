@@ -1,7 +1,7 @@
 import { Fault } from "../errors.ts";
+import { clip, own } from "../hub/fit/values.ts";
 import { isObject, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { clip, own } from "./fit/values.ts";
 
 /** Room for the line that says how to go on. */
 const FOOTER_CHARS = 120;
