@@ -1,4 +1,5 @@
 // Bare callers, so that the load costs as little as it can.
+import { createParser } from "eventsource-parser";
 import { Pool } from "undici";
 import { readLines } from "../src/lines.ts";
 import { META, MODERN_VERSION, subjectOf } from "../src/protocol.ts";
@@ -12,7 +13,7 @@ function resultOf(message) {
   return message.result;
 }
 
-export async function httpCaller(url, { token, era = "2025" } = {}) {
+export async function httpCaller(url, { token, era = "2025", capabilities = {} } = {}) {
   const { origin, pathname: path } = new URL(url);
   const pool = new Pool(origin, { connections: 32 });
   const headers = {
@@ -34,10 +35,47 @@ export async function httpCaller(url, { token, era = "2025" } = {}) {
     return resultOf(JSON.parse(text.startsWith("{") ? text : text.slice(text.lastIndexOf("data: {") + 6)));
   };
   if (era !== "2026") {
-    await request("initialize", HELLO);
+    await request("initialize", { ...HELLO, capabilities });
     await post({ method: "notifications/initialized" });
   }
   return { request, post, headers, close: () => pool.destroy() };
+}
+
+const ANSWERS = {
+  "elicitation/create": { action: "accept", content: { name: "Ada", decision: "Allow once" } },
+  "sampling/createMessage": { role: "assistant", model: "none", content: { type: "text", text: "Done." } },
+};
+
+/** A caller of 2025 that also answers the server's requests, and counts all that it `heard`, on whichever stream. */
+export async function answeringCaller(url, { token }) {
+  const caller = await httpCaller(url, { token, capabilities: { elicitation: { form: {} }, sampling: {} } });
+  const { origin, pathname: path } = new URL(url);
+  const pool = new Pool(origin);
+  let id = 100;
+
+  async function exchange(method, message) {
+    const body = message && JSON.stringify({ jsonrpc: "2.0", id: ++id, ...message });
+    const reply = await pool.request({ method, path, headers: caller.headers, body });
+    if (!reply.headers["content-type"].startsWith("text/event-stream")) return reply.body.json();
+    let answer = null;
+    const onEvent = ({ data }) => {
+      const { id, method, ...rest } = JSON.parse(data || "{}");
+      if (method) answering.heard++;
+      else answer = rest;
+      if (method && id !== undefined) void caller.post({ id, result: ANSWERS[method] });
+    };
+    const { feed } = createParser({ onEvent });
+    for await (const chunk of reply.body) feed(`${chunk}`);
+    return answer;
+  }
+
+  const answering = {
+    heard: 0,
+    request: async (method, params) => resultOf(await exchange("POST", { method, params })),
+    close: () => Promise.all([pool.destroy(), caller.close()]),
+  };
+  exchange("GET").catch(() => {});
+  return answering;
 }
 
 export async function stdioCaller(child) {

@@ -1,17 +1,19 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import { BIN, save } from "../test/support/basics.ts";
-import { httpCaller, load, stdioCaller } from "./callers.ts";
-import { against, interleave, report } from "./measure.ts";
+import { BIN, stop, until } from "../test/support/basics.ts";
+import { mockProvider } from "../test/support/providers.ts";
+import { answeringCaller, httpCaller, load, stdioCaller } from "./callers.ts";
+import { able, against, interleave, mapValues, report } from "./measure.ts";
 import { peer } from "./peers.ts";
+import { relays } from "./relays.ts";
 import { cpuMs, ECHO, milliseconds, rssMiB, Stage } from "./stage.ts";
 
 const CALLS = 5000;
 
 const echo =
-  ({ request }, name = "echo") =>
+  ({ request }, prefix = "") =>
   async (n) => {
-    const { content } = await request("tools/call", { name, arguments: { text: `call ${n}` } });
+    const { content } = await request("tools/call", { name: `${prefix}echo`, arguments: { text: `call ${n}` } });
     if (content[0].text !== `call ${n}`) throw new Error(`Call ${n} got another's answer.`);
   };
 
@@ -38,59 +40,14 @@ async function compareCost(title, arms, rounds) {
   });
 }
 
-/** Clawspan and its peers, each between an HTTP caller and the same stdio server. */
-async function gateways(stage, era) {
-  const env = { ERA: era };
-  const [supergateway, proxy, porter] = [await peer("supergateway"), await peer("mcp-proxy"), await peer("mcporter")];
-  const entry = { command: process.execPath, args: [ECHO], env };
-  const config = save(stage.home.file("mcporter.json"), {
-    mcpServers: { s: { ...entry, lifecycle: "keep-alive" } },
-    imports: [],
-  });
-  const command = `${JSON.stringify(process.execPath)} ${JSON.stringify(ECHO)}`;
-  const stateful = ["--outputTransport", "streamableHttp", "--stateful", "--logLevel", "none"];
-  const ours = await stage.serve({ s: entry });
-  const all = {
-    Clawspan: { ...ours, url: `${ours.url}/s` },
-    "supergateway --stateful": await stage.listen(
-      (port) => [supergateway, "--stdio", command, "--port", port, ...stateful],
-      env,
-    ),
-  };
-  // The others pass too little of the 2026 revision to be called in it.
-  if (era === "2025") {
-    all["mcp-proxy"] = await stage.listen((port) => [
-      proxy,
-      "--host",
-      "127.0.0.1",
-      "--port",
-      port,
-      "--",
-      process.execPath,
-      ECHO,
-    ]);
-    all["mcporter serve"] = {
-      ...(await stage.listen((port) => [porter, "--config", config, "serve", "--http", port])),
-      tool: "s__echo",
-    };
-    stage.home.keep({ close: () => stage.run(porter, "--config", config, "daemon", "stop") });
-  }
-  for (const each of Object.values(all))
-    each.caller = stage.home.keep(await httpCaller(each.url, { token: each.token, era }));
-  return all;
-}
-
-const mapValues = (object, map) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
-
 export async function relay({ rounds = 5 }) {
   for (const era of ["2025", "2026"]) {
     await using stage = new Stage();
-    const arms = mapValues(await gateways(stage, era), ({ pid, caller, tool }, name) => ({
+    const arms = mapValues(await relays(stage, era), ({ pid, caller, prefix }, name) => ({
       pid,
       // In the 2026 era this peer starts a process for each request.
-      calls: era === "2026" && name !== "Clawspan" ? 64 : tool ? 1000 : CALLS,
-      run: (count) => load(count, echo(caller, tool)),
+      calls: era === "2026" && name !== "Clawspan" ? 64 : prefix ? 1000 : CALLS,
+      run: (count) => load(count, echo(caller, prefix)),
     }));
     await compareCost(`HTTP caller of ${era} → stdio server`, arms, rounds);
   }
@@ -98,8 +55,13 @@ export async function relay({ rounds = 5 }) {
 
 export async function methods({ rounds = 5 }) {
   await using stage = new Stage();
-  const { "mcporter serve": _toolsOnly, ...all } = await gateways(stage, "2025");
-  for (const request of [["tools/list"], ["resources/read", { uri: "note://a" }], ["prompts/get", { name: "greet" }]]) {
+  const { "mcporter serve": _toolsOnly, ...all } = await relays(stage, "2025");
+  for (const request of [
+    ["tools/list"],
+    ["resources/read", { uri: "note://a" }],
+    ["prompts/get", { name: "greet" }],
+    ["completion/complete", { ref: { type: "ref/prompt", name: "greet" }, argument: { name: "who", value: "A" } }],
+  ]) {
     const arms = mapValues(all, ({ pid, caller }) => ({
       pid,
       run: (count) => load(count, () => caller.request(...request)),
@@ -108,57 +70,84 @@ export async function methods({ rounds = 5 }) {
   }
 }
 
-export async function large({ rounds = 5 }) {
+/** What happens in the middle of a call: the server's questions and progress, and the hub's own policy. */
+export async function features({ rounds = 5 }) {
   await using stage = new Stage();
-  const all = await gateways(stage, "2025");
-  const direct = { caller: await stdioCaller(stage.spawn([ECHO])) };
-  for (const megabytes of [1, 10, 50]) {
-    // Past 10 MiB, the SDK in the peers drops its server.
-    const entrants = { ...(megabytes > 10 ? { Clawspan: all.Clawspan } : all), "no gateway": direct };
-    const arms = mapValues(
-      entrants,
-      ({ caller, tool: name = "echo" }) =>
-        () =>
-          milliseconds(async () => {
-            const { content } = await caller.request("tools/call", { name, arguments: { bytes: megabytes * 1e6 } });
-            if (content[0].text.length < megabytes * 0.95e6) throw new Error("A result was cut.");
-          }),
-    );
-    const results = await interleave(arms, { rounds, warmups: 1 });
-    report(
-      `A result of ${megabytes} MB, from request to parsed answer, ${rounds} rounds`,
-      "ms",
-      results,
-      against(results),
-    );
+  const { "mcporter serve": _toolsOnly, ...all } = await relays(stage, "2025", answeringCaller);
+  const hearing = ({ pid, caller }, more, expected) => ({
+    pid,
+    calls: 1000,
+    async run(count) {
+      const wanted = caller.heard + count * expected;
+      const params = (n) => ({ name: "echo", arguments: { text: "hi", ...more }, _meta: { progressToken: n } });
+      await load(count, (n) => caller.request("tools/call", params(n)));
+      await until(() => caller.heard >= wanted, `${expected} messages for each call`, 2000);
+    },
+  });
+  for (const [title, more, expected] of [
+    ["A call that asks the person", { asks: "elicitation/create" }, 1],
+    ["A call that samples", { asks: "sampling/createMessage" }, 1],
+    ["A call with five steps of progress", { steps: 5 }, 5],
+  ]) {
+    const arms = mapValues(all, (each) => hearing(each, more, expected));
+    await compareCost(title, await able(arms, ({ run }) => run(32)), rounds);
   }
+
+  const entry = { command: process.execPath, args: [ECHO] };
+  const hub = await stage.serve({ s: entry, asking: { ...entry, approval: "always" } }, { toolMode: "search" });
+  const connect = async (path, { token }) => stage.home.keep(await answeringCaller(hub.url + path, { token }));
+  const scoped = await connect("/s", await stage.home.json("token", "create", "--tools", "s__echo"));
+  const searching = await connect("", hub);
+  const params = { name: "call_tool", arguments: { name: "s__echo", arguments: { text: "hi" } } };
+  const arms = {
+    Clawspan: hearing({ ...hub, caller: await connect("/s", hub) }, {}, 0),
+    "with an approval": hearing({ ...hub, caller: await connect("/asking", hub) }, {}, 1),
+    "with a scoped token": hearing({ ...hub, caller: scoped }, {}, 0),
+    "in search mode": {
+      ...hub,
+      calls: 1000,
+      run: (count) => load(count, () => searching.request("tools/call", params)),
+    },
+  };
+  await compareCost("What no peer has", arms, rounds);
 }
 
 /** Our figure includes serving the caller, which the SDK's client does not have to do. */
 export async function remote({ rounds = 5 }) {
+  const provider = await mockProvider({ server: { forgetful: true } });
+  const auth = { grant: "client_credentials", clientId: "bench", clientSecret: "sesame" };
   await using stage = new Stage();
-  const { url } = await stage.listen((port) => [ECHO, port]);
-  const hub = await stage.serve({ s: { url } });
-  const caller = stage.home.keep(await httpCaller(`${hub.url}/s`, hub));
-  const sdk = stage.spawn([join(import.meta.dirname, "sdk-client.js"), url]);
-  const arms = {
-    Clawspan: { pid: hub.pid, run: (count) => load(count, echo(caller)) },
-    "SDK client": { pid: sdk.pid, run: (count) => sdk.stdin.write(`${count}\n`) && once(sdk.stdout, "data") },
-  };
-  await compareCost("Hub → HTTP server", arms, rounds);
+  stage.home.keep(provider);
+  const { origin } = new URL((await stage.listen((port) => [ECHO, port])).url);
+  for (const [kind, entry] of Object.entries({
+    "that answers in JSON": { url: `${origin}/mcp` },
+    "that answers in events": { url: `${origin}/events` },
+    "of the legacy SSE transport": { url: `${origin}/sse` },
+    "with sessions and OAuth": { url: provider.url, auth },
+  })) {
+    const hub = await stage.serve({ s: entry });
+    const caller = stage.home.keep(await httpCaller(`${hub.url}/s`, hub));
+    const sdk = stage.spawn([join(import.meta.dirname, "sdk-client.js"), JSON.stringify(entry)]);
+    const arms = {
+      Clawspan: { pid: hub.pid, run: (count) => load(count, echo(caller)) },
+      "SDK client": { pid: sdk.pid, run: (count) => sdk.stdin.write(`${count}\n`) && once(sdk.stdout, "data") },
+    };
+    await compareCost(`Hub → HTTP server ${kind}`, arms, rounds);
+    await Promise.all([hub.stop(), stop(sdk)]);
+  }
 }
 
 export async function stdio({ rounds = 5 }) {
   await using stage = new Stage();
   const { url } = await stage.listen((port) => [ECHO, port]);
   stage.home.configure({ s: { url } });
-  const arm = async (args, tool) => {
+  const arm = async (args, prefix) => {
     const child = stage.spawn(args);
     const caller = await stdioCaller(child);
-    return { pid: child.pid, run: (count) => load(count, echo(caller, tool)) };
+    return { pid: child.pid, run: (count) => load(count, echo(caller, prefix)) };
   };
   const arms = {
-    Clawspan: await arm([BIN, "serve", "--stdio"], "s__echo"),
+    Clawspan: await arm([BIN, "serve", "--stdio"], "s__"),
     "mcp-remote": await arm([await peer("mcp-remote"), url, "--allow-http", "--transport", "http-only", "--silent"]),
   };
   await compareCost("stdio caller → HTTP server", arms, rounds);

@@ -2,8 +2,9 @@
 
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
-import { large, methods, relay, remote, stdio } from "./calls.ts";
+import { features, methods, relay, remote, stdio } from "./calls.ts";
 import { commands, expose } from "./commands.ts";
+import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { memory } from "./memory.ts";
 import { catalog, idle } from "./scale.ts";
@@ -12,6 +13,7 @@ import { firstRequest, firstRequestHanging } from "./session-start.ts";
 const BENCHMARKS = {
   relay,
   methods,
+  features,
   remote,
   stdio,
   large,

@@ -1,3 +1,4 @@
+import assert from "node:assert";
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { table } from "../src/cli/format.ts";
@@ -50,4 +51,22 @@ export async function quiet() {
     before = busyMs();
     await sleep(200);
   }
+}
+
+export const mapValues = (object, map) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
+
+/** The arms that get through one `trial`. A peer that cannot do the job is named and left out. */
+export async function able(arms, trial) {
+  const passed = {};
+  for (const [name, arm] of Object.entries(arms)) {
+    try {
+      await Promise.race([trial(arm), sleep(20_000, null, { ref: false }).then(() => assert.fail("no answer"))]);
+      passed[name] = arm;
+    } catch (error) {
+      if (name === "Clawspan") throw error;
+      console.log(`${name} is left out: ${error.message.slice(0, 120)}`);
+    }
+  }
+  return passed;
 }

@@ -1,0 +1,46 @@
+import { save } from "../test/support/basics.ts";
+import { httpCaller } from "./callers.ts";
+import { peer } from "./peers.ts";
+import { ECHO } from "./stage.ts";
+
+/** Clawspan and its peers, each between an HTTP caller and the same stdio server. */
+export async function relays(stage, era, connect = httpCaller) {
+  const env = { ERA: era };
+  const [supergateway, proxy, porter] = [await peer("supergateway"), await peer("mcp-proxy"), await peer("mcporter")];
+  const entry = { command: process.execPath, args: [ECHO], env };
+  const config = save(stage.home.file("mcporter.json"), {
+    mcpServers: { s: { ...entry, lifecycle: "keep-alive" } },
+    imports: [],
+  });
+  const command = `${JSON.stringify(process.execPath)} ${JSON.stringify(ECHO)}`;
+  const stateful = ["--outputTransport", "streamableHttp", "--stateful", "--logLevel", "none"];
+  const ours = await stage.serve({ s: entry });
+  const all = {
+    Clawspan: { ...ours, url: `${ours.url}/s` },
+    "supergateway --stateful": await stage.listen(
+      (port) => [supergateway, "--stdio", command, "--port", port, ...stateful],
+      env,
+    ),
+  };
+  // The others pass too little of the 2026 revision to be called in it.
+  if (era === "2025") {
+    all["mcp-proxy"] = await stage.listen((port) => [
+      proxy,
+      "--host",
+      "127.0.0.1",
+      "--port",
+      port,
+      "--",
+      process.execPath,
+      ECHO,
+    ]);
+    all["mcporter serve"] = {
+      ...(await stage.listen((port) => [porter, "--config", config, "serve", "--http", port])),
+      prefix: "s__",
+    };
+    stage.home.keep({ close: () => stage.run(porter, "--config", config, "daemon", "stop") });
+  }
+  for (const each of Object.values(all))
+    each.caller = stage.home.keep(await connect(each.url, { token: each.token, era }));
+  return all;
+}
