@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
 import { describe, expect } from "vitest";
 import { ROOT, save } from "./support/basics.ts";
 import { actionsOf, notesOf, parsed, text } from "./support/configs.ts";
+import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
 import { test } from "./support/test.ts";
 
 const url = "https://a.example/mcp";
@@ -75,6 +76,25 @@ describe.concurrent("adopt and eject, on the files", () => {
     expect(actionsOf(await home.json("eject", "b", "--yes"))).toEqual({ b: "restore" });
     await home.run("eject", "--yes");
     expect([text(home.hostConfig), text(home.config)]).toEqual([before, own]);
+  });
+
+  test("at a terminal, setup shows the preview, and asks whether to adopt and what to share", async ({ home }) => {
+    // OpenClaw's own commands are not what is tested here.
+    for (const name of ["npm", "openclaw"]) chmodSync(save(home.file(`bin/${name}`), "#!/bin/sh\n"), 0o755);
+    home.env.PATH = home.file("bin") + delimiter + home.env.PATH;
+    host(home, { a: { url }, b: { url } });
+
+    const declining = atTerminal(home, "setup");
+    await declining.answer("Let Clawspan run 2 servers?", "n");
+    expect((await declining.ended).text).toMatch(/adopt +a .*adopt +b .*agent --local.*No server was changed/s);
+    expect(parsed(home.hostConfig).mcp.servers).toEqual({ a: { url }, b: { url } });
+
+    const agreeing = atTerminal(home, "setup");
+    await agreeing.answer("Let Clawspan run 2 servers?", "y");
+    await agreeing.answer("Which may all conversations share?", `${DOWN} ${ENTER}`);
+    expect((await agreeing.ended).code).toBe(0);
+    const { a, b } = parsed(home.config).servers;
+    expect([a.sharing, b.sharing]).toEqual([undefined, "shared"]);
   });
 
   test("eject keeps later restrictions and edits, and brings no removed server back", async ({ home }) => {

@@ -1,11 +1,10 @@
-import { spawn } from "node:child_process";
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import { publint } from "publint";
 import { describe, expect } from "vitest";
-import { BIN, everything, ROOT, save, textOf, until } from "./support/basics.ts";
-import { local, test } from "./support/test.ts";
+import { everything, ROOT, save, textOf, until } from "./support/basics.ts";
+import { atTerminal, DOWN, ENTER, ESCAPE } from "./support/terminal.ts";
+import { local, talkative, test } from "./support/test.ts";
 
 describe.concurrent("the command", () => {
   test("call takes JSON and key=value, by the tool's schema", async ({ home }) => {
@@ -70,6 +69,14 @@ describe.concurrent("the command", () => {
     expect((await home.run("logs", "quite")).stderr).toContain('Did you mean "quiet"?');
   });
 
+  test("logs has what a server sends as log messages, and with debug so has stderr", async ({ home }) => {
+    for (const debug of [false, true]) {
+      const { stderr } = await home.configure({ s: talkative(home) }, { debug }).run("call", "s__log");
+      expect(stderr.includes("a line at error")).toBe(debug);
+      expect((await home.run("logs", "s")).stdout).toContain("error: a line at error");
+    }
+  });
+
   test("an image is saved to a file, also through a running hub", async ({ home }) => {
     await home.configure({ s: local(home) }).serve();
     const data = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
@@ -106,28 +113,6 @@ describe.concurrent("the command", () => {
     expect((await publint({ pkgDir: ROOT, level: "warning", pack: "npm" })).messages).toEqual([]);
   });
 });
-
-const [ENTER, DOWN, ESCAPE] = ["\r", "\u001b[B", "\u001b"];
-
-/** Runs the command on a pseudo-terminal. `answer` waits for some text, and then types. */
-function atTerminal(home, ...args) {
-  const line = `stty cols 120 rows 50; exec ${[process.execPath, BIN, ...args].map((word) => `'${word}'`).join(" ")}`;
-  const words = process.platform === "darwin" ? ["-q", "/dev/null", "sh", "-c", line] : ["-qec", line, "/dev/null"];
-  const child = spawn("script", words, { env: { ...home.env, TERM: "xterm-256color" } });
-  home.keep({ close: () => child.kill() });
-  let raw = "";
-  let read = 0;
-  child.stdout.on("data", (chunk) => (raw += chunk));
-  const text = () => stripVTControlCharacters(raw);
-  return {
-    ended: new Promise((resolve) => child.once("close", (code) => resolve({ code, raw, text: text() }))),
-    async answer(wanted, keys) {
-      await until(() => text().includes(wanted, read), wanted).catch((error) => Promise.reject(`${error}\n${text()}`));
-      read = text().indexOf(wanted, read) + wanted.length;
-      child.stdin.write(keys);
-    },
-  };
-}
 
 describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s", (where) => {
   const prepare = (home, servers) => (home.configure(servers) && where === "a running hub" ? home.serve() : undefined);

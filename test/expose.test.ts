@@ -76,6 +76,24 @@ describe.concurrent("expose's config", () => {
     expect(await (await expose(home, { OPENCLAW_MCP_CONFIG: "elsewhere/mcp.json" })).names()).toEqual(["two"]);
   });
 
+  test("ships the tools of the rooms plugin", async ({ home }) => {
+    const { env } = await fakeGateway(home);
+    const all = await schemas(await expose(home, { ...env, OPENCLAW_MCP_CUSTOM_TOOLS: "tools/rooms.json" }));
+    const takes = (name) => {
+      const { properties, required } = all[`room_${name}`];
+      return Object.keys(properties)
+        .map((key) => key + (required.includes(key) ? "" : "?"))
+        .sort()
+        .join(" ");
+    };
+    expect(["join", "leave", "send", "list", "recv"].map(takes)).toEqual([
+      ...Array(2).fill("agentId room sessionKey?"),
+      "agentId contentType? message room sessionKey?",
+      ...Array(2).fill("agentId room? sessionKey?"),
+    ]);
+    expect(all.room_send.properties.contentType.enum).toEqual(["text", "json"]);
+  });
+
   test("follows an edit of openclaw-mcp.json, whose approvals are the hub's", async ({ home }) => {
     const gateway = await fakeGateway(home);
     const client = await expose(home, gateway.env);
@@ -272,6 +290,7 @@ describe.concurrent("a call to the gateway", () => {
       [{ status: 408, raw: "" }, /did not run/],
       [{ status: 413, raw: "" }, /limit of 2 MB/],
       [{ status: 429, headers: { "retry-after": "42" }, raw: "" }, /wait 42 s/],
+      [{ status: 503, raw: "" }, /starting or stopping/],
       [{ status: 504, raw: "" }, /outcome is unknown/],
       [{ drop: true }, /outcome is unknown/],
     ];

@@ -1,3 +1,4 @@
+import { countTokens } from "gpt-tokenizer";
 import { describe } from "vitest";
 import { textOf } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
@@ -73,6 +74,17 @@ test.concurrent.for(["legacy", "modern"])(
     expect(await call("s__fresh")).toBe("ran fresh");
   },
 );
+
+test.concurrent("search mode costs under 1,000 tokens, and keeps to a token's scope", async ({ home, expect }) => {
+  await home.configure({ s: local(home) }, { toolMode: "search" }).json("tools", "s");
+  const client = await (await home.serve()).connect(await home.json("token", "create", "--tools", "s__count"));
+  expect(countTokens(JSON.stringify((await client.listTools()).tools))).toBeLessThan(1000);
+  expect((await client.text("search_tools", { query: "say it back, and count" })).match(/s__\w+/g)).toEqual([
+    "s__count",
+  ]);
+  for (const tool of ["describe_tool", "call_tool"])
+    expect(await client.text(tool, { name: "s__echo" })).toContain("no tool");
+});
 
 test.concurrent("the shell fits words to the schema, and an error keeps its paths and its data", async ({
   home,

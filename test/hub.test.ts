@@ -15,6 +15,27 @@ describe.concurrent("the catalog", () => {
     expect([home.lines("starts").length, home.running()]).toEqual([1, []]);
   });
 
+  test("it is read again whenever its server starts", async ({ home }) => {
+    const options = { names: ["old"] };
+    home.configure({ s: { url: (await remote(home, options)).url } });
+    const names = async () => (await home.json("tools", "s")).map(({ name }) => name);
+    expect(await names()).toEqual(["s__old"]);
+    options.names.push("new");
+    expect(await names()).toEqual(["s__old"]);
+    await home.run("call", "s__old");
+    expect(await names()).toEqual(["s__new", "s__old"]);
+  });
+
+  test("toolPrefix names a server's tools, and a server that is not enabled has none", async ({ home }) => {
+    const entry = local(home, { names: ["t"] });
+    home.configure({ s: { ...entry, toolPrefix: "short" }, off: { ...entry, enabled: false } });
+    expect((await home.json("tools", "s")).concat(await home.json("tools"))).toMatchObject(
+      Array(2).fill({ name: "short__t" }),
+    );
+    expect((await home.run("call", "short__t")).stdout).toBe("ran t\n");
+    expect((await home.run("call", "off__t")).stderr).toContain("turned off");
+  });
+
   test("a list does not wait for a late server, which arrives by list_changed", async ({ home }) => {
     const gate = Promise.withResolvers();
     const late = await remote(home, { intercept: () => gate.promise });

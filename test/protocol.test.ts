@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as z from "zod";
 import { FORM } from "./fixtures/talkative.js";
-import { textOf, until } from "./support/basics.ts";
+import { preload, textOf, until } from "./support/basics.ts";
 import { Home, MODERN } from "./support/hub.ts";
 import { entryFor } from "./support/test.ts";
 
@@ -117,10 +117,9 @@ const home = new Home();
 let hub = null;
 
 beforeAll(async () => {
-  const talkative = `--import=${new URL("./fixtures/talkative.js", import.meta.url)}`;
   const entries = Object.entries(SERVERS).map(async ([label, [transport, version]]) => {
     const entry = await entryFor(home, transport, { label, version, instructions: `Use ${label}\u200b gently.` });
-    return [label, { ...entry, args: entry.args && [talkative, ...entry.args], requestTimeoutMs: 3000 }];
+    return [label, { ...entry, args: entry.args && [preload("talkative"), ...entry.args], requestTimeoutMs: 3000 }];
   });
   hub = await home.configure(Object.fromEntries(await Promise.all(entries))).serve();
   for (const server of Object.keys(SERVERS)) await home.json("tools", server);

@@ -3,11 +3,9 @@ import { describe } from "vitest";
 import { FORM } from "./fixtures/talkative.js";
 import { textOf, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
-import { local, remote, test } from "./support/test.ts";
+import { local, remote, talkative, test } from "./support/test.ts";
 
 const ERAS = ["legacy", "modern"];
-const TALKATIVE = `--import=${new URL("./fixtures/talkative.js", import.meta.url)}`;
-const talkative = (home, options) => ({ command: process.execPath, args: [TALKATIVE, ...local(home, options).args] });
 const asking = (method, params = {}) => ({ requests: [{ method, params }] });
 const KEY = "io.modelcontextprotocol/";
 

@@ -3,7 +3,7 @@ import { chmodSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect } from "vitest";
 import { json } from "./fixtures/http-server.js";
-import { save, textOf, until } from "./support/basics.ts";
+import { preload, save, textOf, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { local, remote, test } from "./support/test.ts";
 
@@ -84,7 +84,7 @@ const ROWS = {
     http: { intercept: ({ url }, response) => url === "/mcp" && response.writeHead(301, { location: "/mcp/" }).end() },
   },
   "a tool prints without a line break, or answers with NaN or to nobody": {
-    entry: (_, { args }) => ({ args: [`--import=${new URL("./fixtures/raw-preload.js", import.meta.url)}`, ...args] }),
+    entry: (_, { args }) => ({ args: [preload("raw-preload"), ...args] }),
     async check({ home }) {
       const raw = async (line) => textOf(await home.json("call", "s__raw", JSON.stringify({ line })));
       expect(await raw('Working...{"jsonrpc":"2.0","id":ID,"result":{"content":[{"type":"text","text":"ok"}]}}')).toBe(
@@ -303,6 +303,25 @@ const ROWS = {
       await caller.call("s__publish", { name: "fresh" });
       await until(async () => (await caller.names()).includes("s__fresh"));
       expect([server.conflicts < 1, await caller.text("s__count")]).toEqual([true, "2"]);
+    },
+  },
+  "the optional stream and a call are both silent for an hour": {
+    http: {},
+    entry: { requestTimeoutMs: 7_200_000 },
+    async check({ home, server }) {
+      const hub = await home.preload("clock").serve();
+      const caller = await hub.connect();
+      await caller.call("s__count");
+      const session = server.sessions.get(server.received("tools/call")[0].headers["mcp-session-id"]);
+      const stream = await until(() => session.stream);
+      const answer = Promise.withResolvers();
+      session.peer.tools.set("echo", { run: () => answer.promise });
+      const waiting = caller.text("s__echo");
+      await until(() => server.received("tools/call").length === 2);
+
+      expect(await hub.skipAnHour()).toContain("undici");
+      answer.resolve("at last");
+      expect([await waiting, await caller.text("s__count"), stream.destroyed]).toEqual(["at last", "2", false]);
     },
   },
   "a call is accepted and never answered": {

@@ -4,6 +4,7 @@ import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { request } from "undici";
 import { describe, expect } from "vitest";
+import { requireDirectLoopback } from "../src/serve/guards.ts";
 import { everything, textOf, until } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
 
@@ -119,6 +120,14 @@ describe.concurrent("guards", () => {
       status: 404,
       text: expect.stringContaining("no server"),
     });
+  });
+
+  // No test opens a socket off loopback, so this one gives the facades' guard a request as Node would.
+  test("a facade takes requests from loopback alone", () => {
+    const from = (remoteAddress) => () =>
+      requireDirectLoopback({ socket: { remoteAddress }, headers: { host: "127.0.0.1:1" } });
+    for (const address of ["127.0.0.1", "::1", "::ffff:127.0.0.1"]) expect(from(address)).not.toThrow();
+    for (const address of ["192.0.2.1", "::ffff:10.0.0.1", undefined]) expect(from(address)).toThrow("only direct");
   });
 
   test("with no CLAWSPAN_TOKEN, one is made, kept owner-only and never printed", async ({ home }) => {

@@ -133,6 +133,34 @@ describe.concurrent("a public server's metadata", () => {
   });
 });
 
+describe.concurrent("names that lead to a private network", () => {
+  const resolving = (home, names) => Object.assign(home.preload("names").env, { NAMES: JSON.stringify(names) });
+
+  test.for([
+    ["10.0.0.5", "10.0.0.6", undefined],
+    ["203.0.113.5", "10.0.0.6", /private address/],
+    ["10.0.0.5", "127.0.0.1", /private address/],
+  ])("a server at %s names a provider at %s", async ([server, login, refusal], { home }) => {
+    const { asked } = await publicServer(home);
+    resolving(home, { "mcp.test": server, "login.test": login });
+    const { link, outcome } = await startAuth(home, "s");
+    expect([link?.split("?")[0], asked.includes("login.test")]).toEqual(
+      refusal ? [undefined, false] : ["https://login.test/authorize", true],
+    );
+    if (refusal) expect(await outcome()).toMatchObject(failure(refusal));
+  });
+
+  test("a name that is public when it is checked, and private when it is used, is refused", async ({ home }) => {
+    const heard = home.keep(await httpServer());
+    let connections = 0;
+    heard.server.on("connection", (socket) => socket.destroy(void connections++));
+    await publicServer(home, { published: { authorization_servers: [`https://localhost:${heard.port}`] } });
+    resolving(home, { localhost: "203.0.113.6" });
+    expect(await (await startAuth(home, "s")).outcome()).toMatchObject(failure(/now resolves to a private address/));
+    expect(connections).toBe(0);
+  });
+});
+
 test("no secret reaches an output, a log or a file, whatever fails", async ({ home }) => {
   const MARK = "MARKER";
   const names = ["KEY", "HEADER", "QUERY", "PASSWORD", "ENV", "ARG", "CLIENT", "PEM", "CLAWSPAN_KEY"];

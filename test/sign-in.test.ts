@@ -278,6 +278,37 @@ describe.concurrent("signing in", () => {
     for (const auth of [...apart, ...joint]) expect(await auth.outcome()).toMatchObject({ code: 0 });
   });
 
+  test("a link that has expired signs nobody in", async ({ home }) => {
+    const provider = await using(home, mockProvider());
+    const hub = await home.preload("hurry").serve();
+    const auth = await startAuth(home, "s");
+    expect(await auth.outcome()).toMatchObject(failure(/link expired/));
+    const { url } = await browse(auth.link, { stopAt: redirectOf(auth.link) });
+    const late = await fetch(`${hub.origin}/oauth/callback${new URL(url).search}`);
+    expect([late.status, provider.forms("/token")]).toEqual([400, []]);
+  });
+
+  test("a running hub opens no browser, even when a command signs in through it", async ({ home }) => {
+    await using(home, mockProvider());
+    const browser = (name) => {
+      chmodSync(save(home.file(name), `#!/bin/sh\necho "${name} $1" >> ${home.file("opened")}\n`), 0o755);
+      return { BROWSER: home.file(name) };
+    };
+    const client = await (await home.serve({ env: browser("hub") })).connect();
+    expect(await client.text("s__echo")).toContain("needs sign-in");
+    const auth = home.spawn(["auth", "s"], browser("shell"));
+    await browse((await until(() => home.lines("opened")[0])).split(" ")[1]);
+    expect([await auth.exited, home.lines("opened")]).toEqual([0, [expect.stringMatching(/^shell http/)]]);
+  });
+
+  test("metadata for another resource is refused, until auth.resource says that it is right", async ({ home }) => {
+    const resource = "https://other.test/api";
+    const provider = await using(home, mockProvider({ published: { resource } }));
+    expect(await signIn(home, "s")).toMatchObject(failure(/another resource.*"auth.resource"/));
+    expect((await signIn(home.configure({ s: { url: provider.url, auth: { resource } } }), "s")).code).toBe(0);
+    expect(provider.forms("/token")).toMatchObject([{ resource }]);
+  });
+
   test("a running hub notices a sign-in that another process made", async ({ home }) => {
     const { url } = await using(home, mockProvider());
     const client = await (await home.serve()).connect();

@@ -112,6 +112,22 @@ describe.concurrent("remote sessions", () => {
     expect(server.received("tools/call")).toHaveLength(1);
   });
 
+  test.for([-32042, -32021])(
+    "a task that fails with %i, which refuses a call, is not sent again",
+    async (code, { home }) => {
+      const data = { elicitations: [], requiredCapabilities: { elicitation: {} } };
+      const intercept = ({ message: { id, method } = {} }, response) =>
+        method === "tasks/result" &&
+        json(response, 200, { jsonrpc: "2.0", id, error: { code, message: "Late", data } });
+      const task = { taskId: "1", status: "working" };
+      const tools = [{ name: "work", execution: { taskSupport: "required" }, run: () => ({ task }) }];
+      const server = await remote(home, { intercept, tools });
+      const result = await home.configure({ s: { url: server.url } }).json("call", "s__work");
+      expect(textOf(result)).toMatch(/Late.*outcome is unknown/s);
+      expect(server.received("tools/call")).toHaveLength(1);
+    },
+  );
+
   test("a session is deleted when its caller's ends", async ({ home, expect }) => {
     const server = await remote(home);
     const client = await (await home.configure({ s: { url: server.url } }).serve()).connect();

@@ -101,40 +101,14 @@ describe.concurrent("the watchdog", () => {
 });
 
 test("a session that vanishes without DELETE is collected, with its server", async ({ home, expect }) => {
-  const NODE_OPTIONS = `${home.env.NODE_OPTIONS} --import=${new URL("./fixtures/hurry-preload.js", import.meta.url)}`;
   await home.configure({ s: local(home) }).json("tools");
-  const hub = await home.serve({ env: { NODE_OPTIONS } });
+  const hub = await home.preload("hurry").serve();
   const [stays, vanishes] = [await hub.connect(), await hub.connect()];
   const { pid } = await stays.inspect("s__inspect");
   await vanishes.call("s__count");
   expect(home.running()).toHaveLength(2);
   await vanishes.close();
   await expect.poll(() => home.running()).toEqual([pid]);
-});
-
-describe.concurrent("limits cost only the call that passes them", () => {
-  test("of size and of nesting", async ({ home }) => {
-    const client = await (await home.configure({ s: local(home) }).serve()).connect();
-    await client.call("s__count");
-    for (const idLast of [false, true]) {
-      expect(await client.text("s__oversize", { mebibytes: 129, idLast })).toContain("over the limit of 128 MiB");
-    }
-    expect(await client.text("s__oversize", { levels: 100_000 })).toContain("nests more than 256 levels");
-    const deep = JSON.parse(`${"[".repeat(300)}${"]".repeat(300)}`);
-    expect(await client.text("s__count", { deep })).toMatch(/not sent.*256 levels/);
-    expect(textOf(await client.call("s__count"))).toBe("2");
-  });
-
-  test("of what a server has yet to read", async ({ home }) => {
-    const client = await (await home.configure({ s: local(home) }).serve()).connect();
-    const { pid } = await client.inspect("s__inspect");
-    process.kill(pid, "SIGSTOP");
-    const padding = "x".repeat(33 << 20);
-    const calls = Array.from({ length: 3 }, () => client.text("s__count", { padding }));
-    expect(await Promise.race(calls)).toMatch(/not sent: it has yet to read more than 64 MiB/);
-    process.kill(pid, "SIGCONT");
-    expect((await Promise.all(calls)).filter((answer) => /^\d$/.test(answer)).sort()).toEqual(["1", "2"]);
-  });
 });
 
 describe.concurrent("the store", () => {
@@ -158,6 +132,17 @@ describe.concurrent("the store", () => {
     using db = new DatabaseSync(storeOf(home));
     expect(db.prepare("PRAGMA integrity_check").get()).toEqual({ integrity_check: "ok" });
     expect(new Set(JSON.parse(db.prepare("SELECT body FROM notes WHERE key = 'big'").get().body)).size).toBe(1);
+  });
+
+  test("of a newer format is named, and left as it is", async ({ home }) => {
+    await home.configure({ s: local(home) }).json("token", "create", "--tools", "*");
+    using db = new DatabaseSync(storeOf(home));
+    const { user_version: format } = db.prepare("PRAGMA user_version").get();
+    db.exec(`PRAGMA user_version = ${format + 1}`);
+    expect((await home.run("token", "list")).stderr).toContain("a newer Clawspan wrote it");
+    expect((await home.run("call", "s__count")).stdout).toBe("1\n");
+    db.exec(`PRAGMA user_version = ${format}`);
+    expect([format, await home.json("token", "list")]).toMatchObject([1, [{ tools: ["*"] }]]);
   });
 
   test("a full disk stops no call, and costs nothing that was stored", async ({ home }) => {

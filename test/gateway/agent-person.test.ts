@@ -24,6 +24,14 @@ const tools = [
     name: "ask",
     run: async ({ method = "elicitation/create", params }, { ask }) => JSON.stringify(await ask(method, params)),
   },
+  {
+    name: "ponder",
+    async run({ times, maxTokens }, { ask }) {
+      const messages = [{ role: "user", content: { type: "text", text: "Ponder" } }];
+      const asked = Array.from({ length: times }, () => ask("sampling/createMessage", { messages, maxTokens }));
+      return JSON.stringify((await Promise.allSettled(asked)).flatMap(({ reason }) => reason?.message ?? []));
+    },
+  },
   { name: "erase", run: () => `erased ${++ran}` },
 ];
 
@@ -45,6 +53,7 @@ const config = {
   everything: { ...everything(), sampling: "allow" },
   legacy: { url: servers.legacy.url, sharing: "shared", approval },
   modern: { url: servers.modern.url, sharing: "shared", sampling: "allow" },
+  greedy: { url: servers.legacy.url, sampling: "allow" },
   pipe: { ...everything(), sharing: "shared" },
   graft: { url: servers.graft.url, transport: "streamable-http", headers: { Authorization: "Bearer ${GRAFT_TOKEN}" } },
   personal: { url: servers.modern.url, auth: "oauth", oauth: { identity: "per-requester" } },
@@ -195,6 +204,13 @@ test("sampling asks the owner first, also in web chat under an allow list, and w
   expect(withTools).toContain("cannot take tools");
 });
 
+test("a server gets at most 4,096 tokens of the model at a time, ten times a minute", async () => {
+  const [refusals] = await calls(gateway, "greedy", ["greedy__ponder", { times: 11, maxTokens: 1e6 }]);
+  expect(JSON.parse(refusals)).toEqual(["A server may sample 10 times a minute."]);
+  const asked = gateway.model.completions.filter(({ messages }) => JSON.stringify(messages).includes("Ponder"));
+  expect(asked.map((body) => body.max_completion_tokens ?? body.max_tokens)).toEqual(Array(10).fill(4096));
+});
+
 test.each(["legacy", "modern"])("two people asked at once by a shared %s server see only their own", async (server) => {
   const secret = (user) => `Only for ${user} on ${server}`;
   const people = [GUEST, CODER];
@@ -243,17 +259,7 @@ test("approvals for a guest, cron or `openclaw agent` go to the owner's page, wh
   const note = (record) => asked.push(record);
   gateway.events.on("question.requested", note);
   onTestFinished(() => gateway.events.off("question.requested", note));
-  const job = gateway.model.script(["legacy__erase", { by: "cron" }]);
-  const { id } = await gateway.client.request("cron.add", {
-    name: "erase",
-    agentId: "main",
-    schedule: { kind: "every", everyMs: 86_400_000 },
-    sessionTarget: "isolated",
-    wakeMode: "now",
-    payload: { kind: "agentTurn", message: job.prompt },
-    delivery: { mode: "none" },
-  });
-  await gateway.client.request("cron.run", { id, mode: "force" });
+  const job = await gateway.cron(["legacy__erase", { by: "cron" }]);
   const shell = gateway.model.script(["legacy__erase", { by: "shell" }]);
   const sessionKey = "agent:main:shell";
   await gateway.client.request("agent", { sessionKey, message: shell.prompt, idempotencyKey: randomUUID() });

@@ -41,16 +41,7 @@ test("a subagent and a cron run call server-everything, and their processes end 
   await gateway.turn("parent", ["sessions_spawn", { task: child.prompt }]);
   expect((await child.played).results.map(unwrap)).toEqual(["The sum of 19 and 23 is 42."]);
 
-  const job = gateway.model.script(SUM);
-  const { id } = await gateway.client.request("cron.add", {
-    name: "sum",
-    schedule: { kind: "every", everyMs: 86_400_000 },
-    sessionTarget: "isolated",
-    wakeMode: "now",
-    payload: { kind: "agentTurn", message: job.prompt },
-    delivery: { mode: "none" },
-  });
-  await gateway.client.request("cron.run", { id, mode: "force" });
+  const job = await gateway.cron(SUM);
   expect((await job.played).results.map(unwrap)).toEqual(["The sum of 19 and 23 is 42."]);
   await expect.poll(() => processes(mark)).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { fixture, processes, save } from "../support/basics.ts";
 import { realProvider } from "../support/providers.ts";
 import { browse } from "../support/sign-in.ts";
@@ -92,6 +92,22 @@ test("sharing by sender follows a person across chats, and parts two people in o
   expect(await callAs(GUEST, GROUP, count)).toBe("2");
   // Direct chats share the main session, and a turn there from web chat is not the last Telegram sender's.
   expect(await calls(gateway, "main", count)).toEqual(["1"]);
+});
+
+test("a guest in web chat shares nothing with the owner there, or with a guest in another session", async () => {
+  const guest = await gateway.connect({ scopes: ["operator.read", "operator.write"] });
+  onTestFinished(() => guest.stop());
+  const count = async (session, client) => {
+    const { prompt, played } = gateway.model.script(["personal__count"]);
+    await gateway.say(prompt, session, client);
+    return unwrap((await played).results[0]);
+  };
+  await count("owners");
+  expect([await count("first", guest), await count("second", guest), await count("first", guest)]).toEqual([
+    "1",
+    "1",
+    "2",
+  ]);
 });
 
 test("sharing by agent joins one agent's sessions, and no others", async () => {

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the config's own variables.
+
 import { randomUUID, X509Certificate } from "node:crypto";
 import { appendFileSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { fixture, freePort, processes, save, until } from "../support/basics.ts";
+import { mockProvider } from "../support/providers.ts";
 import { calls, sharedGateway } from "./shared.ts";
 
 const SECRETS = { literal: `literal-${randomUUID()}`, ours: `ours-${randomUUID()}`, theirs: `theirs-${randomUUID()}` };
@@ -121,6 +123,26 @@ test("a session gains and loses a server from one turn to the next", async () =>
   await add({});
   expect((await gateway.turn("first")).tools).not.toContain("late__echo");
   expect(gateway.log).not.toContain("could not confirm closure");
+});
+
+test("apiKey, headers and clientSecret take a SecretRef", async () => {
+  const [server, provider] = [await remoteServer(), await mockProvider()];
+  onTestFinished(() => Promise.all([server.close(), provider.close()]));
+  const ref = { source: "file", provider: "vault", id: "/key" };
+  const auth = { grant: "client_credentials", clientId: "mine", clientSecret: ref };
+  const servers = {
+    keyed: { url: server.url, apiKey: ref, headers: { "x-key": ref } },
+    alone: { url: provider.url, auth },
+  };
+  gateway.edit((config) => Object.assign(config.plugins.entries.clawspan.config.servers, servers));
+  for (const name of Object.keys(servers))
+    expect((await gateway.clawspan("call", `${name}__count`)).stdout).toBe("1\n");
+  const sent = { authorization: "Bearer from-the-vault", "x-key": "from-the-vault" };
+  expect(server.received("tools/call")[0].headers).toMatchObject(sent);
+  expect(provider.requests.at(-1).headers.authorization).toBe(`Basic ${btoa("mine:from-the-vault")}`);
+  await gateway.hasEntries(...ENTRIES, ...Object.keys(servers));
+  gateway.edit((config) => (config.plugins.entries.clawspan.config = BLOCK));
+  await gateway.hasEntries(...ENTRIES);
 });
 
 test("a file that stops parsing leaves its servers running, with their entries", async () => {

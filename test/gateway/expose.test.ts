@@ -20,8 +20,10 @@ import {
 } from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
 import { Gateway } from "../support/gateway.ts";
+import { realProvider } from "../support/providers.ts";
+import { signIn } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
-import { remote, test } from "../support/test.ts";
+import { test } from "../support/test.ts";
 import { pairMac, pairNode } from "./nodes.ts";
 
 const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
@@ -225,7 +227,9 @@ describe("setup --node", () => {
       node.nodePluginTools?.some((tool) => tool.name === name),
     );
 
-  test("an agent calls servers behind a paired node host, and a new one needs no restart", async ({ home }) => {
+  test("an agent calls servers behind a paired node host, and a new one with OAuth needs no restart", async ({
+    home,
+  }) => {
     // Another machine's OpenClaw, which runs no gateway.
     const machine = await Gateway.create({ plugins: { enabled: false } });
     home.keep({ close: () => machine.destroy() });
@@ -248,12 +252,15 @@ describe("setup --node", () => {
     expect(first.results[0]).toContain("Echo: from afar");
     expect(processes(home.mark)).toHaveLength(1);
 
-    // A bare URL, whose transport the node host could not have detected.
-    const server = await remote(home);
+    // A bare URL that needs sign-in. The node host could not have detected its transport, and has no OAuth.
+    const { server } = home.keep(await realProvider());
     expect(await machine.clawspan("add", "late", server.url)).toMatchObject({ code: 0 });
+    await until(() => published("clawspan_late__sign_in"), "the stand-in for its tools");
+    Object.assign(home.env, machine.env);
+    expect(await signIn(home, "late")).toMatchObject({ code: 0 });
     await until(() => published("clawspan_late__echo"), "the new server's tools");
     const second = await gateway.turn("chat", ["clawspan_late__echo", { text: "just added" }]);
     expect(second.results[0]).toContain("just added");
-    expect(server.received("tools/call")).toHaveLength(1);
+    expect(server.users).toEqual(["ada"]);
   }, 300_000);
 });

@@ -10,6 +10,9 @@ export const ROOT = resolve(import.meta.dirname, "../..");
 export const BIN = join(ROOT, "bin/clawspan.js");
 export const LOOPBACK_ONLY = `--import=${new URL("./loopback-only.js", import.meta.url)}`;
 
+/** The option that has Node load `fixtures/<name>.js` first. */
+export const preload = (name) => `--import=${new URL(`../fixtures/${name}.js`, import.meta.url)}`;
+
 export const scratch = () => realpathSync(mkdtempSync(join(tmpdir(), "clawspan-test-")));
 
 /** Replaces a file in one step, as editors do. */

@@ -78,7 +78,7 @@ export class Gateway {
       name: "scripted",
       input: ["text", "image"],
       contextWindow: 200_000,
-      maxTokens: 4096,
+      maxTokens: 8192,
     };
     const provider = {
       baseUrl: `${gateway.model.origin}/v1`,
@@ -228,6 +228,22 @@ export class Gateway {
     await this.say(prompt, session);
     const script = await played;
     return { ...script, delayMs: script.firstRequestAt - sentAt };
+  }
+
+  /** Has cron run one turn now. Resolves to the script, whose `played` settles when the turn is over. */
+  async cron(...steps) {
+    const script = this.model.script(...steps);
+    const { id } = await this.client.request("cron.add", {
+      name: script.prompt,
+      agentId: "main",
+      schedule: { kind: "every", everyMs: 86_400_000 },
+      sessionTarget: "isolated",
+      wakeMode: "now",
+      payload: { kind: "agentTurn", message: script.prompt },
+      delivery: { mode: "none" },
+    });
+    await this.client.request("cron.run", { id, mode: "force" });
+    return script;
   }
 
   async stop(signal) {

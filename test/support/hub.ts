@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { BIN, LOOPBACK_ONLY, processes, run, save, scratch, stop, until } from "./basics.ts";
+import { BIN, LOOPBACK_ONLY, preload, processes, run, save, scratch, stop, until } from "./basics.ts";
 
 export const MODERN = "2026-07-28";
 const NEGOTIATION = { legacy: "legacy", modern: { pin: MODERN } };
@@ -39,6 +39,12 @@ export class Home {
 
   configure(servers, settings = {}) {
     save(this.config, { servers, ...settings });
+    return this;
+  }
+
+  /** Has each command that starts from now on load a fixture first. */
+  preload(name) {
+    this.env.NODE_OPTIONS += ` ${preload(`${name}-preload`)}`;
     return this;
   }
 
@@ -89,7 +95,13 @@ export class Home {
       await hub.close();
       if (hub.child.exitCode !== 0) throw new Error(`The hub did not stop cleanly:\n${hub.stderr}`);
     });
-    return Object.assign(hub, { url, origin: new URL(url).origin, connect });
+    /** Needs the clock's preload. Resolves to what that says. */
+    const skipAnHour = () => {
+      hub.stdout = "";
+      hub.child.kill("SIGUSR2");
+      return until(() => hub.stdout);
+    };
+    return Object.assign(hub, { url, origin: new URL(url).origin, connect, skipAnHour });
   }
 
   /** A client of `serve --stdio`, or of another command that speaks over stdio. */

@@ -18,7 +18,11 @@ function promptsIn(message) {
 export async function startModel() {
   const scripts = new Map();
 
+  /** The requests that offered no tools, as a server's sampling does. */
+  const completions = [];
+
   async function next(body) {
+    if (!body.tools) completions.push(body);
     const script = scripts.get(body.messages.flatMap(promptsIn).at(-1));
     if (!script || script.finished) return { content: body.tools ? "Done." : "A plain completion." };
     script.firstRequestAt ??= performance.now();
@@ -64,5 +68,5 @@ export async function startModel() {
     return { prompt, played: promise };
   }
 
-  return { ...server, script };
+  return { ...server, script, completions };
 }

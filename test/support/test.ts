@@ -1,6 +1,6 @@
 import { test as base } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
-import { fixture } from "./basics.ts";
+import { fixture, preload } from "./basics.ts";
 import { Home, MODERN } from "./hub.ts";
 
 /** Each test gets a home of its own, and fails if it leaves a hub or a server process behind. */
@@ -15,6 +15,12 @@ export const test = base.extend({
 
 export const remote = async (home, options) => home.keep(await remoteServer(options));
 export const local = (home, options) => fixture(options, home.mark);
+
+/** The bare-wire server as a process that also asks, logs and runs tasks. */
+export const talkative = (home, options) => ({
+  command: process.execPath,
+  args: [preload("talkative"), ...local(home, options).args],
+});
 
 /** The config entry of the bare-wire server, on one transport. */
 export async function entryFor(home, transport, options = {}) {
