@@ -1,11 +1,10 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import { BIN, stop, until } from "../test/support/basics.ts";
+import { stop, until } from "../test/support/basics.ts";
 import { mockProvider } from "../test/support/providers.ts";
-import { answeringCaller, httpCaller, load, stdioCaller } from "./callers.ts";
+import { answeringCaller, httpCaller, load } from "./callers.ts";
 import { able, against, interleave, mapValues, report } from "./measure.ts";
-import { peer } from "./peers.ts";
-import { relays } from "./relays.ts";
+import { bridges, relays } from "./relays.ts";
 import { cpuMs, ECHO, milliseconds, rssMiB, Stage } from "./stage.ts";
 
 const CALLS = 5000;
@@ -139,16 +138,9 @@ export async function remote({ rounds = 5 }) {
 
 export async function stdio({ rounds = 5 }) {
   await using stage = new Stage();
-  const { url } = await stage.listen((port) => [ECHO, port]);
-  stage.home.configure({ s: { url } });
-  const arm = async (args, prefix) => {
-    const child = stage.spawn(args);
-    const caller = await stdioCaller(child);
-    return { pid: child.pid, run: (count) => load(count, echo(caller, prefix)) };
-  };
-  const arms = {
-    Clawspan: await arm([BIN, "serve", "--stdio"], "s__"),
-    "mcp-remote": await arm([await peer("mcp-remote"), url, "--allow-http", "--transport", "http-only", "--silent"]),
-  };
+  const arms = mapValues(await bridges(stage, "/mcp"), ({ pid, caller, prefix }) => ({
+    pid,
+    run: (count) => load(count, echo(caller, prefix)),
+  }));
   await compareCost("stdio caller → HTTP server", arms, rounds);
 }

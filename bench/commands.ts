@@ -1,4 +1,7 @@
+import { once } from "node:events";
 import { BIN, freePort, save, stop } from "../test/support/basics.ts";
+import { mockProvider } from "../test/support/providers.ts";
+import { browse } from "../test/support/sign-in.ts";
 import { stdioCaller } from "./callers.ts";
 import { against, interleave, report } from "./measure.ts";
 import { peer } from "./peers.ts";
@@ -38,6 +41,37 @@ export async function commands({ rounds = 15 }) {
   );
   await stage.serve({ s: entry });
   await compare("call, with a hub and a daemon running", call, timed("hello", ...warm, "call", "s.echo", "text=hello"));
+}
+
+/** The commands that no peer has in the same form, with no hub running. The provider approves at once. */
+export async function chores({ rounds = 9 }) {
+  await using stage = new Stage();
+  const { url } = stage.home.keep(await mockProvider());
+  stage.home.configure({ s: { command: process.execPath, args: [ECHO] }, locked: { url } });
+  const command =
+    (...args) =>
+    () =>
+      milliseconds(() => stage.run(BIN, ...args));
+  const signIn = () =>
+    milliseconds(async () => {
+      const child = stage.spawn([BIN, "auth", "locked", "--no-browser"]);
+      const exited = once(child, "exit");
+      await browse(`${await once(child.stdout, "data")}`.trim());
+      if ((await exited)[0] !== 0) throw new Error("The sign-in failed.");
+    });
+  const other = save(stage.home.file("other.json"), { mcpServers: { t: { command: "t" } } });
+  const arms = {
+    "node -e 0": () => milliseconds(() => stage.run("-e", "0")),
+    auth: signIn,
+    "call, signed in": command("call", "locked__echo"),
+    servers: command("servers"),
+    search: command("search", "say it back"),
+    doctor: command("doctor", "s"),
+    import: command("import", other),
+    "token create": command("token", "create", "--tools", "*"),
+  };
+  const results = await interleave(arms, { rounds, warmups: 1 });
+  report(`From spawn to exit, ${rounds} rounds`, "ms", results, against(results, "node -e 0"));
 }
 
 /** With the gateway down, so that the figure is ours alone. */

@@ -1,6 +1,6 @@
 import { stdioCaller } from "./callers.ts";
 import { able, against, interleave, mapValues, report } from "./measure.ts";
-import { relays } from "./relays.ts";
+import { bridges, relays } from "./relays.ts";
 import { ECHO, milliseconds, Stage } from "./stage.ts";
 
 const isAbout = (bytes, size) => size > bytes * 0.8;
@@ -21,34 +21,37 @@ const CARGO = {
   ],
 };
 
-export async function large({ rounds = 7 }) {
-  await using stage = new Stage();
-  const all = { ...(await relays(stage, "2025")), "no gateway": { caller: await stdioCaller(stage.spawn([ECHO])) } };
-  for (const [cargo, megabytes] of [
-    ["A text result", 1],
-    ["A text result", 10],
-    ["A text result", 50],
-    ["An image", 5],
-    ["Structured rows", 5],
-    ["An argument", 3],
-  ]) {
-    const [tool, args, isWhole] = CARGO[cargo](megabytes * 1e6);
-    // Past 10 MiB, the SDK in the peers drops its server.
-    const entrants = megabytes > 10 ? { Clawspan: all.Clawspan, "no gateway": all["no gateway"] } : all;
-    const arms = mapValues(entrants, ({ caller, prefix = "" }) => async () => {
-      let result = null;
-      const ms = await milliseconds(async () => {
-        result = await caller.request("tools/call", { name: prefix + tool, arguments: args });
-      });
-      if (!isWhole(result)) throw new Error("It was cut.");
-      return ms;
+async function compare(entrants, cargo, megabytes, rounds, way = "") {
+  const [tool, args, isWhole] = CARGO[cargo](megabytes * 1e6);
+  const arms = mapValues(entrants, ({ caller, prefix = "" }) => async () => {
+    let result = null;
+    const ms = await milliseconds(async () => {
+      result = await caller.request("tools/call", { name: prefix + tool, arguments: args });
     });
-    const results = await interleave(await able(arms, (sample) => sample()), { rounds });
-    report(
-      `${cargo} of ${megabytes} MB, from request to parsed answer, ${rounds} rounds`,
-      "ms",
-      results,
-      against(results),
-    );
-  }
+    if (!isWhole(result)) throw new Error("It was cut.");
+    return ms;
+  });
+  const results = await interleave(await able(arms, (sample) => sample()), { rounds, warmups: 1 });
+  const title = `${cargo} of ${megabytes} MB${way}, from request to parsed answer, ${rounds} rounds`;
+  report(title, "ms", results, against(results));
+}
+
+export async function large({ rounds = 9 }) {
+  await using stage = new Stage();
+  const direct = { "no gateway": { caller: await stdioCaller(stage.spawn([ECHO])) } };
+  const all = { ...(await relays(stage, "2025")), ...direct };
+  await compare(all, "A text result", 1, rounds);
+  await compare(all, "A text result", 10, rounds);
+  // Past 10 MiB, the SDK in the peers drops its server.
+  await compare({ Clawspan: all.Clawspan, ...direct }, "A text result", 50, rounds);
+  await compare(all, "An image", 5, rounds);
+  await compare(all, "Structured rows", 5, rounds);
+  await compare(all, "An argument", 3, rounds);
+  await compare(
+    await bridges(stage, "/events"),
+    "A text result",
+    10,
+    rounds,
+    ", from an HTTP server to a stdio caller",
+  );
 }

@@ -3,12 +3,13 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { features, methods, relay, remote, stdio } from "./calls.ts";
-import { commands, expose } from "./commands.ts";
+import { chores, commands, expose } from "./commands.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { memory } from "./memory.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
+import { turn } from "./turn.ts";
 
 const BENCHMARKS = {
   relay,
@@ -18,12 +19,14 @@ const BENCHMARKS = {
   stdio,
   large,
   commands,
+  chores,
   expose,
   catalog,
   idle,
   load,
   "first-request": firstRequest,
   "first-request-hanging": firstRequestHanging,
+  turn,
   memory,
 };
 

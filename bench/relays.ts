@@ -1,5 +1,5 @@
-import { save } from "../test/support/basics.ts";
-import { httpCaller } from "./callers.ts";
+import { BIN, save } from "../test/support/basics.ts";
+import { httpCaller, stdioCaller } from "./callers.ts";
 import { peer } from "./peers.ts";
 import { ECHO } from "./stage.ts";
 
@@ -43,4 +43,18 @@ export async function relays(stage, era, connect = httpCaller) {
   for (const each of Object.values(all))
     each.caller = stage.home.keep(await connect(each.url, { token: each.token, era }));
   return all;
+}
+
+/** Clawspan and its peer, each between a stdio caller and the same HTTP server. */
+export async function bridges(stage, path) {
+  const url = new URL(path, (await stage.listen((port) => [ECHO, port])).url).href;
+  const config = save(stage.home.file("bridge.json"), { servers: { s: { url } } });
+  const bridge = async (args, prefix) => {
+    const child = stage.spawn(args);
+    return { pid: child.pid, caller: await stdioCaller(child), prefix };
+  };
+  return {
+    Clawspan: await bridge([BIN, "serve", "--stdio", "--config", config], "s__"),
+    "mcp-remote": await bridge([await peer("mcp-remote"), url, "--allow-http", "--transport", "http-only", "--silent"]),
+  };
 }

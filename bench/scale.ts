@@ -3,7 +3,7 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { httpServer, until } from "../test/support/basics.ts";
+import { BIN, httpServer, until } from "../test/support/basics.ts";
 import { httpCaller, load } from "./callers.ts";
 import { interleave, report } from "./measure.ts";
 import { cpuMs, ECHO, milliseconds, rssMiB, Stage } from "./stage.ts";
@@ -25,6 +25,20 @@ function serveCorpus(servers) {
   });
 }
 
+/** Signs in as the console's page does. Resolves to the way to read from its API. */
+async function consoleReader(hub, { code }) {
+  const session = await fetch(new URL("/api/session", hub), { method: "POST", headers: { "x-clawspan-code": code } });
+  const headers = {
+    cookie: session.headers.get("set-cookie").split(";")[0],
+    "x-clawspan-key": (await session.json()).key,
+  };
+  return async (name) => {
+    const reply = await fetch(new URL(`/api/${name}`, hub), { headers });
+    if (!reply.ok) throw new Error(await reply.text());
+    await reply.bytes();
+  };
+}
+
 export async function catalog({ rounds = 15, corpus }) {
   if (!corpus) return console.log("Skipped: give --corpus FOLDER, in the form that scripts/corpus.ts takes.");
   const [servers, queries] = ["catalog", "queries"].map((name) =>
@@ -43,6 +57,17 @@ export async function catalog({ rounds = 15, corpus }) {
     const timed = (method, params) => milliseconds(() => lister.post({ id: 0, method, params }));
     const listed = await interleave({ list: () => timed("tools/list") }, { rounds, warmups: 1 });
 
+    const read = await consoleReader(direct.url, await stage.home.json("console"));
+    const others = await interleave(
+      {
+        "console, servers": () => milliseconds(() => read("state")),
+        "console, tools": () => milliseconds(() => read("tools")),
+        "clawspan tools": () => milliseconds(() => stage.run(BIN, "tools")),
+        "clawspan search": () => milliseconds(() => stage.run(BIN, "search", queries[0].query)),
+      },
+      { rounds, warmups: 1 },
+    );
+
     stage.home.configure(Object.fromEntries(entries), { toolMode: "search" });
     await until(async () => (await lister.request("tools/list")).tools.length === 3, "search mode");
     let next = 0;
@@ -54,6 +79,7 @@ export async function catalog({ rounds = 15, corpus }) {
       ...listed,
       ...first,
       ...searched,
+      ...others,
     });
   }
 }
