@@ -1,37 +1,22 @@
 import { defineConfig } from "tsdown";
 import { builtins } from "./scripts/builtins.js";
+import { GROUPS, throughLoader } from "./scripts/chunks.js";
 import { consolePage } from "./scripts/console-page.js";
 import { licenses } from "./scripts/licenses.js";
 
 // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
-const forNode = {
+export default defineConfig({
+  entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts", chunks: "src/chunks.ts" },
   platform: "node",
   target: "node24",
   fixedExtension: false,
   dts: false,
+  hash: false,
   deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
+  inputOptions: { preserveEntrySignatures: "allow-extension" },
+  outputOptions: { codeSplitting: { groups: GROUPS } },
+  // Names stay, for stack traces. One character beyond ASCII would double the memory that a file's text takes.
+  minify: { mangle: false, codegen: { asciiOnly: true } },
   logLevel: "warn",
-};
-
-const bridgeApart = {
-  name: "bridge-apart",
-  resolveId: (source: string) => (source === "./bridge.ts" ? { id: "./bridge.js", external: true } : null),
-};
-
-export default defineConfig([
-  {
-    ...forNode,
-    entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
-    plugins: [licenses(), builtins(), consolePage(), bridgeApart],
-  },
-  // The gateway's hub outlives the copy of the plugin that started it, whose files OpenClaw removes on a reload. So it
-  // is one file, and has nothing left to read. What it imports on use is still evaluated only then.
-  {
-    ...forNode,
-    entry: "src/openclaw/bridge.ts",
-    outputOptions: { codeSplitting: false },
-    // The gateway reads all of it at each start. Names stay, for stack traces.
-    minify: { mangle: false },
-    plugins: [builtins(), consolePage()],
-  },
-]);
+  plugins: [licenses(), builtins(), consolePage(), throughLoader()],
+});

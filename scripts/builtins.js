@@ -1,3 +1,5 @@
+import { isBuiltin } from "node:module";
+
 const PREFIX = "\0builtin:";
 
 /**
@@ -7,7 +9,7 @@ const PREFIX = "\0builtin:";
 export function builtins() {
   return {
     name: "builtins",
-    resolveId: { order: "pre", filter: { id: /^node:(?!module$)/ }, handler: (id) => `${PREFIX}${id}.cjs` },
+    resolveId: { order: "pre", handler: (id) => (isBuiltin(id) && id !== "node:module" ? `${PREFIX}${id}.cjs` : null) },
     load(id) {
       if (!id.startsWith(PREFIX)) return undefined;
       return `module.exports = process.getBuiltinModule(${JSON.stringify(id.slice(PREFIX.length, -".cjs".length))});`;

@@ -1,4 +1,5 @@
 import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import { loadEveryChunk } from "../chunks.ts";
 import { acceptCommands } from "../cli/control-server.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import { findPaths } from "../config/paths.ts";
@@ -28,6 +29,8 @@ export class Bridge {
   readonly #stopCommands: () => Promise<void>;
   readonly #stopCatching: () => void;
   #handover?: NodeJS.Timeout;
+  /** Set by the first reload, after which the files that this hub came from are gone. */
+  #loaded?: Promise<void>;
 
   constructor(hub: Hub, host: Host, stopCommands: () => Promise<void>) {
     this.#hub = hub;
@@ -47,10 +50,12 @@ export class Bridge {
     this.#entries.start();
   }
 
-  detach(): void {
+  async detach(): Promise<void> {
     this.#entries.stop();
     clearTimeout(this.#handover);
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
+    this.#loaded ??= loadEveryChunk();
+    await this.#loaded;
   }
 
   chat(name: string, context: PluginCommandContext): Promise<ChatReply> {

@@ -1,8 +1,6 @@
-import { sendDurableMessageBatch } from "openclaw/plugin-sdk/channel-outbound";
 import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
 import { resolveGatewayPort } from "openclaw/plugin-sdk/core";
 import type { OpenClawConfig, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import type { ReplyPayload } from "openclaw/plugin-sdk/reply-payload";
 import { resolveConfiguredSecretInputString } from "openclaw/plugin-sdk/secret-input-runtime";
 import { deliveryContextFromSession, getSessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
 import type { SecretRef } from "../config/variables.ts";
@@ -62,13 +60,6 @@ export class Host implements LogSink {
 
   lastRoute(agentId: string | undefined, sessionKey: string): Partial<Route> | undefined {
     return deliveryContextFromSession(getSessionEntry({ agentId, sessionKey }));
-  }
-
-  async send(route: Route, payload: ReplyPayload, signal: AbortSignal): Promise<void> {
-    // The host must not send it again later, when nobody waits for the answer.
-    const once = { bestEffort: false, durability: "required", deliveryRetryOwner: "caller" } as const;
-    const sent = await sendDurableMessageBatch({ ...route, ...once, cfg: this.config, payloads: [payload], signal });
-    if (sent.status !== "sent") throw "error" in sent ? sent.error : new Error(`it was held back (${sent.reason})`);
   }
 
   info(message: string): void {

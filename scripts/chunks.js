@@ -1,0 +1,32 @@
+const source = (pattern) => new RegExp(`/src/(${pattern})`.replaceAll("/", String.raw`[\\/]`));
+
+/**
+ * The files of the built package. Each takes what its modules import, unless an earlier one has it. They are few
+ * because OpenClaw copies and hashes each at every start, and apart because most commands need only the first two or three.
+ */
+export const GROUPS = Object.entries({
+  base: (id) =>
+    id.startsWith("\0builtin:") || source("version|config/paths|cli/(report|control-client|terminal)").test(id),
+  shell: source("cli/main"),
+  hub: source("cli/own-hub|cli/access/token|hub/(fields|memory)|auth/faults"),
+  process: source("sources/stdio"),
+  serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
+  remote: source("sources/(sse|streamable|gateway/wire)|auth/account"),
+  oauth: (id) => source("auth/").test(id) || id.includes("jose"),
+  gateway: source("sources/gateway/"),
+  site: source("serve/site/"),
+  manage: source("cli/(config/|setup|prompts)"),
+  diagnose: source("cli/"),
+}).map(([name, test], index, all) => ({ name, test, priority: all.length - index }));
+
+/** A bundler plugin that sends each `import()` of a chunk through `loadChunk` of src/chunks.ts. */
+export function throughLoader() {
+  return {
+    name: "through-loader",
+    renderChunk(code, { moduleIds }) {
+      const routed = code.replaceAll('import("./', 'loadChunk("./');
+      const isLoader = moduleIds.some((id) => source("chunks").test(id));
+      return routed === code || isLoader ? routed : `import { loadChunk } from "./chunks.js";\n${routed}`;
+    },
+  };
+}
