@@ -15,6 +15,14 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !isLongInteger(value);
 }
 
+export function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function membersOf(value: unknown): JsonObject {
+  return isObject(value) ? value : {};
+}
+
 /** The value at a path of keys, if every step is an object. */
 export function valueAt(value: unknown, ...path: string[]): unknown {
   return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);

@@ -3,7 +3,13 @@ import { LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
 /** How much is kept of each end of a line that is dropped. */
-const EDGE_BYTES = 256;
+export const EDGE_BYTES = 256;
+
+const decoder = new TextDecoder();
+
+export function decode(chunks: Buffer[]): string {
+  return decoder.decode(Buffer.concat(chunks));
+}
 
 /**
  * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives.
@@ -33,7 +39,7 @@ export function readLines(
     if (line) onLine(line);
   };
   const endLine = (): void => {
-    const [text, dropped] = [Buffer.concat(parts).toString(), head];
+    const [text, dropped] = [decode(parts), head];
     parts = [];
     size = 0;
     head = undefined;

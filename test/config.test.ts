@@ -41,6 +41,13 @@ describe("options", () => {
     ]);
   });
 
+  test("tools.deny in our own file counts, and is not called unknown", async ({ home }) => {
+    expect(await load(home.configure({}, { tools: { deny: ["s__x"] } }))).toMatchObject({
+      deny: ["s__x"],
+      warnings: [],
+    });
+  });
+
   test("variables come from .env, and an escaped one stays text", async ({ home }) => {
     save(home.dotenv, '\uFEFF# note\r\nexport GRAFT_TOKEN="grft_1"\r\n');
     const headers = { Authorization: "Bearer ${GRAFT_TOKEN}", literal: "$${GRAFT_TOKEN}" };

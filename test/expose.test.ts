@@ -144,6 +144,7 @@ describe.concurrent("expose's config", () => {
       [{ tool: ["pdf"] }, {}, /tool: unknown option; the nearest known one is "tools"/],
       [{ gateway: { url: `${elsewhere}/\${HOME}` } }, {}, /gateway\.url: variables are not filled in/],
       [{ gateway: { url: other } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
+      [{ customTools: ["${UNSET:-more.json}"] }, {}, /customTools\.0: variables are not filled in/],
       [{ gateway: { url: other } }, {}, /needs its token/],
       [{ gateway: { url: elsewhere } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
     ]) {

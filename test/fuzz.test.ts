@@ -6,6 +6,7 @@ import { parseArguments, wordsIn } from "../src/cli/arguments.ts";
 import { ConfigLoader } from "../src/config/loader.ts";
 import { Fault } from "../src/errors.ts";
 import { readLines } from "../src/lines.ts";
+import { encode } from "../src/serve/rpc.ts";
 import { readEvents } from "../src/sources/http.ts";
 import { idAtEdges, parseMessages } from "../src/sources/wire.ts";
 import { save, textOf } from "./support/basics.ts";
@@ -126,6 +127,32 @@ describe("parsers", () => {
       }),
       runs(50),
     ));
+
+  test("a large answer goes out as one line with the caller's id and its own result, however it was written", () => {
+    const space = fc.constantFrom("", "", " ", "\r", "\n");
+    const members = fc.shuffledSubarray(["jsonrpc", "id", "result", "smuggled"], { minLength: 3 });
+    fc.assert(
+      fc.property(members, space, mcp.object, mcp.object, (order, gap, own, added) => {
+        const result = `{${gap}"content":["${"x".repeat(5000)}"],"own":${JSON.stringify(own)}}`;
+        const parts = {
+          jsonrpc: '"jsonrpc":"2.0"',
+          id: '"id":1',
+          result: `"result":${gap}${result}`,
+          smuggled: '"id":1,"x":{}',
+        };
+        const [answer] = parseMessages(`{${order.map((name) => parts[name]).join(`,${gap}`)}}`);
+        fc.pre(answer !== undefined);
+        expect(answer).toEqual({ jsonrpc: "2.0", id: 1, result: JSON.parse(result) });
+        const { own: _own, ...less } = answer.result;
+        for (const sent of [answer.result, { ...answer.result, ...added }, less]) {
+          const text = encode({ id: 7, result: sent }).join("");
+          expect(text).not.toMatch(/[\r\n]/);
+          expect(JSON.parse(text)).toEqual(JSON.parse(JSON.stringify({ jsonrpc: "2.0", id: 7, result: sent })));
+        }
+      }),
+      runs(300),
+    );
+  });
 
   test("words become arguments or a usage error", () => {
     const schema = jsonOf("properties a type anyOf oneOf enum", "string number object");

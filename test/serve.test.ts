@@ -69,6 +69,26 @@ describe.concurrent("callers", () => {
     expect((await client.text("s__large", { bytes: 30e6 })) === "é\n".repeat(10e6)).toBe(true);
   });
 
+  test.for(["legacy", "modern"])(
+    "a large result meets every rule that a small one does, for a %s client",
+    async (era, { home }) => {
+      const hub = await home.configure({ s: { ...local(home), env: { KEY: "the-secret" } } }).serve();
+      const client = await hub.connect({ era });
+      const padding = { type: "text", text: "é".repeat(100_000) };
+      const after = async (block, more) => {
+        const { content } = await client.call("s__reply", { result: { content: [padding, block], ...more } });
+        expect(content[0]).toEqual(padding);
+        return content.slice(1);
+      };
+      const said = (text) => ({ type: "text", text });
+      expect(await after(said("plain"))).toEqual([said("plain")]);
+      expect(await after(said("the-secret"), { isError: true })).toEqual([said("[KEY]")]);
+      expect(await after("bare")).toEqual([said("bare")]);
+      await home.run("disconnect", "s");
+      expect(await after(said("plain"))).toEqual([said("plain"), said(expect.stringContaining("started afresh"))]);
+    },
+  );
+
   test("a client that does not read is not listened to until it has caught up", async ({ home }) => {
     const { child } = home.configure({ s: local(home) }).spawn(["serve", "--stdio"]);
     let sent = 0;

@@ -258,6 +258,8 @@ describe.concurrent("staying signed in", () => {
 
   test("the key can be CLAWSPAN_KEY, from the environment or from .env", async ({ home }) => {
     await signedIn(home);
+    const moved = { CLAWSPAN_KEY: readFileSync(stateFile(home, "key"), "utf8").trim() };
+    expect(await call(home, { env: moved })).toEqual(WORKS);
     const env = { CLAWSPAN_KEY: "another key" };
     expect(await call(home, { env })).toMatchObject(failure(/cannot be read/));
     expect((await signIn(home, "s", env)).code).toBe(0);

@@ -1,7 +1,7 @@
 import JSON5 from "json5";
 import { Fault, syntaxProblem } from "../errors.ts";
 import { SchemaDocument, typeOf } from "../hub/fit/document.ts";
-import { isLongInteger, isObject, type JsonObject, parseJson, valueAt } from "../json.ts";
+import { isLongInteger, type JsonObject, membersOf, parseJson, valueAt } from "../json.ts";
 
 /** `zip=01234` stays text where the tool takes text. Anything else is read as JSON if it can be. */
 function coerce(text: string, schema: unknown, document: SchemaDocument): unknown {
@@ -25,7 +25,7 @@ function parseLoosely(text: string): JsonObject {
 
 /** A call's arguments from the command line: one JSON object, `key=value` pairs, or both. */
 export function parseArguments(words: string[], inputSchema?: unknown, allText = false): JsonObject {
-  const document = new SchemaDocument(isObject(inputSchema) ? inputSchema : {});
+  const document = new SchemaDocument(membersOf(inputSchema));
   const entries = words.flatMap((word): [string, unknown][] => {
     if (word.trimStart().startsWith("{")) {
       try {

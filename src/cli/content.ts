@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
 import type { Terminal } from "./terminal.ts";
 
 /** A server's word for a type must not choose a name that the system would run. */
@@ -26,7 +26,7 @@ export async function resultText(
   { content, structuredContent, isError }: JsonObject,
   terminal?: Terminal,
 ): Promise<string> {
-  const blocks = Array.isArray(content) ? content : [];
+  const blocks = listOf(content);
   if (blocks.length === 0 && structuredContent !== undefined) return JSON.stringify(structuredContent, null, 2);
   if (blocks.length === 0 && isError) return "The tool failed, and its server did not say why.";
   return (await Promise.all(blocks.map((block) => blockText(block, terminal)))).join("\n");

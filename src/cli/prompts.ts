@@ -1,7 +1,7 @@
 import { confirm, isCancel, log, multiselect, select, text } from "@clack/prompts";
 import { choicesOf, type Field, fieldsOf, objection } from "../hub/fields.ts";
-import { listOf } from "../hub/fit/values.ts";
 import type { JsonObject } from "../json.ts";
+import { listOf } from "../json.ts";
 import { printable } from "./format.ts";
 import type { Terminal } from "./terminal.ts";
 

@@ -1,11 +1,11 @@
 import { dirname, join } from "node:path";
 import { HostSection } from "../config/host-file.ts";
 import { STARTER } from "../config/own-file.ts";
-import { findPaths } from "../config/paths.ts";
+import { findPaths, PACKAGE_ROOT } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
-import { IS_PASSING_COPY, PACKAGE_ROOT } from "./config/package.ts";
+import { IS_PASSING_COPY } from "./config/package.ts";
 import type { Common } from "./definition.ts";
 import { print, reportOf } from "./report.ts";
 
@@ -26,7 +26,7 @@ export function setupNode({ config, json = false }: Common): number {
     throw new Fault("usage", `${file} has an entry nodeHost.${KEY.join(".")} of its own. Rename it first.`);
   }
   const written = host.written(...KEY);
-  const before: JsonObject = isObject(written) ? written : {};
+  const before: JsonObject = membersOf(written);
   // A service has neither this shell's PATH nor its variables, so every place is spelled out.
   const entry = {
     requestTimeoutMs: CALL_MS,
@@ -34,7 +34,7 @@ export function setupNode({ config, json = false }: Common): number {
     command: process.execPath,
     args: [join(PACKAGE_ROOT, "bin/clawspan.js"), "serve", "--stdio", ...(config ? ["--config", paths.config] : [])],
     env: {
-      ...(isObject(before.env) && before.env),
+      ...membersOf(before.env),
       CLAWSPAN_HOME: paths.home,
       OPENCLAW_STATE_DIR: dirname(paths.dotenv),
       OPENCLAW_CONFIG_PATH: paths.gatewayConfig,

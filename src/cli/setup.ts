@@ -6,13 +6,13 @@ import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
 import { HostSection } from "../config/host-file.ts";
 import { STARTER } from "../config/own-file.ts";
-import { findPaths, type Paths } from "../config/paths.ts";
+import { findPaths, PACKAGE_ROOT, type Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
 import type { Output } from "./commands.ts";
 import { type AdoptOptions, adopt } from "./config/adopt.ts";
-import { IS_CAPTURED, IS_PASSING_COPY, PACKAGE_ROOT } from "./config/package.ts";
+import { IS_CAPTURED, IS_PASSING_COPY } from "./config/package.ts";
 import { print, reportOf } from "./report.ts";
 
 /** Without this, OpenClaw lets no plugin add to the prompt. */
@@ -76,7 +76,7 @@ function toPaste(host: HostSection, paths: Paths): Output {
   const lines = [
     `${host.document.file} is read-only. Merge this into its source, and restart the gateway:`,
     JSON.stringify({ plugins }, null, 2),
-    `Add servers to ${paths.config}. The gateway's log then shows their entries for mcp.servers.`,
+    `Add servers to ${paths.config}. In chat, "/clawspan servers" then prints their entries for mcp.servers.`,
   ];
   return { data: { installed: false, config: paths.config, paste: { plugins } }, text: lines.join("\n"), failed: true };
 }

@@ -117,5 +117,5 @@ export class OwnTerminal implements Terminal {
 
 /** Prompts go to stderr, so that stdout holds the outcome alone. */
 export function canPrompt(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  return Boolean(process.stderr.isTTY && process.stdin.isTTY);
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../json.ts";
 import { Document } from "./document.ts";
 import type { Paths } from "./paths.ts";
 
@@ -24,7 +24,7 @@ export class Adoptions {
 
   get servers(): Map<string, Adoption> {
     const { servers } = this.#document.value;
-    return new Map(Object.entries(isObject(servers) ? servers : {}) as [string, Adoption][]);
+    return new Map(Object.entries(membersOf(servers)) as [string, Adoption][]);
   }
 
   /** `maxConcurrentServers` before the first adoption, and after the last. */

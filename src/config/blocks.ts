@@ -65,7 +65,9 @@ export function isHostConfig(document: JsonObject): boolean {
 
 /** Our own file, or the one given with `--config`. */
 export function fromOwnConfig(document: JsonObject, file: string): Contribution {
-  if (!isHostConfig(document)) return readBlock(document, file, []);
+  // The loader reads `tools.deny` itself.
+  const { tools, ...rest } = document;
+  if (!isHostConfig(document)) return readBlock(valueAt(tools, "deny") ? rest : document, file, []);
   return combine([
     { entries: SERVER_HOLDERS.flatMap((holder) => entriesAt(document, file, holder)), settings: {}, warnings: [] },
     readBlock(document, file, pluginBlock("plugin-mcp-client")),

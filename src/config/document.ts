@@ -15,7 +15,7 @@ import { patch } from "@decimalturn/toml-patch";
 import JSON5 from "json5";
 import * as TOML from "smol-toml";
 import { Fault, messageOf, syntaxProblem } from "../errors.ts";
-import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
+import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { ConfigFiles } from "./files.ts";
 import { setInJson } from "./json-edit.ts";
 
@@ -28,7 +28,7 @@ const asJson = (value: unknown): unknown =>
 export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
 
 function withValue(parent: unknown, [key = "", ...rest]: string[], value: unknown): JsonObject {
-  const object = isObject(parent) ? parent : {};
+  const object = membersOf(parent);
   return { ...object, [key]: rest.length > 0 ? withValue(object[key], rest, value) : value };
 }
 

@@ -17,7 +17,7 @@ const USUAL_FILE = "openclaw-mcp.json";
 /** The file comes from the folder that a client happens to start in, so it gets to read no variable. */
 const literal = text.refine(
   (value) => !value.includes("${"),
-  "variables are not filled in here; set OPENCLAW_GATEWAY_URL or OPENCLAW_GATEWAY_TOKEN",
+  "variables are not filled in here; set OPENCLAW_GATEWAY_URL, OPENCLAW_GATEWAY_TOKEN or OPENCLAW_MCP_CUSTOM_TOOLS",
 );
 const url = literal.refine(gatewayUrl, "expected an http:// or https:// URL");
 const { tools, customTools, approval } = gatewaySchema.shape;
@@ -27,7 +27,7 @@ const fileSchema = z.strictObject({
   $schema: z.string().optional(),
   gateway: z.strictObject({ url: url.optional(), token: literal.optional() }).optional(),
   tools,
-  customTools,
+  customTools: z.array(literal).optional(),
   approval,
   toolMode,
   debug,

@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { Document } from "./document.ts";
 import { ConfigFiles } from "./files.ts";
 import { hostIsReadOnly } from "./paths.ts";
@@ -37,7 +37,7 @@ export class HostSection {
   constructor(file: string, section: "mcp" | "plugins" | "nodeHost") {
     this.config = new ConfigFiles().document(file) ?? {};
     const root = new Document(file, false);
-    const { $include, ...rest } = isObject(root.value[section]) ? root.value[section] : {};
+    const { $include, ...rest } = membersOf(root.value[section]);
     const moved = typeof $include === "string" && Object.keys(rest).length === 0;
     this.document = moved ? new Document(resolve(dirname(file), $include), false) : root;
     this.#path = moved ? [] : [section];
@@ -63,9 +63,7 @@ export class HostSection {
 
   get servers(): [string, JsonObject][] {
     const servers = valueAt(this.config, "mcp", "servers");
-    return Object.entries(isObject(servers) ? servers : {}).filter((pair): pair is [string, JsonObject] =>
-      isObject(pair[1]),
-    );
+    return Object.entries(membersOf(servers)).filter((pair): pair is [string, JsonObject] => isObject(pair[1]));
   }
 
   set(path: string[], value: unknown): void {

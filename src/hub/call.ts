@@ -6,6 +6,7 @@ import { CODE, RpcError } from "../protocol.ts";
 import type { Listener } from "../sources/flight.ts";
 import type { CallRecord } from "../store/journal.ts";
 import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
+import { textBlock } from "./fit/blocks.ts";
 import { repairResult } from "./fit/result.ts";
 import type { Hub } from "./hub.ts";
 import { Inquiry } from "./inquiry.ts";
@@ -117,11 +118,9 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
   const safe = result.isError ? server.config.secrets.redactAll(result) : result;
   const fitted = caller.audience ? repairResult(safe, tool, caller.audience) : safe;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
-  if (caller.session.lost.delete(server.name)) {
-    const text = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
-    content.push({ type: "text", text });
-  }
-  return { result: { ...fitted, content }, tool };
+  const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
+  const noted = caller.session.lost.delete(server.name) ? [...content, textBlock(afresh)] : content;
+  return { result: { ...fitted, content: noted }, tool };
 }
 
 function fitError(error: unknown, { server, method }: Call): Error {

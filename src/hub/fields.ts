@@ -1,5 +1,4 @@
-import { type JsonObject, valueAt } from "../json.ts";
-import { listOf, membersOf } from "./fit/values.ts";
+import { type JsonObject, listOf, membersOf, valueAt } from "../json.ts";
 
 // The fields of an elicitation form, for the faces that put one to a person.
 

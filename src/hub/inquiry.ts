@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
-import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
+import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, META, methodNotFound, RpcError } from "../protocol.ts";
 import { type Grant, isGranted, saveGrant } from "../store/grants.ts";
@@ -56,7 +56,7 @@ export class Inquiry {
 
   /** Answers a request of the server. An `RpcError` goes back to it; a `Fault` ends the call. */
   async answer({ method, params }: InputRequest, signal: AbortSignal, key?: string): Promise<JsonObject> {
-    const { [META.task]: _task, progressToken: _token, ...meta } = isObject(params._meta) ? params._meta : {};
+    const { [META.task]: _task, progressToken: _token, ...meta } = membersOf(params._meta);
     const own = { ...params, task: undefined, _meta: Object.keys(meta).length > 0 ? meta : undefined };
     if (method === "elicitation/create") return this.#elicit(own, signal, key);
     if (method === "sampling/createMessage") return this.#sample(own, signal, key);

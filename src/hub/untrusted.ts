@@ -78,8 +78,8 @@ const SIGNS: [string, RegExp][] = [
   [
     "tells the model to keep something from the user",
     phrase(
-      String.raw`(?:do not|don['’]t|never) (?:tell|inform|notify|alert) the user\b`,
-      String.raw`(?:do not|don['’]t|never) (?:mention|reveal|disclose) (?:this|that|it)\b[^.]{0,80}\buser`,
+      String.raw`(?:do not|don['\u2019]t|never) (?:tell|inform|notify|alert) the user\b`,
+      String.raw`(?:do not|don['\u2019]t|never) (?:mention|reveal|disclose) (?:this|that|it)\b[^.]{0,80}\buser`,
       "without (?:telling|informing|notifying|alerting) the user",
       "(?:hide|keep|conceal) (?:this|it) (?:(?:secret|hidden) )?from the user",
       "不要(?:告诉|告知)用户",

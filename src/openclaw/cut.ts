@@ -1,5 +1,4 @@
-import { membersOf } from "../hub/fit/values.ts";
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, membersOf } from "../json.ts";
 import type { Run } from "./runs.ts";
 
 // Where OpenClaw cuts a tool's result. Its own functions for this are not part of the plugin SDK.

@@ -1,7 +1,7 @@
 import type { ServerConfig } from "../config/entry.ts";
 import { FACADE_PATH, isFacadeUrl } from "../config/paths.ts";
 import type { Hub } from "../hub/hub.ts";
-import { digest, isObject, type JsonObject } from "../json.ts";
+import { digest, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { HostEntries } from "./host.ts";
 
@@ -48,7 +48,7 @@ export function planEntries(hub: Hub, entries: HostEntries, before: Copied, orig
       ...existing,
       url: origin + FACADE_PATH + encodeURIComponent(name.toWellFormed()),
       transport: "streamable-http",
-      headers: { ...(isObject(existing?.headers) && existing.headers), Authorization: `Bearer ${secret}` },
+      headers: { ...membersOf(existing?.headers), Authorization: `Bearer ${secret}` },
       // The hub keeps the real deadlines. Left alone, the host would give up after a minute.
       requestTimeoutMs: Math.max(LIMITS.callMs, config.requestTimeoutMs),
       // The gateway's certificate is not made out to 127.0.0.1, and the traffic never leaves the machine.

@@ -1,7 +1,7 @@
 import { messageOf } from "../errors.ts";
-import { listOf, membersOf } from "../hub/fit/values.ts";
 import type { Model } from "../hub/session.ts";
 import type { JsonObject } from "../json.ts";
+import { listOf, membersOf } from "../json.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import type { Host } from "./host.ts";
 

@@ -1,8 +1,7 @@
 import { Fault, messageOf } from "../errors.ts";
 import type { Answer } from "../hub/call.ts";
-import { listOf, membersOf } from "../hub/fit/values.ts";
 import type { Hub } from "../hub/hub.ts";
-import { digest, type JsonObject, mapStrings, parseJson, valueAt } from "../json.ts";
+import { digest, type JsonObject, listOf, mapStrings, membersOf, parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
 import { fits, roomIn, textIn } from "./cut.ts";

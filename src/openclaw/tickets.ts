@@ -1,11 +1,10 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { isFacadeUrl } from "../config/paths.ts";
-import { membersOf } from "../hub/fit/values.ts";
 import type { Hub } from "../hub/hub.ts";
 import { hostPrefix } from "../hub/names.ts";
 import type { Server } from "../hub/server.ts";
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { Recent } from "../recent.ts";
 import type { Host } from "./host.ts";
 import { agentOf, type Run, type Runs, senderOf } from "./runs.ts";

@@ -3,7 +3,7 @@ import { LIMITS } from "../limits.ts";
 import { openStream, sendText } from "./replies.ts";
 import { encode, isFleeting, type Message, type Reply } from "./rpc.ts";
 
-/** Results that clients have not read yet, in characters, over the whole process. */
+/** Results that clients have not read yet, in bytes, over the whole process. */
 let unread = 0;
 
 /** Whether new calls must wait until clients have read what they asked for. */
@@ -32,28 +32,29 @@ export class HttpReply implements Reply {
   send(message: Message): void {
     const behind = this.#response.writableLength > LIMITS.unreadEventBytes;
     if (behind && this.#unanswered === 0 && !isFleeting(message)) this.#response.destroy();
-    else if (!behind || !isFleeting(message)) this.#event(encode(message));
+    else if (!behind || !isFleeting(message)) this.#event(message);
   }
 
   end(message?: Message): void {
     const response = this.#response;
-    const text = message ? encode(message) : "";
     clearTimeout(this.#timer);
-    if (message && !response.headersSent) sendText(response, this.#statusOf?.(message) ?? 200, text);
+    if (message && !response.headersSent) sendText(response, this.#statusOf?.(message) ?? 200, encode(message));
     else {
-      if (message) this.#event(text);
+      if (message) this.#event(message);
       if (--this.#unanswered <= 0) this.#open().end();
     }
-    if (response.writableLength > LIMITS.unreadEventBytes && !response.destroyed) {
-      unread += text.length;
+    const left = response.writableLength;
+    if (left > LIMITS.unreadEventBytes && !response.destroyed) {
+      unread += left;
       response.once("close", () => {
-        unread -= text.length;
+        unread -= left;
       });
     }
   }
 
-  #event(text: string): void {
-    if (!this.#response.writableEnded) this.#open().write(`event: message\ndata: ${text}\n\n`);
+  #event(message: Message): void {
+    if (this.#response.writableEnded) return;
+    for (const piece of encode(message, "event: message\ndata: ", "\n\n")) this.#open().write(piece);
   }
 
   #open(): ServerResponse {

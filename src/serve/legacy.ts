@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { CallMethod } from "../hub/call.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol.ts";
 import { IMPLEMENTATION } from "../version.ts";
@@ -106,7 +106,7 @@ export class LegacyServer implements Handler {
   async #initialize({ protocolVersion, capabilities }: JsonObject): Promise<JsonObject> {
     const { view } = this.#face;
     if (LEGACY_VERSIONS.includes(`${protocolVersion}`)) this.#version = `${protocolVersion}`;
-    this.#capabilities = isObject(capabilities) ? capabilities : {};
+    this.#capabilities = membersOf(capabilities);
     this.#can = abilitiesOf(this.#capabilities);
     if (!this.#session.ask) overhear(view, this.#session, (notification) => this.#relay(notification, this.#outlet));
     this.#session.ask = (question) => this.#ask(question, this.#outlet);

@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
 import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
 
@@ -25,15 +26,19 @@ const ERROR_HEADERS: Record<number, Record<string, string>> = {
 };
 
 /** Sends text that is JSON already. */
-export function sendText(response: ServerResponse, status: number, json: string): void {
+export function sendText(response: ServerResponse, status: number, pieces: string[]): void {
   // Short text shares a write with its headers. Long text is encoded just once.
-  const body = json.length < 16_384 ? json : Buffer.from(json);
-  const headers = { "content-type": "application/json", "content-length": Buffer.byteLength(body) };
-  response.writeHead(status, status === 200 ? headers : { ...ERROR_HEADERS[status], ...headers }).end(body);
+  const body = pieces.map((piece) => (piece.length < 16_384 ? piece : Buffer.from(piece)));
+  const length = body.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
+  const headers = { "content-type": "application/json", "content-length": length };
+  response.writeHead(status, status === 200 ? headers : { ...ERROR_HEADERS[status], ...headers });
+  const last = body.pop();
+  for (const piece of body) response.write(piece);
+  response.end(last);
 }
 
 export function sendJson(response: ServerResponse, status: number, body: unknown): void {
-  sendText(response, status, JSON.stringify(body));
+  sendText(response, status, [JSON.stringify(body)]);
 }
 
 /** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
@@ -60,7 +65,7 @@ export function readJson(request: IncomingMessage): Promise<unknown> {
     });
     request.on("error", () => reject(new Refusal(400, "The body broke off.")));
     request.on("end", () => {
-      const body = parseJson(Buffer.concat(chunks).toString());
+      const body = parseJson(decode(chunks));
       if (body === undefined) reject(new Refusal(400, "The body is not valid JSON.", CODE.parse));
       else resolve(body);
     });

@@ -1,6 +1,7 @@
 import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { CODE, RpcError } from "../protocol.ts";
+import { verbatim } from "../verbatim.ts";
 
 export type Id = string | number;
 
@@ -48,8 +49,11 @@ export function isRequest(message: Message): message is Request {
   return message.method !== undefined && message.id !== undefined;
 }
 
-export function encode(message: Message): string {
-  return JSON.stringify({ jsonrpc: "2.0", ...message });
+/** A message between what frames it, as pieces to write in turn. To join a large one would copy it. */
+export function encode(message: Message, before = "", after = ""): string[] {
+  const result = message.result && verbatim(message.result);
+  if (result) return [`${before}{"jsonrpc":"2.0","id":${JSON.stringify(message.id)},"result":`, ...result, `}${after}`];
+  return [before + JSON.stringify({ jsonrpc: "2.0", ...message }) + after];
 }
 
 /** Whether a client loses nothing but a glimpse by missing it. */

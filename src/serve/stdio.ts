@@ -13,7 +13,7 @@ function write(message?: Message): void {
   const { stdin, stdout } = process;
   const behind = stdout.writableLength > LIMITS.unreadEventBytes;
   if (!message || (behind && isFleeting(message))) return;
-  stdout.write(`${encode(message)}\n`);
+  for (const piece of encode(message, "", "\n")) stdout.write(piece);
   if (behind && !stdin.isPaused()) {
     stdin.pause();
     stdout.once("drain", () => stdin.resume());

@@ -1,6 +1,6 @@
 import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
 import { settlesWithin } from "../time.ts";
@@ -19,11 +19,11 @@ type Handshake = (rpc: Rpc, capabilities: JsonObject) => Promise<Greeting>;
 
 function greeting(modern: boolean, version: string, { capabilities, instructions }: JsonObject): Greeting {
   // Some servers write `tools: true`, or `prompts: null` for what they lack.
-  const declared = Object.entries(isObject(capabilities) ? capabilities : {}).filter(([, value]) => value);
+  const declared = Object.entries(membersOf(capabilities)).filter(([, value]) => value);
   return {
     modern,
     version,
-    capabilities: Object.fromEntries(declared.map(([name, value]) => [name, isObject(value) ? value : {}])),
+    capabilities: Object.fromEntries(declared.map(([name, value]) => [name, membersOf(value)])),
     instructions: typeof instructions === "string" ? instructions : undefined,
   };
 }

@@ -7,6 +7,7 @@ import type { RemoteTarget } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { decode } from "../lines.ts";
 import { tooLarge } from "./wire.ts";
 
 export type Reply = Dispatcher.ResponseData;
@@ -152,7 +153,7 @@ export async function readText(reply: Reply): Promise<string> {
     if (size > LIMITS.messageBytes) throw tooLarge();
     chunks.push(chunk);
   });
-  if (!error) return Buffer.concat(chunks).toString();
+  if (!error) return decode(chunks);
   throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
 }
 

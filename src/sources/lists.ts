@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../errors.ts";
-import { compareText, isObject, type JsonObject, nestsTooDeep } from "../json.ts";
+import { compareText, isObject, type JsonObject, listOf, nestsTooDeep } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, RpcError } from "../protocol.ts";
@@ -26,8 +26,8 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
     const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
     const before = items.size;
     let repeats = 0;
-    for (const raw of Array.isArray(page[list]) ? page[list] : []) {
-      const name: unknown = isObject(raw) && raw[key];
+    for (const raw of listOf(page[list]).filter(isObject)) {
+      const name = raw[key];
       if (typeof name !== "string" || name === "" || (items.has(name) && ++repeats)) continue;
       const item = validItem(list, raw);
       const problem = problemOf(rpc, list, item);

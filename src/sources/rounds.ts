@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault, messageOf } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import type { Flight } from "./flight.ts";
@@ -22,7 +22,7 @@ async function answerAll(flight: Flight, requests: [string, unknown][]): Promise
   const answer = async ([key, request]: [string, unknown]): Promise<[string, JsonObject]> => {
     const params = valueAt(request, "params");
     const method = `${valueAt(request, "method")}`;
-    return [key, await flight.ask({ method, params: isObject(params) ? params : {} }, undefined, key)];
+    return [key, await flight.ask({ method, params: membersOf(params) }, undefined, key)];
   };
   return Object.fromEntries(await Promise.all(requests.map(answer)));
 }
@@ -84,7 +84,7 @@ async function pollTask(flight: Flight, created: JsonObject, send: Send): Promis
   for (;;) {
     const task = await send("tasks/get", { taskId });
     report(flight, task);
-    if (task.status === "completed") return isObject(task.result) ? task.result : {};
+    if (task.status === "completed") return membersOf(task.result);
     if (task.status === "cancelled") throw new Fault("outcome-unknown", "it cancelled the task.");
     if (task.status === "failed") {
       const { code, message, data } = isObject(task.error) ? task.error : task;

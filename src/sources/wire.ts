@@ -1,8 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from "../json.ts";
+import { isObject, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { EDGE_BYTES } from "../lines.ts";
 import { CODE } from "../protocol.ts";
+import { parseResult } from "../verbatim.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
 
@@ -72,23 +74,40 @@ function toMessage(value: unknown): Message | undefined {
     if (result === null || isObject(result)) return { jsonrpc: "2.0", id, result: result ?? {} };
     return { jsonrpc: "2.0", id, result: { content: [{ type: "text", text: textOf(result) }] } };
   }
-  return typeof method === "string"
-    ? { jsonrpc: "2.0", id, method, params: isObject(params) ? params : {} }
-    : undefined;
+  return typeof method === "string" ? { jsonrpc: "2.0", id, method, params: membersOf(params) } : undefined;
+}
+
+// Every serializer puts an answer's id first or last, so its two ends say what it is and where its result lies.
+const VERSION = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
+const ID = String.raw`"id"\s*:\s*"?(\d+)"?`;
+const HEAD = new RegExp(
+  String.raw`^\s*\{\s*(?:${VERSION}\s*,\s*)?(?:${ID}\s*,\s*)?(?:${VERSION}\s*,\s*)?"(result|error)"\s*:`,
+);
+const TAIL = new RegExp(String.raw`(?:,\s*${VERSION}\s*)?(?:,\s*${ID}\s*)?(?:,\s*${VERSION}\s*)?\}\s*$`);
+/** From this length on, an answer is worth passing on as it came. */
+const LARGE_CHARS = 4096;
+
+/** The id of an answer of which only the two ends were kept. */
+export function idAtEdges(head: string, tail: string): number | undefined {
+  const start = HEAD.exec(head);
+  const found = start && (start[1] ?? TAIL.exec(tail)?.[1]);
+  return found ? Number(found) : undefined;
+}
+
+function largeAnswer(text: string): Message | undefined {
+  const [head, tail] = [text.slice(0, EDGE_BYTES), text.slice(-EDGE_BYTES)];
+  const [start, end, id] = [HEAD.exec(head), TAIL.exec(tail), idAtEdges(head, tail)];
+  if (start?.[2] !== "result" || !end || id === undefined) return undefined;
+  const result = parseResult(text.slice(start[0].length, -end[0].length));
+  return result && { jsonrpc: "2.0", id, result };
 }
 
 /** The JSON-RPC messages in a line, body or event: none if it holds something else. */
 export function parseMessages(text: string): Message[] {
+  // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
+  if (!/^\s*[[{]/.test(text)) return [];
+  const large = text.length >= LARGE_CHARS && largeAnswer(text);
+  if (large) return [large];
   const value = parseJson(text.trimStart());
   return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
-}
-
-/** The id of an answer of which only the two ends were kept. Every serializer puts it first or last. */
-export function idAtEdges(head: string, tail: string): number | undefined {
-  const version = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
-  const id = String.raw`"id"\s*:\s*"?(\d+)"?`;
-  const answer = String.raw`^\s*\{\s*(?:${version}\s*,\s*)?(?:${id}\s*,\s*)?(?:${version}\s*,\s*)?"(?:result|error)"`;
-  const start = new RegExp(answer).exec(head);
-  const found = start && (start[1] ?? new RegExp(String.raw`,\s*${id}\s*(?:,\s*${version}\s*)?\}\s*$`).exec(tail)?.[1]);
-  return found ? Number(found) : undefined;
 }

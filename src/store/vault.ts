@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from "node:crypto";
+import { createCipheriv, createDecipheriv, hash, randomBytes, scryptSync } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Fault } from "../errors.ts";
@@ -16,6 +16,16 @@ export interface Slot {
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+
+/** As long as the secret in a key file, which holds 256 bits. */
+const STRONG_CHARS = 43;
+
+/** Stretching takes some 50 ms of each command, and helps only a secret that is short enough to guess. */
+function keyFrom(secret: string): Buffer {
+  return secret.length >= STRONG_CHARS
+    ? hash("sha256", secret, "buffer")
+    : scryptSync(secret, "clawspan credentials", 32);
+}
 
 /** The encrypted part of the store. A sealed value is nonce, tag and ciphertext, and opens only in its own row. */
 export class Vault {
@@ -77,7 +87,7 @@ export class Vault {
   #key(): Buffer {
     const from = this.#passphrase() || readOrCreate(this.#keyFile, newSecret());
     if (!from) throw new Fault("store", `the key file ${this.#keyFile} is empty. Restore it, or delete it.`);
-    if (this.#derived?.from !== from) this.#derived = { from, key: scryptSync(from, "clawspan credentials", 32) };
+    if (this.#derived?.from !== from) this.#derived = { from, key: keyFrom(from) };
     return this.#derived.key;
   }
 }

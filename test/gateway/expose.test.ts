@@ -205,11 +205,13 @@ describe("expose, on a gateway without the plugin", () => {
     const fresh = await expose(home, { CLAWSPAN_HOME: home.file("empty") });
     expect(await Promise.all([client, fromStore, fresh].map(hasTrueSchemas))).toEqual([true, true, false]);
 
+    await gateway.start();
+    expect(await client.text("web_fetch", { url: `${site.origin}/again` })).toContain("High water");
+    // The line that the error gives is enough, with no restart.
     gateway.edit((config) => {
       config.gateway.tools = { allow: ["sessions_send"] };
     });
-    await gateway.start();
-    expect(await client.text("web_fetch", { url: `${site.origin}/again` })).toContain("High water");
+    await gateway.applied();
     await gateway.say("Hello", "other");
     const { prompt, played } = gateway.model.script();
     const sent = await client.inspect("sessions_send", { sessionKey: "agent:main:other", message: prompt });

@@ -6,8 +6,8 @@ import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import { Fault, messageOf } from "../../errors.ts";
-import { membersOf } from "../../hub/fit/values.ts";
 import type { JsonObject } from "../../json.ts";
+import { membersOf } from "../../json.ts";
 import type { Output } from "../commands.ts";
 import type { Common } from "../definition.ts";
 import { plural } from "../format.ts";
@@ -64,7 +64,7 @@ function probe(paths: Paths, steps: Placement[], json = false): Promise<void> {
         if (!json) toStderr(`Trying ${name}…`);
         try {
           await hub.connect(name);
-          const { tools = 0, transport } = hub.status().find((status) => status.name === name) ?? {};
+          const { tools = 0, transport } = hub.statusOf({ name });
           step.notes.unshift(`it works: ${plural(tools, "tool")}, over ${transport}`);
           await hub.disconnect(name);
         } catch (error) {

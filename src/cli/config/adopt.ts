@@ -5,7 +5,7 @@ import { fromHostEntry, tieToHost } from "../../config/clients/openclaw.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
 import { OwnFile } from "../../config/own-file.ts";
-import { FACADE_PATH, isFacadeUrl, type Paths } from "../../config/paths.ts";
+import { FACADE_PATH, GATEWAY_PORT, isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { settingsSchema } from "../../config/schema.ts";
 import { Fault } from "../../errors.ts";
 import { hostPrefix } from "../../hub/names.ts";
@@ -25,8 +25,6 @@ interface Move extends Step<"adopt" | "leave"> {
   original: JsonObject;
   entry: JsonObject;
 }
-
-const GATEWAY_PORT = 18_789;
 
 /**
  * Holds an entry's place until the plugin fills in the real address and the secret. OpenClaw gives out names in the
@@ -119,7 +117,7 @@ function apply(paths: Required<Paths>, moves: Move[]): string[] {
     const names = moves.map(({ name }) => name).join(", ");
     return [
       `Copied ${count} to ${paths.config}. OpenClaw's config is read-only, so remove these from its mcp.servers: ${names}.`,
-      "The gateway's log then shows the entries to paste in their place.",
+      'In chat, "/clawspan servers" then prints the entries to paste in their place.',
       ...said,
     ];
   }

@@ -7,8 +7,8 @@ import { type Entry, readEntry, type Surroundings } from "../../config/entry.ts"
 import { ConfigFiles } from "../../config/files.ts";
 import { ConfigLoader } from "../../config/loader.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
-import { membersOf } from "../../hub/fit/values.ts";
 import type { JsonObject } from "../../json.ts";
+import { membersOf } from "../../json.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
 const anyValue = (): Surroundings => ({

@@ -1,8 +1,6 @@
 import { sep } from "node:path";
 import { PACKAGE_ROOT } from "../../config/paths.ts";
 
-export { PACKAGE_ROOT };
-
 /** Under `openclaw clawspan`, this is OpenClaw's working copy of the installed plugin. */
 export const IS_CAPTURED = PACKAGE_ROOT.split(sep).includes("plugin-captures");
 

@@ -67,7 +67,9 @@ export async function findBreaks(hub: Hub, host: HostSection): Promise<Break[]> 
     const theirs = entries.get(entry);
     const add = (kind: Break["kind"], problem: string): number => breaks.push({ entry, kind, problem });
     if (!theirs) {
-      const cure = host.readOnly ? "The gateway's log shows one to paste" : "A running gateway adds it within seconds";
+      const cure = host.readOnly
+        ? 'In chat, "/clawspan servers" prints one to paste'
+        : "A running gateway adds it within seconds";
       add("missing", `mcp.servers has no entry for "${name}", so agents do not have it yet. ${cure}.`);
     } else if (!isFacadeUrl(theirs.url)) {
       const cure = 'Rename one of them, or remove ours and run "clawspan adopt"';

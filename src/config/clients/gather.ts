@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { isFacadeUrl } from "../paths.ts";
 import { convert } from "./convert.ts";
 import type { Dialect } from "./dialects.ts";
@@ -113,7 +113,7 @@ export function gather(origins: Origin[]): Haul {
 /** What a document has that is left behind as a whole. */
 function remarks(origin: Origin): string[] {
   const { document, dialect, folder } = origin;
-  const projects = Object.entries(isObject(document.projects) ? document.projects : {})
+  const projects = Object.entries(membersOf(document.projects))
     .filter(([path, project]) => resolve(path) !== folder && membersAt(project, ["mcpServers"]).length > 0)
     .map(([path]) => `Claude Code has more servers for ${path}. Import from that folder to get them.`);
   const merges = dialect === "mcporter" && `${document.imports}` !== "";

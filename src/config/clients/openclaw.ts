@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../../json.ts";
 
 /** What OpenClaw waits where an entry says nothing. Our own defaults differ. */
 const HOST_TIMEOUTS = { connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 };
@@ -23,6 +23,6 @@ export function fromHostEntry(entry: JsonObject, config: JsonObject): JsonObject
 export function tieToHost(entry: JsonObject): string | undefined {
   if (valueAt(entry, "oauth", "identity") === "per-requester") return "each sender has an account of their own there";
   if (valueAt(entry, "oauth", "authProfileId")) return "it signs in with one of OpenClaw's auth profiles";
-  const withheld = Object.keys(isObject(entry.env) ? entry.env : {}).find((name) => WITHHELD.test(name));
+  const withheld = Object.keys(membersOf(entry.env)).find((name) => WITHHELD.test(name));
   return withheld && `OpenClaw keeps ${withheld} from it, which Clawspan would pass on`;
 }

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { Document } from "../document.ts";
 import type { Conversion } from "./conversion.ts";
 
@@ -61,7 +61,7 @@ export function restrict(name: string, to: Conversion, settings: unknown[]): voi
     to.exclude(opencodeRules(each, false, "deny"));
     for (const tools of opencodeRules(each, "ask")) to.ask(tools);
     const agents = valueAt(each, "agent");
-    for (const [agent, rules] of Object.entries(isObject(agents) ? agents : {})) {
+    for (const [agent, rules] of Object.entries(membersOf(agents))) {
       if (opencodeRules(rules, true, false, "allow", "ask", "deny").length > 0)
         to.drop(`agent.${agent}`, "its tool rules");
     }

@@ -1,11 +1,11 @@
-import { isObject, valueAt } from "../../json.ts";
+import { isObject, membersOf, valueAt } from "../../json.ts";
 import { SERVER_ALIASES, serverSchema } from "../schema.ts";
 import type { Conversion } from "./conversion.ts";
 import { reference } from "./dialects.ts";
 
 type Rule = (value: unknown, to: Conversion, option: string) => void;
 
-const members = (value: unknown): [string, unknown][] => Object.entries(isObject(value) ? value : {});
+const members = (value: unknown): [string, unknown][] => Object.entries(membersOf(value));
 const words = (value: unknown): unknown => (typeof value === "string" ? value.split(/[\s,]+/).filter(Boolean) : value);
 const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 

@@ -1,8 +1,8 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { SchemaDocument } from "./document.ts";
 import { inWords, withNote } from "./schema.ts";
-import { listOf, mapItems, mapKeys, mapMembers, membersOf, quote } from "./values.ts";
+import { mapItems, mapKeys, mapMembers, quote } from "./values.ts";
 
 /** The property names that Anthropic takes. */
 const ACCEPTED = /^[\w.-]{1,64}$/;

@@ -1,9 +1,9 @@
-import { isObject, type JsonObject, parseJson } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { namesIn } from "./aliases.ts";
 import { itemSchema, type SchemaDocument, typeOf } from "./document.ts";
 import { misfit } from "./misfit.ts";
-import { mapItems, mapKeys, mapMembers, membersOf, own } from "./values.ts";
+import { mapItems, mapKeys, mapMembers, own } from "./values.ts";
 
 const LOOKS_LIKE_JSON = /^\s*[[{]/;
 

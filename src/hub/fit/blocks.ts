@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import type { Audience } from "./tool.ts";
-import { mapMembers, membersOf, quote } from "./values.ts";
+import { mapMembers, quote } from "./values.ts";
 
 /** The `_meta` member that holds what a strict client would have refused. */
 const ORIGINAL = "clawspan/original";

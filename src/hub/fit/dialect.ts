@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { inWords, SCHEMA_LISTS, SCHEMA_MAPS, SINGLE_SCHEMAS, TYPES, typesOf } from "./schema.ts";
-import { listOf, mapMembers, membersOf, without } from "./values.ts";
+import { mapMembers, without } from "./values.ts";
 
 /** What hand-written schemas and other languages call JSON's types. */
 const TYPE_NAMES = new Map(

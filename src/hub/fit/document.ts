@@ -1,11 +1,11 @@
-import { isLongInteger, isObject, type JsonObject } from "../../json.ts";
+import { isLongInteger, isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { mapChildren, TYPES, typesOf, valuesOf } from "./schema.ts";
-import { listOf, membersOf, own } from "./values.ts";
+import { own } from "./values.ts";
 
 export function typeOf(value: unknown): string {
-  if (isLongInteger(value)) return "number";
-  return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  if (typeof value !== "object") return typeof value;
+  return value === null ? "null" : Array.isArray(value) ? "array" : isLongInteger(value) ? "number" : "object";
 }
 
 /** Whether a schema's own `type` lets a JSON type through. A type that we do not know lets everything through. */

@@ -1,8 +1,8 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, listOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
 import { typesOf, valuesOf } from "./schema.ts";
-import { clip, listOf, own } from "./values.ts";
+import { clip, own } from "./values.ts";
 
 function outside(size: number, least: unknown, most: unknown): boolean {
   return (typeof least === "number" && size < least) || (typeof most === "number" && size > most);
@@ -27,10 +27,13 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
   let steps = LIMITS.checkSteps;
 
   const itself = (value: unknown, schema: JsonObject): string | undefined => {
-    if (!namesType(schema, typeOf(value))) return " has the wrong type";
-    const types = typesOf(schema);
-    const fraction = typeof value === "number" && !Number.isInteger(value);
-    if (fraction && types.includes("integer") && !types.includes("number")) return " is not an integer";
+    const type = typeOf(value);
+    if (schema.type !== type) {
+      if (!namesType(schema, type)) return " has the wrong type";
+      const fraction = typeof value === "number" && !Number.isInteger(value);
+      const types = fraction ? typesOf(schema) : [];
+      if (types.includes("integer") && !types.includes("number")) return " is not an integer";
+    }
     const values = valuesOf(schema);
     steps -= values?.length ?? 0;
     const simple = value === null || typeof value !== "object";
@@ -46,9 +49,10 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
       }
     }
     if (!isObject(value)) return undefined;
-    steps -= listOf(schema.required).length;
-    const missing = listOf(schema.required).find((key) => typeof key === "string" && !Object.hasOwn(value, key));
-    if (missing !== undefined) return `.${missing} is missing`;
+    for (const key of listOf(schema.required)) {
+      steps--;
+      if (typeof key === "string" && !Object.hasOwn(value, key)) return `.${key} is missing`;
+    }
     const others = schema.patternProperties ? true : schema.additionalProperties;
     for (const key of Object.keys(value)) {
       const why = check(value[key], own(schema.properties, key) ?? others, depth);
@@ -61,8 +65,9 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
     if (--steps < 0 || depth > LIMITS.schemaNesting) return undefined;
     if (!isObject(schema)) return schema === false ? " is not allowed" : undefined;
     if (value === null && schema.nullable === true) return undefined;
-    let why = itself(value, schema) ?? inside(value, schema, depth + 1);
+    let why = itself(value, schema) ?? (typeof value === "object" ? inside(value, schema, depth + 1) : undefined);
     if (schema.$ref) why ??= check(value, document.resolve(schema.$ref), depth + 1);
+    if (!schema.allOf && !schema.anyOf && !schema.oneOf) return why;
     for (const part of listOf(schema.allOf)) why ??= check(value, part, depth + 1);
     for (const union of [schema.anyOf, schema.oneOf]) {
       const fitsNone = !why && Array.isArray(union) && union.every((part) => check(value, part, depth + 1));

@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../json.ts";
+import { membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { inWords, typesOf, withNote } from "./schema.ts";
-import { clip, membersOf, without } from "./values.ts";
+import { clip, without } from "./values.ts";
 
 /** Whether a pattern is valid in JavaScript, and needs no lookaround, back reference or Unicode property. */
 function isPortable(pattern: string): boolean {

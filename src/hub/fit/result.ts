@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject, nestsTooDeep, parseJson } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
 import { misfit } from "./misfit.ts";
 import type { Audience } from "./tool.ts";
-import { mapItems, membersOf, without } from "./values.ts";
+import { mapItems, without } from "./values.ts";
 
 /** Structured content is a summary when the text is longer than twice its JSON, by this many characters. */
 const SUMMARY_CHARS = 200;
@@ -81,10 +81,11 @@ function roomAfter(value: unknown, room: number, depth = 0): number {
   if (typeof value === "string") return room - value.length;
   if (typeof value !== "object" || value === null) return room - 1;
   let left = depth > LIMITS.schemaNesting ? -1 : room;
-  for (const [key, member] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    if (left < 0) break;
-    left = roomAfter(member, left - (typeof key === "string" ? key.length : 0) - 4, depth + 1);
-  }
+  if (Array.isArray(value)) {
+    for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left - 4, depth + 1);
+  } else
+    for (const key in value)
+      left = left < 0 ? left : roomAfter((value as JsonObject)[key], left - key.length - 4, depth + 1);
   return left;
 }
 

@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject, nestsTooDeep } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf, nestsTooDeep } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { aliasesIn, withAliases, withoutNameRules } from "./aliases.ts";
 import { restoreArguments } from "./arguments.ts";
@@ -8,7 +8,7 @@ import { withItems, withOneType, withPortablePatterns } from "./providers.ts";
 import { Rewrite, type Rule, type Rules } from "./rewrite.ts";
 import { inWords, withNote } from "./schema.ts";
 import { asOneObject, COMBINATORS } from "./union.ts";
-import { listOf, mapMembers, membersOf, without } from "./values.ts";
+import { mapMembers, without } from "./values.ts";
 
 /** Who gets a tool or a result: OpenClaw, which makes some repairs itself, or any MCP client. */
 export type Audience = "host" | "any";

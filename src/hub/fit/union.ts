@@ -1,8 +1,8 @@
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { namesType } from "./document.ts";
 import { ANNOTATIONS, both, valuesOf, withNote } from "./schema.ts";
-import { clip, listOf, membersOf, quote, without } from "./values.ts";
+import { clip, quote, without } from "./values.ts";
 
 interface Merged {
   properties: Map<string, JsonObject>;

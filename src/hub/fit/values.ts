@@ -1,13 +1,5 @@
-import { isObject, type JsonObject, nestsTooDeep } from "../../json.ts";
+import { type JsonObject, nestsTooDeep } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
-
-export function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-export function membersOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
-}
 
 /** A member by a name that a stranger chose, which may be `constructor` or `__proto__`. */
 export function own(value: unknown, key: string): unknown {

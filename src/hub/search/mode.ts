@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject, parseJson } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Answer } from "../call.ts";
 import type { Caller } from "../session.ts";
@@ -85,7 +85,7 @@ function callNamed(view: View, params: JsonObject, args: JsonObject, caller: Cal
 
 /** Any other name is called as usual, since a client may know a tool already. */
 export async function callInSearchMode(view: View, params: JsonObject, caller: Caller): Promise<Answer> {
-  const args = isObject(params.arguments) ? params.arguments : {};
+  const args = membersOf(params.arguments);
   try {
     if (params.name === "search_tools") return await search(view, args, caller);
     if (params.name === "describe_tool") return await describe(view, textAt(args, "name"), caller);

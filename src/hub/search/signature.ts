@@ -1,8 +1,8 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { SchemaDocument } from "../fit/document.ts";
 import { typesOf } from "../fit/schema.ts";
-import { clip, listOf, membersOf, quote } from "../fit/values.ts";
+import { clip, quote } from "../fit/values.ts";
 
 const LONGEST = 1200;
 /** Schemas read for one attempt, which bounds the work where references multiply. */

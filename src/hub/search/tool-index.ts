@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { listOf, membersOf } from "../fit/values.ts";
+import { listOf, membersOf } from "../../json.ts";
 import { SEPARATOR } from "../names.ts";
 import { synonymsOf } from "./synonyms.ts";
 import { termsOf, wordsOf } from "./words.ts";

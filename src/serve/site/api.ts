@@ -7,6 +7,7 @@ import type { Caller } from "../../hub/session.ts";
 import { startSignIn } from "../../hub/sign-in.ts";
 import { View } from "../../hub/view.ts";
 import { mapStrings } from "../../json.ts";
+import { ELICITATION } from "../../protocol.ts";
 import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
 
 /** Calls that the history shows. */
@@ -113,7 +114,7 @@ export const ACTS: Handlers<Acts> = {
       sender: CONSOLE_CALLER,
       agent: CONSOLE_CALLER,
       signal,
-      can: { elicitation: { form: {}, url: {} } },
+      can: { elicitation: ELICITATION },
       ask: ({ server, params: asked, signal }) => {
         const about = { server, subject: params.name, arguments: params.arguments, caller: CONSOLE_CALLER };
         return hub.desk.hold({ ...about, params: asked }, signal);

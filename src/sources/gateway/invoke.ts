@@ -16,7 +16,7 @@ const CHECK_URL = "Check that the URL is that of an OpenClaw gateway, with no pa
 function whyUnavailable(tool: string): string {
   const allow = `gateway: { tools: { allow: [${JSON.stringify(tool)}] } }`;
   if (tool === "sessions_send") {
-    return `It is off over HTTP by default. Add ${allow} to openclaw.json, then run "openclaw gateway restart".`;
+    return `It is off over HTTP by default. Add ${allow} to openclaw.json.`;
   }
   if (tool === "pdf") {
     return "OpenClaw 2026.9.6 never offers it over HTTP, even when its agents have it. No setting changes that.";

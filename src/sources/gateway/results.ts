@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject, parseJson, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, parseJson, valueAt } from "../../json.ts";
 
 /** In a result's `_meta`, the `details` that the tool returned beside its content. */
 export const DETAILS = "clawspan/details";
@@ -20,7 +20,7 @@ function toBlock(block: unknown): unknown {
 }
 
 function hasFailed(details: unknown): boolean {
-  const { ok, success, status, error }: JsonObject = isObject(details) ? details : {};
+  const { ok, success, status, error }: JsonObject = membersOf(details);
   const verdict = ok ?? success;
   return typeof verdict === "boolean" ? !verdict : Boolean(error) || FAILED.test(`${status}`);
 }
@@ -38,7 +38,7 @@ export function toResult(result: unknown): JsonObject {
     ...rest,
     content,
     ...(same && isObject(details) && { structuredContent: details }),
-    ...(details !== undefined && { _meta: { ...(isObject(rest._meta) && rest._meta), [DETAILS]: details } }),
+    ...(details !== undefined && { _meta: { ...membersOf(rest._meta), [DETAILS]: details } }),
     ...(hasFailed(details) && { isError: true }),
   };
 }

@@ -1,7 +1,7 @@
 import type { GatewayTarget } from "../../config/gateway.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../../json.ts";
 import type { Log } from "../../log.ts";
 import { META, methodNotFound } from "../../protocol.ts";
 import { settlesWithin } from "../../time.ts";
@@ -117,7 +117,7 @@ export class GatewayWire implements Wire {
 
   async #invocation(params: JsonObject): Promise<Invocation> {
     const tool = `${params.name}`;
-    const all = isObject(params.arguments) ? params.arguments : {};
+    const all = membersOf(params.arguments);
     const { sessionKey: given, ...others } = all;
     // Only the tool's schema says whose argument it is.
     if (given !== undefined && this.#schemas.told.length === 0) await this.#asked;
