@@ -85,7 +85,7 @@ export async function catalog({ rounds = 15, corpus }) {
 }
 
 export async function idle() {
-  const [SESSIONS, WATCH_MS] = [1000, 30_000];
+  const [SESSIONS, WATCH_MS] = [1000, 50_000];
   await using stage = new Stage();
   const hub = await stage.serve({ s: { command: process.execPath, args: [ECHO] } });
   const open = async () => {

@@ -90,8 +90,10 @@ export const LIMITS = {
   callMs: 60 * 60_000,
   /** How long each step of a shutdown has: end of input, SIGTERM, `DELETE`. */
   closeStepMs: 1000,
-  /** Between comments on an open stream, well inside the idle limits of proxies and clients. */
+  /** Between comments on the stream of a call, well inside the idle limits of proxies and clients. */
   keepAliveMs: 15_000,
+  /** Between comments on a notification stream, which every idle session has. Proxies commonly allow a minute. */
+  idleKeepAliveMs: 50_000,
   /** How long a session lives after its client dropped the notification stream and went silent. */
   abandonedSessionMs: 2 * 60_000,
   /** How long a session that has no notification stream lives between requests. */

@@ -5,6 +5,7 @@ import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/s
 import { request } from "undici";
 import { describe, expect } from "vitest";
 import { requireDirectLoopback } from "../src/serve/guards.ts";
+import { KEY, MODERN } from "./fixtures/peer.js";
 import { everything, textOf, until } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
 
@@ -140,6 +141,33 @@ describe.concurrent("guards", () => {
       status: 404,
       text: expect.stringContaining("no server"),
     });
+  });
+
+  test("a 2026 call's Mcp-Param headers must say what its arguments say", async ({ home }) => {
+    const marked = (type, header) => ({ type, "x-mcp-header": header });
+    const inputSchema = { type: "object", properties: { to: marked("string", "To"), n: marked("integer", "N") } };
+    await home.configure({ s: local(home, { tools: [{ name: "route", inputSchema }] }) }).json("tools", "s");
+    const hub = await home.serve();
+    const status = async (args, headers) => {
+      const _meta = { [`${KEY}protocolVersion`]: MODERN, [`${KEY}clientCapabilities`]: {} };
+      const params = { name: "s__route", arguments: args, _meta };
+      const routing = { "mcp-protocol-version": MODERN, "mcp-method": "tools/call", "mcp-name": "s__route" };
+      const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params });
+      return (await post(hub.url, home.token, { ...routing, ...headers }, body)).status;
+    };
+    for (const [args, headers, expected] of [
+      [{ to: "é", n: 4 }, { "mcp-param-to": "=?base64?w6k=?=", "mcp-param-n": "4.0" }, 200],
+      [{ to: null }, { "mcp-param-other": "x" }, 200],
+      [{ to: "eu" }, { "mcp-param-to": "us" }, 400],
+      [{ to: "eu" }, {}, 400],
+      [{ n: 0 }, { "mcp-param-n": "" }, 400],
+      [{}, { "mcp-param-to": "us" }, 400],
+    ]) {
+      expect(await status(args, headers), JSON.stringify([args, headers])).toBe(expected);
+    }
+    // This client has not listed the tool.
+    const client = await hub.connect({ era: "modern" });
+    expect((await client.inspect("s__route", { to: "eu" })).args).toEqual({ to: "eu" });
   });
 
   // No test opens a socket off loopback, so this one gives the facades' guard a request as Node would.

@@ -8,7 +8,8 @@ import { LIMITS } from "../limits.ts";
 
 function stampOf(file: string): string {
   try {
-    const { ino, size, ctimeMs } = statSync(file);
+    // It is asked twice a second, often of a file that does not exist, and an error is costly to make.
+    const { ino, size, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {};
     return `${ino} ${size} ${ctimeMs}`;
   } catch (error) {
     return `${codeOf(error)}`;

@@ -6,6 +6,7 @@ import { type Answer, type Call, type CallMethod, send } from "./call.ts";
 import type { Hub } from "./hub.ts";
 import { instructionsOf } from "./instructions.ts";
 import type { Directory, Naming } from "./offer.ts";
+import { repaired } from "./offer.ts";
 import { knownOwner, listedOwner, mergedResources } from "./resources.ts";
 import { ToolIndex } from "./search/tool-index.ts";
 import type { Server } from "./server.ts";
@@ -23,6 +24,11 @@ export class View {
     this.hub = hub;
     this.naming = naming;
     this.server = server;
+  }
+
+  /** Whether three tools stand in for all others. On a facade, a tool that calls tools would get round the host's policy. */
+  get searches(): boolean {
+    return this.naming !== "facade" && this.hub.config.toolMode === "search";
   }
 
   covers(server: string, session: Session): boolean {
@@ -69,9 +75,20 @@ export class View {
   async call(method: CallMethod, params: JsonObject, caller: Caller): Promise<Answer> {
     const name = nameIn(method, params);
     if (name === undefined) return send(this.hub, await this.#resourceCall(method, params, caller));
-    const { scope } = caller.session;
-    const server = this.server === undefined ? this.hub.serverOf(name, scope) : this.hub.server(this.server, scope);
+    const server = this.#serverOf(name, caller.session);
     return send(this.hub, { server, method, params, naming: this.naming, caller });
+  }
+
+  /** A tool as a session's list has it. */
+  listed(name: string, session: Session): Tool | undefined {
+    if (this.searches) return undefined;
+    try {
+      const tool = this.#serverOf(name, session).offerFor(session)?.tools(this.naming).callable.get(name);
+      return tool && repaired(tool, this.naming).tool;
+    } catch {
+      // The call itself is told that there is no such server.
+      return undefined;
+    }
   }
 
   /** Resolves to the way to end the subscription. */
@@ -101,6 +118,10 @@ export class View {
     if (!server) throw new Fault("not-found", `No server has the resource ${given}.`);
     const uri = known?.uri ?? given;
     return { ...common, server, params: { ...params, ...(params.ref ? { ref: { ...params.ref, uri } } : { uri }) } };
+  }
+
+  #serverOf(name: string, { scope }: Session): Server {
+    return this.server === undefined ? this.hub.serverOf(name, scope) : this.hub.server(this.server, scope);
   }
 
   #servers(session: Session): Server[] {

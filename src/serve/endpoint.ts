@@ -1,8 +1,10 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { Scope } from "../hub/policy.ts";
 import { valueAt } from "../json.ts";
 import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } from "../protocol.ts";
+import { wrongParamHeader } from "../sources/param-headers.ts";
 import type { Face } from "./face.ts";
 import { HttpReply, isBacklogged } from "./http-reply.ts";
 import { HttpSession } from "./http-session.ts";
@@ -19,14 +21,15 @@ function modernStatus({ params }: Request, { error }: Message): number {
 }
 
 /** The routing header, if any, that does not say what the body says. A proxy may have acted on it. */
-function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders): string | undefined {
+function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders, tool?: Tool): string | undefined {
   const version = valueAt(params, "_meta", META.version);
   if (version === undefined) return undefined;
   if (headers["mcp-protocol-version"] !== version) return "MCP-Protocol-Version";
   if (version !== MODERN_VERSION) return undefined;
   if (headers["mcp-method"] !== method) return "Mcp-Method";
   const subject = subjectOf(method, params);
-  return typeof subject === "string" && fromHeader(`${headers["mcp-name"]}`) !== subject ? "Mcp-Name" : undefined;
+  if (typeof subject === "string" && fromHeader(`${headers["mcp-name"]}`) !== subject) return "Mcp-Name";
+  return tool && wrongParamHeader(tool, params?.arguments, headers);
 }
 
 /** One MCP address as one token sees it, for callers of both eras. */
@@ -90,9 +93,12 @@ export class Endpoint {
   }
 
   #postModern(request: Request, headers: IncomingHttpHeaders, response: ServerResponse): void {
-    this.#modern ??= new ModernServer(this.#face, this.#face.view.hub.standingSession(this.#token, this.#scope));
+    const { view } = this.#face;
+    const session = view.hub.standingSession(this.#token, this.#scope);
+    this.#modern ??= new ModernServer(this.#face, session);
     const reply = new HttpReply(response, 1, (answer) => modernStatus(request, answer));
-    const wrong = wrongHeader(request, headers);
+    const name = request.method === "tools/call" && request.params?.name;
+    const wrong = wrongHeader(request, headers, typeof name === "string" ? view.listed(name, session) : undefined);
     if (wrong) {
       const message = `The ${wrong} header is missing, or does not match the body.`;
       return void reply.end({ id: request.id, error: { code: CODE.headerMismatch, message } });

@@ -17,6 +17,7 @@ export class HttpReply implements Reply {
   readonly #statusOf?: (response: Message) => number;
   /** Turns a slow answer into a stream, before a client's wait for headers runs out. */
   readonly #timer: NodeJS.Timeout;
+  readonly #keepAliveMs: number;
   #unanswered: number;
 
   /** A batch has several `answers`, and a stream that belongs to no request has none. */
@@ -24,6 +25,7 @@ export class HttpReply implements Reply {
     this.#response = response;
     this.#unanswered = answers;
     this.#statusOf = statusOf;
+    this.#keepAliveMs = answers === 0 ? LIMITS.idleKeepAliveMs : LIMITS.keepAliveMs;
     this.#timer = setTimeout(() => this.#open(), LIMITS.keepAliveMs).unref();
     if (answers !== 1) this.#open();
   }
@@ -58,7 +60,7 @@ export class HttpReply implements Reply {
   }
 
   #open(): ServerResponse {
-    if (!this.#response.headersSent && !this.#response.destroyed) openStream(this.#response);
+    if (!this.#response.headersSent && !this.#response.destroyed) openStream(this.#response, this.#keepAliveMs);
     return this.#response;
   }
 }

@@ -4,7 +4,6 @@ import type { CallMethod } from "../hub/call.ts";
 import { audienceOf } from "../hub/offer.ts";
 import { callInSearchMode, SEARCH_TOOLS } from "../hub/search/mode.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
-import type { View } from "../hub/view.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, methodNotFound, RpcError } from "../protocol.ts";
 import { LIST_NAMES, LISTS } from "../sources/catalog.ts";
@@ -59,11 +58,6 @@ function isForModel({ _meta }: Tool): boolean {
   return !Array.isArray(visibility) || visibility.includes("model");
 }
 
-/** On a facade, a tool that calls other tools would get round the host's policy. */
-function searches({ hub, naming }: View): boolean {
-  return naming !== "facade" && hub.config.toolMode === "search";
-}
-
 export async function list(
   { view }: Face,
   session: Session,
@@ -73,7 +67,7 @@ export async function list(
 ): Promise<JsonObject> {
   const name = LIST_NAMES.find((each) => LISTS[each].method === method);
   if (!name) throw methodNotFound(method);
-  if (name === "tools" && searches(view)) return { tools: SEARCH_TOOLS };
+  if (name === "tools" && view.searches) return { tools: SEARCH_TOOLS };
   const items = await view.list(name, session);
   if (name !== "tools") return { [name]: items };
   const tools = items as Tool[];
@@ -115,7 +109,7 @@ export async function call(face: Face, method: CallMethod, params: JsonObject, c
     const caller = Object.assign(client, face.identify(params, client.session));
     caller.audience = audienceOf(face.view.naming);
     const { view } = face;
-    const answer = await (method === "tools/call" && searches(view)
+    const answer = await (method === "tools/call" && view.searches
       ? callInSearchMode(view, params, caller)
       : view.call(method, params, caller));
     return face.finish ? await face.finish(answer, caller) : answer.result;

@@ -73,13 +73,13 @@ export function readJson(request: IncomingMessage): Promise<unknown> {
 }
 
 /** Turns a response into an event stream that keeps itself alive. */
-export function openStream(response: ServerResponse): void {
+export function openStream(response: ServerResponse, keepAliveMs: number): void {
   response.writeHead(200, {
     "content-type": "text/event-stream",
     "cache-control": "no-cache, no-transform",
     "x-accel-buffering": "no",
   });
   response.flushHeaders();
-  const timer = setInterval(() => response.writableEnded || response.write(":\n\n"), LIMITS.keepAliveMs).unref();
+  const timer = setInterval(() => response.writableEnded || response.write(":\n\n"), keepAliveMs).unref();
   response.once("close", () => clearInterval(timer));
 }

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { isObject, valueAt } from "../json.ts";
-import { toHeader } from "../protocol.ts";
+import { fromHeader, toHeader } from "../protocol.ts";
 
 // From 2026 on, a tool's schema can mark arguments that a request over HTTP repeats in `Mcp-Param-*` headers.
 
@@ -56,12 +56,28 @@ export function headerProblem(tool: Tool): string | undefined {
   return typeof marks === "string" ? `its ${MARK} ${marks}` : undefined;
 }
 
+/** Nothing for an argument that gets no header. */
+function textOf(value: unknown): string | undefined {
+  return /^(string|number|boolean)$/.test(typeof value) ? `${value}` : undefined;
+}
+
 export function paramHeaders(tool: Tool, args: unknown): Record<string, string> {
   const marks = marksOf(tool);
   const headers: Record<string, string> = {};
   for (const [header, path] of typeof marks === "string" ? [] : marks) {
-    const value = valueAt(args, ...path);
-    if (/^(string|number|boolean)$/.test(typeof value)) headers[header] = value === "" ? "" : toHeader(`${value}`);
+    const text = textOf(valueAt(args, ...path));
+    if (text !== undefined) headers[header] = text && toHeader(text);
   }
   return headers;
+}
+
+/** The first of a tool's headers that a request lacks, or that does not say what its arguments say. */
+export function wrongParamHeader(tool: Tool, args: unknown, headers: Record<string, unknown>): string | undefined {
+  const marks = marksOf(tool);
+  for (const [header, path] of typeof marks === "string" ? [] : marks) {
+    const value = valueAt(args, ...path);
+    const said = headers[header] === undefined ? undefined : fromHeader(`${headers[header]}`);
+    if (typeof value === "number" ? !said || Number(said) !== value : said !== textOf(value)) return header;
+  }
+  return undefined;
 }
