@@ -8,8 +8,8 @@ export const GROUPS = Object.entries({
   base: (id) =>
     id.startsWith("\0builtin:") || source("version|config/paths|cli/(report|control-client|terminal)").test(id),
   shell: source("cli/main"),
-  hub: source("cli/own-hub|cli/access/token|hub/(fields|memory)|auth/faults"),
-  process: source("sources/stdio"),
+  hub: source("cli/own-hub|cli/access/token|hub/fields|auth/faults"),
+  process: source("sources/stdio|hub/memory"),
   serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
   remote: source("sources/(sse|streamable|gateway/wire)|auth/account"),
   oauth: (id) => source("auth/").test(id) || id.includes("jose"),

@@ -1,10 +1,13 @@
 // Runs schema repair, cleaning and search over real tools: node scripts/corpus.ts FOLDER [dev|test]
 // FOLDER holds catalog.json, [{server, tools}], and queries.json, [{query, split, expected: [{server, tool}]}].
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { countTokens } from "gpt-tokenizer";
 import { repairTool } from "../src/hub/fit/tool.ts";
 import { exposedNames } from "../src/hub/names.ts";
+import { SEARCH_TOOLS } from "../src/hub/search/mode.ts";
 import { signature } from "../src/hub/search/signature.ts";
 import { ToolIndex } from "../src/hub/search/tool-index.ts";
 import { cleanDefinition, injectionFlags } from "../src/hub/untrusted.ts";
@@ -71,6 +74,9 @@ for (const tool of flagged) console.log(`    ${tool.name}: ${injectionFlags(tool
 
 const lengths = tools.map((tool) => signature(tool).length);
 console.log(`Signatures: median ${quantile(lengths, 0.5)} characters, longest ${Math.max(...lengths)}`);
+
+const tokens = (list: unknown): string => countTokens(JSON.stringify(list)).toLocaleString("en");
+console.log(`Tokens of JSON (o200k): ${tokens(SEARCH_TOOLS)} in search mode, ${tokens(tools)} for all tools`);
 
 const index = new ToolIndex(tools);
 const hitRate = (k: number): string => {

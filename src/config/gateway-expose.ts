@@ -43,11 +43,6 @@ const variablesSchema = z.object({
 type FileOptions = z.output<typeof fileSchema>;
 type Variables = z.output<typeof variablesSchema>;
 
-interface ExposePaths extends Paths {
-  /** The user chose `config`, with `--config` or OPENCLAW_MCP_CONFIG. */
-  named?: boolean;
-}
-
 /** A client that lacks a variable may pass on its placeholder, which means the same as nothing. */
 function variable(name: string): string | undefined {
   const value = process.env[name]?.trim();
@@ -105,15 +100,14 @@ function vet(file: string, options: FileOptions, variables: Variables, around: S
   return changes.length > 0 ? [`${found} ${changes.join("; ")}. ${advice}`] : [];
 }
 
-/** An `openclaw-mcp.json`, under the variables that override it, as a config with one entry. */
-export function fromExposeConfig(document: JsonObject, file: string, around: Surroundings): Contribution {
+/** An `openclaw-mcp.json`, under the variables that override it, as a config with one entry. `named` if the user chose it. */
+function fromExposeConfig(document: JsonObject, file: string, around: Surroundings, named: boolean): Contribution {
   const { value: options, wrong, unknown } = parseOptions(fileSchema, document);
   // To ignore a slip would expose all seven tools, or reach another gateway.
   const faults = [...wrong, ...unknown.filter((option) => option.meant)];
   const inFile = (remark: Remark): string => describe(`${file}: `, remark);
   if (!options || faults.length > 0) throw new Fault("usage", faults.map(inFile).join("\n"));
   const variables = readVariables();
-  const { named }: ExposePaths = around.paths;
   const changes = named ? [] : vet(file, options, variables, around);
   const value = {
     transport: "openclaw",
@@ -130,8 +124,8 @@ export function fromExposeConfig(document: JsonObject, file: string, around: Sur
   };
 }
 
-export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): ExposePaths {
+export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): Paths {
   const paths = findPaths({ config: config ?? USUAL_FILE });
   if (config !== undefined && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);
-  return { ...paths, exposing: true, named: config !== undefined };
+  return { ...paths, format: (...read) => fromExposeConfig(...read, config !== undefined) };
 }

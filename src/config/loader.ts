@@ -5,7 +5,6 @@ import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blo
 import { type Entry, readEntry, type Surroundings } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
 import type { GatewayTarget } from "./gateway.ts";
-import { fromExposeConfig } from "./gateway-expose.ts";
 import type { Paths } from "./paths.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 import type { Variables } from "./variables.ts";
@@ -67,7 +66,7 @@ export class ConfigLoader {
     const readFile = (file: string, contribute: typeof fromOwnConfig): GoodFile | undefined => {
       attempt(file, () => {
         const document = files.document(file);
-        const needed = file === this.paths.config && !this.paths.hostConfig && !this.paths.exposing;
+        const needed = file === this.paths.config && !this.paths.hostConfig && !this.paths.format;
         if (!document && needed) throw new Fault("usage", `${file} does not exist.`);
         this.#good.set(file, { document: document ?? {}, contribution: contribute(document ?? {}, file) });
       });
@@ -92,7 +91,7 @@ export class ConfigLoader {
       isOwn: this.#isOwn,
     };
     this.#around = around;
-    const own = readFile(paths.config, paths.exposing ? (...read) => fromExposeConfig(...read, around) : fromOwnConfig);
+    const own = readFile(paths.config, (...read) => paths.format?.(...read, around) ?? fromOwnConfig(...read));
     const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
     const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));

@@ -1,5 +1,8 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import type { JsonObject } from "../json.ts";
+import type { Contribution } from "./blocks.ts";
+import type { Surroundings } from "./entry.ts";
 
 export interface Paths {
   /** Clawspan's state folder. */
@@ -12,8 +15,8 @@ export interface Paths {
   dotenv: string;
   /** OpenClaw's config again, with `--config` too: it says where this machine's gateway listens. */
   gatewayConfig: string;
-  /** `config` is an `openclaw-mcp.json`, which need not exist. */
-  exposing?: boolean;
+  /** How to read `config`, if it is not in our own format. Such a file need not exist. */
+  format?(document: JsonObject, file: string, around: Surroundings): Contribution;
 }
 
 /** The built code is one folder below the package's root. */
