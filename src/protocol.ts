@@ -42,6 +42,16 @@ export const ELICITATION = { form: {}, url: {} };
 /** Least severe first. */
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
+/** A request has a method and an id, a notification only a method, and an answer a result or an error. */
+export interface Message {
+  jsonrpc?: "2.0";
+  id?: string | number;
+  method?: string;
+  params?: JsonObject;
+  result?: JsonObject;
+  error?: { code: number; message: string; data?: unknown };
+}
+
 /** Something that a server asks of its client. */
 export interface InputRequest {
   method: string;

@@ -1,6 +1,6 @@
 import type { Session, SessionListener } from "../hub/session.ts";
 import type { View } from "../hub/view.ts";
-import type { Message } from "./rpc.ts";
+import type { Message } from "../protocol.ts";
 
 /** Reports what a view's servers say to a session outside any call. A burst of list changes counts once. */
 export function overhear(view: View, session: Session, report: (notification: Message) => void): () => void {

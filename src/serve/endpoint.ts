@@ -3,6 +3,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { Scope } from "../hub/policy.ts";
 import { valueAt } from "../json.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } from "../protocol.ts";
 import { wrongParamHeader } from "../sources/param-headers.ts";
 import type { Face } from "./face.ts";
@@ -10,7 +11,7 @@ import { HttpReply, isBacklogged } from "./http-reply.ts";
 import { HttpSession } from "./http-session.ts";
 import { capabilitiesIn, isModern, ModernServer } from "./modern.ts";
 import { Refusal, readJson } from "./replies.ts";
-import { isMessage, isRequest, type Message, type Request, Requests } from "./rpc.ts";
+import { isMessage, isRequest, type Request, Requests } from "./rpc.ts";
 
 const MALFORMED = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion]);
 

@@ -1,7 +1,8 @@
 import type { ServerResponse } from "node:http";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { openStream, sendText } from "./replies.ts";
-import { encode, isFleeting, type Message, type Reply } from "./rpc.ts";
+import { encode, isFleeting, type Reply } from "./rpc.ts";
 
 /** Results that clients have not read yet, in bytes, over the whole process. */
 let unread = 0;

@@ -2,12 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import type { Session } from "../hub/session.ts";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { CODE } from "../protocol.ts";
 import type { Face } from "./face.ts";
 import { HttpReply } from "./http-reply.ts";
 import { LegacyServer } from "./legacy.ts";
 import { Refusal } from "./replies.ts";
-import { isFleeting, isRequest, type Message, Requests } from "./rpc.ts";
+import { isFleeting, isRequest, Requests } from "./rpc.ts";
 
 /** One 2025 session of Streamable HTTP. */
 export class HttpSession {

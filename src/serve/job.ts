@@ -1,8 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, type InputRequest, RpcError } from "../protocol.ts";
-import { errorOf, type Message } from "./rpc.ts";
+import { errorOf } from "./rpc.ts";
 
 export interface OpenQuestion extends InputRequest {
   signal: AbortSignal;

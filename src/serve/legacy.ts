@@ -3,6 +3,7 @@ import type { CallMethod } from "../hub/call.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, type InputRequest, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
@@ -10,7 +11,7 @@ import type { Face } from "./face.ts";
 import { Job, Jobs } from "./job.ts";
 import { legacyResult, legacyTool } from "./legacy-forms.ts";
 import { abilitiesOf, call, isCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
-import type { Exchange, Handler, Message } from "./rpc.ts";
+import type { Exchange, Handler } from "./rpc.ts";
 
 type Outlet = Pick<Exchange, "send">;
 

@@ -5,13 +5,14 @@ import type { CallMethod } from "../hub/call.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
 import { Job, Jobs } from "./job.ts";
 import { abilitiesOf, call, isCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
-import type { Exchange, Handler, Message } from "./rpc.ts";
+import type { Exchange, Handler } from "./rpc.ts";
 
 /** A list can change at any moment, and depends on the token. */
 const UNCACHED = { ttlMs: 0, cacheScope: "private" };

@@ -1,18 +1,10 @@
 import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import { verbatim } from "../verbatim.ts";
 
 export type Id = string | number;
-
-/** A request, a notification or a response, as it came. */
-export interface Message {
-  id?: Id;
-  method?: string;
-  params?: JsonObject;
-  result?: JsonObject;
-  error?: { code: number; message: string; data?: unknown };
-}
 
 export interface Request extends Message {
   id: Id;

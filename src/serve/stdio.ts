@@ -2,11 +2,12 @@ import type { View } from "../hub/view.ts";
 import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, META } from "../protocol.ts";
 import { settlesWithin } from "../time.ts";
 import { LegacyServer } from "./legacy.ts";
 import { isModern, ModernServer } from "./modern.ts";
-import { encode, isFleeting, isMessage, isRequest, type Message, type Reply, Requests } from "./rpc.ts";
+import { encode, isFleeting, isMessage, isRequest, type Reply, Requests } from "./rpc.ts";
 
 /** A client that does not read misses progress and logs, and is not listened to until it catches up. */
 function write(message?: Message): void {

@@ -2,9 +2,10 @@ import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, type InputRequest, META, RpcError } from "../protocol.ts";
 import { tooSlow } from "./flight.ts";
-import type { Message, SendOptions, Wire } from "./wire.ts";
+import type { SendOptions, Wire } from "./wire.ts";
 
 export interface RequestOptions extends SendOptions {
   timeoutMs?: number;

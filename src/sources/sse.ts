@@ -1,7 +1,8 @@
 import { Fault } from "../errors.ts";
+import type { Message } from "../protocol.ts";
 import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
 import { inSession } from "./lost-session.ts";
-import { type Message, parseMessages, type Wire } from "./wire.ts";
+import { parseMessages, type Wire } from "./wire.ts";
 
 /**
  * The HTTP+SSE transport of 2024-11-05. The stream is the session, so its end closes the connection.

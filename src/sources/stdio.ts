@@ -9,10 +9,11 @@ import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
 import type { Log } from "../log.ts";
+import type { Message } from "../protocol.ts";
 import { settlesWithin } from "../time.ts";
 import { HAS_GROUPS, ProcessTree } from "./process-tree.ts";
 import { searchPath } from "./search-path.ts";
-import { idAtEdges, type Message, parseMessages, tooLarge, type Wire } from "./wire.ts";
+import { idAtEdges, parseMessages, tooLarge, type Wire } from "./wire.ts";
 
 /** What a program needs to find its tools, folders, language and certificates. None of these holds a credential. */
 const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR

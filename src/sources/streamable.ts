@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import type { Message } from "../protocol.ts";
 import { CODE, MODERN_VERSION, subjectOf, toHeader } from "../protocol.ts";
 import { backoff, settlesWithin } from "../time.ts";
 import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
 import { inSession, mentionsSession } from "./lost-session.ts";
 import { paramHeaders } from "./param-headers.ts";
-import { type Message, parseMessages, type SendOptions, type Wire } from "./wire.ts";
+import { parseMessages, type SendOptions, type Wire } from "./wire.ts";
 
 /** The least pause before a stream is resumed, whatever the server asks for. */
 const LEAST_RETRY_MS = 20;

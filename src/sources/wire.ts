@@ -3,20 +3,11 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { EDGE_BYTES } from "../lines.ts";
+import type { Message } from "../protocol.ts";
 import { CODE } from "../protocol.ts";
 import { parseResult } from "../verbatim.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
-
-/** A request has a method and an id, a notification only a method, and an answer a result or an error. */
-export interface Message {
-  jsonrpc: "2.0";
-  id?: string | number;
-  method?: string;
-  params?: JsonObject;
-  result?: JsonObject;
-  error?: { code: number; message: string; data?: unknown };
-}
 
 export interface SendOptions {
   /** The call that a request is part of. */
