@@ -83,10 +83,12 @@ export async function features({ rounds = 5 }) {
       await until(() => caller.heard >= wanted, `${expected} messages for each call`, 2000);
     },
   });
+  for (const { caller } of Object.values(all)) await caller.request("resources/subscribe", { uri: "note://a" });
   for (const [title, more, expected] of [
     ["A call that asks the person", { asks: "elicitation/create" }, 1],
     ["A call that samples", { asks: "sampling/createMessage" }, 1],
     ["A call with five steps of progress", { steps: 5 }, 5],
+    ["A call that changes a subscribed resource", { touches: "note://a" }, 1],
   ]) {
     const arms = mapValues(all, (each) => hearing(each, more, expected));
     await compareCost(title, await able(arms, ({ run }) => run(32)), rounds);
@@ -98,8 +100,14 @@ export async function features({ rounds = 5 }) {
   const scoped = await connect("/s", await stage.home.json("token", "create", "--tools", "s__echo"));
   const searching = await connect("", hub);
   const params = { name: "call_tool", arguments: { name: "s__echo", arguments: { text: "hi" } } };
+  const plain = await connect("/s", hub);
+  const asTask = async () => {
+    const { task } = await plain.request("tools/call", { name: "echo", arguments: { text: "hi" }, task: {} });
+    await plain.request("tasks/result", { taskId: task.taskId });
+  };
   const arms = {
-    Clawspan: hearing({ ...hub, caller: await connect("/s", hub) }, {}, 0),
+    Clawspan: hearing({ ...hub, caller: plain }, {}, 0),
+    "as a task": { ...hub, calls: 1000, run: (count) => load(count, asTask) },
     "with an approval": hearing({ ...hub, caller: await connect("/asking", hub) }, {}, 1),
     "with a scoped token": hearing({ ...hub, caller: scoped }, {}, 0),
     "in search mode": {

@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 
 const LINE = 'A line of ordinary text, with "quotes", a number such as 1234 and an accent: é.\n';
 const serverInfo = { name: "echo", version: "1" };
-const capabilities = { tools: {}, prompts: {}, resources: {}, completions: {} };
+const capabilities = { tools: {}, prompts: {}, resources: { subscribe: true }, completions: {} };
 const object = (properties) => ({ type: "object", properties });
 const string = { type: "string" };
 const number = { type: "number" };
@@ -47,6 +47,7 @@ const METHODS = {
   "resources/list": () => ({ ...fresh, resources: [{ uri: "note://a", name: "a" }] }),
   "resources/templates/list": () => ({ ...fresh, resourceTemplates: [] }),
   "resources/read": ({ uri }) => ({ ...fresh, contents: [{ uri, text: LINE }] }),
+  "resources/subscribe": () => ({}),
   "completion/complete": () => ({ completion: { values: ["Ada"] } }),
 };
 
@@ -57,11 +58,16 @@ function replies({ id, method, params }) {
   const result = METHODS[method]?.(params);
   if (!result) return [{ id, error: { code: -32601, message: "No such method" } }];
   if (params?._meta?.["io.modelcontextprotocol/protocolVersion"]) result.resultType = "complete";
-  const { asks, steps = 0 } = params?.arguments ?? {};
+  const { asks, touches, steps = 0 } = params?.arguments ?? {};
   if (asks) {
     asking.set(`ask ${id}`, { id, result });
     return [{ id: `ask ${id}`, method: asks, params: QUESTIONS[asks] }];
   }
+  if (touches)
+    return [
+      { method: "notifications/resources/updated", params: { uri: touches } },
+      { id, result },
+    ];
   const step = (_, progress) => ({
     method: "notifications/progress",
     params: { progressToken: params._meta.progressToken, progress },

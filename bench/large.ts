@@ -1,18 +1,16 @@
-import { stdioCaller } from "./callers.ts";
+import { httpCaller, stdioCaller } from "./callers.ts";
 import { able, against, interleave, mapValues, report } from "./measure.ts";
 import { bridges, relays } from "./relays.ts";
 import { ECHO, milliseconds, Stage } from "./stage.ts";
 
-const isAbout = (bytes, size) => size > bytes * 0.8;
-
 /** For a size in bytes: the tool, its arguments, and whether all of it arrived. */
 const CARGO = {
-  "A text result": (bytes) => ["echo", { bytes }, ({ content }) => isAbout(bytes, content[0].text.length)],
+  "A text result": (bytes) => ["echo", { bytes }, ({ content }) => content[0].text.length > bytes * 0.95],
   "An image": (bytes) => ["echo", { bytes, shape: "image" }, ({ content }) => content[0].data.length === bytes],
   "Structured rows": (bytes) => [
     "echo1",
     { bytes, shape: "rows" },
-    ({ structuredContent }) => isAbout(bytes, structuredContent.rows.length * 70),
+    ({ structuredContent }) => structuredContent.rows.length === Math.floor(bytes / 70),
   ],
   "An argument": (bytes) => [
     "echo",
@@ -41,7 +39,11 @@ export async function large({ rounds = 9 }) {
   const direct = { "no gateway": { caller: await stdioCaller(stage.spawn([ECHO])) } };
   const all = { ...(await relays(stage, "2025")), ...direct };
   await compare(all, "A text result", 1, rounds);
-  await compare(all, "A text result", 10, rounds);
+  // Between two revisions a result changes, and is written again.
+  await using other = new Stage();
+  const modern = await other.serve({ s: { command: process.execPath, args: [ECHO], env: { ERA: "2026" } } });
+  const across = { caller: other.home.keep(await httpCaller(`${modern.url}/s`, modern)) };
+  await compare({ ...all, "Clawspan, from a 2026 server": across }, "A text result", 10, rounds);
   // Past 10 MiB, the SDK in the peers drops its server.
   await compare({ Clawspan: all.Clawspan, ...direct }, "A text result", 50, rounds);
   await compare(all, "An image", 5, rounds);

@@ -6,11 +6,11 @@ import { against, interleave, mapValues, quiet, report } from "./measure.ts";
 import { ECHO, milliseconds, Stage } from "./stage.ts";
 
 /** The time for each of a turn's calls, from the model's request for it to the model's reading of its result. */
-async function timeCalls(gateway, session, count, args, expected) {
+async function timeCalls(gateway, session, count, args, expected, tool = "s__echo") {
   const marks = [];
   const mark = () => marks.push(performance.now());
   await quiet();
-  const { results } = await gateway.turn(session, mark, ...Array(count).fill(["s__echo", args]), mark);
+  const { results } = await gateway.turn(session, mark, ...Array(count).fill([tool, args]), mark);
   if (!results.every((result) => result.includes(expected))) throw new Error(`A call failed: ${results[0]}`);
   return (marks[1] - marks[0]) / count;
 }
@@ -34,6 +34,12 @@ export async function turn({ rounds = 7 }) {
       mapValues(all, (gateway) => () => timeCalls(gateway, session(), ...calls)),
     );
   }
+
+  const [stored] = (await all.Clawspan.turn("warm", ["s__echo", { bytes: 1e7 }])).results;
+  const search = { handle: /clawspan-result:\w+/.exec(stored)[0], search: "no such words" };
+  await compare("A search through a stored result of 10 MB", {
+    Clawspan: () => timeCalls(all.Clawspan, "warm", 1, search, "No match", "clawspan_result"),
+  });
 
   await using stage = new Stage();
   const { port, token } = all["built-in client"];

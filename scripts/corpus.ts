@@ -3,6 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { countTokens } from "gpt-tokenizer";
 import { repairTool } from "../src/hub/fit/tool.ts";
@@ -11,6 +12,7 @@ import { SEARCH_TOOLS } from "../src/hub/search/mode.ts";
 import { signature } from "../src/hub/search/signature.ts";
 import { ToolIndex } from "../src/hub/search/tool-index.ts";
 import { cleanDefinition, injectionFlags } from "../src/hub/untrusted.ts";
+import { isObject, valueAt } from "../src/json.ts";
 
 const [folder, split = "test"] = process.argv.slice(2);
 if (!folder) {
@@ -40,8 +42,26 @@ function mustBeNone(what: string, found: { name: string }[]): void {
   if (found.length > 0) process.exitCode = 1;
 }
 
+/** A value with every member that a schema names. */
+function sampleOf(schema, root = schema, depth = 0) {
+  const inner = (part) => sampleOf(part, root, depth + 1);
+  if (!isObject(schema)) return null;
+  const { $ref, anyOf, oneOf, allOf, properties = {}, items, minimum, minItems = 1 } = schema;
+  const other = $ref ? valueAt(root, ...$ref.split("/").slice(1)) : (anyOf ?? oneOf ?? allOf)?.[0];
+  if (other && !schema.properties) return inner(other);
+  if ("const" in schema || schema.enum) return schema.const ?? schema.enum[0];
+  const [type] = [schema.type].flat();
+  if (type === "object") return Object.fromEntries(Object.entries(properties).map(([key, part]) => [key, inner(part)]));
+  if (type === "array") return depth > 8 ? [] : Array(minItems).fill(inner(items ?? {}));
+  return { integer: minimum ?? 1, number: minimum ?? 1, boolean: true, null: null }[type] ?? "text";
+}
+
 console.log(`${tools.length} tools on ${catalog.length} servers`);
 const ajv = new Ajv2020({ strict: false, logger: false });
+function fits({ $schema: _draft, $id: _id, ...schema }, value): boolean {
+  return ajv.validateSchema(schema) === true && ajv.validate(schema, value);
+}
+
 for (const audience of ["host", "any"] as const) {
   const time = milliseconds(() => tools.map((tool) => repairTool(tool, audience)));
   const pairs = tools.map((tool) => [tool, repairTool(tool, audience).tool]);
@@ -54,6 +74,16 @@ for (const audience of ["host", "any"] as const) {
   mustBeNone(
     "changed again by a second pass",
     after.filter((tool) => repairTool(tool, audience).tool !== tool),
+  );
+  const trips = tools.map((tool) => ({ ...tool, args: sampleOf(tool.inputSchema), ...repairTool(tool, audience) }));
+  mustBeNone(
+    "sample arguments that do not come back as they were",
+    trips.filter(({ args, restore }) => !isDeepStrictEqual(restore(structuredClone(args)), args)),
+  );
+  const valid = trips.filter(({ inputSchema, args }) => fits(inputSchema, args));
+  mustBeNone(
+    `of ${valid.length} valid samples, refused by the repaired schema`,
+    valid.filter(({ tool, args }) => !fits(tool.inputSchema, args)),
   );
   if (audience === "any") {
     mustBeNone(

@@ -199,8 +199,8 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
     await FAULTS[kind]();
   };
 
-  async function callOnce(caller, server, ticket, { ms, asks } = {}) {
-    const { result, error, others } = await caller.call(`${server}__ticket`, { ticket, record, ms, asks });
+  async function callOnce(caller, server, ticket, { ms, asks, copies = 1 } = {}) {
+    const { result, error, others } = await caller.call(`${server}__ticket`, { ticket, record, ms, asks, copies });
     const said = error?.message ?? result.content[0].text;
     for (const { method, params } of others) {
       assert.equal(
@@ -211,8 +211,13 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
       if (method === "elicitation/create") report.questions++;
     }
     const outcome = !error && !result.isError ? "ok" : /outcome is unknown/.test(said) ? "unknown" : "refused";
-    if (outcome === "ok") assert.equal(said, ticket, `a result of ${server} reached the wrong call`);
-    mayHaveRun.set(ticket, { times: { ok: [1], unknown: [0, 1], refused: [0] }[outcome], server, said });
+    if (outcome === "ok")
+      assert.equal(said, `${ticket} `.repeat(copies), `a result of ${server} reached the wrong call`);
+    mayHaveRun.set(ticket, {
+      times: { ok: [1], unknown: [0, 1], refused: [0] }[outcome],
+      server,
+      said: said.slice(0, 500),
+    });
     return outcome;
   }
 
@@ -228,6 +233,7 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
       const outcome = await callOnce(caller, server, `${caller.name}/${n}`, {
         ms: roll(4) === 0 ? 1 + roll(20) : 0,
         asks,
+        copies: roll(10) === 0 ? 1000 : 1,
       });
       report[outcome]++;
       if (outcome === "ok") report.okBy[server] = (report.okBy[server] ?? 0) + 1;
