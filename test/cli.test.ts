@@ -16,7 +16,8 @@ describe.concurrent("the command", () => {
   test("exit codes: 0 done, 1 failed, 2 wrong usage", async ({ home }) => {
     home.configure({ s: local(home) });
     expect(await home.run("call", "s__echo", "text=hi")).toEqual({ code: 0, stdout: "hi\n", stderr: "" });
-    expect((await home.run("call", "s__reply", "{result:{isError:true,content:[]}}")).code).toBe(1);
+    for (const flag of ["true", '"true"'])
+      expect((await home.run("call", "s__reply", `{result:{isError:${flag},content:[]}}`)).code).toBe(1);
     expect(await home.run("call", "s__ecoh")).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('mean "s__echo"'),

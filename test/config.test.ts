@@ -41,10 +41,10 @@ describe("options", () => {
     ]);
   });
 
-  test("tools.deny in our own file counts, and is not called unknown", async ({ home }) => {
-    expect(await load(home.configure({}, { tools: { deny: ["s__x"] } }))).toMatchObject({
+  test("tools.deny in our own file counts, and only what stands beside it is called unknown", async ({ home }) => {
+    expect(await load(home.configure({}, { tools: { deny: ["s__x"], allow: ["s__y"] } }))).toMatchObject({
       deny: ["s__x"],
-      warnings: [],
+      warnings: [expect.stringContaining("tools.allow: unknown option")],
     });
   });
 

@@ -80,6 +80,46 @@ const ROWS = {
       },
     ]),
   ),
+  ...Object.fromEntries(
+    [
+      ["its server has no ping", (id) => rpcError(id, -32000, "Paid, but no receipt"), () => {}],
+      ["it has ended its session", () => rpcError(null, -32000, "Paid, and session closed"), (all) => all.clear()],
+    ].map(([how, body, then]) => [
+      `a tool runs and answers 404, and ${how}`,
+      {
+        http: {
+          intercept({ message }, response, { sessions }) {
+            if (message?.method === "ping") return response.writeHead(404).end();
+            if (message?.method !== "tools/call") return false;
+            then(sessions);
+            return json(response, 404, body(message.id));
+          },
+        },
+        async check({ home, server }) {
+          expect(textOf(await home.json("call", "s__count"))).toContain("Paid");
+          expect(server.received("tools/call")).toHaveLength(1);
+        },
+      },
+    ]),
+  ),
+  ...Object.fromEntries(
+    [200, 500].map((status) => [
+      `a tool's error with no id and status ${status} sounds like a lost session`,
+      {
+        http: {
+          ...readOnlyTool,
+          intercept: ({ message }, response) =>
+            message?.params?.name === "look" && json(response, status, rpcError(null, -32603, "No database session")),
+        },
+        async check({ home, server }) {
+          const caller = await client(home);
+          await caller.call("s__count");
+          await expect(caller.call("s__look")).rejects.toThrow("No database session");
+          expect([textOf(await caller.call("s__count")), server.received("tools/call").length]).toEqual(["2", 3]);
+        },
+      },
+    ]),
+  ),
   "a server has moved, and says 301": {
     http: { intercept: ({ url }, response) => url === "/mcp" && response.writeHead(301, { location: "/mcp/" }).end() },
   },

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { isFailure } from "../hub/fit/result.ts";
 import type { Hub } from "../hub/hub.ts";
 import { signature } from "../hub/search/signature.ts";
 import type { Caller } from "../hub/session.ts";
@@ -110,7 +111,7 @@ export const call: Command = async ({ hub, caller, terminal }, [name = "", ...wo
   return {
     data: result,
     text: options.json ? "" : await resultText(result, terminal),
-    failed: result.isError === true,
+    failed: isFailure(result),
   };
 };
 

@@ -1,5 +1,5 @@
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import type { RawEntry } from "./entry.ts";
 import { parseOptions } from "./options.ts";
 import { isFacadeUrl } from "./paths.ts";
@@ -65,9 +65,14 @@ export function isHostConfig(document: JsonObject): boolean {
 
 /** Our own file, or the one given with `--config`. */
 export function fromOwnConfig(document: JsonObject, file: string): Contribution {
-  // The loader reads `tools.deny` itself.
-  const { tools, ...rest } = document;
-  if (!isHostConfig(document)) return readBlock(valueAt(tools, "deny") ? rest : document, file, []);
+  if (!isHostConfig(document)) {
+    // The loader reads `tools.deny` itself. Anything else there is named as unknown.
+    const { tools, ...rest } = document;
+    const others = Object.entries(membersOf(tools)).flatMap(([key, value]) =>
+      key === "deny" ? [] : [[`tools.${key}`, value]],
+    );
+    return readBlock(isObject(tools) ? { ...rest, ...Object.fromEntries(others) } : document, file, []);
+  }
   return combine([
     { entries: SERVER_HOLDERS.flatMap((holder) => entriesAt(document, file, holder)), settings: {}, warnings: [] },
     readBlock(document, file, pluginBlock("plugin-mcp-client")),

@@ -7,7 +7,7 @@ import type { Listener } from "../sources/flight.ts";
 import type { CallRecord } from "../store/journal.ts";
 import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
 import { textBlock } from "./fit/blocks.ts";
-import { repairResult } from "./fit/result.ts";
+import { isFailure, repairResult } from "./fit/result.ts";
 import type { Hub } from "./hub.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Naming } from "./offer.ts";
@@ -137,7 +137,7 @@ function fitError(error: unknown, { server, method }: Call): Error {
 }
 
 function record(hub: Hub, { server, method, params, caller }: Call, startedAt: number, outcome: Answer | Error): void {
-  const failed = outcome instanceof Error || outcome.result.isError;
+  const failed = outcome instanceof Error || isFailure(outcome.result);
   const name = "tool" in outcome ? outcome.tool?.name : params.name;
   const entry: CallRecord = {
     at: Date.now(),

@@ -97,7 +97,8 @@ export class Endpoint {
     const { view } = this.#face;
     const session = view.hub.standingSession(this.#token, this.#scope);
     this.#modern ??= new ModernServer(this.#face, session);
-    const reply = new HttpReply(response, 1, (answer) => modernStatus(request, answer));
+    const idle = request.method === "subscriptions/listen";
+    const reply = new HttpReply(response, 1, (answer) => modernStatus(request, answer), idle);
     const name = request.method === "tools/call" && request.params?.name;
     const wrong = wrongHeader(request, headers, typeof name === "string" ? view.listed(name, session) : undefined);
     if (wrong) {

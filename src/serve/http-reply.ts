@@ -21,12 +21,17 @@ export class HttpReply implements Reply {
   readonly #keepAliveMs: number;
   #unanswered: number;
 
-  /** A batch has several `answers`, and a stream that belongs to no request has none. */
-  constructor(response: ServerResponse, answers: number, statusOf?: (response: Message) => number) {
+  /** A batch has several `answers`, and a stream that belongs to no request has none. An `idle` one only waits for news. */
+  constructor(
+    response: ServerResponse,
+    answers: number,
+    statusOf?: (response: Message) => number,
+    idle = answers === 0,
+  ) {
     this.#response = response;
     this.#unanswered = answers;
     this.#statusOf = statusOf;
-    this.#keepAliveMs = answers === 0 ? LIMITS.idleKeepAliveMs : LIMITS.keepAliveMs;
+    this.#keepAliveMs = idle ? LIMITS.idleKeepAliveMs : LIMITS.keepAliveMs;
     this.#timer = setTimeout(() => this.#open(), LIMITS.keepAliveMs).unref();
     if (answers !== 1) this.#open();
   }

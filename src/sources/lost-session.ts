@@ -1,4 +1,4 @@
-import { Fault, messageOf } from "../errors.ts";
+import { Fault } from "../errors.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import { parseMessages } from "./wire.ts";
 
@@ -12,10 +12,13 @@ export function mentionsSession(text: string): boolean {
 class SessionRefusal extends Fault {
   /** What it is if the session turns out to be alive. */
   readonly otherwise: Fault;
+  /** Its status and its words, which are the same for every request in a session that is gone. */
+  readonly sign: string;
 
-  constructor(otherwise: Fault) {
+  constructor(otherwise: Fault, sign: string) {
     super("session-lost", "it has forgotten the session.");
     this.otherwise = otherwise;
+    this.sign = sign;
   }
 }
 
@@ -25,7 +28,7 @@ export function inSession(refusal: Fault, status: number, body: string): Fault {
   // These two are about the request itself, whatever their status.
   const other = error?.code === CODE.methodNotFound || error?.code === CODE.invalidParams;
   const lost = status === 404 || status === 410 || (status === 400 && mentionsSession(body));
-  return lost && !other ? new SessionRefusal(refusal) : refusal;
+  return lost && !other ? new SessionRefusal(refusal, `${status} ${error?.message}`) : refusal;
 }
 
 function suggestsLoss(error: unknown): boolean {
@@ -39,9 +42,14 @@ function suggestsLoss(error: unknown): boolean {
  * way. `harmless` says that the request may be sent again even if it has run.
  */
 export async function judged(error: Error, ping: () => Promise<unknown>, harmless: boolean): Promise<Error> {
-  const isGone = (): Promise<boolean> => ping().then(() => false, suggestsLoss);
-  if (error instanceof SessionRefusal) return (await isGone()) ? error : error.otherwise;
-  const doubted = error instanceof Fault ? error.kind === "session-doubted" : suggestsLoss(error) && (await isGone());
-  if (!doubted) return error;
-  return new Fault(harmless ? "session-lost" : "session-doubted", `it has lost the session (${messageOf(error)}).`);
+  const doubt = (cause: Error): Fault =>
+    new Fault(harmless ? "session-lost" : "session-doubted", `it has lost the session (${cause.message}).`);
+  const refused = error instanceof SessionRefusal;
+  if (error instanceof Fault && !refused) return error.kind === "session-doubted" ? doubt(error) : error;
+  if (!suggestsLoss(error)) return error;
+
+  const echo = await ping().catch((failure: unknown) => failure);
+  if (refused && echo instanceof SessionRefusal && echo.sign === error.sign) return error;
+  const own = refused ? error.otherwise : error;
+  return suggestsLoss(echo) ? doubt(own) : own;
 }

@@ -33,7 +33,6 @@ export class StreamableWire implements Wire {
   readonly name = "streamable-http";
   version?: string;
   onmessage?: Wire["onmessage"];
-  onlost?: Wire["onlost"];
   onclose?: () => void;
 
   readonly #http: HttpClient;
@@ -192,13 +191,7 @@ export class StreamableWire implements Wire {
 
   #deliver(message: Message, exchange: Exchange | undefined): void {
     // An error with no id, in reply to one request, can only be about that request.
-    if (exchange && message.error && message.id === undefined) {
-      if (this.stateful && mentionsSession(message.error.message)) {
-        this.onlost?.(exchange.id, new Fault("session-doubted", message.error.message));
-        return;
-      }
-      message.id = exchange.id;
-    }
+    if (exchange && message.error) message.id ??= exchange.id;
     this.onmessage?.(message, exchange?.call);
   }
 

@@ -17,14 +17,12 @@ const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** As long as the secret in a key file, which holds 256 bits. */
-const STRONG_CHARS = 43;
+/** The form of the secret in a key file: 256 random bits. */
+const RANDOM = /^[\w-]{43}$/;
 
-/** Stretching takes some 50 ms of each command, and helps only a secret that is short enough to guess. */
+/** Stretching takes some 50 ms of each command, and helps only a secret that a person has chosen. */
 function keyFrom(secret: string): Buffer {
-  return secret.length >= STRONG_CHARS
-    ? hash("sha256", secret, "buffer")
-    : scryptSync(secret, "clawspan credentials", 32);
+  return RANDOM.test(secret) ? hash("sha256", secret, "buffer") : scryptSync(secret, "clawspan credentials", 32);
 }
 
 /** The encrypted part of the store. A sealed value is nonce, tag and ciphertext, and opens only in its own row. */

@@ -39,12 +39,17 @@ function withValidBlocks(result: JsonObject, audience: Audience): Result {
   return same ? (result as Result) : { ...result, content: blocks };
 }
 
+/** Some servers write the flag as text or as a number. */
+export function isFailure({ isError }: JsonObject): boolean {
+  return Boolean(isError) && isError !== "false";
+}
+
 function withValidFlags(result: Result): Result {
   const { isError, _meta } = result;
   const valid =
     _meta === undefined || isObject(_meta) ? result : { ...result, _meta: _meta === null ? {} : { value: _meta } };
   if (isError === undefined || typeof isError === "boolean") return valid;
-  return { ...valid, isError: Boolean(isError) && isError !== "false" };
+  return { ...valid, isError: isFailure(result) };
 }
 
 function withVisibleError(result: Result): Result {
