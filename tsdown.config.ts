@@ -1,8 +1,12 @@
+import { hash } from "node:crypto";
+import { globSync, readFileSync } from "node:fs";
 import { defineConfig } from "tsdown";
 import { builtins } from "./scripts/builtins.js";
 import { GROUPS, throughLoader } from "./scripts/chunks.js";
 import { consolePage } from "./scripts/console-page.js";
 import { licenses } from "./scripts/licenses.js";
+
+const inputs = [...globSync("src/**/*.*").sort(), "package-lock.json"].map((file) => readFileSync(file));
 
 // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
 export default defineConfig({
@@ -11,6 +15,7 @@ export default defineConfig({
   target: "node24",
   fixedExtension: false,
   dts: false,
+  define: { BUILD: JSON.stringify(hash("sha256", Buffer.concat(inputs))) },
   hash: false,
   deps: { neverBundle: [/^openclaw\//], onlyBundle: false },
   inputOptions: { preserveEntrySignatures: "allow-extension" },

@@ -80,7 +80,8 @@ describe.concurrent("adopt and eject, on the files", () => {
 
   test("at a terminal, setup shows the preview, and asks whether to adopt and what to share", async ({ home }) => {
     // OpenClaw's own commands are not what is tested here.
-    for (const name of ["npm", "openclaw"]) chmodSync(save(home.file(`bin/${name}`), "#!/bin/sh\n"), 0o755);
+    for (const name of ["npm", "openclaw"])
+      chmodSync(save(home.file(`bin/${name}`), "#!/bin/sh\necho It loads at the next Gateway start\n"), 0o755);
     home.env.PATH = home.file("bin") + delimiter + home.env.PATH;
     host(home, { a: { url }, b: { url } });
 

@@ -18,6 +18,9 @@ import { print, reportOf } from "./report.ts";
 /** Without this, OpenClaw lets no plugin add to the prompt. */
 const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
 
+/** It is on unless it is set to false, so to set it and take it out again changes nothing but the file. */
+const NUDGE = ["entries", "clawspan", "hooks", "allowPromptInjection"];
+
 async function run(command: string, args: string[], cwd?: string): Promise<string> {
   const child = spawn(command, args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
   try {
@@ -59,10 +62,36 @@ function grant(hostConfig: string): string[] {
   return [];
 }
 
-/** Turns the plugin on, through the gateway if one is running. Resolves to whether one was. */
-async function enable(): Promise<boolean> {
-  return !/next Gateway start/i.test(await run("openclaw", ["plugins", "enable", "clawspan"]));
+function nudge(hostConfig: string, value: true | undefined): void {
+  const host = new HostSection(hostConfig, "plugins");
+  host.set(NUDGE, value);
+  host.document.save();
 }
+
+/**
+ * Turns the plugin on, through the gateway if one is running.
+ *
+ * Channels that OpenClaw has restarted for a command cannot ask a question once that command has ended. So the last
+ * step is an edit of its file, for which it restarts them by itself.
+ */
+async function enable(paths: Required<Paths>): Promise<"stopped" | "loaded" | "needs restart"> {
+  const lacksNudge = (config: unknown): boolean => valueAt(config, "plugins", ...NUDGE) === undefined;
+  const { config, reloads } = new HostSection(paths.hostConfig, "plugins");
+  const nudges = reloads && lacksNudge(config);
+  if (nudges) nudge(paths.hostConfig, true);
+  const said = await run("openclaw", ["plugins", "enable", "clawspan"]).finally(() => {
+    if (nudges) nudge(paths.hostConfig, undefined);
+  });
+  if (/next Gateway start/i.test(said)) return "stopped";
+  return nudges && (await (await import("./applied.ts")).isApplied(paths, lacksNudge)) ? "loaded" : "needs restart";
+}
+
+const STATES = {
+  stopped: "No running gateway was found. It loads when the gateway next starts.",
+  loaded: "The running gateway has loaded it, with no restart.",
+  "needs restart":
+    'The running gateway has loaded it. For questions to reach your chats, run "openclaw gateway restart".',
+};
 
 function toPaste(host: HostSection, paths: Paths): Output {
   const root = IS_PASSING_COPY ? "<the folder that npm root -g prints>/clawspan" : PACKAGE_ROOT;
@@ -90,7 +119,7 @@ export async function setup(options: AdoptOptions): Promise<number> {
   readOrCreate(paths.config, STARTER);
   if (host.readOnly && !ready) return print(reportOf({ ...toPaste(host, paths), notes }, json));
 
-  let running: boolean | undefined;
+  let state: keyof typeof STATES | undefined;
   if (!host.readOnly) {
     // Under `openclaw clawspan`, this code is the installed plugin.
     if (!IS_CAPTURED) {
@@ -98,12 +127,11 @@ export async function setup(options: AdoptOptions): Promise<number> {
       await install();
     }
     notes.push(...grant(paths.hostConfig));
-    running = await enable();
+    state = await enable(paths);
   }
   const lines = [
     "Clawspan is installed and enabled in OpenClaw.",
-    running ? "The running gateway has loaded it, with no restart." : "",
-    running === false ? "No running gateway was found. It loads when the gateway next starts." : "",
+    state && STATES[state],
     `Add a server with "clawspan add", or in ${paths.config}; agents have it on their next turn.`,
     'Check on them with "clawspan servers", or /mcp servers in chat.',
   ].filter(Boolean);
@@ -114,7 +142,13 @@ export async function setup(options: AdoptOptions): Promise<number> {
     (error): Output => ({ data: { applied: false }, text: "", notes: [messageOf(error)], failed: true }),
   );
   const offered = [valueAt(offer.data, "servers") ?? []].flat().length > 0;
-  const data = { installed: true, config: paths.config, gatewayRunning: running, adoption: offer.data };
+  const data = {
+    installed: true,
+    config: paths.config,
+    gatewayRunning: state && state !== "stopped",
+    needsRestart: state === "needs restart",
+    adoption: offer.data,
+  };
   return print(
     reportOf(
       { ...offer, data, text: offered ? `\n${offer.text}` : "", notes: [...notes, ...(offer.notes ?? [])] },

@@ -4,7 +4,6 @@ import { acceptCommands } from "../cli/control-server.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import { findPaths } from "../config/paths.ts";
 import { Hub } from "../hub/hub.ts";
-import { IMPLEMENTATION } from "../version.ts";
 import { Agents } from "./agents.ts";
 import { answerChatCommand, type ChatReply } from "./chat.ts";
 import { EntrySync } from "./entry-sync.ts";
@@ -14,12 +13,15 @@ import { resident } from "./resident.ts";
 import { Site } from "./site.ts";
 import { catchStrays } from "./strays.ts";
 
+/** A digest of the source and its libraries, which the bundler fills in. */
+declare const BUILD: string;
+
 /** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
 const HANDOVER_MS = 10_000;
 
 /** The hub inside the gateway. It outlives a reload of the plugin, because the host's MCP sessions do. */
 export class Bridge {
-  readonly version = IMPLEMENTATION.version;
+  readonly build = BUILD;
   readonly agents: Agents;
   readonly facades: Facades;
   readonly site: Site;
@@ -76,10 +78,10 @@ export class Bridge {
   }
 }
 
-/** Hands the running hub to a new copy of the plugin, or starts one if there is none of this version. */
+/** Hands the running hub to a new copy of the plugin, or starts one if there is none of this build. */
 export async function attach(api: OpenClawPluginApi, hostState: string): Promise<void> {
   const shared = resident();
-  if (shared.bridge?.version !== IMPLEMENTATION.version) {
+  if (shared.bridge?.build !== BUILD) {
     await shared.bridge?.close();
     const host = new Host(api);
     const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));

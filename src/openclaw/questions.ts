@@ -29,7 +29,8 @@ export class Questions {
       } catch (error) {
         if (question.signal.aborted) return { action: "cancel" };
         return void this.#host.warn(
-          `${question.server}: its question could not be put in the chat: ${messageOf(error)}`,
+          `${question.server}: its question could not be put in the chat: ${messageOf(error)}. ` +
+            "After a plugin has been installed, enabled or reloaded, this can need a restart of the gateway.",
         );
       } finally {
         this.#asking.delete(sessionKey);

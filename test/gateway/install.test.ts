@@ -5,6 +5,7 @@ import { remoteServer } from "../fixtures/http-server.js";
 import { filesystem, fixture, ROOT, run, save, until } from "../support/basics.ts";
 import { actionsOf, parsed, text } from "../support/configs.ts";
 import { Gateway } from "../support/gateway.ts";
+import { startTelegram } from "../support/telegram.ts";
 
 // A user's way from `npm install -g` to tools, and back out. The tests share one gateway, and each starts where the one
 // before it ended. With INSTALL_FROM=git, the package comes from this checkout's last commit in the place of a tarball.
@@ -14,6 +15,9 @@ const FROM_GIT = process.env.INSTALL_FROM === "git";
 
 const SECRET = "a-secret-in-dotenv";
 const ADOPTED = ["my.notes", "web"];
+const OWNER = 101;
+const telegram = await startTelegram();
+
 let gateway = null;
 let web = null;
 let mcp = null;
@@ -33,6 +37,19 @@ async function facades(...keys) {
   // This waits for their first lists, which a turn does only for a few seconds.
   for (const key of keys) await json("tools", key);
   await gateway.applied();
+}
+
+/** A call that the owner has to approve on Telegram, where a reload of plugins has restarted the channel. */
+async function approvesOnTelegram() {
+  save(gateway.ownFile, { servers: { careful: { url: web.url, approval: "always" } } });
+  await facades("careful");
+  const { prompt, played } = gateway.model.script(["careful__echo", { text: "approved" }]);
+  const start = telegram.send(OWNER, prompt);
+  telegram.press(OWNER, await telegram.message(OWNER, /Allow the tool|Done/, start), "Allow once");
+  expect((await played).results).toEqual([expect.stringContaining("approved")]);
+  await telegram.message(OWNER, /Done/, start);
+  await json("remove", "careful");
+  await gateway.hasEntries(...Object.keys(mcp.servers));
 }
 
 /** Installs the package outside the checkout, and makes it the `clawspan` of the gateway's home. */
@@ -59,8 +76,14 @@ beforeAll(async () => {
       web: { url: web.url, transport: "streamable-http", headers: { Authorization: "Bearer ${NOTES_KEY}" } },
     },
   };
-  const plugins = { allow: ["memory-core"], slots: { memory: "none" } };
-  gateway = await Gateway.create({ mcp, plugins, tools: { toolSearch: false, deny: ["my-notes__fork", "web__l*"] } });
+  const plugins = { allow: ["memory-core", "telegram"], slots: { memory: "none" } };
+  gateway = await Gateway.create({
+    mcp,
+    plugins,
+    tools: { toolSearch: false, deny: ["my-notes__fork", "web__l*"] },
+    channels: { telegram: telegram.channel(OWNER) },
+    commands: { ownerAllowFrom: [`telegram:${OWNER}`] },
+  });
   save(join(gateway.state, ".env"), `NOTES_KEY=${SECRET}\n`);
   await Promise.all([gateway.start(), installGlobally()]);
   names = mcpTools(await gateway.turn("before"));
@@ -68,17 +91,19 @@ beforeAll(async () => {
 
 afterAll(async () => {
   await gateway?.destroy();
-  await web?.close();
+  await Promise.all([web?.close(), telegram.close()]);
 });
 
 test("setup loads the plugin into a running gateway, and only offers adoption", async () => {
   const result = await json("setup");
-  expect([result.gatewayRunning, result.adoption.applied]).toEqual([true, false]);
+  expect([result.gatewayRunning, result.needsRestart, result.adoption.applied]).toEqual([true, false, false]);
   expect(actionsOf(result.adoption)).toEqual({ "my.notes": "adopt", stays: "leave", web: "adopt" });
   expect(gateway.config.plugins.entries.clawspan).toEqual({ enabled: true, hooks: { allowConversationAccess: true } });
   expect(gateway.config.mcp).toEqual(mcp);
   expect(await gateway.say("/clawspan servers")).toContain("No servers are configured");
 });
+
+test("a question reaches the chat, with no restart", approvesOnTelegram);
 
 test("a server that is added reaches an agent's next turn, and goes when it is removed", async () => {
   const note = save(join(gateway.home, "docs/note.txt"), "from install to a call");
@@ -91,6 +116,16 @@ test("a server that is added reaches an agent's next turn, and goes when it is r
   expect(await json("doctor", "files")).toMatchObject({ ok: true });
   await json("remove", "files");
   await gateway.hasEntries(...Object.keys(mcp.servers));
+});
+
+test("setup puts another build of the same version in the running hub's place", async () => {
+  const dist = join(gateway.home, "npm/lib/node_modules/clawspan/dist");
+  const rewrite = (file, from, to) => save(join(dist, file), text(join(dist, file)).replace(from, to));
+  rewrite("bridge.js", /[\da-f]{64}/g, "another build");
+  rewrite("hub.js", "No servers are configured", "The new build has no servers");
+  await json("setup");
+  expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");
+  await approvesOnTelegram();
 });
 
 test("adopted servers keep their tools' names, the deny rules and their references", async () => {
