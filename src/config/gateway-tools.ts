@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { dirname, normalize, resolve } from "node:path";
 import * as z from "zod";
+import rooms from "../../tools/rooms.json" with { type: "json" };
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import type { ConfigFiles } from "./files.ts";
 import { parseOptions } from "./options.ts";
-import { expandHome, PACKAGE_ROOT } from "./paths.ts";
+import { expandHome } from "./paths.ts";
 import { type GatewayOptions, toolName } from "./schema.ts";
 
 export const DEFAULT_TOOLS = ["web_search", "web_fetch", "browser", "pdf", "message", "canvas", "sessions_send"];
@@ -58,8 +59,7 @@ function readDefinition(value: unknown, where: string, warnings: string[]): Cust
   return [{ name, title, description, annotations, inputSchema: tool.parameters ?? tool.inputSchema }];
 }
 
-function readToolFile(file: string, files: ConfigFiles, warnings: string[]): CustomTool[] {
-  const document = files.value(file);
+function readToolFile(file: string, document: unknown, warnings: string[]): CustomTool[] {
   if (document === undefined) throw new Fault("usage", `The custom tool file ${file} does not exist.`);
   const list = valueAt(document, "tools") ?? document;
   if (!Array.isArray(list)) return readDefinition(list, `${file}: tool`, warnings);
@@ -74,10 +74,12 @@ export function readCustomTools(
   warnings: string[],
 ): CustomTool[] {
   return customTools.flatMap((name) => {
-    // The package's own folder is there for `tools/rooms.json`.
-    const places = [dirname(configFile), ".", PACKAGE_ROOT].map((folder) => resolve(folder, expandHome(name)));
+    const places = [dirname(configFile), "."].map((folder) => resolve(folder, expandHome(name)));
     try {
-      return readToolFile(places.find(existsSync) ?? `${places[0]}`, files, warnings);
+      const file = places.find(existsSync) ?? `${places[0]}`;
+      // It is in the code, since the gateway's hub outlives the package's files.
+      const shipped = normalize(name) === normalize("tools/rooms.json") ? rooms : undefined;
+      return readToolFile(file, files.value(file) ?? shipped, warnings);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       warnings.push(`${error.message} Its tools are left out.`);

@@ -4,6 +4,7 @@ import type { Caller, Model, Session } from "../hub/session.ts";
 import type { JsonObject } from "../json.ts";
 import { ELICITATION } from "../protocol.ts";
 import { STATUS_TOOL } from "./agent-tools.ts";
+import { Continuity } from "./continuity.ts";
 import { Directory } from "./directory.ts";
 import type { Host } from "./host.ts";
 import { hostModel } from "./model.ts";
@@ -12,7 +13,7 @@ import { Results } from "./results.ts";
 import { type PromptContext, type Run, Runs } from "./runs.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 
-type Identity = Omit<Caller, "session"> & { run?: Run };
+type Identity = Omit<Caller, "session"> & { run?: Run; server?: string };
 
 /** OpenClaw's agents as callers of the hub: what the host's hooks learn, brought to the facades. */
 export class Agents {
@@ -21,6 +22,7 @@ export class Agents {
   readonly questions: Questions;
   readonly #tickets: Tickets;
   readonly #results: Results;
+  readonly #continuity: Continuity;
   readonly #model: Model;
   /** A session never changes its agent, so an App's calls, which carry no ticket, can follow the model's. */
   readonly #agents = new WeakMap<Session, string | undefined>();
@@ -31,6 +33,7 @@ export class Agents {
     this.questions = new Questions(host);
     this.#tickets = new Tickets(hub, host, this.runs);
     this.#results = new Results(hub, host);
+    this.#continuity = new Continuity(hub);
     this.#model = hostModel(host);
   }
 
@@ -48,10 +51,11 @@ export class Agents {
 
   identify(params: JsonObject, session: Session): Identity {
     const ticket = this.#tickets.redeem(params);
-    const { sender, agent = this.#agents.get(session), guest = true, run } = ticket ?? {};
+    const { sender, agent = this.#agents.get(session), guest = true, run, server } = ticket ?? {};
     this.#agents.set(session, agent);
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
-    const identity = { sender, agent, guest, run, model: this.#model, can: {}, ask: undefined };
+    if (run && server) this.#continuity.beforeCall(run.sessionId, server, session);
+    const identity = { sender, agent, guest, run, server, model: this.#model, can: {}, ask: undefined };
     if (!ticket || !run?.attended) return identity;
     return {
       ...identity,
@@ -60,7 +64,8 @@ export class Agents {
     };
   }
 
-  finish(answer: Answer, { run }: Identity): JsonObject {
+  finish(answer: Answer, { run, server, session }: Identity & Caller): JsonObject {
+    if (run && server) this.#continuity.afterCall(run.sessionId, server, session);
     return this.#results.finish(answer, run);
   }
 
@@ -71,5 +76,6 @@ export class Agents {
 
   close(): void {
     this.#results.close();
+    this.#continuity.close();
   }
 }

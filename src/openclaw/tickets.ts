@@ -19,6 +19,7 @@ export interface ToolContext {
 
 /** What is known of one call by an agent. */
 export interface Ticket {
+  server: string;
   sender?: string;
   agent?: string;
   guest: boolean;
@@ -54,6 +55,7 @@ export class Tickets {
     const run = context.runId ? this.#runs.of(context) : undefined;
     const id = randomUUID();
     this.#unspent.set(id, {
+      server: server.name,
       sender: run
         ? run.sender
         : senderOf(

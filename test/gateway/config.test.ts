@@ -235,7 +235,7 @@ test("sessions and connections survive a plugin reload, which causes no config w
   await add({});
 });
 
-test("stopping ends every server, and entries follow a new port and TLS", async () => {
+test("stopping ends every server, a conversation is told so, and entries follow a new port and TLS", async () => {
   await gateway.stop();
   await expect.poll(() => processes(mark)).toEqual([]);
   gateway.port = await freePort();
@@ -250,5 +250,9 @@ test("stopping ends every server, and entries follow a new port and TLS", async 
   await expect.poll(() => gateway.config.mcp.servers.good.url).toBe(url);
   await gateway.applied();
   expect(await calls(gateway, "secure", ["good__echo", { text: "hi" }])).toEqual(["hi"]);
+  expect(await calls(gateway, "survivor", ["good__count"], ["good__count"])).toEqual([
+    expect.stringMatching(/^1\nNote: server "good" started afresh/),
+    "2",
+  ]);
   expect(gateway.config.mcp.servers.mine).toEqual(MINE);
 });

@@ -1,0 +1,53 @@
+import { randomUUID } from "node:crypto";
+import { messageOf } from "../errors.ts";
+import type { Hub } from "../hub/hub.ts";
+import type { Session } from "../hub/session.ts";
+import { Recent } from "../recent.ts";
+
+const NOTE = "conversations";
+
+/**
+ * A conversation outlasts its MCP sessions, which the host opens afresh after an upgrade or a restart. This has the
+ * new session told that a server has lost what the old one left there.
+ */
+export class Continuity {
+  readonly #hub: Hub;
+  /** Stands for this hub's shared connections, which outlast a session. */
+  readonly #id: string = randomUUID();
+  /** By conversation and server, what its state ends with: a session, or a hub. */
+  readonly #holders = new Recent<string>();
+
+  constructor(hub: Hub) {
+    this.#hub = hub;
+    this.#withStore(() => {
+      for (const [key, holder] of (hub.store.note(NOTE) ?? []) as [string, string][]) this.#holders.set(key, holder);
+    });
+  }
+
+  beforeCall(conversation: string, server: string, session: Session): void {
+    const key = `${conversation} ${server}`;
+    const holder = this.#holders.get(key);
+    if (holder === undefined || holder === session.id || holder === this.#id) return;
+    this.#holders.delete(key);
+    session.lost.add(server);
+  }
+
+  afterCall(conversation: string, server: string, session: Session): void {
+    const connection = session.connections.get(server);
+    if (connection?.source?.stateful)
+      this.#holders.set(`${conversation} ${server}`, connection.session?.id ?? this.#id);
+  }
+
+  close(): void {
+    this.#withStore(() => this.#hub.store.saveNote(NOTE, [...this.#holders]));
+  }
+
+  /** Without the store, only the notice is lost. */
+  #withStore(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#hub.log.debug(messageOf(error));
+    }
+  }
+}
