@@ -13,11 +13,12 @@ export function decode(chunks: Buffer[]): string {
 
 /**
  * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives.
- * `onTooLong` gets its start at once, and `onDropped` both of its ends once it is over.
+ * `onTooLong` gets its start at once, and `onDropped` both of its ends once it is over. A line that spans several chunks
+ * comes with its bytes, untrimmed.
  */
 export function readLines(
   stream: Readable,
-  onLine: (line: string) => void,
+  onLine: (line: string, bytes?: Buffer) => void,
   onTooLong: (head: string) => void,
   limit: number = LIMITS.messageBytes,
   onDropped?: (head: string, tail: string) => void,
@@ -34,16 +35,17 @@ export function readLines(
     parts = [Buffer.concat(parts.slice(-EDGE_BYTES).map((each) => each.subarray(-EDGE_BYTES))).subarray(-EDGE_BYTES)];
     if (first) onTooLong(head);
   };
-  const report = (text: string): void => {
+  const report = (text: string, bytes?: Buffer): void => {
     const line = text.trim();
-    if (line) onLine(line);
+    if (line) onLine(line, bytes);
   };
   const endLine = (): void => {
-    const [text, dropped] = [decode(parts), head];
+    const [bytes, dropped] = [Buffer.concat(parts), head];
+    const text = decoder.decode(bytes);
     parts = [];
     size = 0;
     head = undefined;
-    if (dropped === undefined) report(text);
+    if (dropped === undefined) report(text, bytes);
     else onDropped?.(dropped, text);
   };
   stream.on("data", (chunk: Buffer) => {

@@ -132,24 +132,39 @@ describe("parsers", () => {
     const space = fc.constantFrom("", "", " ", "\r", "\n");
     const members = fc.shuffledSubarray(["jsonrpc", "id", "result", "smuggled"], { minLength: 3 });
     fc.assert(
-      fc.property(members, space, mcp.object, mcp.object, (order, gap, own, added) => {
-        const result = `{${gap}"content":["${"x".repeat(5000)}"],"own":${JSON.stringify(own)}}`;
-        const parts = {
-          jsonrpc: '"jsonrpc":"2.0"',
-          id: '"id":1',
-          result: `"result":${gap}${result}`,
-          smuggled: '"id":1,"x":{}',
-        };
-        const [answer] = parseMessages(`{${order.map((name) => parts[name]).join(`,${gap}`)}}`);
-        fc.pre(answer !== undefined);
-        expect(answer).toEqual({ jsonrpc: "2.0", id: 1, result: JSON.parse(result) });
-        const { own: _own, ...less } = answer.result;
-        for (const sent of [answer.result, { ...answer.result, ...added }, less]) {
-          const text = encode({ id: 7, result: sent }).join("");
-          expect(text).not.toMatch(/[\r\n]/);
-          expect(JSON.parse(text)).toEqual(JSON.parse(JSON.stringify({ jsonrpc: "2.0", id: 7, result: sent })));
-        }
-      }),
+      fc.property(
+        members,
+        space,
+        mcp.object,
+        mcp.object,
+        oneOf("none clean padded broken"),
+        (order, gap, own, added, bytes) => {
+          const result = `{${gap}"content":["é\ufffd${"x".repeat(5000)}"],"own":${JSON.stringify(own)}}`;
+          const parts = {
+            jsonrpc: '"jsonrpc":"2.0"',
+            id: '"id":1',
+            result: `"result":${gap}${result}`,
+            smuggled: '"id":1,"x":{}',
+          };
+          const line = `{${order.map((name) => parts[name]).join(`,${gap}`)}}`;
+          const given = {
+            clean: Buffer.from(line),
+            padded: Buffer.from(`\ufeff ${line}\r`),
+            // The text has U+FFFD for a byte that is not UTF-8.
+            broken: Buffer.from(Buffer.from(line).toString("latin1").replace("\xef\xbf\xbd", "\xff"), "latin1"),
+          };
+          const [answer] = parseMessages(line, given[bytes]);
+          fc.pre(answer !== undefined);
+          expect(answer).toEqual({ jsonrpc: "2.0", id: 1, result: JSON.parse(result) });
+          const { own: _own, ...less } = answer.result;
+          for (const sent of [answer.result, { ...answer.result, ...added }, less]) {
+            const written = Buffer.concat(encode({ id: 7, result: sent }).map((piece) => Buffer.from(piece)));
+            const text = new TextDecoder("utf-8", { fatal: true }).decode(written);
+            expect(text).not.toMatch(/[\r\n]/);
+            expect(JSON.parse(text)).toEqual(JSON.parse(JSON.stringify({ jsonrpc: "2.0", id: 7, result: sent })));
+          }
+        },
+      ),
       runs(300),
     );
   });

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
+import type { Piece } from "../verbatim.ts";
 
 /** An HTTP error that ends a request before it reaches the hub. */
 export class Refusal extends Error {
@@ -26,9 +27,11 @@ const ERROR_HEADERS: Record<number, Record<string, string>> = {
 };
 
 /** Sends text that is JSON already. */
-export function sendText(response: ServerResponse, status: number, pieces: string[]): void {
+export function sendText(response: ServerResponse, status: number, pieces: Piece[]): void {
   // Short text shares a write with its headers. Long text is encoded just once.
-  const body = pieces.map((piece) => (piece.length < 16_384 ? piece : Buffer.from(piece)));
+  const body = pieces.map((piece) =>
+    typeof piece === "string" && piece.length >= 16_384 ? Buffer.from(piece) : piece,
+  );
   const length = body.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
   const headers = { "content-type": "application/json", "content-length": length };
   response.writeHead(status, status === 200 ? headers : { ...ERROR_HEADERS[status], ...headers });

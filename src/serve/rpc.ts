@@ -2,7 +2,7 @@ import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import type { Message } from "../protocol.ts";
 import { CODE, RpcError } from "../protocol.ts";
-import { verbatim } from "../verbatim.ts";
+import { type Piece, verbatim } from "../verbatim.ts";
 
 export type Id = string | number;
 
@@ -42,7 +42,7 @@ export function isRequest(message: Message): message is Request {
 }
 
 /** A message between what frames it, as pieces to write in turn. To join a large one would copy it. */
-export function encode(message: Message, before = "", after = ""): string[] {
+export function encode(message: Message, before = "", after = ""): Piece[] {
   const result = message.result && verbatim(message.result);
   if (result) return [`${before}{"jsonrpc":"2.0","id":${JSON.stringify(message.id)},"result":`, ...result, `}${after}`];
   return [before + JSON.stringify({ jsonrpc: "2.0", ...message }) + after];

@@ -103,8 +103,8 @@ export class StdioWire implements Wire {
     for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {});
     readLines(
       child.stdout,
-      (line) => {
-        const messages = parseMessages(line);
+      (line, bytes) => {
+        const messages = parseMessages(line, bytes);
         for (const message of messages.length > 0 ? messages : this.#salvage(line)) this.onmessage?.(message);
       },
       (head) => this.#dropAnswer(head, ""),

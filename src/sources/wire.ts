@@ -85,19 +85,21 @@ export function idAtEdges(head: string, tail: string): number | undefined {
   return found ? Number(found) : undefined;
 }
 
-function largeAnswer(text: string): Message | undefined {
+function largeAnswer(text: string, bytes?: Buffer): Message | undefined {
   const [head, tail] = [text.slice(0, EDGE_BYTES), text.slice(-EDGE_BYTES)];
   const [start, end, id] = [HEAD.exec(head), TAIL.exec(tail), idAtEdges(head, tail)];
   if (start?.[2] !== "result" || !end || id === undefined) return undefined;
-  const result = parseResult(text.slice(start[0].length, -end[0].length));
+  const [before, after] = [start[0], end[0]];
+  const ownBytes = bytes?.subarray(bytes.indexOf(before) + Buffer.byteLength(before), bytes.lastIndexOf(after));
+  const result = parseResult(text.slice(before.length, -after.length), ownBytes);
   return result && { jsonrpc: "2.0", id, result };
 }
 
-/** The JSON-RPC messages in a line, body or event: none if it holds something else. */
-export function parseMessages(text: string): Message[] {
+/** The JSON-RPC messages in a line, body or event: none if it holds something else. `bytes` are those of the text. */
+export function parseMessages(text: string, bytes?: Buffer): Message[] {
   // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
   if (!/^\s*[[{]/.test(text)) return [];
-  const large = text.length >= LARGE_CHARS && largeAnswer(text);
+  const large = text.length >= LARGE_CHARS && largeAnswer(text, bytes);
   if (large) return [large];
   const value = parseJson(text.trimStart());
   return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
