@@ -1,18 +1,22 @@
-const source = (pattern) => new RegExp(`/src/(${pattern})`.replaceAll("/", String.raw`[\\/]`));
+import { join, relative } from "node:path";
+
+const SRC = join(import.meta.dirname, "../src");
+
+/** A test of whether a module's path in src/ begins with a pattern. */
+const source = (pattern) => (id) => new RegExp(`^(${pattern})`).test(relative(SRC, id).replaceAll("\\", "/"));
 
 /**
  * The files of the built package. Each takes what its modules import, unless an earlier one has it. They are few
  * because OpenClaw copies and hashes each at every start, and apart because most commands need only the first two or three.
  */
 export const GROUPS = Object.entries({
-  base: (id) =>
-    id.startsWith("\0builtin:") || source("version|config/paths|cli/(report|control-client|terminal)").test(id),
+  base: (id) => id.startsWith("\0builtin:") || source("version|config/paths|cli/(report|control-client|terminal)")(id),
   shell: source("cli/main"),
   hub: source("cli/own-hub|cli/access/token|hub/fields|auth/faults"),
   process: source("sources/stdio|hub/memory"),
   serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
   remote: source("sources/(sse|streamable|gateway/wire)|auth/account"),
-  oauth: (id) => source("auth/").test(id) || id.includes("jose"),
+  oauth: source("auth/|.*/node_modules/jose/"),
   gateway: source("sources/gateway/"),
   site: source("serve/site/"),
   manage: source("cli/(config/|setup|prompts)"),
@@ -25,7 +29,7 @@ export function throughLoader() {
     name: "through-loader",
     renderChunk(code, { moduleIds }) {
       const routed = code.replaceAll('import("./', 'loadChunk("./');
-      const isLoader = moduleIds.some((id) => source("chunks").test(id));
+      const isLoader = moduleIds.some(source("chunks"));
       return routed === code || isLoader ? routed : `import { loadChunk } from "./chunks.js";\n${routed}`;
     },
   };

@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { publint } from "publint";
 import { describe, expect } from "vitest";
@@ -108,6 +108,13 @@ describe.concurrent("the command", () => {
     const older = save(home.file("older.cjs"), 'Object.defineProperty(process, "version", { value: "v24.15.0" })');
     const { code, stderr } = await home.run("servers", { env: { NODE_OPTIONS: `--require=${older}` } });
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^Clawspan needs Node 24\.16 or later[^\n]*\n$/)]);
+  });
+
+  test("the built code imports itself only through the loader, which the gateway's hub needs after a reload", () => {
+    const importing = readdirSync(join(ROOT, "dist")).filter((file) =>
+      /\bimport\(["'`]\./.test(readFileSync(join(ROOT, "dist", file), "utf8")),
+    );
+    expect(importing).toEqual([]);
   });
 
   test("the package is well formed", async () => {
