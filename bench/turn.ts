@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { BIN } from "../test/support/basics.ts";
+import { published, runNode } from "../test/gateway/nodes.ts";
+import { BIN, save } from "../test/support/basics.ts";
+import { Gateway } from "../test/support/gateway.ts";
 import { stdioCaller } from "./callers.ts";
 import { Gateways } from "./gateways.ts";
 import { against, interleave, mapValues, quiet, report } from "./measure.ts";
@@ -41,7 +43,30 @@ export async function turn({ rounds = 7 }) {
     Clawspan: () => timeCalls(all.Clawspan, "warm", 1, search, "No match", "clawspan_result"),
   });
 
+  all.Clawspan.events.on("question.requested", ({ id }) =>
+    all.Clawspan.client.request("question.resolve", { id, answers: { answers: { answer: ["Ada"] } } }),
+  );
+  await compare("A call whose question is answered at once in web chat", {
+    Clawspan: () => timeCalls(all.Clawspan, "warm", 1, { text: "hello", asks: "elicitation/create" }, "hello"),
+  });
+
   await using stage = new Stage();
+  const machine = await Gateway.create({
+    plugins: { enabled: false },
+    nodeHost: { mcp: { servers: { own: servers.s } } },
+  });
+  stage.home.keep({ close: () => machine.destroy() });
+  machine.edit((config) => (config.gateway.port = all.Clawspan.port));
+  save(machine.ownFile, { servers });
+  await machine.clawspan("setup", "--node");
+  await runNode(stage.home, machine, all.Clawspan);
+  const onNode = { Clawspan: "clawspan_s__echo", "the node host's client": "own_echo" };
+  for (const tool of Object.values(onNode)) await published(all.Clawspan, tool);
+  await compare(
+    "A call to a server on a node host",
+    mapValues(onNode, (tool) => () => timeCalls(all.Clawspan, "node", 10, { text: "hello" }, "hello", tool)),
+  );
+
   const { port, token } = all["built-in client"];
   const origin = `http://127.0.0.1:${port}`;
   const env = { OPENCLAW_GATEWAY_URL: origin, OPENCLAW_GATEWAY_TOKEN: token, OPENCLAW_MCP_TOOLS: "agents_list" };

@@ -1,30 +1,17 @@
-import { spawn } from "node:child_process";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { afterAll, beforeAll, describe, expect } from "vitest";
-import {
-  BIN,
-  everything,
-  freePort,
-  httpServer,
-  processes,
-  ROOT,
-  run,
-  save,
-  stop,
-  textOf,
-  until,
-} from "../support/basics.ts";
+import { BIN, everything, freePort, httpServer, processes, ROOT, run, save, textOf, until } from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
 import { Gateway } from "../support/gateway.ts";
 import { realProvider } from "../support/providers.ts";
 import { signIn } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
 import { test } from "../support/test.ts";
-import { pairMac, pairNode } from "./nodes.ts";
+import { pairMac, published, runNode } from "./nodes.ts";
 
 const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
 const INSPECTOR = join(ROOT, "node_modules/@modelcontextprotocol/inspector-cli/build");
@@ -224,11 +211,6 @@ describe("expose, on a gateway without the plugin", () => {
 });
 
 describe("setup --node", () => {
-  const published = async (name) =>
-    (await gateway.client.request("node.list", {})).nodes.some((node) =>
-      node.nodePluginTools?.some((tool) => tool.name === name),
-    );
-
   test("an agent calls servers behind a paired node host, and a new one with OAuth needs no restart", async ({
     home,
   }) => {
@@ -242,14 +224,8 @@ describe("setup --node", () => {
     save(machine.ownFile, { servers: { demo } });
     expect(await machine.clawspan("setup", "--node")).toMatchObject({ code: 0 });
 
-    const args = ["node", "run", "--host", "127.0.0.1", "--port", `${gateway.port}`];
-    const node = spawn(process.execPath, [join(ROOT, "node_modules/openclaw/openclaw.mjs"), ...args], {
-      env: { ...machine.env, OPENCLAW_GATEWAY_TOKEN: gateway.token },
-      stdio: "ignore",
-    });
-    home.keep({ close: () => stop(node) });
-    await pairNode(gateway);
-    await until(() => published("clawspan_demo__echo"), "the node's tools", 60_000);
+    await runNode(home, machine, gateway);
+    await published(gateway, "clawspan_demo__echo");
     const first = await gateway.turn("chat", ["clawspan_demo__echo", { message: "from afar" }]);
     expect(first.results[0]).toContain("Echo: from afar");
     expect(processes(home.mark)).toHaveLength(1);
@@ -257,10 +233,10 @@ describe("setup --node", () => {
     // A bare URL that needs sign-in. The node host could not have detected its transport, and has no OAuth.
     const { server } = home.keep(await realProvider());
     expect(await machine.clawspan("add", "late", server.url)).toMatchObject({ code: 0 });
-    await until(() => published("clawspan_late__sign_in"), "the stand-in for its tools");
+    await published(gateway, "clawspan_late__sign_in");
     Object.assign(home.env, machine.env);
     expect(await signIn(home, "late")).toMatchObject({ code: 0 });
-    await until(() => published("clawspan_late__echo"), "the new server's tools");
+    await published(gateway, "clawspan_late__echo");
     const second = await gateway.turn("chat", ["clawspan_late__echo", { text: "just added" }]);
     expect(second.results[0]).toContain("just added");
     expect(server.users).toEqual(["ada"]);
