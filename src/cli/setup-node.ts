@@ -3,7 +3,7 @@ import { HostSection } from "../config/host-file.ts";
 import { STARTER } from "../config/own-file.ts";
 import { findPaths, PACKAGE_ROOT } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
-import { type JsonObject, membersOf, valueAt } from "../json.ts";
+import { membersOf, valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
 import { IS_PASSING_COPY } from "./config/package.ts";
 import type { Common } from "./definition.ts";
@@ -26,7 +26,7 @@ export function setupNode({ config, json = false }: Common): number {
     throw new Fault("usage", `${file} has an entry nodeHost.${KEY.join(".")} of its own. Rename it first.`);
   }
   const written = host.written(...KEY);
-  const before: JsonObject = membersOf(written);
+  const before = membersOf(written);
   // A service has neither this shell's PATH nor its variables, so every place is spelled out.
   const entry = {
     requestTimeoutMs: CALL_MS,

@@ -1,5 +1,5 @@
 import { isLoopback } from "../addresses.ts";
-import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
+import { isObject, membersOf, valueAt } from "../json.ts";
 import type { RemoteTarget, Surroundings } from "./entry.ts";
 import { type CustomTool, DEFAULT_TOOLS } from "./gateway-tools.ts";
 import type { Remark } from "./options.ts";
@@ -50,7 +50,7 @@ export function isUsualGateway(url: URL): boolean {
 async function localSecret(around: Surroundings): Promise<{ apiKey?: string } | Remark> {
   const { variables, paths } = around;
   const written = valueAt(around.gatewayConfig(), "gateway", "auth");
-  const auth: JsonObject = membersOf(written);
+  const auth = membersOf(written);
   if (auth.mode === "none") return {};
   const source = (key: string): unknown => auth[key] ?? variables.get(`OPENCLAW_GATEWAY_${key.toUpperCase()}`);
   const key = auth.mode === "token" || (auth.mode === undefined && source("token")) ? "token" : "password";

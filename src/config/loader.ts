@@ -99,7 +99,7 @@ export class ConfigLoader {
       .flatMap((file) => valueAt(file?.document, "tools", "deny") ?? [])
       .filter((rule) => typeof rule === "string");
     const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
-    return { ...settingsSchema.parse(merged.settings, { jitless: true }), entries, deny, errors, warnings };
+    return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 
   /** A variable as `${NAME}` would give it, by the config as it was last loaded. */

@@ -12,9 +12,6 @@ export interface UnknownOption extends Remark {
   meant?: string;
 }
 
-/** For a config's few entries, zod's compiling of a parser costs more than it saves. */
-const ONCE = { jitless: true };
-
 function optionsAt(schema: z.core.$ZodType, path: string[]): string[] {
   if (schema instanceof z.ZodOptional) return optionsAt(schema.unwrap(), path);
   if (schema instanceof z.ZodPipe) return optionsAt(schema.out, path);
@@ -29,7 +26,7 @@ export function parseOptions<T>(
   options: JsonObject,
   alsoKnown: string[] = [],
 ): { value?: T; wrong: Remark[]; unknown: UnknownOption[] } {
-  const { data, error } = schema.safeParse(options, ONCE);
+  const { data, error } = schema.safeParse(options);
   if (!error) return { value: data, wrong: [], unknown: [] };
   const known = structuredClone(options);
   const wrong: Remark[] = [];
@@ -48,5 +45,5 @@ export function parseOptions<T>(
       unknown.push({ path: [...path, key], message, meant: match?.close ? match.name : undefined });
     }
   }
-  return { value: schema.safeParse(known, ONCE).data, wrong, unknown };
+  return { value: schema.safeParse(known).data, wrong, unknown };
 }

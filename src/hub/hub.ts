@@ -119,6 +119,11 @@ export class Hub {
     throw new Fault("not-found", `There is no server "${name}".${didYouMean(name, this.prefixes.keys())}`);
   }
 
+  /** What a server's tool names begin with, which is also its key in `mcp.servers`. */
+  prefixOf(name: string): string {
+    return this.prefixes.get(name) ?? name;
+  }
+
   /** The server of a prefixed name, exposed or real. */
   serverOf(name: string, scope?: Scope): Server {
     const [head = ""] = name.split(SEPARATOR, 1);
@@ -255,7 +260,7 @@ export class Hub {
     this.servers = config.entries.flatMap(({ name, config: options }) => {
       if (!options) return [];
       const rules: Rules = {
-        prefix: this.prefixes.get(name) ?? name,
+        prefix: this.prefixOf(name),
         toolFilter: options.toolFilter,
         approval: options.approval,
         deny: config.deny,

@@ -29,7 +29,7 @@ export function planEntries(hub: Hub, entries: HostEntries, before: Copied, orig
   const plan: Plan = { changes: new Map(), copied: {}, blocked: [] };
   const kept = new Set<string>();
   for (const { name, config, problem } of hub.config.entries) {
-    const key = hub.prefixes.get(name) ?? name;
+    const key = hub.prefixOf(name);
     const existing = Object.hasOwn(entries, key) ? entries[key] : undefined;
     // A slip in a server's options must not cost what the user has set on its entry.
     if (config || problem) kept.add(key);

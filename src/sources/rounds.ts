@@ -27,10 +27,6 @@ async function answerAll(flight: Flight, requests: [string, unknown][]): Promise
   return Object.fromEntries(await Promise.all(requests.map(answer)));
 }
 
-function entriesOf(value: unknown): [string, unknown][] {
-  return isObject(value) ? Object.entries(value) : [];
-}
-
 function report(flight: Flight, task: JsonObject): void {
   flight.alive();
   flight.listener.onTask?.(typeof task.statusMessage === "string" ? task.statusMessage : undefined);
@@ -90,7 +86,7 @@ async function pollTask(flight: Flight, created: JsonObject, send: Send): Promis
       const { code, message, data } = isObject(task.error) ? task.error : task;
       throw new RpcError(Number(code) || CODE.internal, `${message ?? task.statusMessage ?? "The task failed."}`, data);
     }
-    const open = entriesOf(task.inputRequests).filter(([key]) => !answered.has(key));
+    const open = Object.entries(membersOf(task.inputRequests)).filter(([key]) => !answered.has(key));
     for (const [key] of open) answered.add(key);
     if (open.length > 0) await send("tasks/update", { taskId, inputResponses: await answerAll(flight, open) });
     else await pause(flight, task.pollIntervalMs);
@@ -108,7 +104,7 @@ export async function callInRounds(
   for (let round = 1; reply.resultType === "input_required"; round++) {
     if (round > LIMITS.inputRounds)
       throw new Fault("limit", `it still wanted input after ${LIMITS.inputRounds} rounds.`);
-    const requests = entriesOf(reply.inputRequests);
+    const requests = Object.entries(membersOf(reply.inputRequests));
     if (requests.length === 0) await pause(flight, POLL_MS.least * round);
     const inputResponses = requests.length > 0 ? await answerAll(flight, requests) : undefined;
     reply = await send(method, { ...params, inputResponses, requestState: reply.requestState });

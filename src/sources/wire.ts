@@ -78,16 +78,20 @@ const TAIL = new RegExp(String.raw`(?:,\s*${VERSION}\s*)?(?:,\s*${ID}\s*)?(?:,\s
 /** From this length on, an answer is worth passing on as it came. */
 const LARGE_CHARS = 4096;
 
-/** The id of an answer of which only the two ends were kept. */
-export function idAtEdges(head: string, tail: string): number | undefined {
-  const start = HEAD.exec(head);
-  const found = start && (start[1] ?? TAIL.exec(tail)?.[1]);
+function idIn(start: RegExpExecArray | null, end: RegExpExecArray | null): number | undefined {
+  const found = start && (start[1] ?? end?.[1]);
   return found ? Number(found) : undefined;
 }
 
+/** The id of an answer of which only the two ends were kept. */
+export function idAtEdges(head: string, tail: string): number | undefined {
+  return idIn(HEAD.exec(head), TAIL.exec(tail));
+}
+
 function largeAnswer(text: string, bytes?: Buffer): Message | undefined {
-  const [head, tail] = [text.slice(0, EDGE_BYTES), text.slice(-EDGE_BYTES)];
-  const [start, end, id] = [HEAD.exec(head), TAIL.exec(tail), idAtEdges(head, tail)];
+  const start = HEAD.exec(text.slice(0, EDGE_BYTES));
+  const end = TAIL.exec(text.slice(-EDGE_BYTES));
+  const id = idIn(start, end);
   if (start?.[2] !== "result" || !end || id === undefined) return undefined;
   const [before, after] = [start[0], end[0]];
   const ownBytes = bytes?.subarray(bytes.indexOf(before) + Buffer.byteLength(before), bytes.lastIndexOf(after));

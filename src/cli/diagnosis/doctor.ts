@@ -6,7 +6,7 @@ import { plural, styled } from "../format.ts";
 import { lineOf } from "./line.ts";
 import { type Review, review } from "./review.ts";
 import { type Step, stepsOf, type Trial, tryServer } from "./trial.ts";
-import { findBreaks, hostOf, keyOf } from "./wiring.ts";
+import { findBreaks, hostOf } from "./wiring.ts";
 
 /** Servers that are tried at once. More would slow each other's start, and spoil its figure. */
 const TRIED_AT_ONCE = 3;
@@ -101,7 +101,7 @@ export const doctor: Command = async (context, [only], { accept }) => {
   const { hub } = context;
   const { entries, errors } = hub.config;
   const host = hostOf(hub);
-  const key = only && keyOf(hub, only);
+  const key = only && hub.prefixOf(only);
   const chosen = entries.filter(({ name }) => name === (only ?? name));
   const breaks = (host ? await findBreaks(hub, host) : []).filter(({ entry }) => entry === (key ?? entry));
   // This throws, with a suggestion.

@@ -8,7 +8,6 @@ import { exposedNames, hostNames, hostPrefix, SEPARATOR, safePrefix } from "../.
 import { passesFilter } from "../../hub/policy.ts";
 import type { Server } from "../../hub/server.ts";
 import { didYouMean } from "../../suggest.ts";
-import { keyOf } from "./wiring.ts";
 
 /** Whose tool a name is: one of our servers, an entry that OpenClaw runs itself, or with neither, OpenClaw's own. */
 export interface Owner {
@@ -46,12 +45,12 @@ export async function findOwner(hub: Hub, host: HostSection | undefined, name: s
       throw new Fault("usage", `Several servers have a tool "${name}". Ask about one of: ${names}.`);
     }
     const ours = hub.config.entries.find((entry) => entry.name === owners[0]?.name);
-    if (ours || host) return { ours, key: ours && keyOf(hub, ours.name) };
+    if (ours || host) return { ours, key: ours && hub.prefixOf(ours.name) };
     throw new Fault("not-found", `No server that has listed its tools has "${name}". Write it as server__${name}.`);
   }
-  const ours = hub.config.entries.find((entry) => begins(name, keyOf(hub, entry.name)));
+  const ours = hub.config.entries.find((entry) => begins(name, hub.prefixOf(entry.name)));
   const theirs = (host?.servers ?? []).filter(([, { url }]) => !isFacadeUrl(url)).map(([key]) => key);
-  const key = ours ? keyOf(hub, ours.name) : theirs.find((each) => begins(name, each));
+  const key = ours ? hub.prefixOf(ours.name) : theirs.find((each) => begins(name, each));
   if (key !== undefined) return { ours, key };
   const [head = ""] = name.split(SEPARATOR, 1);
   throw new Fault(

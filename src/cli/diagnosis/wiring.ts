@@ -27,11 +27,6 @@ export function hostOf({ loader: { paths } }: Hub): HostSection | undefined {
   }
 }
 
-/** A server's key in `mcp.servers`. */
-export function keyOf(hub: Hub, name: string): string {
-  return hub.prefixes.get(name) ?? name;
-}
-
 async function listens({ hostname, port }: URL): Promise<boolean> {
   const socket = connect(Number(port), hostname);
   return once(socket, "connect", { signal: AbortSignal.timeout(KNOCK_MS) })
@@ -63,7 +58,7 @@ export async function findBreaks(hub: Hub, host: HostSection): Promise<Break[]> 
     if (reason) breaks.push({ entry, kind: "dangling", problem: `mcp.servers.${entry} points at nothing: ${reason}.` });
   }
   for (const { name } of host.pluginIsOn ? hub.servers : []) {
-    const entry = keyOf(hub, name);
+    const entry = hub.prefixOf(name);
     const theirs = entries.get(entry);
     const add = (kind: Break["kind"], problem: string): number => breaks.push({ entry, kind, problem });
     if (!theirs) {

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, valueAt } from "../../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { type Dialect, reference } from "./dialects.ts";
 
 /** An entry on its way into our form. */
@@ -14,7 +14,7 @@ export class Conversion {
   /** Adds to one of the entry's objects. */
   put(option: string, key: string, value: unknown): void {
     if (value === undefined) return;
-    this.entry[option] = { ...(isObject(this.entry[option]) && this.entry[option]), [key]: value };
+    this.entry[option] = { ...membersOf(this.entry[option]), [key]: value };
   }
 
   exclude(tools: unknown): void {

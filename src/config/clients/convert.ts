@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { split } from "shlex";
-import { isObject, type JsonObject, mapStrings } from "../../json.ts";
+import { type JsonObject, mapStrings, membersOf } from "../../json.ts";
 import { Conversion } from "./conversion.ts";
 import { type Dialect, translate } from "./dialects.ts";
 import { ruleFor } from "./rules.ts";
@@ -44,7 +44,7 @@ function splitWholeLine(entry: JsonObject, folder: string): void {
 /** One entry of any client, in our form. `folder` is the project that it belongs to. */
 export function convert(source: JsonObject, dialect: Dialect, folder: string): Conversion {
   const to = new Conversion(dialect);
-  const context = { dialect, folder, given: isObject(source.env) ? Object.keys(source.env) : [], notes: to.notes };
+  const context = { dialect, folder, given: Object.keys(membersOf(source.env)), notes: to.notes };
   for (const [option, written] of Object.entries(source)) {
     if (written === null) continue;
     const rule = ruleFor(option);

@@ -99,7 +99,7 @@ export function gather(origins: Origin[]): Haul {
     haul.notes.push(...remarks(origin));
 
     const plugin = oldPlugin(origin);
-    const { servers: _servers, ...options } = isObject(plugin?.config) ? plugin.config : {};
+    const { servers: _servers, ...options } = membersOf(plugin?.config);
     Object.assign(haul.settings, options);
     // The old plugin's options are ours as they stand.
     for (const [name, entry] of membersAt(plugin, ["config", "servers"])) {

@@ -88,9 +88,12 @@ function roomAfter(value: unknown, room: number, depth = 0): number {
   let left = depth > LIMITS.schemaNesting ? -1 : room;
   if (Array.isArray(value)) {
     for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left - 4, depth + 1);
-  } else
-    for (const key in value)
-      left = left < 0 ? left : roomAfter((value as JsonObject)[key], left - key.length - 4, depth + 1);
+  } else {
+    for (const key in value) {
+      if (left < 0) break;
+      left = roomAfter((value as JsonObject)[key], left - key.length - 4, depth + 1);
+    }
+  }
   return left;
 }
 

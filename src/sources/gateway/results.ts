@@ -20,7 +20,7 @@ function toBlock(block: unknown): unknown {
 }
 
 function hasFailed(details: unknown): boolean {
-  const { ok, success, status, error }: JsonObject = membersOf(details);
+  const { ok, success, status, error } = membersOf(details);
   const verdict = ok ?? success;
   return typeof verdict === "boolean" ? !verdict : Boolean(error) || FAILED.test(`${status}`);
 }
