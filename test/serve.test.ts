@@ -170,7 +170,6 @@ describe.concurrent("guards", () => {
     expect((await client.inspect("s__route", { to: "eu" })).args).toEqual({ to: "eu" });
   });
 
-  // No test opens a socket off loopback, so this one gives the facades' guard a request as Node would.
   test("a facade takes requests from loopback alone", () => {
     const from = (remoteAddress) => () =>
       requireDirectLoopback({ socket: { remoteAddress }, headers: { host: "127.0.0.1:1" } });

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
 import { json, remoteServer } from "../fixtures/http-server.js";
 import { MODERN } from "../fixtures/peer.js";
 import { everything, filesystem, fixture, freePort, processes, save, until } from "../support/basics.ts";
@@ -252,6 +253,27 @@ test("a large result is stored whole, to page, search, pick from and pass on, in
   const [length] = (await gateway.turn("agent:scripter:large", ["exec", { title: "Measure", code }])).results;
   expect(length).toContain(`${whole.length}`);
   expect(length).not.toContain("clawspan-result:");
+});
+
+test("a handle expires, and at the disk cap the oldest result makes way", async () => {
+  const folder = join(gateway.state, "clawspan/results");
+  rmSync(folder, { recursive: true, force: true });
+  await gateway.configure({ bulky: fixture() });
+  const store = async () => handleIn((await calls(gateway, "shelf", ["bulky__large", { bytes: 200_000 }]))[0]);
+  const read = (...handles) => calls(gateway, "shelf", ...handles.map((handle) => ["clawspan_result", { handle }]));
+  const onlyFile = () => {
+    const names = readdirSync(folder);
+    expect(names).toHaveLength(1);
+    return join(folder, names[0]);
+  };
+  const [gone, page] = ["no stored result", "[Characters 0 to"].map((text) => expect.stringContaining(text));
+
+  const oldest = await store();
+  truncateSync(onlyFile(), LIMITS.storedResults.bytes);
+  const newer = await store();
+  expect(await read(oldest, newer)).toEqual([gone, page]);
+  utimesSync(onlyFile(), new Date(), new Date(Date.now() - LIMITS.storedResults.ms - 1000));
+  expect(await read(newer)).toEqual([gone]);
 });
 
 test("previews and pages of any text get past the host's cut, and a result that fits is left alone", async () => {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
-import { fixture, freePort, processes, save, until } from "../support/basics.ts";
+import { fixture, freePort, preload, processes, save, until } from "../support/basics.ts";
 import { mockProvider } from "../support/providers.ts";
 import { calls, sharedGateway } from "./shared.ts";
 
@@ -36,6 +36,7 @@ const gateway = await sharedGateway({ tools: { toolSearch: false }, mcp: { serve
     config.secrets = { providers: { vault: { source: "file", path, mode: "json" } } };
     config.plugins.entries.clawspan.config = BLOCK;
   });
+  return { env: { NODE_OPTIONS: `${gateway.env.NODE_OPTIONS} ${preload("stranger-preload")}` } };
 });
 
 /** Adds servers through our own file, beside those of the block. */
@@ -109,6 +110,12 @@ test("a facade refuses a wrong secret, the gateway's token, a forwarded request 
   }
   const forwarded = [{ "x-forwarded-for": "127.0.0.1" }, { forwarded: "for=127.0.0.1" }, { via: "1.1 proxy" }];
   for (const headers of [...forwarded, { origin: "https://example.com" }]) expect(await status(headers)).toBe(403);
+});
+
+test("a facade refuses another machine, even with the secret", async () => {
+  const status = async (address) => (await post("good", INITIALIZE, { "x-seems-from": address })).status;
+  for (const address of ["192.0.2.1", "::ffff:10.0.0.1"]) expect(await status(address)).toBe(403);
+  expect(await status("::1")).toBe(200);
 });
 
 test("without Tool Search, a result gets a handle only past this model's own cut", async () => {
