@@ -1,18 +1,13 @@
 import { createHash } from "node:crypto";
 import { LIMITS } from "./limits.ts";
+import { isRawNumber, losesDigits, type RawNumber } from "./parse-json.ts";
+
+export { isRawNumber, isWholeNumber, losesDigits, numberOf, parseJson, parseNumber } from "./parse-json.ts";
 
 export type JsonObject = Record<string, unknown>;
 
-const { rawJSON, isRawJSON } = JSON as unknown as {
-  rawJSON(source: string): object;
-  isRawJSON(value: unknown): boolean;
-};
-
-/** Whether a value is an integer that `parseJson` has kept as its digits. `JSON.stringify` writes it as it came. */
-export const isLongInteger = isRawJSON;
-
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !isLongInteger(value);
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isRawNumber(value);
 }
 
 export function listOf(value: unknown): unknown[] {
@@ -37,11 +32,25 @@ export function mapStrings<T>(value: T, replace: (text: string, path: string[]) 
   return Object.fromEntries(entries) as T;
 }
 
-/** A hex digest that does not depend on the order of keys. */
-export function digest(value: unknown): string {
-  const sorted = (_key: string, item: unknown): unknown =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compareText(a, b))) : item;
+function digestWith(value: unknown, keepsDigits: (key: string, number: RawNumber) => boolean): string {
+  function sorted(this: JsonObject, key: string, item: unknown): unknown {
+    const given = this[key];
+    if (isRawNumber(given)) return keepsDigits(key, given) ? item : given.valueOf();
+    return isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compareText(a, b))) : item;
+  }
   return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex");
+}
+
+/** A hex digest that depends neither on the order of keys nor on how a number is spelled. */
+export function digest(value: unknown): string {
+  return digestWith(value, (_key, number) => losesDigits(number));
+}
+
+const BOUND = /^(exclusiveM|m)(inimum|aximum)$|^max(Length|Items|Properties)$/;
+
+/** The digest under which a tool's definition is stored, as in a grant. Bounds and fractions count as doubles there. */
+export function definitionDigest(definition: unknown): string {
+  return digestWith(definition, (key, { source }) => /^-?\d{16,}$/.test(source) && !BOUND.test(key));
 }
 
 /** An order that is the same in every locale. */
@@ -50,33 +59,9 @@ export function compareText(a: string, b: string): number {
 }
 
 export function nestsTooDeep(value: unknown, levels: number = LIMITS.nesting): boolean {
-  if (typeof value !== "object" || value === null) return false;
+  if (typeof value !== "object" || value === null || isRawNumber(value)) return false;
   if (levels === 0) return true;
   if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
   for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
   return false;
-}
-
-function holdsRounded(value: unknown, levels: number = LIMITS.nesting): boolean {
-  if (typeof value === "number") return Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  if (typeof value !== "object" || value === null || levels === 0) return false;
-  if (Array.isArray(value)) return value.some((item) => holdsRounded(item, levels - 1));
-  for (const key in value) if (holdsRounded((value as JsonObject)[key], levels - 1)) return true;
-  return false;
-}
-
-/** A bound in a schema has to stay a number, and loses nothing by being rounded. */
-const BOUND = /^(exclusiveM|m)(inimum|aximum)$|^max(Length|Items|Properties)$/;
-
-/** The value of a JSON text, or undefined if it is not one. An integer too long for a number keeps its digits. */
-export function parseJson(text: string): unknown {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (!holdsRounded(value) || nestsTooDeep(value)) return value;
-    return JSON.parse(text, (key, member: unknown, { source = "" }: { source?: string } = {}) =>
-      holdsRounded(member, 0) && /^-?\d+$/.test(source) && !BOUND.test(key) ? rawJSON(source) : member,
-    );
-  } catch {
-    return undefined;
-  }
 }

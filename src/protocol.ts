@@ -1,4 +1,5 @@
 import type { JsonObject } from "./json.ts";
+import { isRawNumber, numberOf, type RawNumber } from "./parse-json.ts";
 
 // The words of MCP that both directions use.
 
@@ -42,10 +43,21 @@ export const ELICITATION = { form: {}, url: {} };
 /** Least severe first. */
 export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
+export type Id = string | number | RawNumber;
+
+export function isId(value: unknown): value is Id {
+  return typeof value === "string" || numberOf(value) !== undefined;
+}
+
+/** The same for two readings of one id, as a key in a map. */
+export function keyOfId(id: unknown): unknown {
+  return isRawNumber(id) ? `\0${id}` : id;
+}
+
 /** A request has a method and an id, a notification only a method, and an answer a result or an error. */
 export interface Message {
   jsonrpc?: "2.0";
-  id?: string | number;
+  id?: Id;
   method?: string;
   params?: JsonObject;
   result?: JsonObject;

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { isObject, type JsonObject, parseJson } from "./json.ts";
+import { isObject, type JsonObject } from "./json.ts";
+import { parseJsonWithKeys } from "./parse-json.ts";
 
 // To write a large result as JSON again costs more than all else that the hub does with it. Every rule still sees the
 // parsed result. If none has changed it, it goes out as it came. So a result is copied, never edited in place.
@@ -12,11 +13,11 @@ const origins = new WeakMap<object, { result: JsonObject; opening: Piece }>();
 
 /** As `parseJson`, for a result that is likely to be passed on. With the text's `bytes`, it need not be encoded again. */
 export function parseResult(text: string, bytes?: Buffer): JsonObject | undefined {
-  const result = parseJson(text);
+  const { value: result, repeatsKeys } = parseJsonWithKeys(text);
   if (!isObject(result)) return undefined;
   const source = bytes && isUtf8(bytes) ? bytes : text;
-  // A line break would end the line or the event that carries it.
-  if (source.includes("\n") || source.includes("\r")) return result;
+  // No rule has seen the first of two members with one key. A line break would end the line or event that carries it.
+  if (repeatsKeys || source.includes("\n") || source.includes("\r")) return result;
   const origin = { result, opening: source.slice(0, source.lastIndexOf("}")) };
   for (const member of Object.values(result)) if (member instanceof Object) origins.set(member, origin);
   return result;

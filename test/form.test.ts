@@ -33,7 +33,6 @@ test.each([
 
 test.each([
   [{ type: "integer" }, "1.5", "whole number"],
-  [{ type: "integer" }, "9007199254740993", "whole number"],
   [{ type: "number", maximum: 5 }, "6", "At most 5"],
   [{ type: "string", minLength: 3 }, "🦞🦞", "At least 3"],
   [{ type: "string", format: "date" }, "2027-02-29", "2030-12-31"],

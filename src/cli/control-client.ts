@@ -4,7 +4,7 @@ import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import type { Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
-import { digest, type JsonObject } from "../json.ts";
+import { digest, type JsonObject, parseJson } from "../json.ts";
 import { readLines } from "../lines.ts";
 import type { CommandName } from "./commands.ts";
 import type { Report } from "./report.ts";
@@ -82,7 +82,8 @@ function follow(card: Card, response: IncomingMessage, terminal: Terminal): Prom
     // A hub that has gone shows in the stream.
     if (id && !wanted.signal.aborted) (await post(card, ANSWER_PATH, { id, ...answer }).catch(() => {}))?.resume();
   };
-  const onLine = (line: string): void => void Promise.try(() => hear(JSON.parse(line))).catch(outcome.reject);
+  const onLine = (line: string): void =>
+    void Promise.try(() => hear(parseJson(line) as ControlEvent)).catch(outcome.reject);
   readLines(response, onLine, () => {}, Infinity);
   response.on("error", outcome.reject).on("close", () => outcome.reject(new Error("it stopped")));
   return outcome.promise.finally(() => {

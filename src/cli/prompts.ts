@@ -1,7 +1,7 @@
 import { confirm, isCancel, log, multiselect, select, text } from "@clack/prompts";
 import { choicesOf, type Field, fieldsOf, objection } from "../hub/fields.ts";
 import type { JsonObject } from "../json.ts";
-import { listOf } from "../json.ts";
+import { listOf, parseNumber } from "../json.ts";
 import { printable } from "./format.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -45,7 +45,7 @@ async function askField({ name, schema: field, required }: Field, common: Common
   });
   if (isCancel(typed)) return typed;
   if (!typed.trim()) return undefined;
-  return field.type === "integer" || field.type === "number" ? Number(typed) : typed;
+  return field.type === "integer" || field.type === "number" ? parseNumber(typed) : typed;
 }
 
 /** Puts a server's question, or an approval, to the person at this terminal. */

@@ -1,3 +1,4 @@
+import { parseJson } from "../parse-json.ts";
 import { type Acts, CODE_HEADER, KEY_HEADER, type Reads } from "../serve/site/contract.ts";
 
 const { site = "", key: lentKey } = document.body.dataset;
@@ -16,7 +17,7 @@ async function send<T>(method: string, path: string, body?: unknown, headers = {
     headers: { "content-type": "application/json", [KEY_HEADER]: key, ...headers },
     body: JSON.stringify(body),
   }).catch(() => Promise.reject(new Error("The hub does not answer.")));
-  if (response.ok) return response.json();
+  if (response.ok) return parseJson(await response.text()) as T;
   const refusal = await response.json().catch(() => undefined);
   const message = refusal?.error?.message ?? `The hub answered with HTTP ${response.status}.`;
   throw response.status === 401 ? new SignedOut(message) : new Error(message);

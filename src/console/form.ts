@@ -1,6 +1,7 @@
+import { isWholeNumber, numberOf, parseJson, parseNumber } from "../parse-json.ts";
 import type { Json } from "../serve/site/contract.ts";
 import { h } from "./dom.ts";
-import { type Choice, choicesOf, listIn, numberIn, objectIn, plain, textIn } from "./schema.ts";
+import { type Choice, choicesOf, listIn, objectIn, plain, textIn } from "./schema.ts";
 
 interface Control {
   element: HTMLElement;
@@ -41,8 +42,8 @@ function someOf(choices: Choice[], field: Json, required: boolean): Control {
   const labels = choices.map(({ label }, at) => h("label", {}, boxes[at], label));
   const read = (): unknown => {
     const values = choices.filter((_, at) => boxes[at]?.checked).map(({ value }) => value);
-    const least = values.length > 0 || required ? (numberIn(field.minItems) ?? 0) : 0;
-    const most = numberIn(field.maxItems) ?? choices.length;
+    const least = values.length > 0 || required ? (numberOf(field.minItems) ?? 0) : 0;
+    const most = numberOf(field.maxItems) ?? choices.length;
     boxes[0]?.setCustomValidity(values.length < least || values.length > most ? `Choose ${least} to ${most}.` : "");
     // To leave it out would bring back a default that was just unticked.
     return values.length > 0 || required || listIn(field.default).length > 0 ? values : undefined;
@@ -50,27 +51,37 @@ function someOf(choices: Choice[], field: Json, required: boolean): Control {
   return { element: h("div", { class: "choices", role: "group" }, ...labels), read };
 }
 
+/** A browser's own number field keeps only a double, and reads `1,5` as 15. */
 function number(field: Json, required: boolean): Control {
-  const step = field.type === "integer" ? 1 : "any";
-  const [min, max, value] = [field.minimum, field.maximum, field.default].map(numberIn);
-  // A longer number would be rounded without a word.
-  const [least, most] = [
-    min ?? -Number.MAX_SAFE_INTEGER,
-    Math.min(max ?? Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
-  ];
-  const element = h("input", { type: "number", required, step, min: least, max: most, value });
-  return { element, read: () => (element.value === "" ? undefined : element.valueAsNumber) };
+  const [least = -Infinity, most = Infinity] = [field.minimum, field.maximum].map(numberOf);
+  const value = numberOf(field.default) === undefined ? undefined : `${field.default}`;
+  const element = h("input", { required, value, inputmode: least >= 0 ? "decimal" : undefined });
+  const problemWith = (given: unknown): string => {
+    if (field.type === "integer" && !isWholeNumber(given)) return "Enter a whole number.";
+    if (given === undefined) return "Enter a number, as in 1.5.";
+    return Number(given) < least
+      ? `At least ${field.minimum}.`
+      : Number(given) > most
+        ? `At most ${field.maximum}.`
+        : "";
+  };
+  const read = (): unknown => {
+    const given = parseNumber(element.value);
+    element.setCustomValidity(element.value.trim() && problemWith(given));
+    return given;
+  };
+  return { element, read };
 }
 
 function text(field: Json, required: boolean): Control {
   const type = INPUT_TYPES.get(`${field.format}`);
-  const common = { required, minlength: numberIn(field.minLength), autocapitalize: "off" };
+  const common = { required, minlength: numberOf(field.minLength), autocapitalize: "off" };
   const placeholder = field.format === "date-time" ? new Date().toISOString().replace(/\.\d+/, "") : undefined;
   const element = type ? h("input", { type, ...common }) : h("textarea", { rows: 1, placeholder, ...common });
   element.value = textIn(field.default) ?? "";
   const read = (): unknown => {
     // `maxlength` would cut pasted text short without a word.
-    const most = numberIn(field.maxLength) ?? Number.POSITIVE_INFINITY;
+    const most = numberOf(field.maxLength) ?? Number.POSITIVE_INFINITY;
     element.setCustomValidity([...element.value].length > most ? `Use at most ${most} characters.` : "");
     return element.value || undefined;
   };
@@ -89,12 +100,10 @@ function anyJson(field: Json, required: boolean): Control {
   });
   element.value = JSON.stringify(field.default, null, 2) ?? "";
   const read = (): unknown => {
-    element.setCustomValidity("");
-    try {
-      return element.value.trim() ? JSON.parse(element.value) : undefined;
-    } catch {
-      return element.setCustomValidity('This is not JSON. Text goes in "double quotes".');
-    }
+    const value = parseJson(element.value);
+    const isWrong = value === undefined && element.value.trim() !== "";
+    element.setCustomValidity(isWrong ? 'This is not JSON. Text goes in "double quotes".' : "");
+    return value;
   };
   return { element, read };
 }

@@ -1,3 +1,4 @@
+import { isRawNumber } from "../parse-json.ts";
 import type { Json } from "../serve/site/contract.ts";
 import { json } from "./format.ts";
 
@@ -9,10 +10,9 @@ export interface Choice {
 }
 
 export const objectIn = (value: unknown): Json =>
-  value instanceof Object && !Array.isArray(value) ? (value as Json) : {};
+  value instanceof Object && !Array.isArray(value) && !isRawNumber(value) ? (value as Json) : {};
 export const textIn = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
 export const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-export const numberIn = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined);
 
 /** Sees through a local `$ref`, and through "this or null". */
 export function plain(given: unknown, root: Json): Json {

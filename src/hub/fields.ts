@@ -1,4 +1,4 @@
-import { type JsonObject, listOf, membersOf, valueAt } from "../json.ts";
+import { isWholeNumber, type JsonObject, listOf, membersOf, parseNumber, valueAt } from "../json.ts";
 
 // The fields of an elicitation form, for the faces that put one to a person.
 
@@ -56,10 +56,10 @@ export const FORMATS = new Map<unknown, { example: string; fits(text: string): b
 
 /** What is wrong with typed text as the value of a string or number field. */
 export function objection(schema: JsonObject, typed: string): string | undefined {
-  if (schema.type === "integer" && !Number.isSafeInteger(Number(typed))) return "Enter a whole number.";
-  if (schema.type === "number" && !Number.isFinite(Number(typed))) return "Enter a number.";
   if (schema.type === "integer" || schema.type === "number") {
-    return outside(Number(typed), schema.minimum, schema.maximum);
+    const number = parseNumber(typed);
+    if (schema.type === "integer" && !isWholeNumber(number)) return "Enter a whole number.";
+    return number === undefined ? "Enter a number." : outside(Number(number), schema.minimum, schema.maximum);
   }
   const format = FORMATS.get(schema.format);
   if (format && !format.fits(typed)) return `Write it like ${format.example}.`;

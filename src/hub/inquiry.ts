@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
-import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
+import { definitionDigest, digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, META, methodNotFound, RpcError } from "../protocol.ts";
 import { type Grant, isGranted, saveGrant } from "../store/grants.ts";
@@ -48,7 +48,7 @@ export class Inquiry {
 
   async approve(tool: Tool, args: unknown): Promise<void> {
     const message = `Allow the tool ${shown(tool.name)} to run with these arguments?\n${shown(args)}`;
-    if (!(await this.#allowed(tool.name, digest(tool), message, this.#call.caller.signal))) {
+    if (!(await this.#allowed(tool.name, definitionDigest(tool), message, this.#call.caller.signal))) {
       throw new Fault("denied", `the call to "${tool.name}" was not approved, and did not run.`);
     }
     this.#approved = tool;

@@ -1,5 +1,5 @@
 import type { ServerConfig } from "../config/entry.ts";
-import { digest } from "../json.ts";
+import { definitionDigest, digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import type { Store } from "../store/store.ts";
@@ -30,7 +30,7 @@ export function recordSightings(store: Store, config: ServerConfig, catalog: Cat
   const unseen = definitionsOf(catalog)
     .filter(([label]) => !known[label])
     .slice(0, LIMITS.sightings - Object.keys(known).length);
-  for (const [label, definition] of unseen) known[label] = [digest(definition), Date.now()];
+  for (const [label, definition] of unseen) known[label] = [definitionDigest(definition), Date.now()];
   if (unseen.length > 0) store.saveNote(keyOf(config), known);
 }
 
@@ -39,6 +39,6 @@ export function changedSinceSighted(store: Store, config: ServerConfig, catalog:
   const known = stored(store, config);
   return definitionsOf(catalog).flatMap(([label, definition]): [string, Date][] => {
     const first = known[label];
-    return first && first[0] !== digest(definition) ? [[label, new Date(first[1])]] : [];
+    return first && first[0] !== definitionDigest(definition) ? [[label, new Date(first[1])]] : [];
   });
 }

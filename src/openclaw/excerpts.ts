@@ -1,4 +1,5 @@
 import { Fault } from "../errors.ts";
+import { typeOf } from "../hub/fit/document.ts";
 import { clip, own } from "../hub/fit/values.ts";
 import { isObject, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -34,9 +35,7 @@ function keyName(key: string): string {
 
 /** One shape for several values that stand in the same place. */
 function shapeOf(values: unknown[], levels: number): string {
-  const kinds = Map.groupBy(values, (value) =>
-    value === null ? "null" : Array.isArray(value) ? "array" : typeof value,
-  );
+  const kinds = Map.groupBy(values, (value) => typeOf(value));
   const shapes = [...kinds].map(([kind, alike]) => {
     if (kind === "array") {
       const lists = alike as unknown[][];

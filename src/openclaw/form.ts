@@ -2,6 +2,7 @@ import { type Choice, choicesOf, type Field, FORMATS, fieldsOf, objection, outsi
 import { clip } from "../hub/fit/values.ts";
 import { cleanText } from "../hub/untrusted.ts";
 import type { JsonObject } from "../json.ts";
+import { numberOf, parseNumber } from "../json.ts";
 
 // An elicitation as a dialogue in a chat. OpenClaw's own form compiler refuses more than 12 fields or 4 choices, and
 // drops the whole form over one mistyped answer.
@@ -74,7 +75,7 @@ function read(field: Field, reply: string): Reading {
   if (choices.length > 0) return chosen(choices, reply) ?? unlisted;
   const wrong = objection(schema, reply);
   if (wrong) return { objection: wrong };
-  return { value: schema.type === "integer" || schema.type === "number" ? Number(reply) : reply };
+  return { value: schema.type === "integer" || schema.type === "number" ? parseNumber(reply) : reply };
 }
 
 function buttonsFor(field: Field): string[] | undefined {
@@ -104,7 +105,8 @@ function hintFor(field: Field): string {
   if (type === "array") return "Reply with one or more, separated by commas.";
   if (choices.length > 0) return `Reply with one of them${numbered(choices) ? ", or its number" : ""}.`;
   if (type === "integer" || type === "number") {
-    const bound = (word: string, limit: unknown): string => (typeof limit === "number" ? `, at ${word} ${limit}` : "");
+    const bound = (word: string, limit: unknown): string =>
+      numberOf(limit) !== undefined ? `, at ${word} ${limit}` : "";
     return `Reply with a ${type === "integer" ? "whole " : ""}number${bound("least", minimum)}${bound("most", maximum)}.`;
   }
   const example = FORMATS.get(format)?.example;

@@ -1,7 +1,7 @@
 import { messageOf } from "../errors.ts";
 import type { Model } from "../hub/session.ts";
 import type { JsonObject } from "../json.ts";
-import { listOf, membersOf } from "../json.ts";
+import { listOf, membersOf, numberOf } from "../json.ts";
 import { CODE, RpcError } from "../protocol.ts";
 import type { Host } from "./host.ts";
 
@@ -31,7 +31,7 @@ export function hostModel(host: Host): Model {
       const request = {
         messages: messagesOf(params),
         systemPrompt: typeof systemPrompt === "string" ? systemPrompt : undefined,
-        temperature: typeof temperature === "number" ? temperature : undefined,
+        temperature: numberOf(temperature),
         maxTokens: Number(maxTokens),
         purpose: "clawspan.sampling",
         signal,

@@ -1,10 +1,8 @@
 import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import type { Message } from "../protocol.ts";
-import { CODE, RpcError } from "../protocol.ts";
+import { CODE, type Id, isId, keyOfId, RpcError } from "../protocol.ts";
 import { type Piece, verbatim } from "../verbatim.ts";
-
-export type Id = string | number;
 
 export interface Request extends Message {
   id: Id;
@@ -32,7 +30,7 @@ export interface Handler {
 export function isMessage(value: unknown): value is Message {
   if (!isObject(value) || value.jsonrpc !== "2.0") return false;
   const { id, method, params } = value;
-  const identified = typeof id === "string" || typeof id === "number";
+  const identified = isId(id);
   if (method === undefined) return isObject(value.error) || (identified && isObject(value.result));
   return typeof method === "string" && (identified || id === undefined) && isObject(params ?? {});
 }
@@ -61,18 +59,18 @@ export function errorOf(error: unknown): NonNullable<Message["error"]> {
 
 /** The requests of one client that have no answer yet. Each gets exactly one, unless it is cancelled. */
 export class Requests {
-  readonly #open = new Map<unknown, { abort: AbortController; reply: Reply }>();
+  readonly #open = new Map<unknown, { id?: Id; abort: AbortController; reply: Reply }>();
 
   get size(): number {
     return this.#open.size;
   }
 
   has(id: unknown): boolean {
-    return this.#open.has(id);
+    return this.#open.has(keyOfId(id));
   }
 
-  async run({ id, method, params }: Request, reply: Reply, handler: Handler, key: unknown = id): Promise<void> {
-    const open = { abort: new AbortController(), reply };
+  async run({ id, method, params }: Request, reply: Reply, handler: Handler, key = keyOfId(id)): Promise<void> {
+    const open = { id, abort: new AbortController(), reply };
     this.#open.set(key, open);
     const send = (message: Message): void => void (this.#open.get(key) === open && reply.send(message));
     let response: Message;
@@ -92,15 +90,14 @@ export class Requests {
   }
 
   cancel(key: unknown, response?: Message): void {
-    const open = this.#open.get(key);
-    this.#open.delete(key);
+    const open = this.#open.get(keyOfId(key));
+    this.#open.delete(keyOfId(key));
     open?.reply.end(response);
     open?.abort.abort();
   }
 
   close(): void {
     const error = { code: -32000, message: "The session ended before the answer came. The outcome is unknown." };
-    for (const key of this.#open.keys())
-      this.cancel(key, typeof key === "object" ? undefined : { id: key as Id, error });
+    for (const [key, { id }] of this.#open) this.cancel(key, typeof key === "object" ? undefined : { id, error });
   }
 }

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../json.ts";
+import { isObject, type JsonObject, numberOf } from "../json.ts";
 import { LISTS, type ListName } from "./catalog.ts";
 
 // A strict caller refuses a whole list over one item, so each item is made valid. Members that MCP does not name stay.
@@ -34,7 +34,7 @@ const ITEM = shaped({
   title: text,
   description: text,
   mimeType: text,
-  size: only((value) => typeof value === "number"),
+  size: only((value) => numberOf(value) !== undefined),
   icons: listOf(shaped({ mimeType: text, sizes: listOf(text), theme: among("light", "dark") }, "src")),
   arguments: listOf(shaped({ title: text, description: text, required: flag }, "name")),
   inputSchema: shaped({ properties: only(isObject), required: listOf(text) }),
@@ -47,7 +47,7 @@ const ITEM = shaped({
     idempotentHint: flag,
     openWorldHint: flag,
     audience: listOf(among("user", "assistant")),
-    priority: only((value) => typeof value === "number" && value >= 0 && value <= 1),
+    priority: only((value) => numberOf(value) !== undefined && Number(value) >= 0 && Number(value) <= 1),
     lastModified: only(
       (value) => typeof value === "string" && /^\d{4}(-\d\d){2}T\d\d(:\d\d){2}(\.\d+)?(Z|[+-]\d\d:\d\d)$/.test(value),
     ),

@@ -1,6 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { messageOf } from "../errors.ts";
-import { compareText, isObject, type JsonObject, listOf, nestsTooDeep } from "../json.ts";
+import { compareText, isObject, type JsonObject, listOf, nestsTooDeep, numberOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, RpcError } from "../protocol.ts";
@@ -37,7 +37,7 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
     }
     cursor = page.nextCursor;
     const circling = cursors.has(cursor) || (repeats > 0 && items.size === before);
-    more = /^(string|number)$/.test(typeof cursor) && cursor !== "" && !circling;
+    more = (typeof cursor === "string" || numberOf(cursor) !== undefined) && cursor !== "" && !circling;
     if (items.size > LIMITS.listItems || (more && cursors.add(cursor).size === LIMITS.listPages)) {
       log.warn(`its ${list} were cut off at the limit of ${LIMITS.listItems} items or ${LIMITS.listPages} pages.`);
       more = false;

@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, valueAt } from "../json.ts";
+import { digest, isObject, isRawNumber, numberOf, parseNumber, valueAt } from "../json.ts";
 import { fromHeader, toHeader } from "../protocol.ts";
 
 // From 2026 on, a tool's schema can mark arguments that a request over HTTP repeats in `Mcp-Param-*` headers.
@@ -58,7 +58,7 @@ export function headerProblem(tool: Tool): string | undefined {
 
 /** Nothing for an argument that gets no header. */
 function textOf(value: unknown): string | undefined {
-  return /^(string|number|boolean)$/.test(typeof value) ? `${value}` : undefined;
+  return /^(string|number|boolean)$/.test(typeof value) || isRawNumber(value) ? `${value}` : undefined;
 }
 
 export function paramHeaders(tool: Tool, args: unknown): Record<string, string> {
@@ -77,7 +77,9 @@ export function wrongParamHeader(tool: Tool, args: unknown, headers: Record<stri
   for (const [header, path] of typeof marks === "string" ? [] : marks) {
     const value = valueAt(args, ...path);
     const said = headers[header] === undefined ? undefined : fromHeader(`${headers[header]}`);
-    if (typeof value === "number" ? !said || Number(said) !== value : said !== textOf(value)) return header;
+    const same =
+      numberOf(value) === undefined ? said === textOf(value) : digest([parseNumber(said ?? "")]) === digest([value]);
+    if (!same) return header;
   }
   return undefined;
 }

@@ -3,7 +3,7 @@ import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import type { Message } from "../protocol.ts";
-import { CODE, type InputRequest, META, RpcError } from "../protocol.ts";
+import { CODE, type Id, type InputRequest, keyOfId, META, RpcError } from "../protocol.ts";
 import { tooSlow } from "./flight.ts";
 import type { SendOptions, Wire } from "./wire.ts";
 
@@ -163,17 +163,17 @@ export class Rpc {
   }
 
   #withdraw(id: unknown): void {
-    this.#serving.get(id)?.abort();
+    this.#serving.get(keyOfId(id))?.abort();
     // This is how a 2026 server ends a subscription over stdio.
     if (this.#pending.get(id as number)?.options.onAcknowledged) {
       this.#take(id as number)?.reject(new Fault("outcome-unknown", "it ended the subscription."));
     }
   }
 
-  async #serve(id: string | number, request: InputRequest, call: number | undefined): Promise<void> {
+  async #serve(id: Id, request: InputRequest, call: number | undefined): Promise<void> {
     const withdrawn = new AbortController();
     const answer: Message = { jsonrpc: "2.0", id };
-    this.#serving.set(id, withdrawn);
+    this.#serving.set(keyOfId(id), withdrawn);
     try {
       if (nestsTooDeep(request.params))
         throw new RpcError(CODE.invalidParams, `It nests more than ${LIMITS.nesting} levels.`);
@@ -182,7 +182,7 @@ export class Rpc {
       const { code, data } = error instanceof RpcError ? error : { code: CODE.internal, data: undefined };
       answer.error = { code, message: messageOf(error), data };
     }
-    this.#serving.delete(id);
+    this.#serving.delete(keyOfId(id));
     if (!withdrawn.signal.aborted) await this.wire.send(answer);
   }
 }

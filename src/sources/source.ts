@@ -1,7 +1,7 @@
 import type { Progress, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
-import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
+import { type JsonObject, nestsTooDeep, numberOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, LOG_LEVELS, META, methodNotFound, RpcError } from "../protocol.ts";
 import type { Catalog } from "./catalog.ts";
@@ -53,7 +53,7 @@ function handlersFor(flights: Flights, options: SourceOptions): Handlers {
         const { progressToken, ...progress } = params;
         const flight = flights.byId(Number(progressToken));
         flight?.alive();
-        if (typeof progress.progress === "number") flight?.listener.onProgress?.(progress as Progress);
+        if (numberOf(progress.progress) !== undefined) flight?.listener.onProgress?.(progress as Progress);
         return;
       }
       const listener = method === "notifications/message" ? behind(params, call)[0]?.listener : undefined;

@@ -1,10 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { isObject, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../json.ts";
+import { isObject, isWholeNumber, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { EDGE_BYTES } from "../lines.ts";
 import type { Message } from "../protocol.ts";
-import { CODE } from "../protocol.ts";
+import { CODE, isId } from "../protocol.ts";
 import { parseResult } from "../verbatim.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
@@ -55,10 +55,10 @@ function toMessage(value: unknown): Message | undefined {
   // Some servers leave out `jsonrpc`. A line of a JSON log may have an id and a result too, but has more besides.
   if (!("jsonrpc" in value) && !Object.keys(value).every((key) => /^(id|result|error)$/.test(key))) return undefined;
   const { method, params, result, error } = value;
-  const id = typeof value.id === "number" || typeof value.id === "string" ? value.id : undefined;
+  const id = isId(value.id) ? value.id : undefined;
   if (error) {
     const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
-    const known = Number.isInteger(code) ? (code as number) : CODE.internal;
+    const known = isWholeNumber(code) ? Number(code) : CODE.internal;
     return { jsonrpc: "2.0", id, error: { code: known, message: textOf(message ?? error), data } };
   }
   if (id !== undefined && "result" in value) {

@@ -2,6 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { Fault, messageOf } from "../errors.ts";
+import { parseJson } from "../json.ts";
 import { makePrivateFolder } from "./secret-file.ts";
 
 /** Step N takes the store from format N to N + 1. A released step never changes. */
@@ -94,7 +95,7 @@ export class Store {
 
   #body(sql: string, ...values: string[]): unknown {
     const [row] = this.query<{ body: string }>(sql, ...values);
-    return row && JSON.parse(row.body);
+    return row && parseJson(row.body);
   }
 
   #open(): DatabaseSync {

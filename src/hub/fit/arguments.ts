@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
+import { isObject, isRawNumber, type JsonObject, membersOf, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { namesIn } from "./aliases.ts";
 import { itemSchema, type SchemaDocument, typeOf } from "./document.ts";
@@ -9,7 +9,7 @@ const LOOKS_LIKE_JSON = /^\s*[[{]/;
 
 /** Most values are plain strings and numbers, for which the schema is never read. */
 function isSettled(value: unknown): boolean {
-  return typeof value === "string" ? !LOOKS_LIKE_JSON.test(value) : typeof value !== "object";
+  return typeof value === "string" ? !LOOKS_LIKE_JSON.test(value) : typeof value !== "object" || isRawNumber(value);
 }
 
 function memberSchemas(facets: JsonObject[], key: string): unknown[] {

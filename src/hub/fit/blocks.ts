@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, membersOf } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, numberOf } from "../../json.ts";
 import type { Audience } from "./tool.ts";
 import { mapMembers, quote } from "./values.ts";
 
@@ -28,7 +28,7 @@ function isAnnotations(value: unknown): boolean {
       audience,
       (roles) => Array.isArray(roles) && roles.every((role) => role === "user" || role === "assistant"),
     ) &&
-    optional(priority, (number) => typeof number === "number" && number >= 0 && number <= 1) &&
+    optional(priority, (given) => numberOf(given) !== undefined && Number(given) >= 0 && Number(given) <= 1) &&
     optional(lastModified, (time) => isString(time) && DATE_TIME.test(time))
   );
 }
@@ -39,7 +39,7 @@ const OPTIONAL_MEMBERS = new Map<string, (value: unknown) => boolean>([
   ["title", isString],
   ["description", isString],
   ["mimeType", isString],
-  ["size", (size) => typeof size === "number"],
+  ["size", (size) => numberOf(size) !== undefined],
   ["icons", (icons) => Array.isArray(icons) && icons.every(isIcon)],
 ]);
 

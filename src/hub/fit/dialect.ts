@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
+import { isObject, isWholeNumber, type JsonObject, listOf, membersOf, numberOf } from "../../json.ts";
 import { inWords, SCHEMA_LISTS, SCHEMA_MAPS, SINGLE_SCHEMAS, TYPES, typesOf } from "./schema.ts";
 import { mapMembers, without } from "./values.ts";
 
@@ -17,11 +17,11 @@ const each = (keywords: string[], test: Test): [string, Test][] => keywords.map(
 /** What 2020-12 asks of each keyword's value. Anthropic refuses a whole request over one that differs. */
 const FORMS = new Map<string, Test>([
   ...each(["title", "description", "format", "pattern", "$ref"], (value) => typeof value === "string"),
-  ...each(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], (value) => typeof value === "number"),
-  ...each(["multipleOf"], (value) => typeof value === "number" && value > 0),
+  ...each(["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"], (value) => numberOf(value) !== undefined),
+  ...each(["multipleOf"], (value) => (numberOf(value) ?? 0) > 0),
   ...each(
     ["Length", "Items", "Properties", "Contains"].flatMap((size) => [`min${size}`, `max${size}`]),
-    (value) => Number.isInteger(value) && (value as number) >= 0,
+    (value) => isWholeNumber(value) && Number(value) >= 0,
   ),
   ...each(["uniqueItems", "deprecated", "readOnly", "writeOnly"], (value) => typeof value === "boolean"),
   ...each(["examples"], Array.isArray),
@@ -74,7 +74,7 @@ function withPrefixItems(schema: JsonObject): JsonObject {
     ...(items.length > 0 && { prefixItems: items }),
     ...(isObject(additionalItems) && { items: additionalItems }),
     ...(additionalItems === false && {
-      maxItems: Math.min(items.length, typeof maxItems === "number" ? maxItems : Infinity),
+      maxItems: Math.min(items.length, numberOf(maxItems) ?? Infinity),
     }),
   };
 }

@@ -1,11 +1,11 @@
-import { isLongInteger, isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
+import { isObject, isRawNumber, type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { mapChildren, TYPES, typesOf, valuesOf } from "./schema.ts";
 import { own } from "./values.ts";
 
 export function typeOf(value: unknown): string {
   if (typeof value !== "object") return typeof value;
-  return value === null ? "null" : Array.isArray(value) ? "array" : isLongInteger(value) ? "number" : "object";
+  return value === null ? "null" : Array.isArray(value) ? "array" : isRawNumber(value) ? "number" : "object";
 }
 
 /** Whether a schema's own `type` lets a JSON type through. A type that we do not know lets everything through. */

@@ -1,11 +1,11 @@
-import { isObject, type JsonObject, listOf } from "../../json.ts";
+import { isObject, isWholeNumber, type JsonObject, listOf, numberOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
 import { typesOf, valuesOf } from "./schema.ts";
 import { clip, own } from "./values.ts";
 
 function outside(size: number, least: unknown, most: unknown): boolean {
-  return (typeof least === "number" && size < least) || (typeof most === "number" && size > most);
+  return size < (numberOf(least) ?? size) || size > (numberOf(most) ?? size);
 }
 
 function outOfBounds(value: unknown, schema: JsonObject): boolean {
@@ -14,9 +14,11 @@ function outOfBounds(value: unknown, schema: JsonObject): boolean {
     // Lengths count code points, and one code point takes up to two units.
     return outside(value.length, schema.minLength, null) || outside(value.length / 2, null, schema.maxLength);
   }
-  if (typeof value !== "number") return false;
-  const { minimum, maximum, exclusiveMinimum: above, exclusiveMaximum: below } = schema;
-  return outside(value, minimum, maximum) || outside(value, above, below) || value === above || value === below;
+  // A client compares the nearest doubles, so these are what counts.
+  const number = numberOf(value);
+  if (number === undefined) return false;
+  const [above, below] = [schema.exclusiveMinimum, schema.exclusiveMaximum].map(numberOf);
+  return outside(number, schema.minimum, schema.maximum) || number <= (above ?? NaN) || number >= (below ?? NaN);
 }
 
 /**
@@ -30,14 +32,15 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
     const type = typeOf(value);
     if (schema.type !== type) {
       if (!namesType(schema, type)) return " has the wrong type";
-      const fraction = typeof value === "number" && !Number.isInteger(value);
+      const fraction = type === "number" && !isWholeNumber(value);
       const types = fraction ? typesOf(schema) : [];
       if (types.includes("integer") && !types.includes("number")) return " is not an integer";
     }
     const values = valuesOf(schema);
     steps -= values?.length ?? 0;
-    const simple = value === null || typeof value !== "object";
-    if (simple && values && !values.includes(value)) return " is not one of the allowed values";
+    const simple = type !== "object" && type !== "array";
+    const isSame = (other: unknown): boolean => (numberOf(other) ?? other) === (numberOf(value) ?? value);
+    if (simple && values && !values.some(isSame)) return " is not one of the allowed values";
     return outOfBounds(value, schema) ? " is out of bounds" : undefined;
   };
 

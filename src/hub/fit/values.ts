@@ -1,9 +1,9 @@
-import { type JsonObject, nestsTooDeep } from "../../json.ts";
+import { isRawNumber, type JsonObject, nestsTooDeep } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 
 /** A member by a name that a stranger chose, which may be `constructor` or `__proto__`. */
 export function own(value: unknown, key: string): unknown {
-  return typeof value === "object" && value !== null && Object.hasOwn(value, key)
+  return typeof value === "object" && value !== null && !isRawNumber(value) && Object.hasOwn(value, key)
     ? (value as JsonObject)[key]
     : undefined;
 }

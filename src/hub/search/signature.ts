@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject, listOf, membersOf } from "../../json.ts";
+import { isObject, type JsonObject, listOf, membersOf, numberOf } from "../../json.ts";
 import { SchemaDocument } from "../fit/document.ts";
 import { typesOf } from "../fit/schema.ts";
 import { clip, quote } from "../fit/values.ts";
@@ -29,9 +29,9 @@ const literal = (value: unknown): string => clip(quote(value), LITERAL_CHARS);
 const union = (types: string[]): string => [...new Set(types)].join(" | ");
 
 function range({ minimum, maximum }: JsonObject): string {
-  const [least, most] = [minimum, maximum].map((bound) =>
-    typeof bound === "number" && Math.abs(bound) < 1e9 ? bound : "",
-  );
+  const [least, most] = [minimum, maximum]
+    .map(numberOf)
+    .map((bound) => (typeof bound === "number" && Math.abs(bound) < 1e9 ? bound : ""));
   return least === "" && most === "" ? "" : `(${least}..${most})`;
 }
 
