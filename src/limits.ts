@@ -63,8 +63,8 @@ export const LIMITS = {
   backlogBytes: 64 * 1024 * 1024,
   /** Levels of a schema that are looked into. Real ones stay under 20. */
   schemaNesting: 100,
-  /** Characters that inlining may add to one schema. A few references to references can otherwise make gigabytes. */
-  inlinedChars: 200_000,
+  /** Times its own size that inlining may make a schema. A few references to references can otherwise make gigabytes. */
+  schemaGrowth: 4,
   /** Comparisons of a value with a schema, after which the value is taken to fit. */
   checkSteps: 200_000,
   /** Servers in the prompt, and tool names on each one's line. Tool Search finds the rest. */

@@ -1,3 +1,4 @@
+import { Client as ClientV2 } from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
@@ -15,8 +16,8 @@ const image = (data, mimeType = "image/png") => ({ type: "image", data, mimeType
 const plain = { name: "t", inputSchema: { type: "object", properties: {} } };
 const typed = { ...plain, outputSchema: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] } };
 
-/** What SDK 1.x makes of a tool and its result. It throws if it refuses either. */
-async function received(tool, result) {
+/** What an SDK's client makes of a tool and its result. It throws if it refuses either. */
+async function received(Sdk, tool, result) {
   const [near, far] = InMemoryTransport.createLinkedPair();
   const serverInfo = { name: "s", version: "1" };
   const answers = {
@@ -25,7 +26,7 @@ async function received(tool, result) {
     "tools/call": result,
   };
   far.onmessage = ({ id, method }) => id !== undefined && far.send({ jsonrpc: "2.0", id, result: answers[method] });
-  const client = new Client(serverInfo);
+  const client = new Sdk(serverInfo);
   await client.connect(near);
   await client.listTools();
   return client.callTool({ name: tool.name }).finally(() => client.close());
@@ -48,18 +49,71 @@ describe.each(["host", "any"])("for %s", (audience) => {
     expect(repairResult(task, typed, audience)).toBe(task);
   });
 
-  test.each([[undefined], [null], [{ n: "seven" }], [{ m: 1 }]])(
-    "the text reaches a strict client beside the structured content %j",
-    async (structuredContent) => {
+  describe.each([
+    ["1.x", Client],
+    ["2.x", ClientV2],
+  ])("in SDK %s", (_, Sdk) => {
+    const row = { type: "object", properties: { id: { type: "integer" } }, additionalProperties: false };
+    const properties = {
+      n: { type: "integer", maximum: 9 },
+      state: { enum: ["open"] },
+      at: { type: "string", format: "date-time" },
+      code: { type: "string", pattern: "^a" },
+      rows: { type: "array", items: { $ref: "#/$defs/row" } },
+    };
+    const outputSchema = { ...typed.outputSchema, properties, additionalProperties: false, $defs: { row } };
+    const strict = { ...plain, outputSchema };
+    const through = (tool, result) =>
+      received(Sdk, repairTool(tool, audience).tool, repairResult(result, tool, audience));
+
+    test.each([
+      { n: 1, extra: true },
+      { n: 1, rows: [{ id: 1, extra: true }] },
+      { n: "seven" },
+      { n: null },
+      { n: 10 },
+      { n: 1, state: "closed" },
+      { n: 1, at: "yesterday" },
+      { n: 1, code: "b" },
+      {},
+    ])("%j breaks its output schema, and arrives as a success, whole", async (structuredContent) => {
       const result = { content: [text("The answer")], structuredContent };
-      await expect(received(typed, result)).rejects.toThrow();
-      const got = await received(repairTool(typed, audience).tool, repairResult(result, typed, audience));
-      expect(got.content[0]).toEqual(text("The answer"));
-      expect(Boolean(got.isError)).toBe(audience === "any");
-      if (!structuredContent) expect(got.content[1].text).toContain("output schema");
-      else expect(got.structuredContent ?? JSON.parse(got.content[1].text)).toEqual(structuredContent);
-    },
-  );
+      await expect(received(Sdk, strict, result)).rejects.toThrow();
+      expect(await through(strict, result)).toEqual(result);
+    });
+
+    test.each([undefined, null])("with the structured content %j, the text arrives as a success", async (missing) => {
+      const result = { content: [text("The answer")], structuredContent: missing };
+      await expect(received(Sdk, strict, result)).rejects.toThrow();
+      expect(await through(strict, result)).toEqual({
+        content: [text("The answer"), text(expect.stringContaining("output schema"))],
+        ...(audience === "any" && { structuredContent: { text: "The answer" } }),
+      });
+    });
+
+    test.each([{ pattern: "(?P<n>a)" }, { nullable: true }, { $ref: "#/missing" }, { $ref: "#" }, false])(
+      "the rule %j in an output schema costs no result",
+      async (n) => {
+        const result = { content: [], structuredContent: { n: "b" } };
+        expect(await through({ ...plain, outputSchema: { type: "object", properties: { n } } }, result)).toEqual(
+          result,
+        );
+      },
+    );
+  });
+
+  test("a block for each row does not make the rows be read again for each block", () => {
+    const reads = (count) => {
+      let seen = 0;
+      const rows = Array.from({ length: count }, (_, id) => ({ id }));
+      const content = rows.map((row) => text(JSON.stringify(row)));
+      const counted = new Proxy(rows, { get: (list, key) => ++seen && list[key] });
+      const result = { content, structuredContent: { result: counted } };
+      expect(repairResult(result, typed, audience)).toBe(result);
+      return seen;
+    };
+    for (const count of [100, 2000]) expect(reads(count)).toBeLessThan(count * 10);
+  });
 
   test("an image is what its bytes say", () => {
     expect(blocks(image(JPEG))).toEqual([image(JPEG, "image/jpeg")]);
@@ -115,7 +169,13 @@ describe.each(["host", "any"])("for %s", (audience) => {
   });
 });
 
-test("JSON text that fits the output schema becomes the missing structured content", () => {
+test("a list where the schema promised an object is wrapped", () => {
+  expect(repairResult({ content: [], structuredContent: [1] }, typed, "any").structuredContent).toEqual({
+    result: [1],
+  });
+});
+
+test("a JSON text becomes the missing structured content", () => {
   const content = [text('{"n": 1}')];
   expect(repairResult({ content }, typed, "any")).toEqual({ content, structuredContent: { n: 1 } });
 });

@@ -115,11 +115,27 @@ describe.each(AUDIENCES)("for %s", (audience) => {
     const properties = { bomb: { $ref: "#/$defs/d0" }, far: { $ref: "https://example.com/s" }, self: { $ref: "#" } };
     const tool = toolOf(object(properties, { $defs }));
     const schema = repairTool(tool, audience).tool.inputSchema;
-    expect(JSON.stringify(schema).length).toBeLessThan(300_000);
+    expect(JSON.stringify(schema).length).toBeLessThan(2 * JSON.stringify(tool.inputSchema).length);
     expect(JSON.stringify(schema)).not.toContain('"$ref"');
     expect(schema.properties.far.description).toContain("https://example.com/s");
     expect(schema.properties.self).toEqual({ type: "object", description: expect.stringContaining("Recursive") });
     expect(signature(tool).length).toBeLessThan(1300);
+  });
+
+  test.each([2, 3, 4, 6, 30])("%i models that refer to each other stay small, and each is spelled out", (count) => {
+    const names = Array.from({ length: count }, (_, n) => `M${n}`);
+    const links = Object.fromEntries(names.map((name) => [name.toLowerCase(), { $ref: `#/$defs/${name}` }]));
+    const $defs = Object.fromEntries(names.map((name) => [name, object({ [`only${name}`]: string, ...links })]));
+    const schema = JSON.parse(JSON.stringify(object({ first: links.m0 }, { $defs })));
+    const json = JSON.stringify(repaired(schema, audience));
+    expect(json.length).toBeLessThanOrEqual(4 * JSON.stringify(schema).length);
+    for (const name of names) expect(json).toContain(`"only${name}":{"type":"string"}`);
+    if (count < 6) return;
+    const { m1, m2 } = repaired(schema, audience).properties.first.properties;
+    expect(m2.description).toBe('This is "#/$defs/M2".');
+    expect(m1.properties.m2).toEqual({ type: "object", description: 'Same shape as "#/$defs/M2".' });
+    const promised = { ...schema, $schema: MODERN };
+    expect(repaired(promised, "any")).toBe(promised);
   });
 
   test("endless nesting costs only that property", () => {
@@ -185,21 +201,25 @@ test("a schema that declares 2020-12 keeps its references and conditions for MCP
   });
 });
 
-test("an output schema is dropped for OpenClaw, and only brought to 2020-12 for others", () => {
-  const properties = { "a[]": { $ref: "#/definitions/a" } };
-  const sound = object(properties, { definitions: { a: { pattern: "(?=a)" } } });
+test("an output schema is dropped for OpenClaw. For others it keeps its rules, and refuses nothing", () => {
   const output = (outputSchema, audience) => repairTool(toolOf(object({}), { outputSchema }), audience).tool;
+  const definitions = { a: { pattern: "^a" } };
+  const sound = object(
+    { "a[]": { $ref: "#/definitions/a", description: "Mine" } },
+    { $schema: DRAFT_7, definitions, required: ["a[]"], additionalProperties: false, "x-wrapped": true },
+  );
   expect(output(sound, "host")).toStrictEqual(toolOf(object({})));
-  expect(output(sound, "any").outputSchema).toBe(sound);
-  expect(output({ ...sound, $schema: DRAFT_7 }, "any").outputSchema).toEqual(sound);
-  const row = {
-    type: "array",
-    items: [string, { $ref: "#/properties/row/items/0" }],
-    additionalItems: { type: "number" },
-  };
-  const { outputSchema } = output(object({ row }, { $schema: DRAFT_7 }), "any");
-  for (const ajv of [draft7, modern]) expect(ajv.validate(outputSchema, { row: ["a", "b", 1] })).toBe(true);
-  expect(modern.validate(outputSchema, { row: ["a", 1] })).toBe(false);
+  expect(output(sound, "any").outputSchema).toEqual(
+    object(
+      { "a[]": { description: "Mine", anyOf: [{ $ref: "#/definitions/a" }, {}] } },
+      { definitions, anyOf: [{ required: ["a[]"] }, {}], "x-wrapped": true },
+    ),
+  );
+  const row = { type: "array", items: [string, { $ref: "#/properties/row/items/0" }] };
+  expect(output(object({ row }), "any").outputSchema.properties.row).toEqual({
+    anyOf: [{ type: "array", prefixItems: [string, string] }, {}],
+  });
+  expect(output({ type: "array" }, "any").outputSchema).toEqual({ anyOf: [{ type: "array" }, {}] });
 });
 
 test.each([

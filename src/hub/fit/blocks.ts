@@ -52,6 +52,13 @@ export function textBlock(text: string): JsonObject {
   return { type: "text", text };
 }
 
+/** The commonest block, which needs no closer look. A result may have one for each of its rows. */
+export function isPlainText(block: unknown): block is JsonObject {
+  if (!isObject(block) || block.type !== "text" || !isString(block.text)) return false;
+  for (const key in block) if (OPTIONAL_MEMBERS.has(key)) return false;
+  return true;
+}
+
 /** Drops optional members that are null, and moves malformed ones into `_meta`. */
 export function withValidMembers(object: JsonObject): JsonObject {
   const valid = mapMembers(object, (value, key) => (OPTIONAL_MEMBERS.get(key)?.(value) === false ? undefined : value));

@@ -25,6 +25,8 @@ export class SchemaDocument {
   readonly root: JsonObject;
   #all?: JsonObject[];
   #named?: Map<unknown, JsonObject>;
+  #targets?: Map<string, unknown>;
+  #texts?: Map<JsonObject, string>;
   #facets?: Map<unknown, JsonObject[]>;
   #admitted?: Map<JsonObject, Record<string, boolean>>;
 
@@ -44,10 +46,16 @@ export class SchemaDocument {
   /** What a reference points at, if that is inside the document. Nothing is ever fetched. */
   resolve(reference: unknown): unknown {
     if (typeof reference !== "string") return undefined;
-    const [base = "", fragment = ""] = reference.split("#");
-    const start = base ? this.#byName(base) : this.root;
-    if (fragment && !fragment.startsWith("/")) return this.#byName(`#${fragment}`);
-    return fragment.split("/").slice(1).map(unescapeStep).reduce<unknown>(own, start);
+    this.#targets ??= new Map();
+    if (!this.#targets.has(reference)) this.#targets.set(reference, this.#find(reference));
+    return this.#targets.get(reference);
+  }
+
+  jsonOf(schema: JsonObject): string {
+    this.#texts ??= new Map();
+    const text = this.#texts.get(schema) ?? JSON.stringify(schema);
+    this.#texts.set(schema, text);
+    return text;
   }
 
   /** A schema, and all that may apply to the same value through references, unions and conditions. */
@@ -97,6 +105,13 @@ export class SchemaDocument {
       for (const part of [this.resolve(each.$ref), ...parts(each)]) if (isObject(part)) found.add(part);
     }
     return [...found];
+  }
+
+  #find(reference: string): unknown {
+    const [base = "", fragment = ""] = reference.split("#");
+    const start = base ? this.#byName(base) : this.root;
+    if (fragment && !fragment.startsWith("/")) return this.#byName(`#${fragment}`);
+    return fragment.split("/").slice(1).map(unescapeStep).reduce<unknown>(own, start);
   }
 
   #byName(name: string): JsonObject | undefined {

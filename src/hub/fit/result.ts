@@ -1,15 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "@modelcontextprotocol/client";
-import { isObject, type JsonObject, membersOf, nestsTooDeep, parseJson } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
-import { repairBlock, textBlock } from "./blocks.ts";
+import { isPlainText, repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
-import { misfit } from "./misfit.ts";
 import type { Audience } from "./tool.ts";
 import { mapItems, without } from "./values.ts";
 
 /** Structured content is a summary when the text is longer than twice its JSON, by this many characters. */
 const SUMMARY_CHARS = 200;
+
+/** Past these sizes, no text is compared with the structured content. OpenClaw cuts a result long before. */
+const COMPARED = { blocks: 100, chars: 250_000 };
+
+const UNSTRUCTURED = "Note: this tool declares an output schema, but returned no structured content.";
 
 /** A result whose blocks are valid. */
 type Result = JsonObject & { content: JsonObject[] };
@@ -33,7 +37,11 @@ function withValidBlocks(result: JsonObject, audience: Audience): Result {
   // `toolResult` is what servers sent before content blocks existed.
   const { content = "toolResult" in result ? [{ text: result.toolResult }] : [] } = result;
   const given = Array.isArray(content) ? content : content === null ? [] : [content];
-  const blocks = given.flatMap((block, index) => repairBlock(block, index, audience));
+  const blocks: JsonObject[] = [];
+  given.forEach((block, index) => {
+    if (isPlainText(block)) blocks.push(block);
+    else blocks.push(...repairBlock(block, index, audience));
+  });
   const same =
     given === result.content && blocks.length === given.length && blocks.every((each, at) => each === given[at]);
   return same ? (result as Result) : { ...result, content: blocks };
@@ -65,13 +73,16 @@ function withVisibleError(result: Result): Result {
 
 /** Whether a text is the JSON of a value. Long numbers may hold digits that parsing has lost. */
 function mirrors(text: unknown, value: unknown): boolean {
-  if (typeof text !== "string" || !/^\s*[[{]/.test(text) || nestsTooDeep(value, LIMITS.schemaNesting)) return false;
+  if (typeof text !== "string" || !/^\s*[[{]/.test(text)) return false;
   return isDeepStrictEqual(parseJson(text), value) && !/\d{16}/.test(text);
 }
 
 /** OpenClaw shows the model the structured content, then every text but the one that is its JSON indented by two. */
 function withoutEcho(result: Result): Result {
   const { content, structuredContent } = result;
+  if (content.length > COMPARED.blocks || roomAfter([textsOf(result), structuredContent], COMPARED.chars) < 0) {
+    return result;
+  }
   const fitted = mapItems(content, (each) => {
     const block = each as JsonObject;
     if (block.type !== "text" || !mirrors(block.text, structuredContent)) return block;
@@ -97,39 +108,41 @@ function roomAfter(value: unknown, room: number, depth = 0): number {
   return left;
 }
 
+/** The structured content with the result's text in it, under a name that neither it nor its schema uses. */
+function withTextInside(result: Result, structured: JsonObject, facets: JsonObject[]): Result {
+  const members = [structured, ...facets.map((facet) => membersOf(facet.properties))];
+  const key = ["text", "fullText"].find((name) => !members.some((each) => name in each));
+  return { ...result, structuredContent: key ? { ...structured, [key]: textsOf(result).join("\n") } : structured };
+}
+
 /** Some clients show a model only the structured content. Where that is a mere summary, the text goes into it too. */
 function withWholeAnswer(result: Result, document: SchemaDocument | undefined): Result {
-  const { structuredContent: structured } = result;
+  const { structuredContent: structured, content } = result;
   if (!isObject(structured)) return result;
-  const texts = textsOf(result);
-  const room = (texts.reduce((sum, text) => sum + text.length, 0) - SUMMARY_CHARS) / 2;
+  const chars = content.reduce((sum, { type, text }) => sum + (type === "text" ? (text as string).length : 0), 0);
+  const room = Math.min((chars - SUMMARY_CHARS) / 2, COMPARED.chars);
   if (roomAfter(structured, room) < 0 || JSON.stringify(structured, null, 2).length > room) return result;
   const facets = document?.facets(document.root) ?? [];
   if (facets.some((facet) => CLOSING.some((keyword) => (facet[keyword] ?? true) !== true))) return result;
-  const members = [structured, ...facets.map((facet) => membersOf(facet.properties))];
-  const key = ["text", "fullText"].find((name) => !members.some((each) => name in each));
-  return key ? { ...result, structuredContent: { ...structured, [key]: texts.join("\n") } } : result;
+  return withTextInside(result, structured, facets);
 }
 
 /**
- * A client that was given the output schema throws away a result that does not fit it, unless it is an error without
- * structured content. So that is the only form in which the text still arrives.
+ * The output schema that a client was given refuses no object. But a strict client still throws away a success that has
+ * no structured content, and one that has another kind of value where the schema says "object".
  */
-function fittedTo(document: SchemaDocument, result: Result): Result {
+function withStructure(result: Result, document: SchemaDocument): Result {
   const { structuredContent: structured, isError } = result;
-  if (structured === undefined) {
-    if (isError) return result;
-    const parsed = textsOf(result).map(parseJson).find(isObject);
-    if (parsed && !misfit(parsed, document)) return { ...result, structuredContent: parsed };
+  if (structured !== undefined) {
+    const wrapped = document.root.type === "object" && !isObject(structured);
+    return wrapped ? { ...result, structuredContent: { result: structured } } : withWholeAnswer(result, document);
   }
-  const why = structured === undefined ? "it has no structured content" : misfit(structured, document);
-  if (!why) return result;
-  const told = structured === undefined || textsOf(result).some((text) => mirrors(text, structured));
-  const note =
-    `Note: the call succeeded, so do not repeat it. Its result is marked as an error only because it does not fit ` +
-    `the tool's output schema: ${why}.`;
-  const plain = { ...(without(result, "structuredContent") as Result), isError: true };
-  return withTexts(plain, ...(told ? [] : [JSON.stringify(structured)]), ...(isError ? [] : [note]));
+  if (isError) return result;
+  // One text among several is only a part of the answer, such as a row.
+  const [text = "", ...others] = textsOf(result);
+  const parsed = others.length === 0 ? parseJson(text) : undefined;
+  if (isObject(parsed)) return { ...result, structuredContent: parsed };
+  return withTexts(withTextInside(result, {}, document.facets(document.root)), UNSTRUCTURED);
 }
 
 /**
@@ -144,8 +157,8 @@ export function repairResult(given: JsonObject, tool: Tool, audience: Audience):
   const result = withVisibleError(
     withValidFlags(withValidBlocks(absent ? without(given, "structuredContent") : given, audience)),
   );
-  if (audience === "any") return withWholeAnswer(document ? fittedTo(document, result) : result, document);
+  if (audience === "any") return document ? withStructure(result, document) : withWholeAnswer(result, undefined);
   if (result.structuredContent !== undefined) return withoutEcho(result);
   if (!document || result.isError) return result;
-  return withTexts(result, "Note: this tool declares an output schema, but returned no structured content.");
+  return withTexts(result, UNSTRUCTURED);
 }

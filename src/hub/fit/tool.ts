@@ -4,6 +4,7 @@ import { LIMITS } from "../../limits.ts";
 import { aliasesIn, withAliases, withoutNameRules } from "./aliases.ts";
 import { restoreArguments } from "./arguments.ts";
 import { SchemaDocument } from "./document.ts";
+import { opened } from "./output.ts";
 import { withItems, withOneType, withPortablePatterns } from "./providers.ts";
 import { Rewrite, type Rule, type Rules } from "./rewrite.ts";
 import { inWords, withNote } from "./schema.ts";
@@ -66,29 +67,41 @@ function onlyConditions(root: JsonObject): boolean {
 
 function repairInput(document: SchemaDocument, audience: Audience, aliases: Map<string, string>): JsonObject {
   const { root } = document;
-  const { schema, repaired, references } = Rewrite.of(document, inputRules(audience, aliases));
+  const { schema, repaired, shortened, references } = Rewrite.of(document, inputRules(audience, aliases));
   // MCP promises that a schema which declares 2020-12 reaches the client with its references and conditions.
   const promised = audience === "any" && declares2020(root);
   // OpenClaw merges `anyOf` and `oneOf` too, but drops the alternatives and then refuses calls that need them.
   const merges = COMBINATORS.some((keyword) => keyword in schema) && !(promised && onlyConditions(schema));
   const object = inWords(merges ? asOneObject(schema) : schema, "not", "enum", "const");
   const sound = !repaired && object === schema && root.type === "object";
-  if (sound && audience === "host" && references.values().every((each) => PLAIN_POINTER.test(each))) return root;
+  const hostInlines =
+    audience === "host" && !shortened && references.values().every((each) => PLAIN_POINTER.test(each));
+  if (sound && hostInlines) return root;
   const selfContained = promised || (references.size === 0 && !root.$defs && !root.definitions);
   if (sound && audience === "any" && selfContained && root.properties) return withoutOlderDialect(root);
   return withDialect({ ...object, type: "object", properties: object.properties ?? {} }, root);
 }
 
-/** SDK 1.x checks results as draft-07 whatever the schema says, and would apply a tuple's rest to every item. */
-const openTuple: Rule = (schema) => ("prefixItems" in schema ? inWords(schema, "items") : schema);
+/** The references that still lead to their target once an output schema is open. */
+const DEFINITION_POINTER = /^#\/(?:\$defs|definitions)\//;
+
+/** A strict client compiles an output schema, and fails over a `nullable` that has no `type` beside it. */
+const withTypedNullable: Rule = (schema) => ("type" in schema ? schema : inWords(schema, "nullable"));
 
 /** Undefined if nothing useful is left of it. */
 function repairOutput(root: unknown): unknown {
   if (!isObject(root) || nestsTooDeep(root, LIMITS.schemaNesting)) return undefined;
-  const document = new SchemaDocument(root);
-  const oldTuples = document.all.some((schema) => Array.isArray(schema.items));
-  const { schema, repaired } = Rewrite.of(document, { exact: [], loose: oldTuples ? [openTuple] : [] });
-  return repaired ? withDialect(schema, root) : withoutOlderDialect(root);
+  const rules = { exact: [], loose: [withPortablePatterns, withTypedNullable] };
+  const { schema, repaired, references } = Rewrite.of(new SchemaDocument(root), rules);
+  const { $defs, definitions } = root;
+  const kept = !repaired && references.values().every((each) => DEFINITION_POINTER.test(each));
+  if (!kept) return withDialect(opened(schema), root);
+  // A client keeps compiled schemas by their `$id`, and several tools may give the same one.
+  const open = opened(without(root, "$schema", "$id", "$defs", "definitions"));
+  return withDialect(
+    { ...open, ...(isObject($defs) && { $defs }), ...(isObject(definitions) && { definitions }) },
+    root,
+  );
 }
 
 /** What a repair added to the root's description. Many clients show a model only the properties of a schema. */
