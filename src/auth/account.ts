@@ -101,7 +101,7 @@ export class Account implements Party {
   }
 
   keep(credential: Credential): Promise<void> {
-    return this.#vault.exclusively(this.#slot, async () => void this.#write(credential));
+    return this.#vault.exclusively(this.#slot, async () => void (await this.#write(credential)));
   }
 
   /** Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does. */
@@ -121,9 +121,11 @@ export class Account implements Party {
     return this.#vault.exclusively(this.#slot, async () => {
       // This throws without the key: a token that cannot be read cannot be revoked.
       const held = this.#read();
-      this.#store.saveNote(this.#note, []);
+      await this.#store.write(() => {
+        this.#store.saveNote(this.#note, []);
+        this.#vault.remove(this.#slot);
+      });
       if (!held) return "absent";
-      this.#vault.remove(this.#slot);
       this.#held = undefined;
       const endpoint = held.authority.metadata?.revocation_endpoint;
       if (!endpoint || !this.#trusts(held.authority)) return "forgotten";
@@ -182,10 +184,11 @@ export class Account implements Party {
     if (!held.refreshToken || held.spent || !this.#trusts(held.authority)) return undefined;
     const { Provider } = await import("./provider.ts");
     // A refresh token may work only once, so it is not spent unless the store can take its successor.
-    this.#write(held);
+    await this.#store.write(() => this.#save(held));
+    this.#read();
     try {
       const tokens = await new Provider(this, held.authority, held.client).refresh(held.refreshToken, held.scope);
-      return this.#write(credentialOf(held, tokens, held.scope));
+      return await this.#write(credentialOf(held, tokens, held.scope));
     } catch (error) {
       if (error instanceof Fault) throw error;
       if (!FINAL_ERRORS.has(`${codeOf(error)}`)) {
@@ -198,7 +201,7 @@ export class Account implements Party {
       }
       // The fault is in the config, and the token is good again once that is mended.
       if (codeOf(error) === "invalid_client" && this.options.clientId) throw error;
-      this.#write({ ...held, spent: true });
+      await this.#write({ ...held, spent: true });
       return undefined;
     }
   }
@@ -218,12 +221,25 @@ export class Account implements Party {
     return this.#hold(unchanged ? this.#held?.credential : this.#vault.read<Credential>(this.#slot), stamp);
   }
 
-  #write(credential: Credential): Credential {
+  async #write(credential: Credential): Promise<Credential> {
     // Held first, so that this process keeps the new token even if the store has just failed.
-    this.#hold(credential, this.#held?.stamp);
+    const stamp = this.#held?.stamp;
+    this.#hold(credential, stamp);
+    try {
+      await this.#store.write(() => this.#save(credential));
+    } catch (error) {
+      // The provider will not give it out again. By the time the store takes it, a sign-in or a sign-out may have come.
+      this.#store.writeSoon(`credential ${digest(this.#slot)}`, () => {
+        if (this.#vault.stamp(this.#slot) === stamp) this.#save(credential);
+      });
+      throw error;
+    }
+    return credential;
+  }
+
+  #save(credential: Credential): void {
     this.#vault.write(this.#slot, credential.authority.issuer, credential);
     if (this.options.clientId) this.#store.saveNote(this.#issuerNote, credential.authority.issuer);
-    return credential;
   }
 
   #hold(credential: Credential | undefined, stamp: number | undefined): Credential | undefined {

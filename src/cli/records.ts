@@ -25,7 +25,7 @@ export const logs: Command = async ({ hub, face }, [name], options) => {
 
 export const approvals: Command = async ({ hub, face }, [action = "list", server, tool]) => {
   if (action === "revoke" && server !== undefined) {
-    const revoked = revokeGrants(hub.store, server, tool);
+    const revoked = await revokeGrants(hub.store, server, tool);
     if (revoked > 0)
       return { data: { revoked }, text: `Revoked ${plural(revoked, "approval")}. The next call asks again.` };
     throw new Fault(

@@ -1,12 +1,11 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
 import { HostSection } from "../config/host-file.ts";
 import { STARTER } from "../config/own-file.ts";
 import { findPaths, PACKAGE_ROOT, type Paths } from "../config/paths.ts";
+import { withDraftFolder } from "../drafts.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
@@ -37,9 +36,8 @@ async function run(command: string, args: string[], cwd?: string): Promise<strin
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
  * checkout goes away, and would have OpenClaw copy all of a checkout on every load.
  */
-async function install(): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), "clawspan-"));
-  try {
+function install(): Promise<void> {
+  return withDraftFolder(async (folder) => {
     const packed = await run(
       "npm",
       ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder],
@@ -47,9 +45,7 @@ async function install(): Promise<void> {
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
     await run("openclaw", ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"]);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  });
 }
 
 /** It follows the install: OpenClaw takes settings for a plugin that it does not have as a broken upgrade. */

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import {
   chmodSync,
   chownSync,
@@ -14,6 +13,7 @@ import { dirname } from "node:path";
 import { patch } from "@decimalturn/toml-patch";
 import JSON5 from "json5";
 import * as TOML from "smol-toml";
+import { draftIn } from "../drafts.ts";
 import { Fault, messageOf, syntaxProblem } from "../errors.ts";
 import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { ConfigFiles } from "./files.ts";
@@ -84,18 +84,19 @@ export class Document {
   save({ secret = false } = {}): void {
     if (this.#text === this.#before) return;
     const target = existsSync(this.file) ? realpathSync(this.file) : this.file;
-    const draft = `${target}.${randomUUID()}`;
+    let draft: string | undefined;
     try {
       const old = statSync(target, { throwIfNoEntry: false });
       if (old && (old.mode & 0o222) === 0) throw new Error("it is read-only");
       mkdirSync(dirname(target), { recursive: true, mode: 0o700 });
+      draft = draftIn(dirname(target));
       writeFileSync(draft, this.#text, { mode: OWNER_ONLY, flush: true });
       if (old && !secret) chmodSync(draft, old.mode);
       // Under sudo, the file would become root's.
       if (old && process.getuid?.() === 0) chownSync(draft, old.uid, old.gid);
       renameSync(draft, target);
     } catch (error) {
-      if (existsSync(draft)) rmSync(draft);
+      if (draft && existsSync(draft)) rmSync(draft);
       throw new Fault("usage", `${this.file} cannot be written: ${messageOf(error)}.`);
     }
   }

@@ -50,13 +50,14 @@ export class Hub {
   #closed = false;
 
   static async open(loader: ConfigLoader, sink: LogSink): Promise<Hub> {
-    return new Hub(loader, await loader.load(), sink);
+    return new Hub(loader, await loader.load(), await Store.open(loader.paths.home), sink);
   }
 
-  private constructor(loader: ConfigLoader, config: Config, sink: LogSink) {
+  private constructor(loader: ConfigLoader, config: Config, store: Store, sink: LogSink) {
     this.loader = loader;
     this.config = config;
-    this.store = new Store(loader.paths.home);
+    this.store = store;
+    store.warn = (message) => sink.warn(message);
     this.journal = new Journal(this.store);
     this.accounts = new Accounts(this.store, () => loader.variable("CLAWSPAN_KEY"));
     this.log = {
@@ -226,7 +227,7 @@ export class Hub {
     this.accounts.close();
     await this.pool.close();
     this.journal.flush();
-    this.store.close();
+    await this.store.close();
   }
 
   /** Another process may have signed in. */

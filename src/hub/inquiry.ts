@@ -1,5 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { Fault, messageOf } from "../errors.ts";
+import { Fault } from "../errors.ts";
 import { definitionDigest, digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, META, methodNotFound, RpcError } from "../protocol.ts";
@@ -119,18 +119,11 @@ export class Inquiry {
     const { server, caller } = this.#call;
     const holder = caller.sender ?? caller.agent ?? `session ${caller.session.id}`;
     const grant: Grant = { server: server.name, tool, holder, definition: digest([server.config.target, definition]) };
-    const withStore = <T>(work: (store: Hub["store"], grant: Grant) => T): T | undefined => {
-      try {
-        return work(this.#hub.store, grant);
-      } catch (error) {
-        return void server.log.warn(messageOf(error));
-      }
-    };
-    if (withStore(isGranted)) return true;
+    if (isGranted(this.#hub.store, grant)) return true;
     const params = { mode: "form", message, requestedSchema: APPROVAL_FORM };
     const answer = await (caller.guest ? this.#askOwner(params, signal) : this.#askPerson(params, signal));
     const decision = answer.action === "accept" && valueAt(answer, "content", "decision");
-    if (decision === DECISIONS.always) withStore(saveGrant);
+    if (decision === DECISIONS.always) saveGrant(this.#hub.store, grant);
     return decision === DECISIONS.once || decision === DECISIONS.always;
   }
 

@@ -94,7 +94,10 @@ export class Server {
       context.log[level](`${this.name}: ${text}`);
     };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
-    this.#withStore((store) => Object.assign(this, store.catalog(this.name, this.#fingerprint) as Stored | undefined));
+    Object.assign(
+      this,
+      this.store.tryRead(() => this.store.catalog(this.name, this.#fingerprint)) as Stored | undefined,
+    );
   }
 
   /** Some servers do their slow start-up only when first asked for a list. */
@@ -159,10 +162,8 @@ export class Server {
     this.changing(this.#context.sessions, () => {
       this.catalog = catalog;
     });
-    this.#withStore((store) => {
-      store.saveCatalog(this.name, this.#fingerprint, { catalog, verdict } satisfies Stored);
-      recordSightings(store, this.config, catalog);
-    });
+    this.store.saveCatalog(this.name, this.#fingerprint, { catalog, verdict } satisfies Stored);
+    this.store.tryRead(() => recordSightings(this.store, this.config, catalog));
   }
 
   /** Makes a change, and tells each of `sessions` which of its lists that altered. */
@@ -233,14 +234,5 @@ export class Server {
     // A list carries no sender, so a session that several senders share must not show one of theirs.
     const own = this.perSender ? undefined : session?.connections.get(this.name)?.catalog;
     return own ?? this.catalog ?? this.#signInCatalog;
-  }
-
-  /** The stored catalog is only a cache, so trouble with it stops nothing. */
-  #withStore(work: (store: Store) => void): void {
-    try {
-      work(this.#context.store);
-    } catch (error) {
-      this.log.warn(messageOf(error));
-    }
   }
 }

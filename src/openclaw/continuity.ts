@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { Session } from "../hub/session.ts";
 import { Recent } from "../recent.ts";
@@ -19,7 +18,7 @@ export class Continuity {
 
   constructor(hub: Hub) {
     this.#hub = hub;
-    this.#withStore(() => {
+    hub.store.tryRead(() => {
       for (const [key, holder] of (hub.store.note(NOTE) ?? []) as [string, string][]) this.#holders.set(key, holder);
     });
   }
@@ -39,15 +38,6 @@ export class Continuity {
   }
 
   close(): void {
-    this.#withStore(() => this.#hub.store.saveNote(NOTE, [...this.#holders]));
-  }
-
-  /** Without the store, only the notice is lost. */
-  #withStore(work: () => void): void {
-    try {
-      work();
-    } catch (error) {
-      this.#hub.log.debug(messageOf(error));
-    }
+    this.#hub.store.saveNote(NOTE, [...this.#holders]);
   }
 }

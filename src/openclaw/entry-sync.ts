@@ -86,7 +86,7 @@ export class EntrySync {
         });
       }
       this.#failures = 0;
-      if (digest(plan.copied) !== digest(before)) this.#remember(plan.copied);
+      if (digest(plan.copied) !== digest(before)) this.#hub.store.saveNote(this.#note, plan.copied);
     } catch (error) {
       toPaste = this.#toPaste(plan);
       complaints.push(this.#instructions(plan, error, toPaste));
@@ -124,18 +124,7 @@ export class EntrySync {
 
   /** Without the store, every option on an entry counts as the user's, which is the safe reading. */
   #copied(): Copied {
-    try {
-      return (this.#hub.store.note(this.#note) ?? {}) as Copied;
-    } catch {
-      return {};
-    }
-  }
-
-  #remember(copied: Copied): void {
-    try {
-      this.#hub.store.saveNote(this.#note, copied);
-    } catch (error) {
-      this.#hub.log.debug(messageOf(error));
-    }
+    const { store } = this.#hub;
+    return (store.tryRead(() => store.note(this.#note)) ?? {}) as Copied;
   }
 }

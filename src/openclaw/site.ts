@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../addresses.ts";
-import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { requireOwnSite } from "../serve/guards.ts";
 import { answer } from "../serve/replies.ts";
@@ -48,18 +47,13 @@ export class Site {
   /** For a request that the host has let in. */
   handleTab(response: ServerResponse): void {
     answer(response, this.#hub.log, async () => {
-      (await import("../serve/site/routes.ts")).sendTab(this.#hub, `.${SITE_PATH}/`, response);
+      await (await import("../serve/site/routes.ts")).sendTab(this.#hub, `.${SITE_PATH}/`, response);
     });
   }
 
   /** A code that was sent in a chat is void before an agent can read it there. */
   beforeToolCall(tool: string): void {
-    try {
-      if (READS_CHATS.test(tool)) cancelChatCodes(this.#hub.store);
-    } catch (error) {
-      // To throw would block the agent's tool, and a store that cannot be written spends no code either.
-      this.#hub.log.warn(messageOf(error));
-    }
+    if (READS_CHATS.test(tool)) cancelChatCodes(this.#hub.store);
   }
 
   close(): Promise<void> {

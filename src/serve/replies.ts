@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
+import { StoreFault } from "../store/store.ts";
 import type { Piece } from "../verbatim.ts";
 
 /** An HTTP error that ends a request before it reaches the hub. */
@@ -44,11 +45,16 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   sendText(response, status, [JSON.stringify(body)]);
 }
 
+function refusalOf(error: unknown): Refusal {
+  if (error instanceof StoreFault) return new Refusal(503, `Clawspan's store cannot be used: ${error.reason}.`);
+  return error instanceof Refusal ? error : new Refusal(500, "Internal error.", -32603);
+}
+
 /** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
 export function answer(response: ServerResponse, log: Log, handle: () => Promise<void>): void {
   handle().catch((error) => {
     if (!(error instanceof Refusal)) log.warn(`A request failed: ${messageOf(error)}`);
-    const { status, code, message } = error instanceof Refusal ? error : new Refusal(500, "Internal error.", -32603);
+    const { status, code, message } = refusalOf(error);
     if (response.headersSent) response.destroy();
     else sendJson(response, status, { jsonrpc: "2.0", id: null, error: { code, message } });
   });

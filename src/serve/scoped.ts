@@ -31,10 +31,11 @@ export class ScopedEndpoints {
     this.#hub = hub;
   }
 
-  handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+  async handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const secret = bearerOf(request);
     const known = this.#holders.get(secret);
-    const holder = known && Date.now() < known.trustedUntil ? known : this.#lookUp(secret);
+    const holder =
+      known && Date.now() < known.trustedUntil ? known : await this.#hub.store.read(() => this.#lookUp(secret));
     if (holder) return holder.endpoints.handle(segment, request, response);
     throw secret ? new Refusal(401, "The bearer token is unknown, revoked or expired.") : noBearer();
   }
@@ -68,10 +69,9 @@ export class ScopedEndpoints {
 
   /** Ends the sessions of tokens that are gone, whose streams would otherwise stay open. */
   #sweep(): void {
-    try {
+    // While the store cannot be read, sessions are kept, and each request is refused with the cause.
+    this.#hub.store.tryRead(() => {
       for (const secret of this.#holders.keys()) this.#lookUp(secret);
-    } catch {
-      // While the store cannot be read, sessions are kept, and each request is refused with the cause.
-    }
+    });
   }
 }

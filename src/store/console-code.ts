@@ -7,17 +7,17 @@ import { findToken, revokeNamed, revokeToken, saveToken } from "./tokens.ts";
 const ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
 /** A code that signs one browser in as the owner, on any hub that shares this store. */
-export function newConsoleCode(store: Store, face: string): { code: string; expiresAt: number } {
+export async function newConsoleCode(store: Store, face: string): Promise<{ code: string; expiresAt: number }> {
   const secret = Array.from({ length: 16 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
   const expiresAt = Date.now() + LIMITS.consoleCodeMs;
-  saveToken(store, secret, { kind: "code", name: face, expiresAt });
+  await saveToken(store, secret, { kind: "code", name: face, expiresAt });
   return { code: secret.replace(/.{4}(?=.)/g, "$&-"), expiresAt };
 }
 
 /** True once for each code, however it was typed. */
-export function spendConsoleCode(store: Store, code: string): boolean {
+export async function spendConsoleCode(store: Store, code: string): Promise<boolean> {
   const token = findToken(store, "code", code.toUpperCase().replace(/[\s-]/g, ""));
-  return token !== undefined && revokeToken(store, token.id) !== undefined;
+  return token !== undefined && (await revokeToken(store, token.id)) !== undefined;
 }
 
 export function cancelChatCodes(store: Store): void {

@@ -11,11 +11,13 @@ export interface Grant {
 
 export function isGranted(store: Store, { server, tool, holder, definition }: Grant): boolean {
   const sql = "SELECT 1 FROM grants WHERE server = ? AND tool = ? AND holder = ? AND definition = ?";
-  return store.query(sql, server, tool, holder, definition).length > 0;
+  return store.tryRead(() => store.query(sql, server, tool, holder, definition).length > 0) ?? false;
 }
 
 export function saveGrant(store: Store, { server, tool, holder, definition }: Grant): void {
-  store.query("REPLACE INTO grants VALUES (?, ?, ?, ?, ?)", server, tool, holder, definition, Date.now());
+  store.writeSoon(`grant ${JSON.stringify([server, tool, holder])}`, () => {
+    store.query("REPLACE INTO grants VALUES (?, ?, ?, ?, ?)", server, tool, holder, definition, Date.now());
+  });
 }
 
 export function listGrants(store: Store): (Grant & { grantedAt: number })[] {
@@ -23,7 +25,7 @@ export function listGrants(store: Store): (Grant & { grantedAt: number })[] {
 }
 
 /** Without a tool, all of the server's. Returns how many there were. */
-export function revokeGrants(store: Store, server: string, tool?: string): number {
+export function revokeGrants(store: Store, server: string, tool?: string): Promise<number> {
   const sql = "DELETE FROM grants WHERE server = ? AND tool = coalesce(?, tool) RETURNING 1";
-  return store.query(sql, server, tool ?? null).length;
+  return store.write(() => store.query(sql, server, tool ?? null).length);
 }

@@ -52,17 +52,15 @@ export class Journal {
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    try {
+    const save = (): void => {
       for (const [kind, entries] of this.#pending) {
         const latest = JSON.stringify(entries.slice(-LIMITS.journalEntries));
         this.#store.query("INSERT INTO journal (kind, body) SELECT ?, value FROM json_each(?)", kind, latest);
         const oldest = `SELECT id FROM journal WHERE kind = ? ORDER BY id DESC LIMIT 1 OFFSET ${LIMITS.journalEntries}`;
         this.#store.query(`DELETE FROM journal WHERE kind = ? AND id <= (${oldest})`, kind, kind);
       }
-    } catch {
-      // A store that cannot be written costs the record, and never a call.
-    }
-    this.#pending.clear();
+    };
+    if (this.#pending.size > 0) this.#store.writeSoon("journal", save, () => this.#pending.clear());
   }
 
   #add(kind: string, entry: object): void {
@@ -76,6 +74,7 @@ export class Journal {
   #read<T>(kind: string): T[] {
     this.flush();
     const rows = this.#store.query<{ body: string }>("SELECT body FROM journal WHERE kind = ? ORDER BY id", kind);
-    return rows.map(({ body }) => JSON.parse(body));
+    const unsaved = (this.#pending.get(kind) ?? []) as T[];
+    return [...rows.map(({ body }): T => JSON.parse(body)), ...unsaved].slice(-LIMITS.journalEntries);
   }
 }

@@ -1,19 +1,28 @@
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Fault, messageOf } from "../errors.ts";
+import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { makePrivateFolder } from "./secret-file.ts";
 
 const POLL_MS = 25;
 
-function tryLock(db: DatabaseSync): boolean {
-  try {
-    db.exec("BEGIN IMMEDIATE");
-    return true;
-  } catch (error) {
-    if (/locked/.test(messageOf(error))) return false;
-    throw error;
+/** SQLite's codes for a lock that another connection holds, and for a lost race to get one. */
+const LOCKED = new Set([5, 15]);
+
+export function isLocked(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  return "errcode" in error ? LOCKED.has(Number(error.errcode) & 0xff) : isLocked(error.cause);
+}
+
+/** Runs `work` at once, and again for as long as it meets a lock, leaving the thread free in between. */
+export async function whenUnlocked<T>(work: () => T, waitMs: number): Promise<T> {
+  for (const deadline = performance.now() + waitMs; ; await sleep(POLL_MS)) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isLocked(error) || performance.now() > deadline) throw error;
+    }
   }
 }
 
@@ -26,9 +35,9 @@ export async function exclusively<T>(home: string, name: string, work: () => Pro
   makePrivateFolder(folder);
   const db = new DatabaseSync(join(folder, name));
   try {
-    for (const deadline = Date.now() + LIMITS.lockWaitMs; !tryLock(db); await sleep(POLL_MS)) {
-      if (Date.now() > deadline) throw new Fault("unreachable", "another process is stuck renewing its token.");
-    }
+    await whenUnlocked(() => db.exec("BEGIN IMMEDIATE"), LIMITS.lockWaitMs).catch((error) => {
+      throw isLocked(error) ? new Fault("unreachable", "another process is stuck renewing its token.") : error;
+    });
     return await work();
   } finally {
     db.close();

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { draftIn } from "../drafts.ts";
 import { codeOf } from "../errors.ts";
 
 export function newSecret(): string {
@@ -19,14 +20,14 @@ export function readOrCreate(file: string, initial: string): string {
     if (codeOf(error) !== "ENOENT") throw error;
   }
   makePrivateFolder(dirname(file));
-  const draft = `${file}.${process.pid}`;
-  writeFileSync(draft, `${initial}\n`, { mode: 0o600, flush: true });
+  const draft = draftIn(dirname(file));
   try {
+    writeFileSync(draft, `${initial}\n`, { mode: 0o600, flush: true });
     linkSync(draft, file);
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   } finally {
-    rmSync(draft);
+    rmSync(draft, { force: true });
   }
   return readFileSync(file, "utf8").trim();
 }

@@ -1,67 +1,102 @@
-import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
+import type { SQLInputValue } from "node:sqlite";
 import { Fault, messageOf } from "../errors.ts";
 import { parseJson } from "../json.ts";
-import { makePrivateFolder } from "./secret-file.ts";
-
-/** Step N takes the store from format N to N + 1. A released step never changes. */
-const MIGRATIONS = [
-  `CREATE TABLE catalogs (
-     server TEXT NOT NULL, fingerprint TEXT NOT NULL, body TEXT NOT NULL, saved_at INTEGER NOT NULL,
-     PRIMARY KEY (server, fingerprint)
-   ) STRICT;
-   CREATE TABLE notes (key TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
-   CREATE TABLE credentials (
-     resource TEXT NOT NULL, identity TEXT NOT NULL, issuer TEXT NOT NULL, sealed BLOB NOT NULL,
-     saved_at INTEGER NOT NULL, PRIMARY KEY (resource, identity, issuer)
-   ) STRICT;
-   CREATE TABLE grants (
-     server TEXT NOT NULL, tool TEXT NOT NULL, holder TEXT NOT NULL, definition TEXT NOT NULL,
-     granted_at INTEGER NOT NULL, PRIMARY KEY (server, tool, holder)
-   ) STRICT;
-   CREATE TABLE tokens (
-     hash TEXT PRIMARY KEY, kind TEXT NOT NULL, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL,
-     created_at INTEGER NOT NULL, expires_at INTEGER
-   ) STRICT;
-   CREATE TABLE journal (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL) STRICT;
-   CREATE INDEX journal_by_kind ON journal (kind, id);`,
-];
+import { LIMITS } from "../limits.ts";
+import { backoff } from "../time.ts";
+import { Database } from "./database.ts";
+import { isLocked, whenUnlocked } from "./lock.ts";
 
 /** Several configs can share the store and name a server alike. */
 const CATALOGS_PER_NAME = 8;
 
-function migrate(db: DatabaseSync): void {
-  const format = (): number => Number(db.prepare("PRAGMA user_version").get()?.user_version);
-  if (format() === MIGRATIONS.length) return;
-  if (format() > MIGRATIONS.length) throw new Error("a newer Clawspan wrote it; upgrade Clawspan");
-  db.exec("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE");
-  for (const step of MIGRATIONS.slice(format())) db.exec(step);
-  db.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+const RETRY_MS = { first: 25, longest: 1000 };
+
+export class StoreFault extends Fault {
+  /** What is wrong, without the file's path. */
+  readonly reason: string;
+
+  constructor(file: string, cause: unknown) {
+    const reason = isLocked(cause) ? "another process keeps it locked" : messageOf(cause);
+    super("store", `The store ${file} cannot be used: ${reason}. Nothing was deleted.`);
+    this.reason = reason.replace(/, \w+ '.*/s, "");
+    this.cause = cause;
+  }
 }
 
-/** The SQLite file that every Clawspan process of one user shares. It opens on first use. */
+/**
+ * The SQLite file that every Clawspan process of one user shares. It opens on first use, and again when the file has
+ * been deleted or replaced. Nothing here holds up the thread for a lock. Each `work` is synchronous, and may run again.
+ */
 export class Store {
   readonly home: string;
+  /** Hears of trouble that no caller is told of. */
+  warn: (message: string) => void = () => {};
   readonly #file: string;
-  readonly #statements = new Map<string, StatementSync>();
-  #db?: DatabaseSync;
+  /** The writes that have yet to succeed, oldest first. */
+  readonly #unsaved = new Map<string, { work: () => void; onSaved?: () => void }>();
+  readonly #unsavedNotes = new Map<string, string>();
+  #db?: Database;
+  #retry?: NodeJS.Timeout;
+  #failures = 0;
+  #lastWarning?: string;
+
+  /** Waits out another process that is opening the store. Any other trouble shows when the store is used. */
+  static async open(home: string): Promise<Store> {
+    const store = new Store(home);
+    await store.read(() => store.query("SELECT 1")).catch(() => {});
+    return store;
+  }
 
   constructor(home: string) {
     this.home = home;
     this.#file = join(home, "clawspan.db");
   }
 
-  /** Runs one statement, and returns its rows. */
+  /** Runs one statement, and returns its rows. One that writes belongs inside `write` or `writeSoon`. */
   query<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
     try {
-      this.#db ??= this.#open();
-      const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
-      this.#statements.set(sql, statement);
-      return statement.all(...values) as Row[];
+      return this.#current().all(sql, ...values);
     } catch (error) {
-      throw new Fault("store", `The store ${this.#file} cannot be used: ${messageOf(error)}. Nothing was deleted.`);
+      throw new StoreFault(this.#file, error);
     }
+  }
+
+  /** For a read that must be answered. It waits while the store is locked. */
+  read<T>(work: () => T): Promise<T> {
+    return whenUnlocked(work, LIMITS.storeWaitMs);
+  }
+
+  /** For a read that the caller can do without. Undefined if it fails. */
+  tryRead<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      return void this.#complain(error);
+    }
+  }
+
+  /** For a write that is reported as done. It is one transaction, and follows every earlier `writeSoon`. */
+  write<T>(work: () => T): Promise<T> {
+    return whenUnlocked(() => {
+      this.#saveUnsaved();
+      return this.#transaction(work);
+    }, LIMITS.storeWaitMs);
+  }
+
+  /**
+   * For a write that nobody waits for. It is one transaction, made now or as soon as the store takes it, and never
+   * throws. Until then, a later write with the same `key` takes its place. Inside another write, it is part of that.
+   */
+  writeSoon(key: string, work: () => void, onSaved?: () => void): void {
+    this.#unsaved.delete(key);
+    if (this.#db?.inTransaction) {
+      work();
+      onSaved?.();
+      return;
+    }
+    this.#unsaved.set(key, { work, onSaved });
+    this.#saveOrRetry();
   }
 
   catalog(server: string, fingerprint: string): unknown {
@@ -69,28 +104,36 @@ export class Store {
   }
 
   saveCatalog(server: string, fingerprint: string, body: unknown): void {
-    this.query("REPLACE INTO catalogs VALUES (?, ?, ?, ?)", server, fingerprint, JSON.stringify(body), Date.now());
-    this.query(
-      `DELETE FROM catalogs WHERE server = ? AND fingerprint NOT IN
-         (SELECT fingerprint FROM catalogs WHERE server = ? ORDER BY saved_at DESC LIMIT ${CATALOGS_PER_NAME})`,
-      server,
-      server,
-    );
+    this.writeSoon(`catalog ${server} ${fingerprint}`, () => {
+      this.query("REPLACE INTO catalogs VALUES (?, ?, ?, ?)", server, fingerprint, JSON.stringify(body), Date.now());
+      this.query(
+        `DELETE FROM catalogs WHERE server = ? AND fingerprint NOT IN
+           (SELECT fingerprint FROM catalogs WHERE server = ? ORDER BY saved_at DESC LIMIT ${CATALOGS_PER_NAME})`,
+        server,
+        server,
+      );
+    });
   }
 
   /** A small JSON value that is kept between runs. */
   note(key: string): unknown {
-    return this.#body("SELECT body FROM notes WHERE key = ?", key);
+    const unsaved = this.#unsavedNotes.get(key);
+    return unsaved ? parseJson(unsaved) : this.#body("SELECT body FROM notes WHERE key = ?", key);
   }
 
   saveNote(key: string, body: unknown): void {
-    this.query("REPLACE INTO notes VALUES (?, ?)", key, JSON.stringify(body));
+    const text = JSON.stringify(body);
+    this.#unsavedNotes.set(key, text);
+    const save = (): void => void this.query("REPLACE INTO notes VALUES (?, ?)", key, text);
+    this.writeSoon(`note ${key}`, save, () => this.#unsavedNotes.delete(key));
   }
 
-  close(): void {
-    this.#statements.clear();
+  /** Gives the unsaved writes a last chance. */
+  async close(): Promise<void> {
+    await whenUnlocked(() => this.#saveUnsaved(), LIMITS.storeWaitMs).catch((error) => this.#complain(error));
+    clearTimeout(this.#retry);
     this.#db?.close();
-    this.#db = undefined;
+    this.#db = this.#retry = undefined;
   }
 
   #body(sql: string, ...values: string[]): unknown {
@@ -98,22 +141,59 @@ export class Store {
     return row && parseJson(row.body);
   }
 
-  #open(): DatabaseSync {
-    makePrivateFolder(this.home);
-    // SQLite gives its journal files the mode of the database. Closing a descriptor of a file that is already open
-    // would drop this process's locks on it, so only a new file is touched.
+  #current(): Database {
+    const db = this.#db;
+    if (db && (db.inTransaction || db.isCurrent())) return db;
+    this.#db = undefined;
+    db?.abandon();
+    this.#db = Database.open(this.#file);
+    return this.#db;
+  }
+
+  #transaction<T>(work: () => T): T {
+    this.query("BEGIN IMMEDIATE");
     try {
-      closeSync(openSync(this.#file, "wx", 0o600));
+      const result = work();
+      this.query("COMMIT");
+      return result;
+    } finally {
+      if (this.#db?.inTransaction) this.query("ROLLBACK");
+    }
+  }
+
+  /** Throws only if the store is locked. A write that fails for another reason does not hold up the next. */
+  #saveUnsaved(): void {
+    for (const [key, { work, onSaved }] of this.#unsaved) {
+      try {
+        this.#transaction(work);
+        this.#unsaved.delete(key);
+        onSaved?.();
+      } catch (error) {
+        if (isLocked(error)) throw error;
+        this.#complain(error);
+      }
+    }
+  }
+
+  #saveOrRetry(): void {
+    try {
+      this.#saveUnsaved();
     } catch {
-      // It exists, or SQLite is about to report the same trouble.
+      // Locks pass.
     }
-    const db = new DatabaseSync(this.#file, { timeout: 2000 });
-    try {
-      migrate(db);
-      return db;
-    } catch (error) {
-      db.close();
-      throw error;
+    if (this.#unsaved.size === 0) this.#failures = 0;
+    else {
+      const again = (): void => {
+        this.#retry = undefined;
+        this.#saveOrRetry();
+      };
+      this.#retry ??= setTimeout(again, backoff(RETRY_MS, ++this.#failures)).unref();
     }
+  }
+
+  #complain(error: unknown): void {
+    const message = messageOf(error);
+    if (message !== this.#lastWarning) this.warn(message);
+    this.#lastWarning = message;
   }
 }

@@ -39,13 +39,15 @@ function tokenOf({ id, kind, body, created_at, expires_at }: Row): Token {
 }
 
 /** Keeps a hash of `secret`, and forgets the tokens that have expired. */
-export function saveToken(store: Store, secret: string, terms: Omit<Token, "id" | "createdAt">): Token {
+export async function saveToken(store: Store, secret: string, terms: Omit<Token, "id" | "createdAt">): Promise<Token> {
   const { kind, expiresAt = null, ...body } = terms;
   const id = randomBytes(5).toString("hex");
   const createdAt = Date.now();
-  store.query(`DELETE FROM tokens WHERE NOT ${LIVE}`, createdAt);
   const row = [hashOf(secret), kind, id, JSON.stringify(body), createdAt, expiresAt];
-  store.query("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row);
+  await store.write(() => {
+    store.query(`DELETE FROM tokens WHERE NOT ${LIVE}`, createdAt);
+    store.query("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", ...row);
+  });
   return { id, ...terms, createdAt };
 }
 
@@ -61,10 +63,12 @@ export function listTokens(store: Store): Token[] {
 }
 
 /** Of processes that race, only one gets the token back. */
-export function revokeToken(store: Store, id: string): Token | undefined {
-  return store.query<Row>("DELETE FROM tokens WHERE id = ? RETURNING *", id).map(tokenOf)[0];
+export function revokeToken(store: Store, id: string): Promise<Token | undefined> {
+  return store.write(() => store.query<Row>("DELETE FROM tokens WHERE id = ? RETURNING *", id).map(tokenOf)[0]);
 }
 
 export function revokeNamed(store: Store, kind: TokenKind, name: string): void {
-  store.query("DELETE FROM tokens WHERE kind = ? AND body ->> 'name' = ?", kind, name);
+  store.writeSoon(`revoke ${kind} ${name}`, () => {
+    store.query("DELETE FROM tokens WHERE kind = ? AND body ->> 'name' = ?", kind, name);
+  });
 }

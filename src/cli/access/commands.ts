@@ -4,7 +4,7 @@ import type { Command } from "../commands.ts";
 
 const openConsole: Command = async ({ hub, face }) => {
   const site = hub.site?.();
-  const { code, expiresAt } = newConsoleCode(hub.store, face);
+  const { code, expiresAt } = await newConsoleCode(hub.store, face);
   // A fragment is never sent, so no proxy logs the code and no chat's link preview spends it.
   const url = site && `${site.url}/#code=${code}`;
   const text = [

@@ -1,5 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { join as commandLine } from "shlex";
 import type { Arrival } from "../../config/clients/gather.ts";
@@ -7,6 +6,7 @@ import { type Entry, readEntry, type Surroundings } from "../../config/entry.ts"
 import { ConfigFiles } from "../../config/files.ts";
 import { ConfigLoader } from "../../config/loader.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
+import { withDraftFolder } from "../../drafts.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
 
@@ -46,16 +46,13 @@ export async function describe(name: string, entry: JsonObject): Promise<string>
 }
 
 /** Runs `work` on a config that has these servers in the place of our own file's, and the same variables. */
-export async function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Paths) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), "clawspan-"));
-  const config = join(folder, "config.json");
-  try {
+export function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Paths) => Promise<T>): Promise<T> {
+  return withDraftFolder((folder) => {
+    const config = join(folder, "config.json");
     const entries = Object.fromEntries(servers.map(({ name, entry }) => [name, entry]));
     writeFileSync(config, JSON.stringify({ servers: entries }), { mode: 0o600 });
-    return await work({ ...paths, config });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+    return work({ ...paths, config });
+  });
 }
 
 /** Adds to each server's notes what would keep it from starting here, such as an unset variable. Nothing is run. */

@@ -42,7 +42,7 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
     const passed = steps.slice(0, Math.max(steps.indexOf(trial.failure?.step ?? "listing"), 2));
     return { ...common, state: "failed", passed, ...trial };
   }
-  if (accept) recordSightings(hub.store, config, catalog, true);
+  if (accept) await hub.store.write(() => recordSightings(hub.store, config, catalog, true));
   const found = review(hub, server, catalog);
   const untried = server.perSender ? ["Each sender signs in alone, so it was not tried. This is its stored list."] : [];
   const all = [...untried, ...warnings, ...found.warnings];

@@ -20,20 +20,24 @@ function cookieOf(request: IncomingMessage): string | undefined {
 }
 
 /** Signs a browser in, if it has a code. Returns the page's key. */
-export function signIn(store: Store, request: IncomingMessage, response: ServerResponse): string {
-  if (!spendConsoleCode(store, `${request.headers[CODE_HEADER]}`)) {
+export async function signIn(store: Store, request: IncomingMessage, response: ServerResponse): Promise<string> {
+  if (!(await spendConsoleCode(store, `${request.headers[CODE_HEADER]}`))) {
     throw new Refusal(403, "This code is wrong, used or expired. Ask for a new one.");
   }
   const { origin = "", "user-agent": agent = "" } = request.headers;
   const key = newSecret();
   if (origin === "null") {
-    saveToken(store, `.${key}`, { kind: "browser", name: "Control UI tab", expiresAt: Date.now() + LIMITS.frameKeyMs });
+    await saveToken(store, `.${key}`, {
+      kind: "browser",
+      name: "Control UI tab",
+      expiresAt: Date.now() + LIMITS.frameKeyMs,
+    });
     return key;
   }
   // Hubs on several ports share the cookie, so a new one would sign the browser out of the others.
   const cookie = cookieOf(request) ?? newSecret();
   const name = [BROWSERS, SYSTEMS].flatMap((words) => words.exec(agent) ?? []).join(" on ");
-  saveToken(store, `${cookie}.${key}`, { kind: "browser", name, expiresAt: Date.now() + LIMITS.browserMs });
+  await saveToken(store, `${cookie}.${key}`, { kind: "browser", name, expiresAt: Date.now() + LIMITS.browserMs });
   // With no Path, it goes to the API alone, under whatever prefix a proxy gives that.
   const secure = origin.startsWith("https:") ? "; Secure" : "";
   response.setHeader(
@@ -44,9 +48,9 @@ export function signIn(store: Store, request: IncomingMessage, response: ServerR
 }
 
 /** A key for someone whom a face has let in to look. */
-export function newViewerKey(store: Store): string {
+export async function newViewerKey(store: Store): Promise<string> {
   const key = newSecret();
-  saveToken(store, key, { kind: "viewer", expiresAt: Date.now() + LIMITS.frameKeyMs });
+  await saveToken(store, key, { kind: "viewer", expiresAt: Date.now() + LIMITS.frameKeyMs });
   return key;
 }
 

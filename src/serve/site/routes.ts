@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { RpcError } from "../../protocol.ts";
+import { StoreFault } from "../../store/store.ts";
 import { revokeToken } from "../../store/tokens.ts";
 import { Refusal, readJson, sendJson } from "../replies.ts";
 import { ACTS, type Handler, READS } from "./api.ts";
@@ -31,9 +32,9 @@ async function api(hub: Hub, url: URL, request: IncomingMessage, response: Serve
     throw new Refusal(403, "Requests from other sites are not allowed.");
   }
   const line = `${method} ${url.pathname}`;
-  if (line === "POST /api/session") return { key: signIn(hub.store, request, response) };
+  if (line === "POST /api/session") return { key: await signIn(hub.store, request, response) };
   const visitor = requireVisitor(hub.store, request);
-  if (line === "DELETE /api/session") return void revokeToken(hub.store, visitor.id);
+  if (line === "DELETE /api/session") return void (await revokeToken(hub.store, visitor.id));
   const handler = HANDLERS.get(line);
   if (!handler) throw new Refusal(404, "The console's API has no such route.");
   const canAct = visitor.kind === "browser";
@@ -58,6 +59,7 @@ export async function route(hub: Hub, path: string, request: IncomingMessage, re
   if (url?.pathname.startsWith("/api/")) {
     response.setHeaders(API_HEADERS);
     const result = await api(hub, url, request, response).catch((error) => {
+      if (error instanceof StoreFault) throw error;
       throw error instanceof Fault || error instanceof RpcError ? new Refusal(400, error.message) : error;
     });
     return sendJson(response, 200, result ?? {});
@@ -75,6 +77,6 @@ export async function route(hub: Hub, path: string, request: IncomingMessage, re
 }
 
 /** The console, to look at, for someone whom the face has signed in by its own means. */
-export function sendTab(hub: Hub, site: string, response: ServerResponse): void {
-  sendPage(response, { view: "tab", site, key: newViewerKey(hub.store), url: `${hub.site?.().url}/` });
+export async function sendTab(hub: Hub, site: string, response: ServerResponse): Promise<void> {
+  sendPage(response, { view: "tab", site, key: await newViewerKey(hub.store), url: `${hub.site?.().url}/` });
 }

@@ -10,6 +10,7 @@ import { backoff } from "../../time.ts";
 /** Small values that are kept between runs. */
 export interface Notes {
   note(key: string): unknown;
+  tryRead<T>(work: () => T): T | undefined;
   saveNote(key: string, body: unknown): void;
 }
 
@@ -33,9 +34,7 @@ export class Schemas {
     this.#log = log;
     this.#notes = notes;
     this.#onChange = onChange;
-    this.#withNotes((key) => {
-      this.told = (notes.note(key) as CustomTool[] | undefined) ?? [];
-    });
+    this.told = (notes.tryRead(() => notes.note(this.#noteKey)) as CustomTool[] | undefined) ?? [];
   }
 
   /** Asks the gateway, and goes on asking for as long as it is down. Resolves after the first attempt. */
@@ -84,16 +83,11 @@ export class Schemas {
     }
     if (digest(told) === digest(this.told)) return;
     this.told = told;
-    this.#withNotes((key) => this.#notes.saveNote(key, told));
+    this.#notes.saveNote(this.#noteKey, told);
     this.#onChange();
   }
 
-  /** The note is only a cache, so trouble with it stops nothing. */
-  #withNotes(work: (key: string) => void): void {
-    try {
-      work(`gateway tools ${new URL(this.#target.url).origin}`);
-    } catch (error) {
-      this.#log.warn(messageOf(error));
-    }
+  get #noteKey(): string {
+    return `gateway tools ${new URL(this.#target.url).origin}`;
   }
 }
