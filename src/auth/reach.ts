@@ -4,15 +4,21 @@ import { fetch, type RequestInit } from "undici";
 import { isAddress, withoutBrackets, type Zone, zoneOf } from "../addresses.ts";
 import type { RemoteTarget } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
-import { valueAt } from "../json.ts";
+import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { dispatcherFor } from "./dispatcher.ts";
 
+/** Beside 5xx, the statuses and OAuth errors that mean "try again later". */
+const PASSING_STATUSES = [408, 421, 423, 425, 429];
+const PASSING_ERRORS = ["temporarily_unavailable", "server_error"];
+
 /** A name that does not resolve here may still resolve at the proxy, and counts as public. */
+const UNRESOLVED: Zone[] = ["public"];
+
 async function zonesOf({ hostname }: URL): Promise<Zone[]> {
   if (isAddress(hostname)) return [zoneOf(withoutBrackets(hostname))];
   const found = await dns.promises.lookup(hostname, { all: true }).catch(() => []);
-  return found.length > 0 ? found.map(({ address }) => zoneOf(address)) : ["public"];
+  return found.length > 0 ? found.map(({ address }) => zoneOf(address)) : UNRESOLVED;
 }
 
 /**
@@ -40,6 +46,7 @@ export class Reach {
     if (this.#configured.has(url.origin)) return () => true;
     this.#home ??= zonesOf(this.#server);
     const home = await this.#home;
+    if (home === UNRESOLVED) this.#home = undefined;
     const secure = url.protocol === "https:";
     const allows = (zone: Zone): boolean => {
       if (zone === "public") return secure;
@@ -52,7 +59,10 @@ export class Reach {
     throw new Fault("rejected", `its sign-in metadata points to ${why}, ${url.origin}, which was refused. ${fix}`);
   }
 
-  /** For the SDK's flows. It follows no redirect itself, and bounds the time and the size of each answer. */
+  /**
+   * For the SDK's flows. It follows no redirect itself, and bounds the time and the size of each answer. A failure
+   * that may pass is thrown as `unreachable`, so that nothing takes it for an answer and tries another way.
+   */
   readonly fetch = async (address: string | URL, init?: object): Promise<Response> => {
     const allows = await this.check(address);
     const url = new URL(address);
@@ -67,8 +77,8 @@ export class Reach {
     try {
       const signal = AbortSignal.timeout(LIMITS.authRequestMs);
       const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
-      // Whatever its body says, an outage is no verdict on a token or a client.
-      if (valueAt(init, "method") === "POST" && (reply.status >= 500 || reply.status === 429)) {
+      // Whatever its body says, an outage is no verdict on a token, a client or what is published.
+      if (reply.status >= 500 || PASSING_STATUSES.includes(reply.status)) {
         throw new Error(`it answered HTTP ${reply.status}`);
       }
       const chunks: Uint8Array[] = [];
@@ -78,7 +88,10 @@ export class Reach {
         if (size > LIMITS.authReplyBytes) throw new Error("its answer is too large");
         chunks.push(chunk);
       }
-      return new Response(size > 0 ? Buffer.concat(chunks) : null, {
+      const body = Buffer.concat(chunks);
+      const said = valueAt(parseJson(body.toString()), "error");
+      if (PASSING_ERRORS.some((code) => code === said)) throw new Error(`it answered ${said}`);
+      return new Response(size > 0 ? body : null, {
         status: reply.status,
         headers: [...reply.headers],
       });

@@ -65,8 +65,11 @@ export class SignIn {
     if (account.actsAlone(authority)) return { finish: () => account.signInAlone(authority) };
     const device = account.options.grant ? account.options.grant === "device_code" && "always" : way.device;
     if (device === "always") return startDeviceGrant(account, authority, this.#over.signal);
-    const byCode = (): Promise<Started> => this.#startByCode(authority, way);
-    return device ? startDeviceGrant(account, authority, this.#over.signal).catch(byCode) : byCode();
+    if (!device) return this.#startByCode(authority, way);
+    return startDeviceGrant(account, authority, this.#over.signal).catch((error) => {
+      if (error instanceof Fault && error.kind === "unreachable") throw error;
+      return this.#startByCode(authority, way);
+    });
   }
 
   async #startByCode(authority: Authority, way: Way): Promise<Started> {
