@@ -5,7 +5,11 @@ import { isObject, type JsonObject, membersOf, parseJson, valueAt } from "../../
 export const DETAILS = "clawspan/details";
 
 /** OpenClaw's tools report many failures as a success, with one of these as `details.status`. */
-const FAILED = /^(error|fail(ed|ure)|timeout|timed_out|blocked|denied|forbidden|unavailable|disabled|aborted|invalid)$/;
+const FAILED = new Set([
+  ...["error", "failed", "failure", "invalid", "timeout", "timed_out"],
+  ...["blocked", "denied", "forbidden", "disabled", "unavailable", "approval-unavailable"],
+  ...["aborted", "cancelled", "canceled", "killed"],
+]);
 
 function asText(value: unknown): JsonObject {
   return { type: "text", text: typeof value === "string" ? value : JSON.stringify(value) };
@@ -19,10 +23,15 @@ function toBlock(block: unknown): unknown {
   return { type: "resource", resource: { uri, mimeType, blob: data }, _meta: { "clawspan/file": rest } };
 }
 
+/** Gives the verdict of OpenClaw's `isToolResultError`, so that a client is told what an agent would be. */
 function hasFailed(details: unknown): boolean {
-  const { ok, success, status, error } = membersOf(details);
-  const verdict = ok ?? success;
-  return typeof verdict === "boolean" ? !verdict : Boolean(error) || FAILED.test(`${status}`);
+  const { ok, success, status, error, timedOut, exitCode } = membersOf(details);
+  const verdicts = [ok, success];
+  if (verdicts.includes(false) || timedOut === true || error) return true;
+  const state = typeof status === "string" ? status.trim().toLowerCase() : "";
+  if (FAILED.has(state) && !verdicts.includes(true)) return true;
+  // A command that ran to its end has answered, as `grep` does with 1.
+  return state !== "completed" && typeof exitCode === "number" && exitCode !== 0;
 }
 
 /** An OpenClaw tool's result as an MCP one. */
