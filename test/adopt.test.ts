@@ -110,6 +110,14 @@ describe.concurrent("adopt and eject, on the files", () => {
     expect(parsed(home.config).servers).toEqual({ b: expect.objectContaining({ apiKey: "new", enabled: false }) });
   });
 
+  test("a server whose calls now need approval goes back turned off", async ({ home }) => {
+    host(home, { a: { url } });
+    await home.run("adopt", "--yes");
+    edit(home.config, ({ servers }) => Object.assign(servers.a, { approval: { drop: "deny" } }));
+    expect(notesOf(await home.json("eject", "--yes")).a).toContain('its "approval" would no longer hold');
+    expect(parsed(home.hostConfig).mcp.servers).toEqual({ a: { url, enabled: false } });
+  });
+
   test("an included mcp section is edited where it is", async ({ home }) => {
     const part = save(join(home.state, "mcp.json5"), { servers: { a: { url } } });
     const before = [text(save(home.hostConfig, { plugins, mcp: { $include: "mcp.json5" } })), text(part)];

@@ -4,7 +4,7 @@ import { HALVED, HostSection } from "../../config/host-file.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject, membersOf } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Output } from "../commands.ts";
 import { plural } from "../format.ts";
@@ -29,6 +29,15 @@ function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonOb
   return Object.fromEntries(now.filter(([option, value]) => differs(option, value)));
 }
 
+/** A restriction in our copy that OpenClaw's entry would not have. */
+function lostRestriction(ours: unknown): string | undefined {
+  const { approval = "never", roots } = membersOf(ours);
+  const verdicts = isObject(approval) ? Object.values(approval) : [approval];
+  if (verdicts.some((verdict) => verdict !== "never" && verdict !== "allow")) return "approval";
+  if (valueAt(ours, "oauth", "identity") === "per-requester") return "oauth.identity";
+  return roots === undefined ? undefined : "roots";
+}
+
 /** Makes the changes on `host` and `own`, which the caller saves or drops. */
 function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen: string[]): Return[] {
   const adopted = adoptions.servers;
@@ -38,7 +47,8 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
     if (chosen.length > 0 && !chosen.includes(name)) continue;
     const [entry, ours] = [present.get(name), own.get(name)];
     const later = laterRestrictions(adoption, ours, entry);
-    const restored = { ...adoption.original, ...later };
+    const lost = lostRestriction(ours);
+    const restored = { ...adoption.original, ...later, ...(lost && { enabled: false }) };
     const leave = (reason: string): number => steps.push({ name, action: "leave", notes: [reason] });
     const obstacle = own.obstacle(name);
     if (obstacle) leave(obstacle);
@@ -51,6 +61,7 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
     } else if (!same(entry, restored) && !host.replaceServer(name, restored)) leave(HALVED);
     else {
       const notes = Object.keys(later).map((option) => `it keeps the "${option}" that it has now`);
+      if (lost) notes.push(`it goes back turned off, since its "${lost}" would no longer hold`);
       if (isObject(ours) && !same(ours, adoption.adopted)) {
         own.set(name, { ...ours, enabled: false });
         notes.push(`it was edited in ${own.file}; that version stays there, turned off`);
