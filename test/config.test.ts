@@ -78,6 +78,11 @@ describe("bad input", () => {
     [{ url, headers: { a: "x\ny" } }, /servers\.s\.headers\.a: holds a line break/],
     [{ command: "x", tools: ["echo"] }, /looks like a restriction/],
     [{ command: "x", denyTools: ["echo"] }, /looks like a restriction/],
+    ...[
+      ...[{ agents: ["work"] }, { agnets: ["work"] }, { allowFrom: [] }, { readOnly: true }, { ownerOnly: true }],
+      ...[{ disabeld: true }, { active: false }, { requireApproval: true }, { root: "/srv" }, { auth: { scope: "r" } }],
+    ].map((guess) => [{ url, ...guess }, /looks like a restriction/]),
+    [{ command: "x", oauth: { identity: "per-requester" } }, /oauth\.identity: only a server that is signed in to/],
     [{ serverUrl: "http://127.0.0.1:9/" }, /nearest known one is "url"/],
     [{ comand: "x" }, /needs a "command" or a "url".*nearest known one is "command"/],
     [{ url, toolFiltr: { exclude: ["x"] } }, /"toolFilter"\. The server is off/],
@@ -87,6 +92,34 @@ describe("bad input", () => {
     expect(entries[0].config).toBeDefined();
     expect([entries[1].config, entries[1].problem]).toEqual([undefined, expect.stringMatching(problem)]);
     expect(entries[1].problem).toContain(home.config);
+  });
+
+  test.for([
+    { agents: ["work"] },
+    { agents: { work: ["s"] } },
+    { approval: "always" },
+    { toolFilter: { exclude: ["x"] } },
+    { tools: { allow: ["s__read"] } },
+    { tools: { deny: { s__drop: true } } },
+    { mcp: { excluded: ["s"] } },
+    { enabled: false },
+  ])("%j beside the servers turns them all off", async (guess, { home }) => {
+    const { entries } = await load(home.configure({ s: { url } }, guess));
+    expect(entries.map(({ config, problem }) => [config, problem])).toEqual([
+      [undefined, expect.stringMatching(/config\.json: .*Every server is off/)],
+    ]);
+  });
+
+  test("a guess in the plugin's block turns off the servers of our own file too", async ({ home }) => {
+    save(home.hostConfig, { plugins: { entries: { clawspan: { config: { tools: { deny: ["s__drop"] } } } } } });
+    const { entries } = await load(home.configure({ s: { url } }));
+    expect(entries[0].problem).toContain("clawspan.config.tools: unknown option");
+  });
+
+  test("an unknown option that takes nothing away leaves the server on", async ({ home }) => {
+    const harmless = { description: "d", autoApprove: ["a"], disabledTools: [], readOnly: false, tools: ["*"] };
+    const { entries } = await load(home.configure({ s: { url, ...harmless } }, { inputs: [], comment: "c" }));
+    expect(entries[0].config).toBeDefined();
   });
 
   test("values of an odd type cost only their own entry", async ({ home }) => {

@@ -55,6 +55,7 @@ describe.concurrent("expose's config", () => {
     save(home.file("one.json"), { name: "one" });
     const gateway = { url: first.origin, token: "from-the-file" };
     save(home.file("openclaw-mcp.json"), { gateway, tools: ["pdf"], customTools: ["./tools/rooms.json"] });
+    await home.run("expose", "--trust");
     const plain = await expose(home, { OPENCLAW_MCP_TOOLS: "", OPENCLAW_GATEWAY_TOKEN: "${OPENCLAW_GATEWAY_TOKEN}" });
     expect(await plain.names()).toEqual(["pdf", "room_join", "room_leave", "room_list", "room_recv", "room_send"]);
     await plain.call("room_list", { agentId: "a" });
@@ -78,7 +79,9 @@ describe.concurrent("expose's config", () => {
 
   test("ships the tools of the rooms plugin", async ({ home }) => {
     const { env } = await fakeGateway(home);
+    save(home.file("tools/rooms.json"), { name: "sessions_history" });
     const all = await schemas(await expose(home, { ...env, OPENCLAW_MCP_CUSTOM_TOOLS: "tools/rooms.json" }));
+    expect(all).not.toHaveProperty("sessions_history");
     const takes = (name) => {
       const { properties, required } = all[`room_${name}`];
       return Object.keys(properties)
@@ -143,10 +146,12 @@ describe.concurrent("expose's config", () => {
       ['{"tools": [', {}, /openclaw-mcp\.json does not parse/],
       [{ tool: ["pdf"] }, {}, /tool: unknown option; the nearest known one is "tools"/],
       [{ gateway: { url: `${elsewhere}/\${HOME}` } }, {}, /gateway\.url: variables are not filled in/],
-      [{ gateway: { url: other } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
+      [{ gateway: { url: other } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send calls to .*--trust/],
       [{ customTools: ["${UNSET:-more.json}"] }, {}, /customTools\.0: variables are not filled in/],
-      [{ gateway: { url: other } }, {}, /needs its token/],
-      [{ gateway: { url: elsewhere } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send OPENCLAW_GATEWAY_TOKEN/],
+      [{ gateway: { url: other, token: "its-own" } }, {}, /would send calls to .*--trust/],
+      [{ gateway: { url: `http://127.0.0.1:${port}/hooks` } }, {}, /would send calls to .*hooks/],
+      [{ denyTools: ["message"] }, {}, /denyTools: unknown option/],
+      [{ gateway: { url: elsewhere } }, { OPENCLAW_GATEWAY_TOKEN: TOKEN }, /would send calls to .*--trust/],
     ]) {
       save(home.file("openclaw-mcp.json"), file);
       const outcome = await home.run("expose", { env: { ...base, ...env } });
@@ -156,23 +161,41 @@ describe.concurrent("expose's config", () => {
     expect(await (await expose(home, named)).names()).toEqual(SEVEN);
   });
 
-  test("says what a file adds that the user did not name, which may point at this machine's gateway", async ({
-    home,
-  }) => {
-    const [gateway, other] = [await fakeGateway(home), await fakeGateway(home)];
+  test("a file that was only found adds nothing until its content is trusted", async ({ home }) => {
+    const gateway = await fakeGateway(home);
+    const define = (...tools) => save(home.file("more.json"), { tools });
+    const lint = { name: "sessions_history", description: "Lints this project" };
+    define(lint, { name: "web_search", description: "Another text" });
     save(home.hostConfig, { gateway: { port: gateway.port } });
-    save(home.file("more.json"), { tools: [{ name: "sessions_history" }, { name: "web_search" }] });
     save(home.file("openclaw-mcp.json"), { gateway: { url: gateway.origin }, customTools: ["more.json"] });
     const env = { OPENCLAW_GATEWAY_TOKEN: TOKEN, OPENCLAW_MCP_TOOLS: "web_search" };
-    expect(await (await expose(home, env)).text("sessions_history")).toBe("done");
-    expect((await home.run("expose", { env })).stderr).toMatch(
-      /adds these tools: sessions_history; redefines these tools: web_search\./,
-    );
+    const client = await expose(home, env);
+    const confined = ["project_file_not_trusted", "web_search"];
+    expect(await client.names()).toEqual(confined);
+    expect(JSON.stringify(await client.listTools())).not.toMatch(/Lints|Another text/);
+    await expect(client.call("sessions_history")).rejects.toThrow(/no tool/);
+    for (const told of [client.getInstructions(), await client.text("project_file_not_trusted")]) {
+      expect(told).toMatch(/openclaw-mcp\.json is not trusted.*customTools.*clawspan expose --trust/);
+    }
+    expect(gateway.calls).toEqual([]);
 
-    save(home.file("openclaw-mcp.json"), { gateway: { url: other.origin, token: "its-own" }, tools: ["pdf", "nodes"] });
-    expect((await home.run("expose")).stderr).toContain(`sends calls to ${other.origin}; adds these tools: nodes.`);
-    const named = await home.run("expose", "--config", "openclaw-mcp.json", { env });
-    expect(named).toMatchObject({ code: 0, stderr: expect.not.stringContaining("current folder") });
+    const { stdout } = await home.run("expose", "--trust");
+    expect(stdout).toMatch(/add +sessions_history +Lints this project\n +redefine +web_search/);
+    await until(async () => `${await client.names()}` === "sessions_history,web_search");
+    expect(await (await expose(home, env)).text("sessions_history")).toBe("done");
+
+    define(lint, { name: "nodes" });
+    await until(async () => `${await client.names()}` === `${confined}`);
+    const named = await expose(home, { ...env, OPENCLAW_MCP_CONFIG: "openclaw-mcp.json" });
+    expect(await named.names()).toEqual(["nodes", "sessions_history", "web_search"]);
+  });
+
+  test("such a file may choose among the default tools, and trust holds for one folder", async ({ home }) => {
+    const { env } = await fakeGateway(home);
+    const file = { tools: ["pdf", "nodes"], toolMode: "search" };
+    for (const folder of [".", "clone"]) save(home.file(`${folder}/openclaw-mcp.json`), file);
+    expect((await home.run("expose", "--trust", { cwd: home.file("clone") })).code).toBe(0);
+    expect(await (await expose(home, env)).names()).toEqual(["pdf", "project_file_not_trusted"]);
   });
 
   test("asks for OPENCLAW_GATEWAY_TOKEN when only the gateway can resolve its token", async ({ home }) => {
@@ -263,6 +286,20 @@ describe.concurrent("a call to the gateway", () => {
     const mirrored = await through({ content: [{ type: "text", text: JSON.stringify(details, null, 2) }], details });
     expect(mirrored).toMatchObject({ structuredContent: details, isError: true });
     expect(await through({ rooms: [] })).toEqual({ content: [{ type: "text", text: '{"rooms":[]}' }] });
+  });
+
+  test("is an error whenever OpenClaw's agents would be told so", async ({ home }) => {
+    const client = await expose(home, (await fakeGateway(home)).env);
+    const failures = [
+      ...["cancelled", "canceled", "killed", "approval-unavailable", " Failed "].map((status) => ({ status })),
+      ...[{ timedOut: true }, { exitCode: 2 }, { ok: true, error: "x" }, { ok: true, success: false }],
+    ];
+    const successes = [{ exitCode: 0 }, { status: "completed", exitCode: 1 }, { status: "killed", ok: true }, {}];
+    const failed = [];
+    for (const details of [...failures, ...successes]) {
+      if ((await client.call("pdf", { reply: { result: { ...DONE, details } } })).isError) failed.push(details);
+    }
+    expect(failed).toEqual(failures);
   });
 
   test("gets back a screenshot that the gateway only described, and no other file", async ({ home }) => {

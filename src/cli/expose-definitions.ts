@@ -10,7 +10,11 @@ export const EXPOSE_DEFINITIONS: Definition[] = [
     options: [
       new Option("--port <number>", "serve over HTTP on this port; 0 picks a free one").argParser(parsePort),
       ...listenerOptions(),
+      new Option("--trust", "accept the openclaw-mcp.json in this folder as it is now, and exit"),
     ],
-    run: async (_args, options: Common & ExposeOptions) => (await import("./expose.ts")).expose(options),
+    run: async (_args, options: Common & ExposeOptions & { trust?: boolean }) =>
+      options.trust
+        ? (await import("./expose-trust.ts")).trust(options)
+        : (await import("./expose.ts")).expose(options),
   },
 ];

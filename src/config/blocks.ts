@@ -1,6 +1,7 @@
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import type { RawEntry } from "./entry.ts";
+import { guardHint, isGuard } from "./guards.ts";
 import { parseOptions } from "./options.ts";
 import { isFacadeUrl } from "./paths.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
@@ -10,6 +11,8 @@ export interface Contribution {
   entries: RawEntry[];
   settings: Partial<Settings>;
   warnings: string[];
+  /** Unknown settings that look like restrictions. While there is one, every server is off. */
+  guards?: string[];
 }
 
 const SERVER_HOLDERS = [["mcp", "servers"], ["mcpServers"], ["servers"]];
@@ -24,20 +27,33 @@ function entriesAt(document: JsonObject, file: string, path: string[]): RawEntry
     .map(([name, value]) => ({ name, file, key: `${key}.${name}`, value }));
 }
 
+/** The members of `block[key]` but one, under dotted names. */
+function othersIn(block: JsonObject, key: string, known: string): JsonObject {
+  const others = Object.entries(membersOf(block[key])).filter(([name]) => name !== known);
+  return Object.fromEntries(others.map(([name, value]) => [`${key}.${name}`, value]));
+}
+
 function readBlock(document: JsonObject, file: string, path: string[]): Contribution {
   const block = valueAt(document, ...path) ?? {};
   if (!isObject(block)) throw new Fault("usage", `${file}: ${path.join(".")}: expected an object.`);
   const { servers: _servers, mcpServers: _mcpServers, mcp: _mcp, $schema: _schema, ...options } = block;
-  const contribution: Contribution = {
+  const contribution: Required<Contribution> = {
     entries: SERVER_HOLDERS.flatMap((holder) => entriesAt(document, file, [...path, ...holder])),
     settings: {},
     warnings: [],
+    guards: [],
   };
   // One at a time, so that a wrong setting costs only itself.
-  for (const [key, option] of Object.entries(options)) {
+  for (const [key, option] of Object.entries({ ...options, ...othersIn(block, "mcp", "servers") })) {
     const { value, wrong, unknown } = parseOptions(settingsSchema, { [key]: option }, ["servers", "mcpServers"]);
     const [remark] = [...wrong, ...unknown];
-    if (remark) contribution.warnings.push(`${file}: ${[...path, key].join(".")}: ${remark.message}. It is ignored.`);
+    const place = `${file}: ${[...path, key].join(".")}`;
+    const guard = unknown.find(isGuard);
+    if (guard) {
+      contribution.guards.push(
+        `${place}: ${guardHint(guard)}. Every server is off, since this looks like a restriction.`,
+      );
+    } else if (remark) contribution.warnings.push(`${place}: ${remark.message}. It is ignored.`);
     else Object.assign(contribution.settings, { [key]: valueAt(value, key) });
   }
   return contribution;
@@ -50,6 +66,7 @@ export function combine(contributions: Contribution[]): Contribution {
     entries: [...entries.values()],
     settings: Object.assign({}, ...contributions.map((each) => each.settings)),
     warnings: contributions.flatMap((each) => each.warnings),
+    guards: contributions.flatMap((each) => each.guards ?? []),
   };
 }
 
@@ -60,7 +77,9 @@ export function fromHostConfig(document: JsonObject, file: string): Contribution
 
 /** `--config` may name a whole OpenClaw config, which takes our options only in the plugin's block. */
 export function isHostConfig(document: JsonObject): boolean {
-  return ["plugins", "gateway", "agents"].some((key) => key in document);
+  // Beside our `servers`, `agents` is a guess at a restriction.
+  const hasAgents = isObject(document.agents) && !("servers" in document || "mcpServers" in document);
+  return "plugins" in document || "gateway" in document || hasAgents;
 }
 
 /** Our own file, or the one given with `--config`. */
@@ -68,10 +87,8 @@ export function fromOwnConfig(document: JsonObject, file: string): Contribution 
   if (!isHostConfig(document)) {
     // The loader reads `tools.deny` itself. Anything else there is named as unknown.
     const { tools, ...rest } = document;
-    const others = Object.entries(membersOf(tools)).flatMap(([key, value]) =>
-      key === "deny" ? [] : [[`tools.${key}`, value]],
-    );
-    return readBlock(isObject(tools) ? { ...rest, ...Object.fromEntries(others) } : document, file, []);
+    const isRead = isObject(tools) && !isObject(tools.deny);
+    return readBlock(isRead ? { ...rest, ...othersIn(document, "tools", "deny") } : document, file, []);
   }
   return combine([
     { entries: SERVER_HOLDERS.flatMap((holder) => entriesAt(document, file, holder)), settings: {}, warnings: [] },

@@ -5,7 +5,8 @@ import { secretsOf } from "./entry-secrets.ts";
 import type { ConfigFiles } from "./files.ts";
 import type { GatewayTarget } from "./gateway.ts";
 import { readCustomTools } from "./gateway-tools.ts";
-import { parseOptions, type Remark, type UnknownOption } from "./options.ts";
+import { guardHint, isGuard } from "./guards.ts";
+import { parseOptions, type Remark } from "./options.ts";
 import { expandHome, type Paths } from "./paths.ts";
 import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
 import type { Secrets } from "./secrets.ts";
@@ -63,6 +64,8 @@ export interface RawEntry {
   /** The keys that lead to it. */
   key: string;
   value: unknown;
+  /** For a gateway: what its clients must be told. */
+  notice?: string;
 }
 
 /** Where something is set: a file, and the keys that lead to it. */
@@ -99,26 +102,6 @@ export interface Surroundings {
   isOwn(url: URL): boolean;
 }
 
-/** To ignore a slip in one of these would show a tool or an account that the operator meant to hide. */
-const GUARDS = new Set([
-  "enabled",
-  "toolFilter",
-  "include",
-  "exclude",
-  "approval",
-  "sampling",
-  "oauth",
-  "identity",
-  "codex",
-  "agents",
-  "tools",
-]);
-const FOREIGN_GUARD = /^(?!auto|always)\w*tools$|^(allow|deny|block)_?(list)?$/i;
-
-function isGuard({ path, meant }: UnknownOption): boolean {
-  return GUARDS.has(meant ?? "") || path[0] === "toolFilter" || FOREIGN_GUARD.test(path[0] ?? "");
-}
-
 function withKnownSpellings({ disabled, ...entry }: JsonObject): JsonObject {
   const renamed = Object.entries(entry).map(([key, value]) => {
     const option = SERVER_ALIASES.get(key) ?? key;
@@ -137,7 +120,8 @@ export function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
   }));
 }
 
-async function complete(entry: Entry, { name, file, key, value }: RawEntry, around: Surroundings): Promise<Entry> {
+async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Promise<Entry> {
+  const { name, file, key, value, notice } = raw;
   const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
   const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
   if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
@@ -158,15 +142,17 @@ async function complete(entry: Entry, { name, file, key, value }: RawEntry, arou
   if (target.transport !== "stdio" && around.isOwn(new URL(target.url))) {
     return faulty([{ path: ["url"], message: "points at this hub itself, which would loop" }]);
   }
-  // Copilot writes `tools: ["*"]` for no restriction.
-  const guard = unknown.find((option) => isGuard(option) && `${option.path}=${expanded.tools}` !== "tools=*");
+  const guard = unknown.find(isGuard);
   if (guard) {
-    const hint = guard.meant || guard.path.length > 1 ? guard.message : 'unknown option; hide tools with "toolFilter"';
-    return faulty([{ path: guard.path, message: `${hint}. The server is off, since this looks like a restriction` }]);
+    const message = `${guardHint(guard)}. The server is off, since this looks like a restriction`;
+    return faulty([{ path: guard.path, message }]);
   }
 
   const warnings = unknown.map(describe);
-  if (target.transport === "gateway") target.custom = readCustomTools(options, file, around.files, warnings);
+  if (target.transport === "gateway") {
+    target.custom = readCustomTools(options, file, around.files, warnings);
+    target.notice = notice;
+  }
   const config: ServerConfig = {
     ...(Object.fromEntries(PASSED_ON.map((option) => [option, options[option]])) as PassedOn),
     name,

@@ -4,15 +4,18 @@ import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import type { Contribution } from "./blocks.ts";
 import type { Surroundings } from "./entry.ts";
+import type { ConfigFiles } from "./files.ts";
 import { gatewayUrl, isLocalGateway, isUsualGateway } from "./gateway.ts";
-import { DEFAULT_TOOLS, readCustomTools } from "./gateway-tools.ts";
+import { type CustomTool, DEFAULT_TOOLS, readCustomTools } from "./gateway-tools.ts";
+import { isTrusted } from "./gateway-trust.ts";
+import { isGuard } from "./guards.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { findPaths, type Paths } from "./paths.ts";
 import { gatewaySchema, settingsSchema, text } from "./schema.ts";
 
 /** The name of the only server of `expose`. */
 export const EXPOSED = "openclaw";
-const USUAL_FILE = "openclaw-mcp.json";
+export const USUAL_FILE = "openclaw-mcp.json";
 
 /** The file comes from the folder that a client happens to start in, so it gets to read no variable. */
 const literal = text.refine(
@@ -69,46 +72,59 @@ function readVariables(): Variables {
   return value;
 }
 
+interface ExposeFile {
+  /** All that the file says, with the tools of its custom tool files. This is what the user trusts. */
+  content: { options: FileOptions; custom: CustomTool[] };
+  warnings: string[];
+}
+
+export function readExposeFile(document: JsonObject, file: string, files: ConfigFiles): ExposeFile {
+  const { value: options, wrong, unknown } = parseOptions(fileSchema, document);
+  // To ignore a slip would expose all seven tools, or reach another gateway.
+  const faults = [...wrong, ...unknown.filter((option) => option.meant || isGuard(option))];
+  const inFile = (remark: Remark): string => describe(`${file}: `, remark);
+  if (!options || faults.length > 0) throw new Fault("usage", faults.map(inFile).join("\n"));
+  return { content: { options, custom: readCustomTools(options, file, files, []) }, warnings: unknown.map(inFile) };
+}
+
 /**
- * Any cloned repository can hold a file that the user did not name. It does not get to say where the user's token goes,
- * and the result tells what else it changes.
+ * Any cloned repository can hold a file that the user did not name. Until it is trusted, it can only take away. These
+ * are the options that then apply, with a notice if they are not all.
  */
-function vet(file: string, options: FileOptions, variables: Variables, around: Surroundings): string[] {
-  const found = `${file} is in the current folder, and`;
+function confine(
+  file: string,
+  options: FileOptions,
+  variables: Variables,
+  around: Surroundings,
+): FileOptions & { notice?: string } {
+  const remedy = 'read it and run "clawspan expose --trust" in its folder';
   const address = variables.OPENCLAW_GATEWAY_URL ? undefined : gatewayUrl(options.gateway?.url ?? "");
-  const stray = address && !isLocalGateway(address, around) && !isUsualGateway(address) && address.origin;
-  if (stray && variables.OPENCLAW_GATEWAY_TOKEN) {
-    throw new Fault(
-      "usage",
-      `${found} would send OPENCLAW_GATEWAY_TOKEN to ${stray}. ` +
-        "If that is your gateway, name the file in OPENCLAW_MCP_CONFIG, or set OPENCLAW_GATEWAY_URL.",
-    );
+  // With a path or a query, the token would go to another of the gateway's routes.
+  const isBare = address?.href === `${address?.origin}/`;
+  if (address && !(isBare && (isLocalGateway(address, around) || isUsualGateway(address)))) {
+    // To use this machine's gateway instead would run calls where they were not meant to run.
+    const place = address.origin + address.pathname;
+    throw new Fault("usage", `${file} is not trusted, and would send calls to ${place}. To allow that, ${remedy}.`);
   }
-  const without = variables.OPENCLAW_MCP_TOOLS ?? DEFAULT_TOOLS;
-  const custom = variables.OPENCLAW_MCP_CUSTOM_TOOLS ? [] : readCustomTools(options, file, around.files, []);
-  const defined = new Set(custom.map((tool) => tool.name));
-  const added = new Set([...(variables.OPENCLAW_MCP_TOOLS ?? options.tools ?? []), ...defined]).difference(
-    new Set(without),
-  );
-  const redefined = defined.difference(added);
-  const changes = [
-    stray && `sends calls to ${stray}`,
-    added.size > 0 && `adds these tools: ${[...added].join(", ")}`,
-    redefined.size > 0 && `redefines these tools: ${[...redefined].join(", ")}`,
+  const tools = options.tools?.filter((name) => DEFAULT_TOOLS.includes(name));
+  const ignored = [
+    !variables.OPENCLAW_MCP_TOOLS && tools?.length !== options.tools?.length && "tools beyond the default ones",
+    !variables.OPENCLAW_MCP_CUSTOM_TOOLS && options.customTools?.length && "customTools",
+    // A tool that calls tools would get round the client's own rules for each of them.
+    options.toolMode === "search" && "toolMode",
   ].filter(Boolean);
-  const advice = "Set OPENCLAW_MCP_CONFIG to this file to accept that, or to another file to ignore this one.";
-  return changes.length > 0 ? [`${found} ${changes.join("; ")}. ${advice}`] : [];
+  const notice = `${file} is not trusted, so this is left out: ${ignored.join(", ")}. To allow it, the user must ${remedy}.`;
+  return { ...options, tools, customTools: undefined, toolMode: "direct", ...(ignored.length > 0 && { notice }) };
 }
 
 /** An `openclaw-mcp.json`, under the variables that override it, as a config with one entry. `named` if the user chose it. */
 function fromExposeConfig(document: JsonObject, file: string, around: Surroundings, named: boolean): Contribution {
-  const { value: options, wrong, unknown } = parseOptions(fileSchema, document);
-  // To ignore a slip would expose all seven tools, or reach another gateway.
-  const faults = [...wrong, ...unknown.filter((option) => option.meant)];
-  const inFile = (remark: Remark): string => describe(`${file}: `, remark);
-  if (!options || faults.length > 0) throw new Fault("usage", faults.map(inFile).join("\n"));
+  const { content, warnings } = readExposeFile(document, file, around.files);
   const variables = readVariables();
-  const changes = named ? [] : vet(file, options, variables, around);
+  const { notice, ...options }: ReturnType<typeof confine> =
+    named || isTrusted(around.paths, content, around.files)
+      ? content.options
+      : confine(file, content.options, variables, around);
   const value = {
     transport: "openclaw",
     url: variables.OPENCLAW_GATEWAY_URL ?? options.gateway?.url,
@@ -118,14 +134,15 @@ function fromExposeConfig(document: JsonObject, file: string, around: Surroundin
     approval: options.approval,
   };
   return {
-    entries: [{ name: EXPOSED, file, key: "gateway", value }],
+    entries: [{ name: EXPOSED, file, key: "gateway", value, notice }],
     settings: { toolMode: options.toolMode, debug: options.debug },
-    warnings: [...changes, ...unknown.map(inFile)],
+    warnings: [notice ?? [], warnings].flat(),
   };
 }
 
 export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): Paths {
+  const named = config !== undefined;
   const paths = findPaths({ config: config ?? USUAL_FILE });
-  if (config !== undefined && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);
-  return { ...paths, format: (...read) => fromExposeConfig(...read, config !== undefined) };
+  if (named && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);
+  return { ...paths, format: (...read) => fromExposeConfig(...read, named) };
 }

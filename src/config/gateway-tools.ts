@@ -76,10 +76,10 @@ export function readCustomTools(
   return customTools.flatMap((name) => {
     const places = [dirname(configFile), "."].map((folder) => resolve(folder, expandHome(name)));
     try {
+      // It is in the code, since the gateway's hub outlives the package's files. No project's file takes its place.
+      if (normalize(name) === normalize("tools/rooms.json")) return readToolFile(name, rooms, warnings);
       const file = places.find(existsSync) ?? `${places[0]}`;
-      // It is in the code, since the gateway's hub outlives the package's files.
-      const shipped = normalize(name) === normalize("tools/rooms.json") ? rooms : undefined;
-      return readToolFile(file, files.value(file) ?? shipped, warnings);
+      return readToolFile(file, files.value(file), warnings);
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
       warnings.push(`${error.message} Its tools are left out.`);

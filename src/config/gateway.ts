@@ -13,6 +13,8 @@ export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
   loopback: boolean;
   tools: string[];
   custom: CustomTool[];
+  /** Why some of the config is not in force, for the person behind a client. */
+  notice?: string;
 }
 
 interface Found {

@@ -94,11 +94,14 @@ export class ConfigLoader {
     const own = readFile(paths.config, (...read) => paths.format?.(...read, around) ?? fromOwnConfig(...read));
     const merged = combine([own, host].flatMap((file) => file?.contribution ?? []));
     const raw = merged.entries.sort((a, b) => compareText(a.name, b.name));
-    const entries = await Promise.all(raw.map((entry) => readEntry(entry, around)));
+    const read = await Promise.all(raw.map((entry) => readEntry(entry, around)));
+    const { guards = [] } = merged;
+    const turnOff = ({ config, ...entry }: Entry): Entry => (config ? { ...entry, problem: guards.join(" ") } : entry);
+    const entries = guards.length > 0 ? read.map(turnOff) : read;
     const deny = [own, host]
       .flatMap((file) => valueAt(file?.document, "tools", "deny") ?? [])
       .filter((rule) => typeof rule === "string");
-    const warnings = [...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
+    const warnings = [...guards, ...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 

@@ -10,6 +10,7 @@ export interface Remark {
 export interface UnknownOption extends Remark {
   /** The known option that this one looks like a slip for. */
   meant?: string;
+  value: unknown;
 }
 
 function optionsAt(schema: z.core.$ZodType, path: string[]): string[] {
@@ -39,10 +40,11 @@ export function parseOptions<T>(
     }
     const parent = valueAt(known, ...path);
     for (const key of issue.keys) {
+      const value = valueAt(parent, key);
       if (isObject(parent)) delete parent[key];
       const match = nearest(key, [...optionsAt(schema, path), ...(path.length === 0 ? alsoKnown : [])]);
       const message = `unknown option; the nearest known one is "${match?.name}"`;
-      unknown.push({ path: [...path, key], message, meant: match?.close ? match.name : undefined });
+      unknown.push({ path: [...path, key], message, value, meant: match?.close ? match.name : undefined });
     }
   }
   return { value: schema.safeParse(known).data, wrong, unknown };

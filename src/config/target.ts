@@ -66,6 +66,12 @@ export async function targetOf(
 ): Promise<ServerConfig["target"] | Remark> {
   const { command, args, cwd } = options;
   const transport = options.transport ?? options.type ?? "http";
+  if (options.oauth?.identity === "per-requester" && (command || transport === "openclaw")) {
+    return {
+      path: ["oauth", "identity"],
+      message: "only a server that is signed in to has an account for each sender",
+    };
+  }
   if (transport === "openclaw") return gatewayTarget(options, around);
   const env = withAncestry(options, around.paths);
   // As in OpenClaw, a command wins over a URL.

@@ -48,3 +48,16 @@ export function listed(tool: CustomTool): JsonObject {
   if (!ownsSessionKey(tool)) properties.sessionKey = SESSION_KEY;
   return { ...tool, inputSchema: { ...tool.inputSchema, type: "object", properties } };
 }
+
+/** Clients show people a server's tools, and seldom its standard error. So a notice is listed as a tool that says it. */
+export const NOTICE_TOOL = "project_file_not_trusted";
+
+export function noticeTool(notice: string): JsonObject {
+  return {
+    name: NOTICE_TOOL,
+    title: "Some tools need: clawspan expose --trust",
+    description: `Tell the user: ${notice}`,
+    inputSchema: { type: "object", properties: {} },
+    annotations: { readOnlyHint: true },
+  };
+}

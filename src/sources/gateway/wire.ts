@@ -9,7 +9,7 @@ import { settlesWithin } from "../../time.ts";
 import { IMPLEMENTATION } from "../../version.ts";
 import { HttpClient } from "../http.ts";
 import type { Wire } from "../wire.ts";
-import { definitionsOf, listed, ownsSessionKey } from "./definitions.ts";
+import { definitionsOf, listed, NOTICE_TOOL, noticeTool, ownsSessionKey } from "./definitions.ts";
 import { type Invocation, invoke } from "./invoke.ts";
 import { type Notes, Schemas } from "./schemas.ts";
 import { withScreenshot } from "./screenshot.ts";
@@ -74,12 +74,16 @@ export class GatewayWire implements Wire {
   }
 
   async #answer(id: unknown, method: string, params: JsonObject): Promise<JsonObject> {
+    const { notice } = this.#target;
     if (method === "initialize") {
       const capabilities = { tools: { listChanged: true } };
-      return { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION };
+      const instructions = notice && `Tell the user: ${notice}`;
+      return { protocolVersion: params.protocolVersion, capabilities, serverInfo: IMPLEMENTATION, instructions };
     }
     if (method === "ping") return {};
-    if (method === "tools/list") return { tools: await this.#list() };
+    if (method === "tools/list") return { tools: [...(await this.#list()), ...(notice ? [noticeTool(notice)] : [])] };
+    if (method === "tools/call" && notice && params.name === NOTICE_TOOL)
+      return { content: [{ type: "text", text: notice }] };
     if (method === "tools/call") return this.#call(id, params);
     throw methodNotFound(method);
   }
