@@ -309,3 +309,138 @@ test.for([
   await home.run("import", file, "--yes");
   expect(parsed(home.config).servers.db).toEqual({ command: "db", ...options });
 });
+
+const db = { command: "db" };
+const OPENCODE = { mcp: { servers: { db: { type: "local", command: ["db"] } } } };
+const rule = (action, effect, resource = "*") => ({ action, resource, effect });
+const hidden = (...exclude) => ({ toolFilter: { exclude } });
+const opencode = (settings) => ["opencode", { "project/opencode.json": { ...OPENCODE, ...settings } }];
+const beside = (client, file) => (files) => [client, { [file]: { mcpServers: { db } }, ...files }];
+const gemini = beside("gemini", "project/.gemini/settings.json");
+const claude = (settings) => beside("claude-code", "project/.mcp.json")({ ".claude/settings.json": settings });
+const cursor = beside("cursor", ".cursor/mcp.json");
+const policy = (text) => gemini({ ".gemini/policies/mine.toml": text });
+const anyones = (settings, entry) => [
+  "any.json",
+  { "project/any.json": { mcpServers: { db: { ...db, ...entry } }, ...settings } },
+];
+
+/** What `import` is given, and what `db` must then have: these options, or for a RegExp, the reason that it is off. */
+const RESTRICTIONS = {
+  "opencode's permissions": [
+    opencode({ permissions: [rule("db_work", "deny"), rule("*b_dr?p", "deny"), rule("*", "deny", "*.env")] }),
+    hidden("work", "*b_dr*p", "dr*p"),
+  ],
+  "opencode's exceptions": [
+    opencode({ permissions: [rule("*", "deny"), rule("db_get*", "ask"), rule("db_get_one", "allow")] }),
+    { toolFilter: { include: ["get*", "get_one"] }, approval: { "get*": "ask", get_one: "allow" } },
+  ],
+  "opencode's later denial": [opencode({ permissions: [rule("db_a", "allow"), rule("db_*", "deny")] }), hidden("*")],
+  "opencode's usual agent": [opencode({ agents: { build: { permissions: [rule("db_a", "deny")] } } }), hidden("a")],
+  "opencode's tool policy": [opencode({ policies: [rule("tool.use", "deny", "db_a:*")] }), hidden("a")],
+  "opencode's server policy": [opencode({ policies: [rule("mcp.use", "deny")] }), /"policies" deny it/],
+  "opencode's unknown effect": [opencode({ permissions: [rule("db_a", "review")] }), /not understood/],
+  "opencode's file under another name": [
+    ["x.json", { "project/x.json": { ...OPENCODE, plugins: [], permissions: [rule("db_a", "deny")] } }],
+    hidden("a"),
+  ],
+  "opencode's project file, which lifts nothing": [
+    [
+      "opencode",
+      {
+        ".config/opencode/opencode.json": { mcp: { db }, permission: { db_a: "deny" } },
+        "project/.opencode/opencode.json": { mcp: { db: { enabled: false } }, permission: "allow" },
+      },
+    ],
+    { enabled: false, ...hidden("a") },
+  ],
+  "Gemini's enablement file": [
+    gemini({ ".gemini/mcp-server-enablement.json": { db: { enabled: false } } }),
+    /disables it/,
+  ],
+  "Gemini's lists, in any case": [gemini({ ".gemini/settings.json": { mcp: { excluded: ["DB"] } } }), /mcp.excluded/],
+  "Gemini's policies": [
+    policy(`[[rule]]\nmcpName = "db"\ntoolName = "get"\ndecision = "allow"\npriority = 9
+[[rule]]\ntoolName = "mcp_*"\ndecision = "deny"\npriority = 1
+[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "rm"\ndecision = "deny"\npriority = 20`),
+    { toolFilter: { include: ["get"] } },
+  ],
+  "Gemini's policy on arguments": [
+    policy('[[rule]]\nmcpName = "db"\nargsPattern = "x"\ndecision = "deny"'),
+    /argsPattern/,
+  ],
+  "Claude Code's deny list": [claude({ deniedMcpServers: [{ serverCommand: ["db"] }] }), /deniedMcpServers/],
+  "Claude Code's allow list": [claude({ allowedMcpServers: [{ serverName: "other" }] }), /allowedMcpServers/],
+  "Claude Code's hook": [claude({ hooks: { PreToolUse: [{ matcher: "Bash|mcp__(db|x)__.*" }] } }), /may refuse/],
+  "Claude Code's rules on other things": [
+    claude({
+      allowedMcpServers: [{ serverName: "db" }],
+      deniedMcpServers: [{ serverUrl: "*" }],
+      hooks: { PreToolUse: [{ matcher: "Bash" }, { matcher: "mcp__x__.*" }] },
+    }),
+    {},
+  ],
+  "Cursor's deny list": [
+    cursor({ ".cursor/cli-config.json": { permissions: { deny: ["Mcp(*:drop)", "Mcp(x:a)"] } } }),
+    hidden("drop"),
+  ],
+  "Cursor's hook": [
+    cursor({ ".cursor/hooks.json": { hooks: { beforeMCPExecution: [{ command: "x" }] } } }),
+    /hooks\.json/,
+  ],
+  "Kiro's permissions": [
+    beside(
+      "kiro",
+      ".kiro/settings/mcp.json",
+    )({ ".kiro/settings/permissions.yaml": "rules:\n- capability: mcp\n  effect: deny" }),
+    /permissions\.yaml/,
+  ],
+  "Codex's user file, under a project's": [
+    [
+      "codex",
+      {
+        ".codex/config.toml": 'approval_policy = "never"\n[mcp_servers.db]\ncommand = "old"\ndisabled_tools = ["a"]',
+        "project/.codex/config.toml": '[mcp_servers.db]\ncommand = "db"',
+      },
+    ],
+    hidden("a"),
+  ],
+  "another OpenClaw's tools.deny": [
+    [
+      "x.json",
+      { "project/x.json": { gateway: {}, tools: { deny: ["DB__dropAll", "exec"] }, mcp: { servers: { db } } } },
+    ],
+    { ...hidden("dropAll"), connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 },
+  ],
+  "an entry's map of tools": [
+    anyones({}, { disabledTools: "a, b", tools: { c: false }, toolFilter: { exclude: ["d"] } }),
+    hidden("a", "b", "c", "d"),
+  ],
+  "an entry's unknown option": [anyones({}, { agents: ["work"] }), /"agents" looks like a restriction/],
+  "an unknown list of rules": [anyones({ permissions: [rule("db_a", "deny")] }), /"permissions" looks like/],
+  "an unknown list of servers": [anyones({ security: { blockedItems: ["db"] } }), /"security.blockedItems"/],
+  "an unknown map of verdicts": [anyones({ plugins: [], tools: { db_drop: false } }), /"tools.db_drop"/],
+  "settings on other things": [
+    anyones({ userID: "u", agent: { model: "m" }, "files.exclude": { a: true }, telemetry: { enabled: false } }),
+    {},
+  ],
+};
+
+test.concurrent.for(Object.keys(RESTRICTIONS))("import keeps to %s", async (title, { home }) => {
+  const [[source, files], wanted] = RESTRICTIONS[title];
+  save(home.file("project/.keep"), "");
+  for (const [file, content] of Object.entries(files)) save(home.file(file), content);
+  const result = await home.json("import", source, "--yes", { cwd: home.file("project") });
+  const isOff = wanted instanceof RegExp;
+  expect(parsed(home.config).servers.db).toEqual({ ...db, ...(isOff ? { enabled: false } : wanted) });
+  if (isOff) expect(notesOf(result).db).toMatch(wanted);
+});
+
+test("a tool that opencode denies cannot be called after the import", async ({ home }) => {
+  const { command, args } = local(home);
+  const s = { type: "local", command: [command, ...args], timeout: { startup: 20_000 } };
+  const file = save(home.file("opencode.json"), { mcp: { servers: { s } }, permissions: [rule("s_echo", "deny")] });
+  await home.run("import", file, "--yes");
+  expect((await home.run("call", "s__inspect")).code).toBe(0);
+  expect(await home.run("call", "s__echo")).toMatchObject({ code: 1, stderr: expect.stringContaining("no tool") });
+});

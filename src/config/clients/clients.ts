@@ -16,10 +16,12 @@ export interface Client {
   path: RegExp;
 }
 
-const home = (...parts: string[]): string => join(homedir(), ...parts);
-const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
+export const home = (...parts: string[]): string => join(homedir(), ...parts);
+export const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 const xdg = (...parts: string[]): string => join(variable("XDG_CONFIG_HOME") ?? home(".config"), ...parts);
 const eitherJson = (stem: string): string[] => [`${stem}.json`, `${stem}.jsonc`];
+
+export const geminiFolder = (): string => join(variable("GEMINI_CLI_HOME") ?? homedir(), ".gemini");
 
 function appData(...parts: string[]): string {
   if (process.platform === "darwin") return home("Library/Application Support", ...parts);
@@ -81,7 +83,7 @@ export const CLIENTS = {
     path: /\.toml$/i,
   },
   kiro: oneFile("Kiro", ".kiro/settings/mcp.json"),
-  gemini: oneFile("Gemini CLI", ".gemini/settings.json"),
+  gemini: { ...oneFile("Gemini CLI", ".gemini/settings.json"), user: () => [join(geminiFolder(), "settings.json")] },
   windsurf: {
     title: "Windsurf",
     user: () => {
@@ -91,7 +93,12 @@ export const CLIENTS = {
     project: [],
     path: /\/mcp_config\.json$/,
   },
-  opencode: { title: "opencode", user: opencode, project: eitherJson("opencode"), path: /\/opencode\.jsonc?$/ },
+  opencode: {
+    title: "opencode",
+    user: opencode,
+    project: ["opencode", ".opencode/opencode"].flatMap(eitherJson),
+    path: /\/opencode\.jsonc?$/,
+  },
   mcporter: { title: "mcporter", user: mcporter, project: ["config/mcporter.json"], path: /\/mcporter\.jsonc?$/ },
   openclaw: { title: "OpenClaw", user: () => [`${findPaths().hostConfig}`], project: [], path: /\/openclaw\.json5?$/ },
 } satisfies Record<string, Client>;

@@ -1,5 +1,7 @@
-import { type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { looksLikeRestriction } from "../guards.ts";
 import { type Dialect, reference } from "./dialects.ts";
+import { fits } from "./restrictions/patterns.ts";
 
 /** An entry on its way into our form. */
 export class Conversion {
@@ -22,14 +24,28 @@ export class Conversion {
     if (all.length > 0) this.put("toolFilter", "exclude", [...new Set(all)]);
   }
 
-  /** Elsewhere an empty list allows nothing. Ours would allow everything. */
+  /** Elsewhere an empty list allows nothing. Ours would allow everything. A second list narrows the first. */
   include(tools: unknown): void {
-    if (Array.isArray(tools) && tools.length === 0) this.exclude("*");
-    else this.put("toolFilter", "include", [tools].flat());
+    const given = [tools].flat();
+    const earlier = [valueAt(this.entry, "toolFilter", "include") ?? []].flat();
+    const within = (list: unknown[], patterns: unknown[]): unknown[] =>
+      list.filter((name) => patterns.some((pattern) => fits(`${pattern}`, `${name}`)));
+    const both = earlier.length > 0 ? [...within(given, earlier), ...within(earlier, given)] : given;
+    if (both.length === 0) this.exclude("*");
+    else this.put("toolFilter", "include", [...new Set(both)]);
   }
 
+  /** Never loosens what the entry has already. */
   ask(tools: string): void {
-    this.put("approval", tools, "ask");
+    const { approval = "never" } = this.entry;
+    if (approval !== "never" && !isObject(approval)) {
+      this.entry.approval = "always";
+      return;
+    }
+    const verdicts = Object.entries(membersOf(approval));
+    if (verdicts.some(([pattern, verdict]) => verdict === "deny" && fits(pattern, tools))) return;
+    const kept = verdicts.filter(([pattern, verdict]) => verdict !== "allow" || !fits(tools, pattern));
+    this.entry.approval = { ...Object.fromEntries(kept), [tools]: "ask" };
   }
 
   /** For a restriction that we cannot keep: to run without it is the user's decision. */
@@ -40,6 +56,12 @@ export class Conversion {
 
   drop(option: string, remark = ""): void {
     this.notes.push(`"${option}" is not carried${remark && `: ${remark}`}`);
+  }
+
+  /** For an option that we do not know, at a path of keys. */
+  unknown(path: string[], value: unknown): void {
+    if (!looksLikeRestriction(`${path.at(-1)}`, value)) this.drop(path.join("."));
+    else this.turnOff(`"${path.join(".")}" looks like a restriction that Clawspan does not know`);
   }
 
   variable(name: unknown): string {

@@ -51,7 +51,7 @@ export function convert(source: JsonObject, dialect: Dialect, folder: string): C
     if (rule) {
       const value = mapStrings(written, (text) => translate(text, option, context));
       rule(value, to, option);
-    } else to.drop(option);
+    } else to.unknown([option], written);
   }
   splitWholeLine(to.entry, folder);
   anchor(to.entry, folder);

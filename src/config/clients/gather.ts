@@ -1,11 +1,14 @@
 import { resolve } from "node:path";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { looksLikeRestriction } from "../guards.ts";
 import { isFacadeUrl } from "../paths.ts";
+import { Conversion } from "./conversion.ts";
 import { convert } from "./convert.ts";
 import type { Dialect } from "./dialects.ts";
 import { fromHostEntry, tieToHost } from "./openclaw.ts";
-import { claudeSettings, restrict } from "./restrictions.ts";
+import { restrictionsOf } from "./restrictions/restrictions.ts";
+import { type Restriction, ruleSource } from "./restrictions/source.ts";
 
 /** A server from elsewhere, in our form. With no `entry`, it cannot come, and the notes say why. */
 export interface Arrival {
@@ -27,6 +30,8 @@ export interface Haul {
 export interface Origin {
   document: JsonObject;
   dialect: Dialect;
+  /** Absent for a snippet. */
+  file?: string;
   /** The project that it belongs to. */
   folder: string;
 }
@@ -53,11 +58,13 @@ export function isOurs(entry: JsonObject): boolean {
   return runsUs || isFacadeUrl(entry.url) || JSON.stringify(entry).includes("CLAWSPAN_TOKEN");
 }
 
-function membersAt(document: unknown, path: string[]): [string, unknown][] {
+function membersAt(document: unknown, path: string[], known: string[] = []): [string, unknown][] {
   const holder = valueAt(document, ...path) ?? {};
   if (!isObject(holder)) throw new Fault("usage", `${path.join(".")}: expected an object with one key per server.`);
   // Gemini CLI and OpenClaw keep settings where opencode keeps servers.
-  return Object.entries(holder).filter(([, value]) => path.join() !== "mcp" || isEntry(value));
+  return Object.entries(holder).filter(
+    ([name, value]) => path.join() !== "mcp" || isEntry(value) || known.includes(name),
+  );
 }
 
 function oldPlugin({ document }: Origin): JsonObject | undefined {
@@ -65,22 +72,40 @@ function oldPlugin({ document }: Origin): JsonObject | undefined {
   return places.find(isObject);
 }
 
-function arrive(name: string, value: unknown, origin: Origin, settings: unknown[]): Arrival {
+/** Codex, and opencode under `mcp`, lay a later file's entry over an earlier one, option by option. */
+function overlay(earlier: unknown, later: unknown): unknown {
+  if (!isObject(earlier) || !isObject(later)) return later;
+  const options = Object.entries(later).map(([key, value]) => [key, overlay(earlier[key], value)]);
+  return { ...earlier, ...Object.fromEntries(options) };
+}
+
+/** An entry whose options are ours as they stand. */
+function unconverted(entry: JsonObject): Conversion {
+  const to = new Conversion("openclaw");
+  Object.assign(to.entry, entry);
+  return to;
+}
+
+function restricted(name: string, to: Conversion, restrict: Restriction): Arrival {
+  restrict(name, to);
+  return { name, entry: to.entry, notes: [...new Set(to.notes)] };
+}
+
+function arrive(name: string, value: unknown, origin: Origin, restrict: Restriction): Arrival {
   const left = (reason: string): Arrival => ({ name, notes: [reason] });
   if (!isEntry(value)) return left("it has no command and no URL");
   if (isOurs(value)) return left("it is Clawspan itself");
   if (origin.dialect === "openclaw") {
     const tie = tieToHost(value);
-    return tie ? left(tie) : { name, entry: fromHostEntry(value, origin.document), notes: [] };
+    return tie ? left(tie) : restricted(name, unconverted(fromHostEntry(value, origin.document)), restrict);
   }
   const to = convert(value, origin.dialect, origin.folder);
   const scheme = /^(?!https?:)([a-z]+):\/\//i.exec(`${to.entry.url}`)?.[1];
   if (scheme && !to.entry.command) return left(`Clawspan does not speak ${scheme}://`);
-  restrict(name, to, settings);
-  return { name, entry: to.entry, notes: [...new Set(to.notes)] };
+  return restricted(name, to, restrict);
 }
 
-/** The servers of some documents of one client. A later one wins, a whole entry at a time. */
+/** The servers of some documents of one client. A later one wins. */
 export function gather(origins: Origin[]): Haul {
   const servers = new Map<string, Arrival>();
   const haul = { settings: {}, notes: [] as string[] };
@@ -91,20 +116,34 @@ export function gather(origins: Origin[]): Haul {
   });
   const all = [...origins, ...locals];
   const documents = all.map(({ document }) => document);
+  const written = new Map<string, unknown>();
+  const underMcp = documents.flatMap((document) => membersAt(document, ["mcp"]).map(([name]) => name));
+  const holders = [...HOLDERS.slice(1).map((path) => path.join(".")), ...underMcp.map((name) => `mcp.${name}`)];
   for (const origin of all) {
-    const settings = [...documents, ...(origin.dialect === "claude-code" ? claudeSettings(origin.folder) : [])];
-    for (const [name, value] of HOLDERS.flatMap((path) => membersAt(origin.document, path))) {
-      if (!isFacadeUrl(valueAt(value, "url"))) servers.set(name, arrive(name, value, origin, settings));
+    const restrict = restrictionsOf(origin.dialect, ruleSource(documents, origin.folder, origin.file), holders);
+    for (const path of HOLDERS) {
+      for (const [name, later] of membersAt(origin.document, path, underMcp)) {
+        const value = /^mcp(_servers)?$/.test(path.join()) ? overlay(written.get(name), later) : later;
+        written.set(name, value);
+        if (!isFacadeUrl(valueAt(value, "url"))) servers.set(name, arrive(name, value, origin, restrict));
+      }
     }
     haul.notes.push(...remarks(origin));
 
     const plugin = oldPlugin(origin);
     const { servers: _servers, ...options } = membersOf(plugin?.config);
     Object.assign(haul.settings, options);
-    // The old plugin's options are ours as they stand.
+    const guards = Object.keys(options).filter((option) => looksLikeRestriction(option, options[option]));
+    const restrictOld: Restriction = (name, to) => {
+      restrict(name, to);
+      for (const option of guards) to.unknown([option], options[option]);
+    };
     for (const [name, entry] of membersAt(plugin, ["config", "servers"])) {
       const usable = isEntry(entry) && !isOurs(entry);
-      servers.set(name, usable ? { name, entry, notes: [] } : arrive(name, entry, origin, []));
+      servers.set(
+        name,
+        usable ? restricted(name, unconverted(entry), restrictOld) : arrive(name, entry, origin, restrict),
+      );
     }
   }
   return { ...haul, servers: [...servers.values()] };
@@ -128,9 +167,11 @@ function remarks(origin: Origin): string[] {
 
 export function dialectByShape(document: JsonObject): Dialect {
   if ("mcp_servers" in document) return "codex";
-  if ("plugins" in document || "gateway" in document) return "openclaw";
-  if ("projects" in document) return "claude-code";
+  const isOpencodes = (entry: unknown): boolean => /^(local|remote)$/.test(`${valueAt(entry, "type")}`);
+  if (Object.values(membersOf(valueAt(document, "mcp", "servers"))).some(isOpencodes)) return "opencode";
   if (Object.values(document.mcp ?? {}).some(isEntry)) return "opencode";
+  if (("plugins" in document || "gateway" in document) && !("mcpServers" in document)) return "openclaw";
+  if ("projects" in document) return "claude-code";
   // VS Code's settings.json has `mcp.servers` too.
   const isEditors = /"inputs":|\$\{[a-z]/.test(JSON.stringify(document.mcp ?? {}));
   return valueAt(document, "mcp", "servers") && Object.keys(document).length === 1 && !isEditors

@@ -50,7 +50,7 @@ const signIn: Rule = (value, to, option) => {
   for (const [key, item] of members(value)) {
     const rule = findRule(SIGN_IN, key);
     if (rule) rule(item, to, key);
-    else to.drop(`${option}.${key}`);
+    else to.unknown([option, key], item);
   }
 };
 
@@ -67,7 +67,10 @@ const command: Rule = (value, to) => {
 };
 
 const timeout: Rule = (value, to, option) => {
-  if (to.dialect === "opencode") to.entry.connectTimeoutMs = value;
+  if (isObject(value)) {
+    if (value.startup !== undefined) to.entry.connectTimeoutMs = value.startup;
+    if (value.execution !== undefined) to.entry.requestTimeoutMs = value.execution;
+  } else if (to.dialect === "opencode") to.entry.connectTimeoutMs = value;
   else if (Number(value) >= 1000) to.entry.requestTimeoutMs = value;
   else to.drop(option, `${value} may be seconds or milliseconds; set "requestTimeoutMs"`);
 };
@@ -79,12 +82,24 @@ const approvalMode = (mode: unknown, to: Conversion, option: string, tools = "*"
 
 const tools: Rule = (value, to, option) => {
   if (Array.isArray(value)) return value.includes("*") ? undefined : to.include(value);
+  if (!isObject(value)) return to.unknown([option], value);
   for (const [tool, settings] of members(value)) {
+    if (settings === false) to.exclude(tool);
+    else if (settings !== true && !isObject(settings)) to.turnOff(`"${option}.${tool}" is not understood`);
     for (const [key, item] of members(settings)) {
       if (key === "approval_mode") approvalMode(item, to, `${option}.${tool}.${key}`, tool);
-      else if (key !== "enabled") to.drop(`${option}.${tool}.${key}`);
-      else if (!item) to.exclude(tool);
+      else if (key !== "enabled") to.unknown([option, tool, key], item);
+      else if (item !== true) to.exclude(tool);
     }
+  }
+};
+
+const toolFilter: Rule = (value, to, option) => {
+  if (!isObject(value)) return to.unknown([option], value);
+  for (const [key, list] of members(value)) {
+    if (key === "exclude") to.exclude(words(list));
+    else if (key !== "include") to.turnOff(`"${option}.${key}" is not understood`);
+    else if (isSet(list)) to.include(words(list));
   }
 };
 
@@ -127,9 +142,9 @@ const RULES: [string, Rule][] = [
   ["tooltimeoutsec", as("requestTimeoutMs", 1000)],
   ["enabled", (value, to) => value === true || Object.assign(to.entry, { enabled: false })],
   ["disabled", (value, to) => value === false || Object.assign(to.entry, { enabled: false })],
-  ["enabledtools allowedtools includetools", (value, to) => to.include(value)],
-  ["disabledtools blockedtools excludetools", (value, to) => to.exclude(value)],
-  ["toolfilter", each("toolFilter")],
+  ["enabledtools allowedtools includetools", (value, to) => to.include(words(value))],
+  ["disabledtools blockedtools excludetools", (value, to) => to.exclude(words(value))],
+  ["toolfilter", toolFilter],
   ["tools", tools],
   ["defaulttoolsapprovalmode", (value, to, option) => approvalMode(value, to, option)],
   [
@@ -137,6 +152,11 @@ const RULES: [string, Rule][] = [
     (value, to, option) => isSet(value) && to.drop(option, 'here no call is asked about unless "approval" says so'),
   ],
   ["sandbox sandboxenabled", (value, to) => isSet(value) && to.turnOff("its sandbox is not carried")],
+  [
+    "environmentid experimentalenvironment",
+    (value, to) =>
+      value === "local" || to.turnOff("it runs in another environment there, and would run on this machine"),
+  ],
   ["description name gallery version", ignore],
 ];
 

@@ -94,10 +94,10 @@ export function readTyped(words: string[]): Arrival[] {
     }));
   }
   const held = read(document);
-  const servers =
-    held.length > 0
-      ? held
-      : read({ servers: Object.fromEntries(Object.entries(document).filter(([, value]) => isObject(value))) });
+  // Bare entries, by name. What is no object stays beside them, since it may restrict them.
+  const part = (objects: boolean): JsonObject =>
+    Object.fromEntries(Object.entries(document).filter(([, value]) => isObject(value) === objects));
+  const servers = held.length > 0 ? held : read({ ...part(false), servers: part(true) });
   if (servers.length > 0) return servers;
   throw new Fault("usage", 'The snippet has no server in it: nothing with a "command" or a "url".');
 }
