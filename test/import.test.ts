@@ -66,7 +66,7 @@ const CLIENTS = {
       },
     },
     servers: {
-      a: { command: "x", args: [home.file("project/s"), home.folder] },
+      a: { command: "x", args: [home.file("project/s"), home.folder], enabled: false },
       b: { url, headers: { K: "${K}" }, auth: { clientId: "id", clientSecret: "${S}" } },
     },
     named: ["envFile"],
@@ -365,6 +365,7 @@ const RESTRICTIONS = {
 [[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "rm"\ndecision = "deny"\npriority = 20`),
     { toolFilter: { include: ["get"] } },
   ],
+  "Gemini's policy on a bare name": [policy('[[rule]]\ntoolName = ["drop"]\ndecision = "deny"'), hidden("drop")],
   "Gemini's policy on arguments": [
     policy('[[rule]]\nmcpName = "db"\nargsPattern = "x"\ndecision = "deny"'),
     /argsPattern/,

@@ -119,7 +119,11 @@ const RULES: [string, Rule][] = [
   ["type transport transporttype", transport],
   ["env environment", each("env")],
   ["envvars", forwarded],
-  ["envfile", (value, to, option) => to.drop(option, `list the variables of ${value} under "env"`)],
+  // Its variables may be what makes the server read-only, or points it at a test database.
+  [
+    "envfile",
+    (value, to, option) => to.turnOff(`"${option}" is not carried and "env" lacks the variables of ${value}`),
+  ],
   ["headers httpheaders", each("headers")],
   [
     "envhttpheaders",

@@ -17,17 +17,25 @@ const serverId = (name: string): string => name.trim().toLowerCase();
 const qualified = (rule: string, name: string): string[] =>
   [`${plainName(name)}__`, `mcp_${plainName(name)}_`].flatMap((head) => toolsOf(rule, head));
 
+/** For a rule that names a tool bare, or after its server. */
+const named = (rule: string, name: string): string[] => [
+  ...(/__|^mcp_|\(/.test(rule) ? [] : [rule]),
+  ...qualified(rule.replace(/\(.*/s, ""), name),
+];
+
 /** Carries the `[[rule]]` tables of one tier of policy files, in which the highest priority decides. */
 function applyPolicies(rules: unknown[], name: string, to: Conversion): void {
   const ranked = rules.flatMap((rule) => {
     const { toolName = "*", mcpName, decision, priority = 0, modes = [], subagent, ...rest } = membersOf(rule);
     const names = [toolName].flat().map(String);
-    if (mcpName !== undefined && !fits(`${mcpName}`, name)) return [];
-    const tools = mcpName === undefined ? names.flatMap((each) => qualified(each, name)) : names;
-    const onlyWhenPlanning = `${modes}` === "plan";
-    if (tools.length === 0 || subagent || onlyWhenPlanning) return [];
+    if (mcpName && !fits(`${mcpName}`, name)) return [];
     const verdict = VERDICTS.find((each) => each === `${decision}`.replace("_user", ""));
     const conditions = Object.keys(rest).filter((key) => !/^(deny_?message|name|interactive)$/i.test(key));
+    // A bare name with a condition is about one of Gemini CLI's own tools.
+    const takesBare = verdict !== "allow" && conditions.length === 0;
+    const tools = mcpName ? names : names.flatMap((each) => (takesBare ? named(each, name) : qualified(each, name)));
+    const onlyWhenPlanning = `${modes}` === "plan";
+    if (tools.length === 0 || subagent || onlyWhenPlanning) return [];
     if (verdict === "allow" && (conditions.length > 0 || `${modes}` !== "" || "interactive" in rest)) return [];
     if (verdict && conditions.length === 0) return { tools, verdict, priority: Number(priority) };
     to.turnOff(`a policy rule with "${conditions[0] ?? decision}" cannot be carried`);
@@ -54,12 +62,8 @@ function applySettings(settings: JsonObject, name: string, to: Conversion): void
     if (isSet && valueAt(at(path), "enabled") !== false) to.turnOff(`"${path}" is not carried`);
   }
 
-  // These lists name a tool bare, or after its server.
   const tools = (path: string): string[] =>
-    textsAt([settings], ...path.split(".")).flatMap((rule) => [
-      ...(/__|^mcp_|\(/.test(rule) ? [] : [rule]),
-      ...qualified(rule.replace(/\(.*/s, ""), name),
-    ]);
+    textsAt([settings], ...path.split(".")).flatMap((rule) => named(rule, name));
   to.exclude([...tools("excludeTools"), ...tools("tools.exclude")]);
   for (const pattern of tools("tools.confirmationRequired")) to.ask(pattern);
   applyHooks(itemsAt([settings], "hooks", "BeforeTool"), `mcp_${plainName(name)}_`, to);
@@ -72,8 +76,8 @@ export function gemini({ documents, file, folder, read }: RuleSource): Restricti
   const own = [geminiFolder(), join(folder, ".gemini")];
   const settings = [...documents, ...read(defaults, ...own.map((each) => join(each, "settings.json")), managed)];
   const switches = read(...[geminiFolder(), dirname(file ?? "")].map((each) => join(each, ENABLEMENT)));
-  const named = [...textsAt(settings, "policyPaths"), ...textsAt(settings, "adminPolicyPaths")].map(expandHome);
-  const tiers = [...[...own, system].map((each) => join(each, "policies")), ...named].map((path) =>
+  const chosen = [...textsAt(settings, "policyPaths"), ...textsAt(settings, "adminPolicyPaths")].map(expandHome);
+  const tiers = [...[...own, system].map((each) => join(each, "policies")), ...chosen].map((path) =>
     itemsAt(read(...(path.endsWith(".toml") ? [path] : filesIn(path, "*.toml"))), "rule"),
   );
   return (name, to) => {

@@ -42,7 +42,7 @@ function windsurfHooks(source: RuleSource): Restriction {
 
 function kiro(source: RuleSource): Restriction {
   const files = filesIn(variable("KIRO_HOME") ?? home(".kiro"), "{settings,workspace-roots/*}/permissions.yaml");
-  return turnOffFor(source, files, /capability\W+(mcp|all)\b/, /effect\W+(deny|ask)\b/);
+  return turnOffFor(source, files, /capability\W+(mcp|all)\b/i, /effect\W+(?!allow)\w/i);
 }
 
 /** The `tools.deny` of this machine's OpenClaw holds for the hub as it is. That of another is carried. */
