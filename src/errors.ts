@@ -13,6 +13,8 @@ export type FaultCode =
   | "session-lost"
   /** The server has lost the session, in words that leave open whether the request ran. */
   | "session-doubted"
+  /** Its caller took the request back before it was sent. */
+  | "cancelled"
   /** A person said no. */
   | "denied"
   /** The call has stopped until a person answers. */

@@ -19,12 +19,12 @@ export const LIMITS = {
   /** Failed attempts in a row to resume the stream of one call. */
   resumeAttempts: 3,
 
-  /** Calls in flight in one hub. */
-  callsInFlight: 4096,
-  /** Sessions in one hub. */
-  sessions: 10_000,
-  /** Connections in one hub. Each may be a process. */
-  connections: 512,
+  /** Calls in flight in one hub. One caller gets half at most. */
+  callsInFlight: 8192,
+  /** Sessions in one hub. One token gets half at most. */
+  sessions: 20_000,
+  /** Connections in one hub, each of which may be a process. One caller gets half at most. */
+  connections: 1024,
   /** Tasks, and calls that wait for a 2026 caller's answer, that one session holds. */
   jobs: 1000,
   /** Resource subscriptions of one session. */
@@ -47,8 +47,8 @@ export const LIMITS = {
   freeRestarts: 3,
   /** Bytes that a client has not read, past which it gets no more progress or logs. */
   unreadEventBytes: 4 * 1024 * 1024,
-  /** Bytes of results that clients have not read, past which new requests are refused. */
-  unreadResultBytes: 512 * 1024 * 1024,
+  /** Bytes of results that clients have not read, and of requests that they still send. One token gets half at most. */
+  backlogOfClientsBytes: 512 * 1024 * 1024,
   /** Bytes in one answer of an authorization server. */
   authReplyBytes: 1024 * 1024,
   /** Definitions remembered for one server, which may make up new names for ever. */
@@ -94,6 +94,10 @@ export const LIMITS = {
   keepAliveMs: 15_000,
   /** Between comments on a notification stream, which every idle session has. Proxies commonly allow a minute. */
   idleKeepAliveMs: 50_000,
+  /** How long a client may read nothing of a result before it loses the rest. */
+  unreadResultMs: 60_000,
+  /** How long a call that writes has a local server to itself. */
+  writeTurnMs: 2000,
   /** How long a session lives after its client dropped the notification stream and went silent. */
   abandonedSessionMs: 2 * 60_000,
   /** How long a session that has no notification stream lives between requests. */

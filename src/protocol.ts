@@ -68,6 +68,8 @@ export interface Message {
 export interface InputRequest {
   method: string;
   params: JsonObject;
+  /** It may stem from another person's call, so this call's own person must not see it. */
+  doubtful?: boolean;
 }
 
 /** A JSON-RPC error, which travels as one. */
@@ -84,6 +86,11 @@ export class RpcError extends Error {
 
 export function methodNotFound(method: string): RpcError {
   return new RpcError(CODE.methodNotFound, `Method not found: ${method}`);
+}
+
+/** Whether a result is a tool's own error. Some servers write the flag as text or as a number. */
+export function isFailure({ isError }: JsonObject): boolean {
+  return isError !== "false" && Boolean(numberOf(isError) ?? isError);
 }
 
 /** Text as it travels in an `Mcp-*` header. */

@@ -7,11 +7,11 @@ import { local, remote, test } from "./support/test.ts";
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
 
 /** Many sessions on the bare wire, which cost far less than as many clients. */
-function wireTo(home, { origin }) {
+function wireTo(home, { origin }, token = home.token) {
   const pool = new Pool(origin, { connections: 32 });
   home.keep({ close: () => pool.destroy() });
   const send = (session, method, message) => {
-    const headers = { authorization: `Bearer ${home.token}`, "content-type": "application/json" };
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const body = message && JSON.stringify({ jsonrpc: "2.0", id: ++wire.sent, ...message });
     return pool.request({ path: "/mcp", method, headers: { ...headers, "mcp-session-id": session }, body });
   };
@@ -29,6 +29,8 @@ function wireTo(home, { origin }) {
   return wire;
 }
 
+const another = async (home, hub) => wireTo(home, hub, (await home.json("token", "create", "--tools", "*")).token);
+const countsOnce = async (wire) => expect(textOf(await wire.call((await wire.open()).id, "s__count"))).toBe("1");
 const times = (count, work) => Promise.all(Array.from({ length: count }, work));
 
 describe.concurrent("limits cost only the call that passes them", () => {
@@ -56,36 +58,54 @@ describe.concurrent("limits cost only the call that passes them", () => {
   });
 
   test("of sessions", async ({ home }) => {
-    const wire = wireTo(home, await home.configure({ s: local(home) }).serve());
-    const sessions = await times(LIMITS.sessions, wire.open);
+    const hub = await home.configure({ s: local(home) }).serve();
+    const wire = wireTo(home, hub);
+    const sessions = await times(LIMITS.sessions / 2, wire.open);
     expect(sessions.filter(({ id }) => !id)).toEqual([]);
     expect(await wire.open()).toMatchObject({ statusCode: 503, text: expect.stringContaining("sessions are open") });
     expect(textOf(await wire.call(sessions[0].id, "s__count"))).toBe("1");
     await wire.end(sessions[1].id);
     expect((await wire.open()).statusCode).toBe(200);
+    await countsOnce(await another(home, hub));
   });
 
   test("of connections", async ({ home }) => {
     const { url } = await remote(home, { forgetful: true, capabilities: { tools: {} } });
-    const wire = wireTo(home, await home.configure({ s: { url, connectTimeoutMs: 100_000 } }).serve());
-    const [late, ...sessions] = await times(LIMITS.connections + 1, wire.open);
+    const hub = await home.configure({ s: { url, connectTimeoutMs: 100_000 } }).serve();
+    const wire = wireTo(home, hub);
+    const [late, ...sessions] = await times(LIMITS.connections / 2 + 1, wire.open);
     const count = async ({ id }) => textOf(await wire.call(id, "s__count"));
     expect(new Set(await Promise.all(sessions.map(count)))).toEqual(new Set(["1"]));
-    expect(await count(late)).toMatch(/512 connections are open.*"sharing": "shared"/);
+    expect(await count(late)).toMatch(/512 connections open.*"sharing": "shared"/);
     expect(await count(sessions[0])).toBe("2");
     await wire.end(sessions[1].id);
     await until(async () => (await count(late)) === "1");
+    await countsOnce(await another(home, hub));
+  });
+
+  test("of servers at once", async ({ home }) => {
+    const entries = { a: local(home), b: local(home), s: local(home) };
+    const hub = await home.configure(entries, { maxConcurrentServers: 2 }).serve();
+    const first = await hub.connect();
+    expect([await first.text("a__count"), await first.text("b__count")]).toEqual(["1", "1"]);
+    expect(await first.text("s__count")).toContain("maxConcurrentServers");
+    const other = await another(home, hub);
+    const { id } = await other.open();
+    expect(textOf(await other.call(id, "s__count"))).toBe("1");
+    await other.end(id);
+    await until(async () => /^1\n.*started afresh/.test(textOf(await first.call("a__count"))));
   });
 
   test("of calls in flight", async ({ home }) => {
     const client = await home.configure({ s: { ...local(home), requestTimeoutMs: 100_000 } }).overStdio();
     const { pid } = await client.inspect("s__inspect");
     process.kill(pid, "SIGSTOP");
-    const calls = Array.from({ length: LIMITS.callsInFlight + 1 }, () => client.text("s__count"));
-    expect(await calls.pop()).toContain("not sent: 4096 are in flight already");
+    const calls = Array.from({ length: LIMITS.callsInFlight / 2 + 1 }, () => client.text("s__count"));
+    expect(await calls.pop()).toContain("not sent: this caller has 4096 in flight already");
+    expect((await home.run("call", "s__count")).stdout).toBe("1\n");
     process.kill(pid, "SIGCONT");
-    expect(new Set(await Promise.all(calls)).size).toBe(LIMITS.callsInFlight);
-    expect(await client.text("s__count")).toBe(`${LIMITS.callsInFlight + 1}`);
+    expect(new Set(await Promise.all(calls)).size).toBe(LIMITS.callsInFlight / 2);
+    expect(await client.text("s__count")).toBe(`${LIMITS.callsInFlight / 2 + 1}`);
   });
 
   test("of the time for which progress keeps a call alive", async ({ home }) => {
@@ -103,16 +123,32 @@ describe.concurrent("limits cost only the call that passes them", () => {
   });
 
   test("of results that a client over HTTP has not read", async ({ home }) => {
-    const wire = wireTo(home, await home.configure({ s: local(home) }).serve());
+    const hub = await home.configure({ s: local(home) }).serve();
+    const wire = wireTo(home, hub);
     const { id } = await wire.open();
-    const unread = [];
-    let reply = null;
-    for (let n = 0; n < 12 && reply?.statusCode !== 503; n++) {
-      reply = await wire.post(id, "s__oversize", { mebibytes: 104 });
-      unread.push(reply.body);
-    }
-    expect([unread.length, await unread.pop().text()]).toEqual([6, expect.stringContaining("have not been read")]);
-    for (const body of unread) body.on("error", () => {}).destroy();
+    const unread = await times(12, () => wire.post(id, "s__oversize", { mebibytes: 50 }));
+    // Answers that have become streams have their headers before their results.
+    const refusal = await until(async () => {
+      const reply = await wire.post(id, "s__echo", {});
+      const text = await reply.body.text();
+      return reply.statusCode === 503 && text;
+    });
+    expect(refusal).toContain("have not been read");
+    const other = await another(home, hub);
+    const text = "x".repeat(1 << 20);
+    expect(textOf(await other.call((await other.open()).id, "s__echo", { text }))).toBe(text);
+    for (const { body } of unread) body.on("error", () => {}).destroy();
     await until(async () => textOf((await wire.call(id, "s__count")) ?? { content: [] }) === "1");
+  });
+
+  test("of the time for which a result stays unread", async ({ home }) => {
+    const hub = await home
+      .configure({ s: local(home) })
+      .preload("impatient")
+      .serve();
+    const wire = wireTo(home, hub);
+    const { body } = await wire.post((await wire.open()).id, "s__oversize", { mebibytes: 50 });
+    await until(() => hub.stdout.includes("A socket timed out"));
+    await expect(body.text()).rejects.toThrow(/closed|does not match/);
   });
 });

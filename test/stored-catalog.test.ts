@@ -17,14 +17,23 @@ describe.concurrent("a stored catalog", () => {
     expect(asked).toEqual([true, false, true, true]);
   });
 
-  test.for([
-    ["shared", true],
-    ["per-requester", false],
-  ])("holds instructions only for a shared account: %s", async ([identity, shown], { home }) => {
+  test("of a sender's own account is shown to that sender alone, also after a restart", async ({ home }) => {
     const { url } = home.keep(await mockProvider({ server: { instructions: "You work for Ada." } }));
-    await signIn(home.configure({ s: { url, auth: "oauth", oauth: { identity } } }), "s");
-    const client = await (await home.serve()).connect();
-    expect(await client.names()).toContain("s__echo");
-    expect(`${client.getInstructions()}`.includes("Ada")).toBe(shown);
+    home.configure({ s: { url, auth: "oauth", oauth: { identity: "per-requester" } } });
+    const { token } = await home.json("token", "create", "--tools", "*");
+    expect((await signIn(home, "s", "--as", "serve")).stdout).toMatch(/as serve: [1-9]\d* tools/);
+    for (const era of ["legacy", "modern"]) {
+      const hub = await home.serve();
+      const [own, other] = [await hub.connect({ era }), await hub.connect({ era, token })];
+      expect(await own.text("s__echo", { text: "hi" })).toBe("hi");
+      expect([await own.names(), own.getInstructions()]).toEqual([
+        expect.arrayContaining(["s__echo"]),
+        expect.stringContaining("Ada"),
+      ]);
+      expect([await other.names(), other.getInstructions()]).toEqual([["s__sign_in"], undefined]);
+      expect((await other.listPrompts()).prompts).toEqual([]);
+      expect((await home.run("tools")).stdout).not.toContain("s__echo");
+      await hub.close();
+    }
   });
 });

@@ -6,6 +6,7 @@ import type { RemoteTarget } from "../config/entry.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { timeoutSignal } from "../time.ts";
 import { dispatcherFor } from "./dispatcher.ts";
 
 /** Beside 5xx, the statuses and OAuth errors that mean "try again later". */
@@ -75,7 +76,7 @@ export class Reach {
     const sslVerify = this.#target.sslVerify || !this.#configured.has(url.origin);
     const dispatcher = dispatcherFor(url, { ...this.#target, sslVerify }, lookup);
     try {
-      const signal = AbortSignal.timeout(LIMITS.authRequestMs);
+      const signal = timeoutSignal(LIMITS.authRequestMs);
       const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
       // Whatever its body says, an outage is no verdict on a token, a client or what is published.
       if (reply.status >= 500 || PASSING_STATUSES.includes(reply.status)) {

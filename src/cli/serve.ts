@@ -53,7 +53,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   if (options.json) process.stdout.write(`${JSON.stringify({ url, tokenFile })}\n`);
   else process.stdout.write(`Serving MCP at ${url}\n${access}\n\n`);
   if (!options.json && options.server === undefined) {
-    const caller = { session: hub.standingSession("shell") };
+    const caller = { session: hub.standingSession({ token: "shell", sender: "shell" }) };
     void runCommand({ hub, caller, face: "shell", fleeting: false }, "tools", []).then((output) =>
       print(reportOf({ ...output, notes: [] }, false)),
     );

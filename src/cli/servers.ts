@@ -1,10 +1,10 @@
 import type { Tool } from "@modelcontextprotocol/client";
-import { isFailure } from "../hub/fit/result.ts";
 import type { Hub } from "../hub/hub.ts";
 import { signature } from "../hub/search/signature.ts";
 import type { Caller } from "../hub/session.ts";
 import type { ServerStatus } from "../hub/status.ts";
 import { View } from "../hub/view.ts";
+import { isFailure } from "../protocol.ts";
 import { parseArguments } from "./arguments.ts";
 import type { Command } from "./commands.ts";
 import { resultText } from "./content.ts";
@@ -32,10 +32,10 @@ function emptyConfig({ loader }: Hub): string {
   return `No servers are configured in ${loader.paths.config}. Add one with "clawspan add", or "clawspan import".`;
 }
 
-export const servers: Command = async ({ hub, face, terminal }) => {
+export const servers: Command = async ({ hub, caller, face, terminal }) => {
   terminal?.progress("Reading the catalogs of new servers");
   await hub.discover(hub.servers);
-  const data = hub.status();
+  const data = hub.status(caller.sender);
   const lines = data.map((status) => {
     const facts = [status.state, status.tools === undefined ? "" : plural(status.tools, "tool"), chosen(status)];
     return `• ${status.name}: ${facts.filter(Boolean).join(", ")}`;
@@ -63,12 +63,13 @@ export const tools: Command = async ({ hub, caller, face, terminal }, [name]) =>
   if (name !== undefined) await hub.discover([hub.server(name)], true);
   const data = await new View(hub, "prefixed", name).list("tools", caller.session);
   const missing = hub
-    .status()
+    .status(caller.sender)
     .filter(
       (status) => (name ?? status.name) === status.name && status.state !== "disabled" && status.tools === undefined,
     );
   const notes = missing.map(
-    ({ name, error }) => `${name}: ${error ?? `still starting. "tools ${name}" waits for it.`}`,
+    ({ name, state, error }) =>
+      `${name}: ${error ?? (state === "idle" && hub.server(name).perSender ? `sign in with "auth ${name}".` : `still starting. "tools ${name}" waits for it.`)}`,
   );
   const text =
     face === "chat"
@@ -86,7 +87,7 @@ export const tools: Command = async ({ hub, caller, face, terminal }, [name]) =>
 export const search: Command = async ({ hub, caller, face, terminal }, words) => {
   terminal?.progress("Reading the catalogs of new servers");
   const data = await new View(hub, "prefixed").search(words.join(" "), SEARCH_HITS, caller.session);
-  const unread = hub.servers.filter((server) => !server.catalog).map((server) => server.name);
+  const unread = hub.servers.filter((server) => !server.catalogOf(caller.sender)).map((server) => server.name);
   const notes = unread.length > 0 ? [`Not searched, since their tools are not known yet: ${unread.join(", ")}.`] : [];
   const hit = (tool: Tool): string =>
     `${face === "chat" ? `• ${tool.name}` : signature(tool)}\n  ${firstLine(tool.description, DESCRIPTION_WIDTH)}`.trimEnd();

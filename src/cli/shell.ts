@@ -16,7 +16,12 @@ export function runForShell(
   signal: AbortSignal,
   fleeting: boolean,
 ): Promise<Report> {
-  const caller: Caller = { session: hub.standingSession(SHELL), sender: SHELL, agent: SHELL, signal };
+  const caller: Caller = {
+    session: hub.standingSession({ token: SHELL, sender: SHELL }),
+    sender: SHELL,
+    agent: SHELL,
+    signal,
+  };
   if (interactive) {
     caller.can = { elicitation: ELICITATION };
     caller.ask = ({ server, params, signal }) => terminal.ask({ server, params }, signal);

@@ -27,7 +27,7 @@ function queryIn(pasted: string): URLSearchParams {
 }
 
 function signedIn({ hub }: Context, server: Server, sender: string | undefined): Output {
-  const { tools = 0 } = hub.statusOf(server);
+  const { tools = 0 } = hub.statusOf(server, sender);
   const text = `Signed in to ${server.name}${sender ? ` as ${sender}` : ""}: ${plural(tools, "tool")}.`;
   return { data: { server: server.name, sender, signedIn: true, tools }, text };
 }

@@ -130,7 +130,7 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
   const spelled = withKnownSpellings(value);
   if (typeof spelled.toolPrefix === "string" && spelled.toolPrefix.trim()) entry.prefix = spelled.toolPrefix.trim();
   if (spelled.enabled === false) return entry;
-  const { expanded, used, missing } = await expand(spelled, around.variables);
+  const { expanded, used, stored, missing } = await expand(spelled, around.variables);
   if (missing.length > 0) return { ...faulty(missing), unset: true };
 
   const kind = expanded.transport ?? expanded.type;
@@ -159,7 +159,7 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     target,
     connectTimeoutMs: options.connectTimeoutMs ?? (target.transport === "stdio" ? 60_000 : 10_000),
     roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
-    secrets: secretsOf(options, target, used),
+    secrets: secretsOf(options, target.transport === "stdio" ? {} : target.headers, used, stored),
   };
   return { ...entry, prefix: options.toolPrefix ?? name, config, warnings };
 }

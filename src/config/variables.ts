@@ -25,12 +25,16 @@ function isSecretRef(value: unknown): value is SecretRef {
   return isObject(value) && typeof value.source === "string" && typeof value.id === "string";
 }
 
-/** Fills in an entry's `${VAR}` and SecretRefs. `used` maps each value that went in to the name of its variable. */
+/**
+ * Fills in an entry's `${VAR}` and SecretRefs. `used` maps each value that went in to the name of its variable, and
+ * `stored` has the values of the SecretRefs.
+ */
 export async function expand(
   entry: JsonObject,
   variables: Variables,
-): Promise<{ expanded: JsonObject; used: Map<string, string>; missing: Remark[] }> {
+): Promise<{ expanded: JsonObject; used: Map<string, string>; stored: Set<string>; missing: Remark[] }> {
   const used = new Map<string, string>();
+  const stored = new Set<string>();
   const missing: Remark[] = [];
 
   const expanded = mapStrings(entry, (text, path) => {
@@ -57,6 +61,7 @@ export async function expand(
         try {
           const secret = await variables.resolve(value, path.join("."));
           used.set(secret, path.join("."));
+          stored.add(secret);
           parent[key] = secret;
         } catch (error) {
           missing.push({ path, message: (error as Error).message });
@@ -65,5 +70,5 @@ export async function expand(
     }
   };
   await resolveRefs(expanded, []);
-  return { expanded, used, missing };
+  return { expanded, used, stored, missing };
 }

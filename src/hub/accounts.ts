@@ -39,14 +39,20 @@ export class Accounts {
     return account;
   }
 
-  /** Changes when any process signs in to a server's shared account. */
-  stamp(server: Server): number | undefined {
-    const slot = slotOf(server, undefined);
+  /** Changes when any process signs in to a server's shared account, or to a sender's own. */
+  stamp(server: Server, sender?: string): number | undefined {
+    const slot = slotOf(server, sender);
     try {
       return slot && this.#vault.stamp(slot);
     } catch {
       return undefined;
     }
+  }
+
+  /** Whether anyone has signed in at a server's address. */
+  anyAt(server: Server): boolean {
+    const slot = slotOf(server, undefined);
+    return !!slot && !!this.#store.tryRead(() => this.#vault.hasAnyFor(slot.resource));
   }
 
   /** Starts a sign-in. To ask again while its link is open gives that same one, so nobody faces two prompts. */

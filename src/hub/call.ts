@@ -2,19 +2,20 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, RpcError } from "../protocol.ts";
+import { CODE, isFailure, RpcError } from "../protocol.ts";
 import type { Listener } from "../sources/flight.ts";
 import type { CallRecord } from "../store/journal.ts";
 import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
 import { textBlock } from "./fit/blocks.ts";
-import { isFailure, repairResult } from "./fit/result.ts";
+import { repairResult } from "./fit/result.ts";
 import type { Hub } from "./hub.ts";
 import { Inquiry } from "./inquiry.ts";
 import type { Naming } from "./offer.ts";
 import { rememberLinks } from "./resources.ts";
 import type { Server } from "./server.ts";
-import type { Caller, Subscription } from "./session.ts";
+import { accountableFor, type Caller, type Subscription } from "./session.ts";
 import { checkAllowed, targetOn } from "./target.ts";
+import { type Turn, turnTaking } from "./write-queue.ts";
 
 export type CallMethod =
   "tools/call" | "prompts/get" | "resources/read" | "resources/subscribe" | "completion/complete";
@@ -36,7 +37,13 @@ export interface Answer {
   tool?: Tool;
 }
 
-function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | undefined, insists: boolean): Listener {
+function listenerFor(
+  { server, caller }: Call,
+  inquiry: Inquiry,
+  tool: Tool | undefined,
+  insists: boolean,
+  turn?: Turn,
+): Listener {
   const { session, sender, signal, logLevel, onProgress, onLog, onTask } = caller;
   const person = `${session.id} ${sender}`;
   return {
@@ -49,12 +56,16 @@ function listenerFor({ server, caller }: Call, inquiry: Inquiry, tool: Tool | un
     logLevel,
     onProgress,
     onTask,
-    onLog: onLog && ((params) => onLog(server.config.secrets.redactAll(params))),
+    onLog,
     capabilities: () => callCapabilities(server, caller, insists),
-    onRequest: (request, signal, key) =>
-      request.method === "roots/list"
-        ? listRoots(server, lendsRoots(server, caller) ? caller.ask : undefined, signal, key)
-        : inquiry.answer(request, signal, key),
+    sender: accountableFor(caller),
+    onRequest(request, signal, key) {
+      if (request.method === "roots/list") {
+        return listRoots(server, lendsRoots(server, caller) ? caller.ask : undefined, signal, key);
+      }
+      turn?.onAsking();
+      return inquiry.answer(request, signal, key);
+    },
   };
 }
 
@@ -63,6 +74,7 @@ function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Prom
   const connection = hub.pool.acquire(server, caller);
   return connection.hold(async () => {
     let sent = false;
+    let turn: Turn | undefined;
     try {
       const source = connection.source ?? (await connection.started);
       const { params, tool } = await targetOn(connection, call);
@@ -72,12 +84,14 @@ function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Prom
         // The config may have changed while the person thought it over.
         checkAllowed(hub.server(server.name).offerFor(caller.session), call);
       }
+      const taking = turnTaking(server.config, tool);
+      if (taking) turn = await hub.pool.writeQueueOf(server).enter(taking, caller.signal);
       if (connection.closing) throw new Fault("session-lost", "its connection ended before the call was sent.");
-      connection.calledBy(caller.session);
+      connection.calledBy(caller);
       if (call.subscription) return { result: await connection.subscribe(caller.session, call.subscription) };
       sent = true;
-      const result = await source.send(method, params, listenerFor(call, inquiry, tool, insists));
-      server.worked();
+      const result = await source.send(method, params, listenerFor(call, inquiry, tool, insists, turn));
+      server.worked(caller);
       return { result, tool };
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
@@ -90,6 +104,8 @@ function sendOnce(hub: Hub, call: Call, inquiry: Inquiry, insists = false): Prom
         );
       }
       throw error.kind === "outcome-unknown" && !sent ? new Fault("unreachable", error.message) : error;
+    } finally {
+      turn?.end();
     }
   }, caller);
 }
@@ -114,9 +130,8 @@ async function sendAgain(hub: Hub, call: Call, inquiry: Inquiry, refusal: unknow
 function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
   rememberLinks(caller.session, server.name, result);
   if (!tool) return { result };
-  // A failing server often quotes the credential that it was given.
-  const safe = result.isError ? server.config.secrets.redactAll(result) : result;
-  const fitted = caller.audience ? repairResult(safe, tool, caller.audience) : safe;
+  const repaired = caller.audience ? repairResult(result, tool, caller.audience) : result;
+  const fitted = repaired.isError && !result.isError ? server.config.secrets.redactAll(repaired) : repaired;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
   const noted = caller.session.lost.delete(server.name) ? [...content, textBlock(afresh)] : content;
@@ -124,10 +139,7 @@ function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
 }
 
 function fitError(error: unknown, { server, method }: Call): Error {
-  if (error instanceof RpcError) {
-    const { message, data } = server.config.secrets.redactAll({ message: error.message, data: error.data });
-    return new RpcError(error.code, message, data);
-  }
+  if (error instanceof RpcError) return error;
   const inDoubt =
     method === "tools/call" && error instanceof Fault && /^(outcome-unknown|session-doubted)$/.test(error.kind);
   return server.blame(
@@ -162,14 +174,17 @@ export async function send(hub: Hub, call: Call): Promise<Answer> {
   const startedAt = performance.now();
   const inquiry = new Inquiry(hub, call);
   let outcome: Answer | Error;
-  hub.callsInFlight++;
+  const accountable = accountableFor(call.caller);
+  let release: (() => void) | undefined;
   try {
-    if (hub.callsInFlight > LIMITS.callsInFlight) {
+    if (!hub.callsInFlight.hasRoomFor(accountable)) {
+      const count = hub.callsInFlight.heldBy(accountable);
       throw new Fault(
         "limit",
-        `the call was not sent: ${LIMITS.callsInFlight} are in flight already, which is the limit.`,
+        `the call was not sent: this caller has ${count} in flight already, which is its share.`,
       );
     }
+    release = hub.callsInFlight.take(accountable);
     if (call.caller.session.ended) throw new Fault("unreachable", "the session has ended.");
     // What is known to be hidden starts no process.
     checkAllowed(call.server.offerFor(call.caller.session), call);
@@ -180,7 +195,7 @@ export async function send(hub: Hub, call: Call): Promise<Answer> {
   } catch (error) {
     outcome = fitError(error, call);
   }
-  hub.callsInFlight--;
+  release?.();
   inquiry.end(outcome);
   record(hub, call, startedAt, outcome);
   if (outcome instanceof Error) throw outcome;

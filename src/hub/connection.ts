@@ -43,6 +43,8 @@ export class Connection {
   readonly server: Server;
   /** Whose calls it takes. With none it is a spare, opened to read the catalog, which the first caller claims. */
   owner?: string;
+  /** Whose share of the limits it uses. */
+  accountable?: string;
   /** The session that it ends with. */
   session?: Session;
   readonly terms: Terms;
@@ -69,6 +71,7 @@ export class Connection {
   #startedAt = 0;
   #holds = 0;
   #called = false;
+  #lastCaller?: Pick<Caller, "session" | "sender">;
   #idleTimer?: NodeJS.Timeout;
   #relisting?: Promise<void>;
   #stale = false;
@@ -103,7 +106,7 @@ export class Connection {
   /** Keeps the connection from closing by itself while `work` runs. */
   async hold<T>(work: () => Promise<T>, caller?: Caller): Promise<T> {
     this.#holds++;
-    if (caller && this.terms.rootsOf) this.#callers.add(caller);
+    if (caller) this.#callers.add(caller);
     try {
       return await work();
     } finally {
@@ -113,7 +116,8 @@ export class Connection {
   }
 
   /** From here on, the server may hold something of this session's. */
-  calledBy(session: Session): void {
+  calledBy({ session, sender }: Caller): void {
+    this.#lastCaller = { session, sender };
     this.#called = this.#wanted = true;
     if (session.ended || this.retired || session.connections.get(this.server.name) === this) return;
     this.users.add(session);
@@ -137,12 +141,12 @@ export class Connection {
     const adopt = (fresh: Catalog): void => {
       // Once it has been called, a list may tell of one conversation, and must not become everyone's.
       const common = this.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && server.catalog));
-      if (common) server.learn(fresh, source.verdict);
+      if (common) server.learn(fresh, source.verdict, this.terms.sender);
       server.changing(this.users, () => {
         this.catalog = server.intern(fresh, this.catalog);
       });
     };
-    const previous = this.catalog ?? server.catalog;
+    const previous = this.catalog ?? server.catalogOf(this.terms.sender);
     try {
       adopt(await source.readCatalog({ timeoutMs: server.listTimeoutMs, previous, onTools: adopt }));
     } catch (error) {
@@ -214,7 +218,8 @@ export class Connection {
       signal: this.#stop.signal,
       account: await server.account(terms.sender),
       capabilities: connectionCapabilities(server, terms.rootsOf !== undefined),
-      listRoots: (signal) => listRoots(server, [...this.#callers].at(-1)?.ask ?? terms.rootsOf?.ask, signal),
+      listRoots: (signal) =>
+        listRoots(server, terms.rootsOf && ([...this.#callers].at(-1)?.ask ?? terms.rootsOf.ask), signal),
       onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
     }).catch((error) => Promise.reject(this.#withHint(error)));
     this.source = source;
@@ -245,14 +250,15 @@ export class Connection {
       );
     }
     // On a shared connection there is no telling whom it is about.
-    if (!relayed) this.session?.notify(server.name, method, server.config.secrets.redactAll(params));
+    if (!relayed) this.session?.notify(server.name, method, params);
   }
 
   #failed(error: unknown, fatal = !this.source): void {
     const crashed = fatal && this.server.config.target.transport === "stdio";
     if (error !== this.#stop.signal.reason) {
       this.server.failed(error);
-      if (crashed) this.server.crashed(this.#startedAt);
+      if (crashed)
+        this.server.crashed(this.#startedAt, error, this.#lastCaller ? [this.#lastCaller, ...this.#callers] : []);
     }
     if (!this.source) void this.close();
   }

@@ -1,3 +1,4 @@
+import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { backoff, settlesWithin } from "../time.ts";
 import type { Pool } from "./pool.ts";
@@ -55,7 +56,9 @@ export class Discovery {
       if (connection?.catalog) connection.relist();
       else await connection?.hold(() => connection.listed);
       this.#failures = 0;
-    } catch {
+    } catch (error) {
+      // Where each sender has their own account, there may be no list for anyone else.
+      if (server.perSender && error instanceof Fault && error.kind === "unauthorized") return;
       // The connection has recorded the reason. With none, a call took its place, and it goes to the back of the queue.
       if (server.retired || server.catalog) return;
       const pause = server.error ? backoff(LIMITS.discoveryRetryMs, ++this.#failures) : 0;

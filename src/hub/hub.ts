@@ -4,9 +4,11 @@ import { Fault, messageOf } from "../errors.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log, LogSink } from "../log.ts";
+import { Quota } from "../quota.ts";
 import { Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
 import { didYouMean } from "../suggest.ts";
+import { settlesWithin } from "../time.ts";
 import { Accounts } from "./accounts.ts";
 import { EVERYONE } from "./connection.ts";
 import { Desk } from "./desk.ts";
@@ -16,7 +18,7 @@ import type { Rules } from "./offer.ts";
 import { type Scope, touches } from "./policy.ts";
 import { Pool } from "./pool.ts";
 import { Server } from "./server.ts";
-import { Session } from "./session.ts";
+import { Session, type TokenHolder } from "./session.ts";
 import { type ServerStatus, statusOf } from "./status.ts";
 
 /** The catalog, the pool and the sessions, kept in step with the config. */
@@ -30,7 +32,7 @@ export class Hub {
   readonly log: Log;
   /** Where a face serves the hub's web pages, with no slash at the end, and whether other machines reach it there. */
   site?: () => { url: string; isPublic: boolean };
-  callsInFlight = 0;
+  readonly callsInFlight = new Quota(LIMITS.callsInFlight);
   /** Called after each reload. */
   readonly onReload = new Set<() => void>();
   config: Config;
@@ -43,6 +45,9 @@ export class Hub {
   #namesByPrefix = new Map<string, string>();
   readonly #discoveries = new Map<Server, Discovery>();
   readonly #sessions = new Set<Session>();
+  readonly #sessionQuota = new Quota(LIMITS.sessions);
+  /** By session, the way to give its place back. */
+  readonly #places = new WeakMap<Session, () => void>();
   readonly #standing = new Map<string, Session>();
   #reloading = Promise.resolve();
   #watcher?: NodeJS.Timeout;
@@ -141,6 +146,14 @@ export class Hub {
     return this.server(this.#namesByPrefix.get(head) ?? byRealPrefix() ?? head, scope);
   }
 
+  /** Reads the lists of a session's sender, at each server where they have an account and none are stored. */
+  async discoverFor({ sender }: Session, servers: Server[]): Promise<void> {
+    if (sender === undefined) return;
+    const missing = servers.filter((server) => server.lacksCatalogOf(sender));
+    const visits = missing.map((server) => this.visit(server, sender).catch(() => {}));
+    if (visits.length > 0) await settlesWithin(Promise.all(visits), LIMITS.discoveryWaitMs);
+  }
+
   /** Waits for missing catalogs as long as a list may, or with `patient`, until each is found or has failed. */
   async discover(servers: Server[], patient = false): Promise<void> {
     const missing = servers.flatMap((server) => (server.catalog ? [] : (this.#discoveries.get(server) ?? [])));
@@ -149,14 +162,14 @@ export class Hub {
     );
   }
 
-  status(): ServerStatus[] {
-    return this.config.entries.map((entry) => this.statusOf(entry));
+  status(sender?: string): ServerStatus[] {
+    return this.config.entries.map((entry) => this.statusOf(entry, sender));
   }
 
   /** Takes an entry of the config, or a server. */
-  statusOf(entry: Pick<Entry, "name" | "problem">): ServerStatus {
+  statusOf(entry: Pick<Entry, "name" | "problem">, sender?: string): ServerStatus {
     const server = this.#byName.get(entry.name);
-    return statusOf(entry, server, server ? this.pool.connectionsOf(server) : []);
+    return statusOf(entry, server, server ? this.pool.connectionsOf(server) : [], sender);
   }
 
   /** Starts a server ahead of its first call, and reads its catalog afresh. */
@@ -180,7 +193,7 @@ export class Hub {
 
   /** Connects as one account for a moment, to read the catalog or to hear what sign-in the server wants. */
   async visit(server: Server, sender: string | undefined): Promise<void> {
-    const session = this.openSession();
+    const session = this.openSession({ token: "visit", sender });
     try {
       const connection = server.perSender ? this.pool.acquire(server, { session, sender }) : this.pool.spare(server);
       await connection.hold(() => (connection.catalog ? connection.readCatalog() : connection.listed));
@@ -189,19 +202,24 @@ export class Hub {
     }
   }
 
-  openSession(scope?: Scope): Session {
-    if (this.#sessions.size >= LIMITS.sessions) {
-      throw new Fault("limit", `${LIMITS.sessions} sessions are open, which is the limit.`);
+  openSession(holder: TokenHolder): Session {
+    const { token } = holder;
+    if (!this.#sessionQuota.hasRoomFor(token)) {
+      throw new Fault(
+        "limit",
+        `${this.#sessionQuota.heldBy(token)} sessions are open under this token, which is its share.`,
+      );
     }
-    const session = new Session(scope);
+    const session = new Session(holder);
     this.#sessions.add(session);
+    this.#places.set(session, this.#sessionQuota.take(token));
     return session;
   }
 
   /** The session of all that is sent without one under a token. It lasts as long as the hub. */
-  standingSession(token: string, scope?: Scope): Session {
-    const session = this.#standing.get(token) ?? this.openSession(scope);
-    this.#standing.set(token, session);
+  standingSession(holder: TokenHolder): Session {
+    const session = this.#standing.get(holder.token) ?? this.openSession(holder);
+    this.#standing.set(holder.token, session);
     return session;
   }
 
@@ -215,6 +233,7 @@ export class Hub {
     session.ended = true;
     session.listeners.clear();
     this.#sessions.delete(session);
+    this.#places.get(session)?.();
     return this.pool.endSession(session);
   }
 

@@ -4,6 +4,7 @@ import { definitionDigest, digest, isObject, type JsonObject, membersOf, valueAt
 import { LIMITS } from "../limits.ts";
 import { CODE, type InputRequest, META, methodNotFound, RpcError } from "../protocol.ts";
 import { type Grant, isGranted, saveGrant } from "../store/grants.ts";
+import { Deadline } from "../time.ts";
 import type { Call } from "./call.ts";
 import type { Hub } from "./hub.ts";
 import { approvalOf } from "./policy.ts";
@@ -47,7 +48,7 @@ export class Inquiry {
   }
 
   async approve(tool: Tool, args: unknown): Promise<void> {
-    const message = `Allow the tool ${shown(tool.name)} to run with these arguments?\n${shown(args)}`;
+    const message = `Allow the tool ${shown(tool.name)} to run with these arguments?\n${shown(this.#call.server.config.secrets.redactResult(args))}`;
     if (!(await this.#allowed(tool.name, definitionDigest(tool), message, this.#call.caller.signal))) {
       throw new Fault("denied", `the call to "${tool.name}" was not approved, and did not run.`);
     }
@@ -55,10 +56,10 @@ export class Inquiry {
   }
 
   /** Answers a request of the server. An `RpcError` goes back to it; a `Fault` ends the call. */
-  async answer({ method, params }: InputRequest, signal: AbortSignal, key?: string): Promise<JsonObject> {
+  async answer({ method, params, doubtful }: InputRequest, signal: AbortSignal, key?: string): Promise<JsonObject> {
     const { [META.task]: _task, progressToken: _token, ...meta } = membersOf(params._meta);
     const own = { ...params, task: undefined, _meta: Object.keys(meta).length > 0 ? meta : undefined };
-    if (method === "elicitation/create") return this.#elicit(own, signal, key);
+    if (method === "elicitation/create") return this.#elicit(own, signal, key, doubtful);
     if (method === "sampling/createMessage") return this.#sample(own, signal, key);
     throw methodNotFound(method);
   }
@@ -67,11 +68,11 @@ export class Inquiry {
     if (this.#deskQuestions > 0) this.#hub.desk.release(this, !(error instanceof Fault && error.kind === "awaiting"));
   }
 
-  async #elicit(params: JsonObject, signal: AbortSignal, key?: string): Promise<JsonObject> {
+  async #elicit(params: JsonObject, signal: AbortSignal, key?: string, doubtful = false): Promise<JsonObject> {
     if (params.mode === "url" && !/^https?:$/.test(`${URL.parse(`${params.url}`)?.protocol}`)) {
       throw new RpcError(CODE.invalidParams, "Only http and https links are shown to the user.");
     }
-    const answer = await this.#askPerson(params, signal, key);
+    const answer = await (doubtful ? this.#askOwner(params, signal) : this.#askPerson(params, signal, key));
     const fields = valueAt(params, "requestedSchema", "properties");
     if (answer.action !== "accept" || !isObject(fields)) return answer;
     const defaults = Object.entries(fields).map(([name, field]) => [name, valueAt(field, "default")]);
@@ -132,7 +133,7 @@ export class Inquiry {
     const mode = params.mode === "url" ? "url" : "form";
     if (!caller.can?.elicitation?.[mode] || !caller.ask) return this.#askOwner(params, signal);
     const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), LIMITS.questionMs);
+    const deadline = new Deadline(LIMITS.questionMs, () => patience.abort());
     try {
       const question = { server: server.name, method: "elicitation/create", params, key };
       const answer = await caller.ask({ ...question, signal: AbortSignal.any([signal, patience.signal]) });
@@ -141,7 +142,7 @@ export class Inquiry {
       if (patience.signal.aborted || signal.aborted) return { action: "cancel" };
       throw error;
     } finally {
-      clearTimeout(timer);
+      deadline.clear();
     }
   }
 

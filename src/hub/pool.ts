@@ -1,9 +1,11 @@
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
+import { Quota } from "../quota.ts";
 import { lendsRoots } from "./capabilities.ts";
 import { Connection, type ConnectionEvents, EVERYONE, type Terms } from "./connection.ts";
 import type { Server } from "./server.ts";
-import type { Caller, Session, Subscription } from "./session.ts";
+import { accountableFor, type Caller, type Session, type Subscription } from "./session.ts";
+import { WriteQueue } from "./write-queue.ts";
 
 function ownerOf(server: Server, { session, sender, agent }: Caller): string {
   const { sharing } = server.config;
@@ -27,6 +29,9 @@ export class Pool {
   readonly #open = new Map<Server, Map<string | undefined, Connection>>();
   /** Those, and the ones on their way out. */
   readonly #all = new Set<Connection>();
+  readonly #quota = new Quota(LIMITS.connections);
+  /** By server name, so that a process from before an edit takes turns with one from after it. */
+  readonly #writeQueues = new Map<string, WriteQueue>();
   /** Discoveries that wait for a place. */
   #waiting: (() => void)[] = [];
 
@@ -53,6 +58,7 @@ export class Pool {
 
   /** The caller's connection to a server, which may only be starting. */
   acquire(server: Server, caller: Caller): Connection {
+    server.checkRested(caller);
     const terms = termsOf(server, caller);
     const holder = ownerOf(server, caller);
     const owner = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
@@ -61,8 +67,20 @@ export class Pool {
     // A 2026 server asks for roots call by call.
     const existing = owners?.get(owner) ?? (!terms || common?.source?.modern ? common : undefined);
     if (existing) return existing;
+    const accountable = accountableFor(caller);
+    if (!this.#quota.hasRoomFor(accountable)) {
+      const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
+      const open = this.#quota.heldBy(accountable);
+      throw new Fault(
+        "limit",
+        `it cannot start, because this caller has ${open} connections open, which is its share. ${fix}`,
+      );
+    }
+    this.#takeBackPlace(server, accountable);
     const connection = terms ? this.#start(server, terms) : this.spare(server);
     this.#assign(connection, owner);
+    connection.accountable = accountable;
+    void connection.gone.then(this.#quota.take(accountable));
     if (holder === caller.session.id) connection.session = caller.session;
     connection.started.then(
       (source) => source.stateful || terms || this.#share(connection),
@@ -82,6 +100,12 @@ export class Pool {
     return connection;
   }
 
+  writeQueueOf({ name }: Server): WriteQueue {
+    const queue = this.#writeQueues.get(name) ?? new WriteQueue();
+    this.#writeQueues.set(name, queue);
+    return queue;
+  }
+
   unsubscribe(session: Session, subscription: Subscription): void {
     session.subscriptions.delete(subscription);
     for (const connection of this.#all) connection.watches.remove(subscription);
@@ -89,13 +113,6 @@ export class Pool {
 
   #start(server: Server, terms: Terms): Connection {
     server.checkRested();
-    if (this.#all.size >= LIMITS.connections) {
-      const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
-      throw new Fault(
-        "limit",
-        `it cannot start, because ${LIMITS.connections} connections are open, which is the limit. ${fix}`,
-      );
-    }
     const evicted = this.#makeRoom(server, (connection) => connection.expendable);
     if (!evicted) {
       const names = [...this.#byName().keys()].join(", ");
@@ -169,6 +186,23 @@ export class Pool {
 
   #byName(): Map<string, Connection[]> {
     return Map.groupBy(this.#all, (connection) => connection.server.name);
+  }
+
+  /** At `maxConcurrentServers`, a caller that has more than half of the places to itself gives up a quiet one to another. */
+  #takeBackPlace(server: Server, claimant: string): void {
+    const live = this.#byName();
+    const groups = [...live.values()];
+    if (live.has(server.name) || live.size < this.limit) return;
+    if (groups.some((group) => group.every((each) => each.closing || each.expendable))) return;
+    const soleUser = ([first, ...others]: Connection[]): string | undefined =>
+      others.every((each) => each.accountable === first?.accountable) ? first?.accountable : undefined;
+    for (const [user, own] of Map.groupBy(groups, soleUser)) {
+      if (user === undefined || user === claimant || own.length <= this.limit / 2) continue;
+      const quiet = own.find((group) =>
+        group.every((each) => !each.busy && !each.watches.any && each.owner !== EVERYONE),
+      );
+      for (const connection of quiet ?? []) void connection.close();
+    }
   }
 
   /** Frees a place for a server. Returns the connections that are closing for it, or nothing if there is no place. */

@@ -8,12 +8,12 @@ import { type Catalog, LIST_NAMES, LISTS, type ListName, type Topic } from "../s
 import type { Verdict } from "../sources/connect.ts";
 import type { Journal } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
-import { backoff } from "../time.ts";
 import type { Accounts } from "./accounts.ts";
+import { Crashes } from "./crashes.ts";
 import { Offer, type Rules } from "./offer.ts";
 import { inScope, type Scope } from "./policy.ts";
 import { Rate } from "./rate.ts";
-import type { Session } from "./session.ts";
+import type { Caller, Session } from "./session.ts";
 import { recordSightings } from "./sightings.ts";
 
 export interface ServerContext {
@@ -25,6 +25,9 @@ export interface ServerContext {
   /** Tells this hub's config from others that share the store. */
   configFile: string;
 }
+
+/** A session, or as much of one as is known. */
+type Viewer = Partial<Pick<Session, "connections" | "sender" | "scope">>;
 
 interface Stored {
   catalog: Catalog;
@@ -77,9 +80,12 @@ export class Server {
   #offers = new WeakMap<Catalog, Map<Scope | undefined, Offer>>();
   /** What stands in for the catalog of a server that has never let us in. */
   #signInCatalog?: Catalog;
-  #crashes = 0;
-  #crashedAt = 0;
-  #restartAt = 0;
+  /** Where each sender has their own account, what each one is offered. */
+  readonly #ownCatalogs = new Map<string, Catalog | undefined>();
+  /** Of processes that nobody had called, and which therefore fail for everyone. */
+  #failedStarts = new Crashes();
+  /** By session and sender. A process's last words are for its own callers, and so is the rest after them. */
+  #crashes = new WeakMap<Session, Map<string | undefined, Crashes>>();
 
   constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
     this.name = config.name;
@@ -87,17 +93,15 @@ export class Server {
     this.rules = rules;
     this.#context = context;
     // Servers list their tools by the capabilities that we declare.
-    this.#fingerprint = digest([context.configFile, config.target, !!config.roots, config.sampling === "deny"]);
+    const offered = [context.configFile, config.target, !!config.roots, config.sampling === "deny"];
+    this.#fingerprint = digest(this.perSender ? [...offered, "per sender"] : offered);
     const write = (level: keyof Log) => (message: string) => {
       const text = this.config.secrets.redact(message);
       context.journal.log(this.name, text);
       context.log[level](`${this.name}: ${text}`);
     };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
-    Object.assign(
-      this,
-      this.store.tryRead(() => this.store.catalog(this.name, this.#fingerprint)) as Stored | undefined,
-    );
+    Object.assign(this, this.#stored());
   }
 
   /** Some servers do their slow start-up only when first asked for a list. */
@@ -132,10 +136,22 @@ export class Server {
     this.#offers = new WeakMap();
   }
 
+  /** What a fresh connection offers to a sender. */
+  catalogOf(sender: string | undefined): Catalog | undefined {
+    if (!this.perSender || sender === undefined) return this.catalog;
+    if (!this.#ownCatalogs.has(sender)) this.#ownCatalogs.set(sender, this.#stored(sender)?.catalog);
+    return this.#ownCatalogs.get(sender) ?? this.catalog;
+  }
+
+  /** Whether a sender has an account here whose lists have not been read. */
+  lacksCatalogOf(sender: string): boolean {
+    return this.perSender && this.catalogOf(sender) === this.catalog && !!this.#context.accounts.stamp(this, sender);
+  }
+
   /** What a session sees: its own connection's catalog, or else the stored one. */
-  offerFor(session?: Session): Offer | undefined {
-    const catalog = this.#catalogFor(session);
-    return catalog && this.offerOf(catalog, session?.scope);
+  offerFor(viewer: Viewer = {}): Offer | undefined {
+    const catalog = this.#catalogFor(viewer);
+    return catalog && this.offerOf(catalog, viewer.scope);
   }
 
   offerOf(catalog: Catalog, scope?: Scope): Offer {
@@ -153,17 +169,19 @@ export class Server {
     return [this.catalog, previous].find((known) => known && digestOf(known) === digestOf(catalog)) ?? catalog;
   }
 
-  learn(fresh: Catalog, verdict: Verdict): void {
+  /** Takes in what a fresh connection offers. What was read with a sender's account is shown to that sender alone. */
+  learn(fresh: Catalog, verdict: Verdict, sender?: string): void {
     this.error = this.signedOut = undefined;
-    // One sender's documents and instructions are not for the others to see.
-    const catalog = this.intern(this.perSender ? { ...fresh, resources: [], instructions: undefined } : fresh);
-    if (this.retired || (catalog === this.catalog && digest(verdict) === digestOf(this.verdict))) return;
+    const known = sender === undefined ? this.catalog : this.#ownCatalogs.get(sender);
+    const catalog = known && digestOf(known) === digestOf(fresh) ? known : fresh;
+    if (this.retired || (catalog === known && digest(verdict) === digestOf(this.verdict))) return;
     this.verdict = verdict;
     this.changing(this.#context.sessions, () => {
-      this.catalog = catalog;
+      if (sender === undefined) this.catalog = catalog;
+      else this.#ownCatalogs.set(sender, catalog);
     });
-    this.store.saveCatalog(this.name, this.#fingerprint, { catalog, verdict } satisfies Stored);
-    this.store.tryRead(() => recordSightings(this.store, this.config, catalog));
+    this.store.saveCatalog(this.#storedName(sender), this.#fingerprint, { catalog, verdict } satisfies Stored);
+    if (sender === undefined) this.store.tryRead(() => recordSightings(this.store, this.config, catalog));
   }
 
   /** Makes a change, and tells each of `sessions` which of its lists that altered. */
@@ -175,35 +193,39 @@ export class Server {
     }
   }
 
-  worked(): void {
+  /** A caller's call has worked. Without a caller, the owner has asked for a fresh try for everyone. */
+  worked(caller?: Caller): void {
     this.error = this.signedOut = undefined;
-    this.#crashes = this.#restartAt = 0;
+    this.#failedStarts = new Crashes();
+    if (caller) this.#crashes.get(caller.session)?.delete(caller.sender);
+    else this.#crashes = new WeakMap();
   }
 
-  /** A process failed to start, or ended by itself. */
-  crashed(startedAt: number): void {
-    // Copies that die together are one failure: only a fresh start that fails again makes a loop.
-    if (startedAt < this.#crashedAt) return;
-    this.#crashedAt = performance.now();
-    const excess = ++this.#crashes - LIMITS.freeRestarts;
-    if (excess >= 0) this.#restartAt = performance.now() + backoff(LIMITS.restartMs, excess + 1);
+  /** A process failed to start, or ended by itself. It counts against `callers`, or with none, against everyone. */
+  crashed(startedAt: number, error: unknown, callers: Pick<Caller, "session" | "sender">[]): void {
+    if (callers.length === 0) this.#failedStarts.add(startedAt, this.#explain(error));
+    for (const { session, sender } of callers) {
+      const bySender = this.#crashes.get(session) ?? new Map<string | undefined, Crashes>();
+      const crashes = bySender.get(sender) ?? new Crashes();
+      this.#crashes.set(session, bySender.set(sender, crashes));
+      crashes.add(startedAt, this.#explain(error));
+    }
   }
 
-  /** Throws while a server that keeps failing is given a rest. */
-  checkRested(): void {
-    const seconds = Math.ceil((this.#restartAt - performance.now()) / 1000);
-    if (seconds > 0)
-      throw new Fault("limit", `it keeps failing, and is not started again for ${seconds} s. Last time, ${this.error}`);
+  /** Throws while a server that keeps failing is given a rest, from one caller or from all. */
+  checkRested(caller?: Caller): void {
+    (caller ? this.#crashes.get(caller.session)?.get(caller.sender) : this.#failedStarts)?.checkRested();
   }
 
   failed(error: unknown): void {
     if (this.#wantsSignIn(error)) {
       // That one sender has no account says nothing about the server.
-      if (this.perSender && this.catalog) return;
-      this.signedOut = { stamp: this.#context.accounts.stamp(this) };
+      if (!this.perSender || (!this.verdict && !this.#context.accounts.anyAt(this)))
+        this.signedOut = { stamp: this.#context.accounts.stamp(this) };
       this.changing(this.#context.sessions, () => {
         this.#signInCatalog ??= signInCatalog(this.name, this.#signInAdvice);
       });
+      if (!this.signedOut) return;
     }
     const message = this.#explain(error);
     if (message !== this.error) this.log.warn(message);
@@ -230,9 +252,19 @@ export class Server {
     return this.config.secrets.redact(messageOf(error)) + (this.#wantsSignIn(error) ? ` ${this.#signInAdvice}` : "");
   }
 
-  #catalogFor(session: Session | undefined): Catalog | undefined {
-    // A list carries no sender, so a session that several senders share must not show one of theirs.
-    const own = this.perSender ? undefined : session?.connections.get(this.name)?.catalog;
-    return own ?? this.catalog ?? this.#signInCatalog;
+  #catalogFor({ connections, sender }: Viewer): Catalog | undefined {
+    const connection = connections?.get(this.name);
+    // A session that several senders share must not show one of theirs.
+    const own = !this.perSender || connection?.terms.sender === sender ? connection?.catalog : undefined;
+    return own ?? this.catalogOf(sender) ?? this.#signInCatalog;
+  }
+
+  #storedName(sender: string | undefined): string {
+    return sender === undefined ? this.name : `${this.name} as ${sender}`;
+  }
+
+  #stored(sender?: string): Stored | undefined {
+    const stored = this.store.tryRead(() => this.store.catalog(this.#storedName(sender), this.#fingerprint));
+    return this.config.secrets.redactResult(stored as Stored | undefined);
   }
 }

@@ -12,10 +12,22 @@ import type { Scope } from "./policy.ts";
 /** Hears what a server says outside any call. */
 export type SessionListener = (server: string, method: string, params?: JsonObject) => void;
 
+/** Who opens a session. */
+export interface TokenHolder {
+  /** Names the token, or the face that has none. It is not the secret. */
+  token: string;
+  /** Set where all that is sent under it is one sender's. */
+  sender?: string;
+  /** What the token allows, if not everything. */
+  scope?: Scope;
+}
+
 /** One conversation with the hub: an MCP session, or everything that is sent without one under one token. */
 export class Session {
   readonly id = randomUUID();
-  /** What its token allows, if not everything. */
+  readonly token: string;
+  /** Whose lists it is shown, where each sender has their own account. */
+  readonly sender?: string;
   readonly scope?: Scope;
   /** By server name, the connection that this session last called. */
   readonly connections = new Map<string, Connection>();
@@ -29,7 +41,9 @@ export class Session {
   ask?: Caller["ask"];
   ended = false;
 
-  constructor(scope?: Scope) {
+  constructor({ token, sender, scope }: TokenHolder) {
+    this.token = token;
+    this.sender = sender;
     this.scope = scope;
   }
 
@@ -94,4 +108,9 @@ export interface Model {
   /** Throws an `RpcError` that names what the model cannot do. It runs before anyone is asked. */
   check(params: JsonObject): void;
   complete(params: JsonObject, signal: AbortSignal): Promise<JsonObject>;
+}
+
+/** Whose share of the hub's limits a call uses. */
+export function accountableFor({ sender, agent, session }: Caller): string {
+  return sender ?? agent ?? session.token;
 }

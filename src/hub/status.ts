@@ -18,6 +18,7 @@ export function statusOf(
   { name, problem }: Pick<Entry, "name" | "problem">,
   server: Server | undefined,
   connections: Connection[],
+  sender?: string,
 ): ServerStatus {
   if (!server) return { name, state: problem ? "invalid" : "disabled", connections: 0, error: problem };
   const open = connections.filter((connection) => connection.source).length;
@@ -26,6 +27,7 @@ export function statusOf(
   else if (server.error) state = "failed";
   else if (open > 0) state = "connected";
   else if (connections.length > 0) state = "starting";
-  const tools = server.catalog && server.offerOf(server.catalog).tools("bare").listed.length;
+  const catalog = server.catalogOf(sender);
+  const tools = catalog && server.offerOf(catalog).tools("bare").listed.length;
   return { name, state, ...server.verdict, tools, connections: open, error: server.error };
 }

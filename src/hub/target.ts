@@ -66,7 +66,7 @@ function targetIn(offer: Offer | undefined, call: Call): Target | undefined {
 /** Looks in the connection's own catalog, reading it again once before giving up: the tool may be a moment old. */
 export async function targetOn(connection: Connection, call: Call): Promise<Target> {
   const offer = (): Offer | undefined => {
-    const catalog = connection.catalog ?? call.server.catalog;
+    const catalog = connection.catalog ?? call.server.catalogOf(connection.terms.sender);
     return catalog && call.server.offerOf(catalog, call.caller.session.scope);
   };
   const fresh = !connection.catalog;

@@ -38,7 +38,7 @@ export class View {
   /** A handshake is final, so what a server may yet turn out to have is declared too. */
   async introduce(session: Session): Promise<{ capabilities: ServerCapabilities; instructions?: string }> {
     const servers = this.server === undefined ? this.#servers(session) : await this.#settled(session);
-    const known = this.server === undefined ? undefined : servers[0]?.catalog?.capabilities;
+    const known = this.server === undefined ? undefined : servers[0]?.catalogOf(session.sender)?.capabilities;
     const changing = { listChanged: true };
     const capabilities = {
       tools: changing,
@@ -129,7 +129,10 @@ export class View {
   }
 
   async #settled(session: Session): Promise<Server[]> {
-    await this.hub.discover(this.#servers(session));
+    await Promise.all([
+      this.hub.discover(this.#servers(session)),
+      this.hub.discoverFor(session, this.#servers(session)),
+    ]);
     return this.#servers(session);
   }
 }

@@ -121,15 +121,11 @@ export async function answerChatCommand(
     return { text: `Send that to me in a direct chat. Its reply is a link that anyone here could use.` };
   }
 
-  const session = hub.openSession();
+  const { channel, senderId, agentId, sessionKey } = context;
+  const sender = senderOf(channel, senderId, owner ? undefined : `${sessionKey}`);
+  const session = hub.openSession({ token: "chat", sender });
   try {
-    const { channel, senderId, agentId, sessionKey } = context;
-    const caller = {
-      session,
-      sender: senderOf(channel, senderId, owner ? undefined : `${context.sessionKey}`),
-      agent: agentOf(agentId),
-      guest: !owner,
-    };
+    const caller = { session, sender, agent: agentOf(agentId), guest: !owner };
     const here = { agent: agentId, session: sessionKey };
     const output = await runCommand({ hub, caller, face: "chat", fleeting: false }, name as CommandName, args, here);
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);

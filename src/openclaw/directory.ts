@@ -8,7 +8,7 @@ import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { Recent } from "../recent.ts";
 import type { Host } from "./host.ts";
-import type { PromptContext, Run } from "./runs.ts";
+import { type PromptContext, type Run, senderOf } from "./runs.ts";
 import { toolNames, utilityName } from "./tool-names.ts";
 
 /** Characters of a server's error in the status tool's answer. */
@@ -68,7 +68,7 @@ export class Directory {
     const { entries } = this.#host;
     const usable = this.#hub.servers.flatMap((server): Usable[] => {
       if (!isFacadeUrl(entries[server.rules.prefix]?.url)) return [];
-      const tools = toolNames(server).filter(allows);
+      const tools = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
       const utilities = [utilityName(server, "resources_read"), utilityName(server, "prompts_get")];
       return tools.length > 0 || utilities.some(allows) ? [{ server, tools }] : [];
     });

@@ -5,8 +5,8 @@ import type { Server } from "../hub/server.ts";
 const names = new WeakMap<Offer, string[]>();
 
 /** What OpenClaw calls the tools of a server's facade. */
-export function toolNames(server: Server): string[] {
-  const offer = server.offerFor();
+export function toolNames(server: Server, sender?: string): string[] {
+  const offer = server.offerFor({ sender });
   if (!offer) return [];
   if (!names.has(offer)) {
     const real = offer.tools("facade").listed.map(({ name }) => name);

@@ -1,13 +1,14 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import type { Scope } from "../hub/policy.ts";
+import type { TokenHolder } from "../hub/session.ts";
 import { valueAt } from "../json.ts";
 import type { Message } from "../protocol.ts";
 import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } from "../protocol.ts";
 import { wrongParamHeader } from "../sources/param-headers.ts";
+import { Backlog } from "./backlog.ts";
 import type { Face } from "./face.ts";
-import { HttpReply, isBacklogged } from "./http-reply.ts";
+import { HttpReply } from "./http-reply.ts";
 import { HttpSession } from "./http-session.ts";
 import { capabilitiesIn, isModern, ModernServer } from "./modern.ts";
 import { Refusal, readJson } from "./replies.ts";
@@ -36,16 +37,16 @@ function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders, 
 /** One MCP address as one token sees it, for callers of both eras. */
 export class Endpoint {
   readonly #face: Face;
-  readonly #token: string;
-  readonly #scope?: Scope;
+  readonly #holder: TokenHolder;
+  readonly #backlog: Backlog;
   readonly #sessions = new Map<unknown, HttpSession>();
   readonly #modernRequests = new Requests();
   #modern?: ModernServer;
 
-  constructor(face: Face, token: string, scope?: Scope) {
+  constructor(face: Face, holder: TokenHolder) {
     this.#face = face;
-    this.#token = token;
-    this.#scope = scope;
+    this.#holder = holder;
+    this.#backlog = new Backlog(holder.token);
   }
 
   /** Whether it has nothing to lose by being dropped. */
@@ -59,7 +60,7 @@ export class Endpoint {
       if (!/^application\/json\s*(;|$)/i.test(headers["content-type"] ?? "")) {
         throw new Refusal(415, "Content-Type must be application/json.");
       }
-      return this.#post(await readJson(request), headers, response);
+      return this.#post(await readJson(request, this.#backlog), headers, response);
     }
     if ((method !== "GET" && method !== "DELETE") || !headers["mcp-session-id"]) {
       throw new Refusal(405, "This is a Streamable HTTP endpoint of MCP: send requests to it with POST.");
@@ -81,8 +82,11 @@ export class Endpoint {
     if (!isMessage(first) || !messages.every(isMessage)) {
       throw new Refusal(400, "The body is not a JSON-RPC 2.0 message.", CODE.invalidRequest);
     }
-    if (isRequest(first) && isBacklogged()) {
-      throw new Refusal(503, "The request did not run: too many earlier results have not been read yet.");
+    if (isRequest(first) && this.#backlog.isFull) {
+      throw new Refusal(
+        503,
+        "The request did not run: too many of this token's earlier results have not been read yet.",
+      );
     }
     const claimsModern = !headers["mcp-session-id"] && headers["mcp-protocol-version"] === MODERN_VERSION;
     if (isModern(first) || (claimsModern && first.method !== "initialize")) {
@@ -95,10 +99,10 @@ export class Endpoint {
 
   #postModern(request: Request, headers: IncomingHttpHeaders, response: ServerResponse): void {
     const { view } = this.#face;
-    const session = view.hub.standingSession(this.#token, this.#scope);
+    const session = view.hub.standingSession(this.#holder);
     this.#modern ??= new ModernServer(this.#face, session);
     const idle = request.method === "subscriptions/listen";
-    const reply = new HttpReply(response, 1, (answer) => modernStatus(request, answer), idle);
+    const reply = new HttpReply(response, this.#backlog, 1, (answer) => modernStatus(request, answer), idle);
     const name = request.method === "tools/call" && request.params?.name;
     const wrong = wrongHeader(request, headers, typeof name === "string" ? view.listed(name, session) : undefined);
     if (wrong) {
@@ -123,8 +127,8 @@ export class Endpoint {
   #open(response: ServerResponse): HttpSession {
     const { hub } = this.#face.view;
     try {
-      const session = hub.openSession(this.#scope);
-      const opened: HttpSession = new HttpSession(this.#face, session, () => {
+      const session = hub.openSession(this.#holder);
+      const opened: HttpSession = new HttpSession(this.#face, session, this.#backlog, () => {
         this.#sessions.delete(opened.id);
         void hub.endSession(session);
       });

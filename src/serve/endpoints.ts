@@ -2,19 +2,16 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
 import type { Hub } from "../hub/hub.ts";
 import type { Naming } from "../hub/offer.ts";
-import type { Scope } from "../hub/policy.ts";
+import type { TokenHolder } from "../hub/session.ts";
 import { View } from "../hub/view.ts";
 import { didYouMean } from "../suggest.ts";
 import { Endpoint } from "./endpoint.ts";
 import type { Face } from "./face.ts";
 import { Refusal } from "./replies.ts";
 
-export interface EndpointsOptions extends Omit<Face, "view"> {
-  /** Names the session of callers that have none. It is not the secret. */
-  token: string;
+export interface EndpointsOptions extends Omit<Face, "view">, TokenHolder {
   /** That of the endpoints with one server. */
   naming: Naming;
-  scope?: Scope;
 }
 
 /** The endpoints of one face and token: one per server, and one for all of them. Each is made on first use. */
@@ -32,7 +29,7 @@ export class Endpoints {
   handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const name = segment && percentDecode(segment);
     const hub = this.#hub;
-    const { token, naming, scope, identify, finish } = this.#options;
+    const { token, sender, naming, scope, identify, finish } = this.#options;
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
     if (name && !(hub.prefixes.has(name) && hub.reaches(scope, name)) && endpoint?.unused !== false) {
@@ -40,7 +37,7 @@ export class Endpoints {
     }
     if (!endpoint) {
       const view = name ? new View(hub, naming, name) : new View(hub, "prefixed");
-      endpoint = new Endpoint({ view, identify, finish }, token, scope);
+      endpoint = new Endpoint({ view, identify, finish }, { token, sender, scope });
       this.#endpoints.set(name, endpoint);
     }
     return endpoint.handle(request, response);

@@ -1,20 +1,14 @@
 import type { ServerResponse } from "node:http";
 import { LIMITS } from "../limits.ts";
 import type { Message } from "../protocol.ts";
+import type { Backlog } from "./backlog.ts";
 import { openStream, sendText } from "./replies.ts";
 import { encode, isFleeting, type Reply } from "./rpc.ts";
-
-/** Results that clients have not read yet, in bytes, over the whole process. */
-let unread = 0;
-
-/** Whether new calls must wait until clients have read what they asked for. */
-export function isBacklogged(): boolean {
-  return unread > LIMITS.unreadResultBytes;
-}
 
 /** The answer to one HTTP request. A quick one is plain JSON. It becomes a stream only when something has to go first. */
 export class HttpReply implements Reply {
   readonly #response: ServerResponse;
+  readonly #backlog: Backlog;
   readonly #statusOf?: (response: Message) => number;
   /** Turns a slow answer into a stream, before a client's wait for headers runs out. */
   readonly #timer: NodeJS.Timeout;
@@ -24,11 +18,13 @@ export class HttpReply implements Reply {
   /** A batch has several `answers`, and a stream that belongs to no request has none. An `idle` one only waits for news. */
   constructor(
     response: ServerResponse,
+    backlog: Backlog,
     answers: number,
     statusOf?: (response: Message) => number,
     idle = answers === 0,
   ) {
     this.#response = response;
+    this.#backlog = backlog;
     this.#unanswered = answers;
     this.#statusOf = statusOf;
     this.#keepAliveMs = idle ? LIMITS.idleKeepAliveMs : LIMITS.keepAliveMs;
@@ -51,13 +47,7 @@ export class HttpReply implements Reply {
       if (message) this.#event(message);
       if (--this.#unanswered <= 0) this.#open().end();
     }
-    const left = response.writableLength;
-    if (left > LIMITS.unreadEventBytes && !response.destroyed) {
-      unread += left;
-      response.once("close", () => {
-        unread -= left;
-      });
-    }
+    this.#backlog.holdUnread(response);
   }
 
   #event(message: Message): void {

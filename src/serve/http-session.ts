@@ -4,6 +4,8 @@ import type { Session } from "../hub/session.ts";
 import { LIMITS } from "../limits.ts";
 import type { Message } from "../protocol.ts";
 import { CODE } from "../protocol.ts";
+import { Deadline } from "../time.ts";
+import type { Backlog } from "./backlog.ts";
 import type { Face } from "./face.ts";
 import { HttpReply } from "./http-reply.ts";
 import { LegacyServer } from "./legacy.ts";
@@ -15,16 +17,18 @@ export class HttpSession {
   readonly id = randomUUID();
   readonly #server: LegacyServer;
   readonly #requests = new Requests();
+  readonly #backlog: Backlog;
   readonly #onClose: () => void;
   /** The client's GET. */
   #stream?: HttpReply;
   /** What came while there was no stream, without repeats. */
   readonly #missed = new Map<string, Message>();
-  #expiry?: NodeJS.Timeout;
+  #expiry?: Deadline;
   #patienceMs = 0;
 
-  constructor(face: Face, session: Session, onClose: () => void) {
+  constructor(face: Face, session: Session, backlog: Backlog, onClose: () => void) {
     this.#server = new LegacyServer(face, session, { send: (message) => this.#announce(message) });
+    this.#backlog = backlog;
     this.#onClose = onClose;
   }
 
@@ -34,7 +38,8 @@ export class HttpSession {
       throw new Refusal(400, "A request with this id is already in flight.", CODE.invalidRequest);
     }
     if (!this.#stream) this.#expireIn(LIMITS.silentSessionMs);
-    const reply = ids.length > 0 ? new HttpReply(response, ids.length) : void response.writeHead(202).end();
+    const reply =
+      ids.length > 0 ? new HttpReply(response, this.#backlog, ids.length) : void response.writeHead(202).end();
     for (const message of messages) {
       if (reply && isRequest(message)) void this.#requests.run(message, reply, this.#server);
       else if (message.method === "notifications/cancelled") this.#requests.cancel(message.params?.requestId);
@@ -46,7 +51,7 @@ export class HttpSession {
   listen(response: ServerResponse): void {
     this.#expireIn(0);
     this.#stream?.end();
-    const stream = new HttpReply(response, 0);
+    const stream = new HttpReply(response, this.#backlog, 0);
     this.#stream = stream;
     response.once("close", () => {
       if (this.#stream !== stream) return;
@@ -75,10 +80,10 @@ export class HttpSession {
 
   /** Most clients leave without a `DELETE`, and their servers would run for ever. 0 is never. */
   #expireIn(ms: number): void {
-    if (ms === this.#patienceMs) return void this.#expiry?.refresh();
+    if (ms === this.#patienceMs) return void this.#expiry?.restart();
     this.#patienceMs = ms;
-    clearTimeout(this.#expiry);
-    const expire = (): unknown => (this.#requests.size > 0 ? this.#expiry?.refresh() : this.close());
-    this.#expiry = ms > 0 ? setTimeout(expire, ms).unref() : undefined;
+    this.#expiry?.clear();
+    const expire = (): unknown => (this.#requests.size > 0 ? this.#expiry?.restart() : this.close());
+    this.#expiry = ms > 0 ? new Deadline(ms, expire).unref() : undefined;
   }
 }

@@ -31,7 +31,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   const isPublic = (name: string): boolean => name === URL.parse(hub.config.publicOrigin ?? "")?.hostname;
   const isOursOrPublic = (name: string): boolean => isOurs(name) || isPublic(name);
   const identify = () => ({ sender: OWNER, agent: OWNER });
-  const own = new Endpoints(hub, { token: OWNER, naming: "bare", identify });
+  const own = new Endpoints(hub, { token: OWNER, sender: OWNER, naming: "bare", identify });
   const scoped = new ScopedEndpoints(hub);
   const { token, server = "" } = options;
 

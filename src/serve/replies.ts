@@ -7,6 +7,7 @@ import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
 import { StoreFault } from "../store/store.ts";
 import type { Piece } from "../verbatim.ts";
+import type { Backlog } from "./backlog.ts";
 
 /** An HTTP error that ends a request before it reaches the hub. */
 export class Refusal extends Error {
@@ -60,25 +61,33 @@ export function answer(response: ServerResponse, log: Log, handle: () => Promise
   });
 }
 
-export function readJson(request: IncomingMessage): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const tooLarge = (): void =>
-      reject(new Refusal(413, `The body is over the limit of ${LIMITS.messageBytes >> 20} MiB.`));
-    if (Number(request.headers["content-length"]) > LIMITS.messageBytes) return tooLarge();
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > LIMITS.messageBytes) tooLarge();
-      else chunks.push(chunk);
+export async function readJson(request: IncomingMessage, backlog?: Backlog): Promise<unknown> {
+  const tooLarge = (): Refusal => new Refusal(413, `The body is over the limit of ${LIMITS.messageBytes >> 20} MiB.`);
+  if (Number(request.headers["content-length"]) > LIMITS.messageBytes) throw tooLarge();
+  const chunks: Buffer[] = [];
+  const releases: (() => void)[] = [];
+  let size = 0;
+  try {
+    await new Promise((resolve, reject) => {
+      const take = (chunk: Buffer): void => {
+        size += chunk.length;
+        // A body of one chunk is never held, and may be the cancellation that makes room.
+        const crowded = chunks.length > 0 && backlog?.isFull;
+        if (size > LIMITS.messageBytes || crowded) {
+          request.off("data", take);
+          const busy = "The request did not run: this token is sending or has yet to read too much.";
+          reject(crowded ? new Refusal(503, busy) : tooLarge());
+        } else if (chunks.push(chunk) > 1 && backlog) releases.push(backlog.hold(chunk.length));
+      };
+      request.on("data", take).on("end", resolve);
+      request.on("error", () => reject(new Refusal(400, "The body broke off.")));
     });
-    request.on("error", () => reject(new Refusal(400, "The body broke off.")));
-    request.on("end", () => {
-      const body = parseJson(decode(chunks));
-      if (body === undefined) reject(new Refusal(400, "The body is not valid JSON.", CODE.parse));
-      else resolve(body);
-    });
-  });
+  } finally {
+    for (const release of releases) release();
+  }
+  const body = parseJson(decode(chunks));
+  if (body === undefined) throw new Refusal(400, "The body is not valid JSON.", CODE.parse);
+  return body;
 }
 
 /** Turns a response into an event stream that keeps itself alive. */

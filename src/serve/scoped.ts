@@ -64,7 +64,13 @@ export class ScopedEndpoints {
     const name = `token ${id}`;
     // Its holder may be an agent, which could answer any question that is sent to it. So approvals go to the owner.
     const identify = () => ({ sender: name, agent: name, guest: true });
-    return new Endpoints(this.#hub, { token: name, naming: "bare", scope: { tools, sessionKey }, identify });
+    return new Endpoints(this.#hub, {
+      token: name,
+      sender: name,
+      naming: "bare",
+      scope: { tools, sessionKey },
+      identify,
+    });
   }
 
   /** Ends the sessions of tokens that are gone, whose streams would otherwise stay open. */

@@ -36,7 +36,7 @@ function parse(line: string): unknown[] {
 
 /** Serves one client of either era on this process's standard streams. `done` resolves when that client has gone. */
 export function serveStdio(view: View): { done: Promise<void>; close(): Promise<void> } {
-  const session = view.hub.openSession();
+  const session = view.hub.openSession({ token: "stdio" });
   /** What "Allow always" is kept under. Whoever starts this process runs as the owner, so its word will do. */
   let agent: string | undefined;
   const face = { view, identify: () => ({ agent }) };

@@ -5,7 +5,7 @@ import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { MODERN_VERSION } from "../protocol.ts";
-import { FOREVER_MS, settlesWithin } from "../time.ts";
+import { Deadline, FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Notes } from "./gateway/schemas.ts";
 import { type Greeting, HANDSHAKES } from "./handshake.ts";
 import { type Handlers, Rpc } from "./rpc.ts";
@@ -104,7 +104,7 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
 
   const attempt = async (guess: Guess): Promise<void> => {
     const wire = wireFor(guess);
-    const rpc = new Rpc(wire, handlers, options.log);
+    const rpc = new Rpc(wire, handlers, options.log, config.secrets);
     rpcs.push(rpc);
     try {
       await wire.start();
@@ -135,11 +135,11 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     throw new Fault("unreachable", `${failure?.message}${hint}`);
   };
 
-  const timer = setTimeout(() => {
+  const deadline = new Deadline(config.connectTimeoutMs, () => {
     silentAfterProbe.add(config.target);
     const advice = `Raise its "connectTimeoutMs" if it is slow to start.${rpcs.at(-1)?.wire.lastWords ?? ""}`;
     outcome.reject(new Fault("unreachable", `it did not answer within ${config.connectTimeoutMs} ms. ${advice}`));
-  }, config.connectTimeoutMs);
+  });
   const abort = (): void => outcome.reject(options.signal.reason);
   options.signal.addEventListener("abort", abort);
   const decide = (): void => {
@@ -151,7 +151,7 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     winner = await outcome.promise;
     return winner;
   } finally {
-    clearTimeout(timer);
+    deadline.clear();
     options.signal.removeEventListener("abort", abort);
     await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.wire.close()));
   }

@@ -3,13 +3,17 @@ import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { InputRequest } from "../protocol.ts";
+import { Recent } from "../recent.ts";
+import { Deadline } from "../time.ts";
 
 /** A call's side of its conversation with the server. */
 export interface Listener {
   /** The same for calls whose questions all go to the same person. */
   party: unknown;
   /** Whose call it is, where that is wider than `party`. A call that they gave up does not cloud their next one. */
-  person?: string;
+  person: string;
+  /** Whose call it is, whatever the session. */
+  sender: string;
   timeoutMs: number;
   signal?: AbortSignal;
   /** The definition of the tool being called. */
@@ -44,10 +48,11 @@ export class Flight {
   failure?: Fault;
   timedOut = false;
   landed = false;
+  hasAsked = false;
   readonly #onFail: OnFail;
   /** Made on demand, since most calls never need one. */
   #abort?: AbortController;
-  readonly #timer: NodeJS.Timeout;
+  readonly #deadline: Deadline;
   #hardLimit: number;
   #pauses = 0;
   #pausedAt = 0;
@@ -57,10 +62,10 @@ export class Flight {
     this.id = id;
     this.listener = listener;
     this.#hardLimit = this.startedAt + Math.max(listener.timeoutMs, LIMITS.callMs);
-    this.#timer = setTimeout(() => {
+    this.#deadline = new Deadline(listener.timeoutMs, () => {
       this.timedOut = !this.asking && !this.failure;
       if (this.timedOut) this.fail(tooSlow(listener.timeoutMs));
-    }, listener.timeoutMs);
+    });
     if (listener.signal?.aborted) this.#cancel();
     else listener.signal?.addEventListener("abort", this.#cancel);
   }
@@ -78,7 +83,7 @@ export class Flight {
 
   /** The server has shown that it is still at work. */
   alive(): void {
-    if (this.asking || performance.now() < this.#hardLimit) this.#timer.refresh();
+    if (this.asking || performance.now() < this.#hardLimit) this.#deadline.restart();
     else
       this.fail(
         new Fault("outcome-unknown", `it was still at work after ${LIMITS.callMs / 60_000} minutes, the limit.`),
@@ -91,12 +96,13 @@ export class Flight {
       return await wait;
     } finally {
       if (--this.#pauses === 0) this.#hardLimit += performance.now() - this.#pausedAt;
-      this.#timer.refresh();
+      this.#deadline.restart();
     }
   }
 
   /** Puts one of the server's requests to the caller. */
   async ask(request: InputRequest, withdrawn?: AbortSignal, key?: string): Promise<JsonObject> {
+    this.hasAsked = true;
     const signal = withdrawn ? AbortSignal.any([withdrawn, this.signal]) : this.signal;
     try {
       return await this.paused(this.listener.onRequest(request, signal, key));
@@ -115,7 +121,7 @@ export class Flight {
 
   land(): void {
     this.landed = true;
-    clearTimeout(this.#timer);
+    this.#deadline.clear();
     this.listener.signal?.removeEventListener("abort", this.#cancel);
     // A question that outlives its call is withdrawn.
     if (this.asking) this.#cancel();
@@ -125,7 +131,7 @@ export class Flight {
 }
 
 function personOf({ listener }: Flight): unknown {
-  return listener.person ?? listener.party;
+  return listener.person;
 }
 
 /** The calls in flight on one connection. */
@@ -133,11 +139,15 @@ export class Flights {
   readonly #all = new Map<unknown, Flight>();
   /** By person, until when a server may still be working on a call that was given up. */
   readonly #abandoned = new Map<unknown, number>();
+  /** By person, until when a server may yet come out with the question of a call that ended without one. */
+  readonly #unasked = new Recent<number>();
+  readonly #senders = new Set<string>();
   #nextId = 1;
 
   start(listener: Listener, onFail: OnFail): Flight {
     const flight = new Flight(this.#nextId++, listener, onFail);
     this.#all.set(flight.id, flight);
+    this.#senders.add(listener.sender);
     return flight;
   }
 
@@ -147,6 +157,9 @@ export class Flights {
       this.#forgetOld();
       this.#abandoned.set(personOf(flight), performance.now() + LIMITS.abandonedCallMs);
     }
+    const { person } = flight.listener;
+    if (flight.hasAsked) this.#unasked.delete(person);
+    else this.#unasked.set(person, performance.now() + LIMITS.abandonedCallMs);
     flight.land();
   }
 
@@ -172,6 +185,17 @@ export class Flights {
     const [first] = all;
     if (!first || all.some(({ listener }) => listener.party !== first.listener.party)) return [];
     return this.#abandoned.keys().every((person) => person === personOf(first)) ? all : [];
+  }
+
+  /**
+   * Whether a message that only `behind` ties to a call may be a late one from someone else's, which has ended. What
+   * another sender left in the server is never ruled out. Another conversation of the same sender is, after a while.
+   */
+  mayBeAnothers(flight: Flight, streamOf: unknown, taskId: unknown): boolean {
+    if (streamOf !== undefined || (taskId !== undefined && flight.taskId === taskId)) return false;
+    const now = performance.now();
+    const isOpen = ([person, until]: [string, number]): boolean => person !== flight.listener.person && until > now;
+    return this.#senders.size > 1 || this.#unasked.entries().some(isOpen);
   }
 
   #forgetOld(): void {

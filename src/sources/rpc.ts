@@ -1,10 +1,13 @@
+import type { Secrets } from "../config/secrets.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import type { Message } from "../protocol.ts";
 import { CODE, type Id, type InputRequest, keyOfId, META, RpcError } from "../protocol.ts";
+import { Deadline } from "../time.ts";
 import { tooSlow } from "./flight.ts";
+import { redactMessage } from "./redaction.ts";
 import type { SendOptions, Wire } from "./wire.ts";
 
 export interface RequestOptions extends SendOptions {
@@ -54,13 +57,13 @@ export class Rpc {
   readonly #serving = new Map<unknown, AbortController>();
   #nextId = 1;
 
-  constructor(wire: Wire, handlers: Handlers, log: Log) {
+  constructor(wire: Wire, handlers: Handlers, log: Log, secrets: Secrets) {
     this.wire = wire;
     this.#handlers = handlers;
     this.#log = log;
     wire.onmessage = (message, call) => {
       try {
-        this.#receive(message, call);
+        this.#receive(redactMessage(message, secrets), call);
       } catch (error) {
         log.warn(`one of its messages could not be handled: ${messageOf(error)}`);
       }
@@ -88,11 +91,11 @@ export class Rpc {
       const pending: Pending = { method, options, resolve, reject };
       this.#pending.set(id, pending);
       if (timeoutMs !== undefined || signal) {
-        const timer = timeoutMs && setTimeout(() => this.#giveUp(id, tooSlow(timeoutMs)), timeoutMs);
+        const deadline = timeoutMs ? new Deadline(timeoutMs, () => this.#giveUp(id, tooSlow(timeoutMs))) : undefined;
         const abort = (): void => this.#giveUp(id, signal?.reason);
         signal?.addEventListener("abort", abort);
         pending.disarm = () => {
-          clearTimeout(timer);
+          deadline?.clear();
           signal?.removeEventListener("abort", abort);
         };
       }

@@ -38,15 +38,21 @@ async function askThrough(candidates: Flight[], request: InputRequest, withdrawn
 
 /** What a server sends of its own accord goes to the call that it belongs to, or to the connection. */
 function handlersFor(flights: Flights, options: SourceOptions): Handlers {
-  const behind = (params: JsonObject, call: number | undefined): Flight[] =>
-    flights.behind(call, valueAt(params, "_meta", META.task, "taskId"));
+  const behind = (params: JsonObject, call: number | undefined): { candidates: Flight[]; doubtful: boolean } => {
+    const taskId = valueAt(params, "_meta", META.task, "taskId");
+    const candidates = flights.behind(call, taskId);
+    return { candidates, doubtful: candidates.some((flight) => flights.mayBeAnothers(flight, call, taskId)) };
+  };
   return {
     async onRequest(request, withdrawn, call) {
       if (request.method === "roots/list") return options.listRoots(withdrawn);
       if (request.method !== "elicitation/create" && request.method !== "sampling/createMessage") {
         throw methodNotFound(request.method);
       }
-      return askThrough(behind(request.params, call), request, withdrawn);
+      const { candidates, doubtful } = behind(request.params, call);
+      // The owner can stand in for a person, but no caller's model may read what another caller began.
+      const askable = doubtful && request.method !== "elicitation/create" ? [] : candidates;
+      return askThrough(askable, { ...request, doubtful }, withdrawn);
     },
     onNotification(method, params, call) {
       if (method === "notifications/progress") {
@@ -56,7 +62,8 @@ function handlersFor(flights: Flights, options: SourceOptions): Handlers {
         if (numberOf(progress.progress) !== undefined) flight?.listener.onProgress?.(progress as Progress);
         return;
       }
-      const listener = method === "notifications/message" ? behind(params, call)[0]?.listener : undefined;
+      const source = method === "notifications/message" ? behind(params, call) : undefined;
+      const listener = source?.doubtful ? undefined : source?.candidates[0]?.listener;
       listener?.onLog?.(params);
       options.onNotification(method, params, listener !== undefined);
     },

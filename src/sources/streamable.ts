@@ -3,7 +3,7 @@ import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Message } from "../protocol.ts";
 import { CODE, MODERN_VERSION, subjectOf, toHeader } from "../protocol.ts";
-import { backoff, settlesWithin } from "../time.ts";
+import { backoff, settlesWithin, timeoutSignal } from "../time.ts";
 import { type HttpClient, isEventStream, type Reply, readEvents, readText } from "./http.ts";
 import { inSession, mentionsSession } from "./lost-session.ts";
 import { paramHeaders } from "./param-headers.ts";
@@ -79,7 +79,7 @@ export class StreamableWire implements Wire {
       return this.#open.get(message.params?.requestId)?.abort.abort();
     }
     try {
-      const reply = await this.#post(message, this.#headers(), AbortSignal.timeout(LIMITS.notificationMs));
+      const reply = await this.#post(message, this.#headers(), timeoutSignal(LIMITS.notificationMs));
       if (reply.statusCode >= 300) throw this.#refusal(reply.statusCode, await readText(reply));
       void reply.body.dump().catch(() => {});
     } finally {

@@ -43,6 +43,10 @@ export class Vault {
     return this.#row(slot)?.saved_at;
   }
 
+  hasAnyFor(resource: string): boolean {
+    return this.#store.query("SELECT 1 FROM credentials WHERE resource = ? LIMIT 1", digest(resource)).length > 0;
+  }
+
   read<T>(slot: Slot): T | undefined {
     const row = this.#row(slot);
     if (!row) return undefined;

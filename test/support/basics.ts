@@ -84,6 +84,11 @@ export const everything = (mark = "") => ({
   args: [reference("everything"), "stdio", mark],
 });
 export const filesystem = (folder) => ({ command: process.execPath, args: [reference("filesystem"), folder] });
+export const memory = (file, mark = "") => ({
+  command: process.execPath,
+  args: [reference("memory"), mark],
+  env: { MEMORY_FILE_PATH: file },
+});
 export const fixture = (options = {}, mark = "") => ({
   command: process.execPath,
   args: [join(ROOT, "test/fixtures/stdio-server.js"), JSON.stringify(options), mark],

@@ -71,8 +71,8 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
 
 /** Reads a server's catalog afresh. A process that was started for it stops again, and nobody's session is touched. */
 export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
-  // Only a sender has an account there, so what one of them last saw is all that can be known.
-  if (server.perSender && server.catalog) return {};
+  // Only a sender has an account there, so it is enough that one of them has signed in.
+  if (server.perSender && (server.catalog || hub.accounts.anyAt(server))) return {};
   server.worked();
   const before = hub.pool.connectionsOf(server);
   const began = performance.now();

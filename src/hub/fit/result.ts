@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import { isFailure } from "../../protocol.ts";
 import { isPlainText, repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
 import type { Audience } from "./tool.ts";
@@ -45,11 +46,6 @@ function withValidBlocks(result: JsonObject, audience: Audience): Result {
   const same =
     given === result.content && blocks.length === given.length && blocks.every((each, at) => each === given[at]);
   return same ? (result as Result) : { ...result, content: blocks };
-}
-
-/** Some servers write the flag as text or as a number. */
-export function isFailure({ isError }: JsonObject): boolean {
-  return Boolean(isError) && isError !== "false";
 }
 
 function withValidFlags(result: Result): Result {

@@ -6,7 +6,6 @@ import type { Server } from "../../hub/server.ts";
 import type { Caller } from "../../hub/session.ts";
 import { startSignIn } from "../../hub/sign-in.ts";
 import { View } from "../../hub/view.ts";
-import { mapStrings } from "../../json.ts";
 import { ELICITATION } from "../../protocol.ts";
 import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
 
@@ -41,18 +40,6 @@ function taking<Input, Result>(
 const json = z.record(z.string(), z.unknown());
 const aServer = z.object({ server: z.string() });
 
-/** Members of a definition or a question that a form goes by, or sends back. */
-const FUNCTIONAL = /^(name|mode|url|type|format|required|enum|const|\$ref)$/;
-
-/** A secret may be an ordinary word, as in NODE_ENV=production, so it is replaced only where that changes no answer. */
-function withoutSecrets<T>(server: Server | undefined, definition: T): T {
-  return mapStrings(definition, (text, path) => {
-    const member = path.findLast((key) => !/^\d+$/.test(key)) ?? "";
-    const redacted = (!FUNCTIONAL.test(member) && server?.config.secrets.redact(text)) || text;
-    return member === "default" && redacted !== text ? "" : redacted;
-  });
-}
-
 function usable(hub: Hub, name: string): Server | undefined {
   return hub.servers.find((server) => server.name === name);
 }
@@ -79,18 +66,21 @@ export const READS: Handlers<Reads> = {
     ),
     questions: hub.desk.waiting.map((slip) => ({
       ...slip,
-      params: withoutSecrets(usable(hub, slip.server), slip.params),
+      arguments: usable(hub, slip.server)?.config.secrets.redactResult(slip.arguments),
     })),
   }),
   tools: ({ hub }) => {
-    const session = hub.standingSession(CONSOLE_CALLER);
+    const session = hub.standingSession({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
     // A server that has never let us in lists a stand-in for agents. Here it has a button.
-    const known = hub.servers.filter(({ catalog }) => catalog);
+    const known = hub.servers.filter((server) => server.catalogOf(CONSOLE_CALLER));
     return known.flatMap((server) =>
       (server.offerFor(session)?.tools("prefixed").listed ?? []).map(
         ({ name, description, inputSchema, annotations }) => ({
           server: server.name,
-          ...withoutSecrets(server, { name, description, inputSchema, annotations }),
+          name,
+          description,
+          inputSchema,
+          annotations,
         }),
       ),
     );
@@ -110,7 +100,7 @@ export const ACTS: Handlers<Acts> = {
   }),
   call: taking(z.object({ name: z.string(), arguments: json }), async ({ hub, signal }, params) => {
     const caller: Caller = {
-      session: hub.standingSession(CONSOLE_CALLER),
+      session: hub.standingSession({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER }),
       sender: CONSOLE_CALLER,
       agent: CONSOLE_CALLER,
       signal,
@@ -120,9 +110,7 @@ export const ACTS: Handlers<Acts> = {
         return hub.desk.hold({ ...about, params: asked }, signal);
       },
     };
-    const { secrets } = hub.serverOf(params.name).config;
-    const { result } = await new View(hub, "prefixed").call("tools/call", params, caller);
-    return secrets.redactAll(result);
+    return (await new View(hub, "prefixed").call("tools/call", params, caller)).result;
   }),
   answer: taking(
     z.object({ id: z.string(), action: z.enum(["accept", "decline"]), content: json.optional() }),

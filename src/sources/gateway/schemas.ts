@@ -5,7 +5,7 @@ import { digest, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import { didYouMean } from "../../suggest.ts";
-import { backoff } from "../../time.ts";
+import { backoff, timeoutSignal } from "../../time.ts";
 
 /** Small values that are kept between runs. */
 export interface Notes {
@@ -57,10 +57,7 @@ export class Schemas {
     try {
       const { readTools } = await import("./attach.ts");
       this.#learn(
-        await readTools(
-          this.#target,
-          AbortSignal.any([this.#closed.signal, AbortSignal.timeout(LIMITS.gatewaySchemasMs)]),
-        ),
+        await readTools(this.#target, AbortSignal.any([this.#closed.signal, timeoutSignal(LIMITS.gatewaySchemasMs)])),
       );
       this.#failures = 0;
     } catch (error) {
