@@ -1,4 +1,4 @@
-// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER]
+// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT]
 
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
@@ -9,6 +9,7 @@ import { load } from "./load.ts";
 import { memory } from "./memory.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
+import { stalls } from "./stalls.ts";
 import { turn } from "./turn.ts";
 
 const BENCHMARKS = {
@@ -18,6 +19,7 @@ const BENCHMARKS = {
   remote,
   stdio,
   large,
+  stalls,
   commands,
   chores,
   expose,
@@ -32,7 +34,7 @@ const BENCHMARKS = {
 
 function refuse(problem) {
   console.error(
-    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER]`,
+    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT]`,
   );
   process.exit(2);
 }
@@ -41,7 +43,12 @@ function readArguments() {
   try {
     return parseArgs({
       allowPositionals: true,
-      options: { rounds: { type: "string" }, servers: { type: "string" }, corpus: { type: "string" } },
+      options: {
+        rounds: { type: "string" },
+        servers: { type: "string" },
+        corpus: { type: "string" },
+        only: { type: "string" },
+      },
     });
   } catch (error) {
     refuse(error.message);
@@ -49,7 +56,7 @@ function readArguments() {
 }
 
 const {
-  values: { corpus, ...values },
+  values: { corpus, only, ...values },
   positionals,
 } = readArguments();
 for (const name of positionals) if (!Object.hasOwn(BENCHMARKS, name)) refuse(`There is no benchmark "${name}".`);
@@ -61,5 +68,5 @@ const options = Object.fromEntries(Object.entries(values).map(([name, value]) =>
 console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.version}, load ${loadavg()[0]}`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   console.log(`\n## ${name}\n`);
-  await BENCHMARKS[name]({ ...options, corpus });
+  await BENCHMARKS[name]({ ...options, corpus, only });
 }
