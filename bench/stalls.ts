@@ -7,7 +7,8 @@ import { httpCaller } from "./callers.ts";
 import { ARGUMENTS, LISTS, RESULTS, SCHEMA } from "./shapes.ts";
 import { Stage } from "./stage.ts";
 
-const [HUB, SERVER] = ["stalls-hub.ts", "stalls-server.ts"].map((name) => join(import.meta.dirname, name));
+const HUB = join(import.meta.dirname, "stalls-hub.ts");
+const SERVER = join(import.meta.dirname, "../test/fixtures/replay-server.js");
 const AUDIENCES = { host: "", any: "s__" };
 const BOUND = { ms: 50, parses: 3 };
 /** Ten times the input may take this many times as long. Below `NOISE_MS`, the ratio says nothing. */

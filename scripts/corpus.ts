@@ -108,7 +108,7 @@ console.log(`Signatures: median ${quantile(lengths, 0.5)} characters, longest ${
 const tokens = (list: unknown): string => countTokens(JSON.stringify(list)).toLocaleString("en");
 console.log(`Tokens of JSON (o200k): ${tokens(SEARCH_TOOLS)} in search mode, ${tokens(tools)} for all tools`);
 
-const index = new ToolIndex(tools);
+const index = await ToolIndex.of(tools);
 const hitRate = (k: number): string => {
   const hits = queries.filter(({ query, expected }) =>
     index.search(query, k).some(({ name }) => expected.some(({ server, tool }) => exposed(server, tool) === name)),
@@ -118,10 +118,9 @@ const hitRate = (k: number): string => {
 console.log(`Search, ${queries.length} ${split} queries: ${hitRate(1)}, ${hitRate(5)}`);
 for (const copies of [1, 10]) {
   const many = Array.from({ length: copies }, (_, copy) => toolsOf(`-${copy}`)).flat();
-  let large = index;
-  const build = milliseconds(() => {
-    large = new ToolIndex(many);
-  });
+  const start = performance.now();
+  const large = await ToolIndex.of(many);
+  const build = Math.round(performance.now() - start);
   const times = queries.map(({ query }) => milliseconds(() => large.search(query, 8)));
   const search = `median ${quantile(times, 0.5)} ms, 95th percentile ${quantile(times, 0.95)} ms`;
   console.log(`  ${many.length} tools: built in ${build} ms; search ${search}`);

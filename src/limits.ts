@@ -57,6 +57,8 @@ export const LIMITS = {
   waitingQuestionsPerCaller: 50,
   /** Items in one list of one server. Every session's list holds them all, and the store a copy. */
   listItems: 10_000,
+  /** Bytes in one item of a list, in one server's list, and in a page for a client. Over stdio the SDKs take 10 MiB. */
+  listBytes: { item: 2 * 1024 * 1024, server: 64 * 1024 * 1024, page: 9 * 1024 * 1024 },
   /** Levels of objects and arrays in one message. Code that walks a value by recursion overflows at a few thousand. */
   nesting: 256,
   /** Bytes that may wait for a server to read them. Past that, nothing more is queued for it. */

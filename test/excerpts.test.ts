@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { page, pick, preview, search } from "../src/openclaw/excerpts.ts";
+import { jsonIn, page, pick, preview, search } from "../src/openclaw/excerpts.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const long = fc.string({
@@ -46,11 +46,11 @@ test("a search is literal", () => {
 });
 
 test("a preview gives the shape of JSON, then the first page", () => {
-  const shown = preview(json, 600);
+  const shown = preview(json, jsonIn(json), 600);
   const shape = '{items: [500 × {id: number, tags: [string], note?: null}], "a.b": {c: number}}';
   expect(shown.startsWith(`[JSON of the shape ${shape}]\n{"items":[`)).toBe(true);
   expect(shown).toMatch(/Go on with offset \d+\.\]$/);
-  expect(preview("{not JSON", 600)).toBe(page("{not JSON", 0, 600));
+  expect(preview("{not JSON", jsonIn("{not JSON"), 600)).toBe(page("{not JSON", 0, 600));
 });
 
 test.each([
@@ -59,23 +59,23 @@ test.each([
   ["items.2.tags[*]", '["a"]'],
   ['["a.b"].*', "[1]"],
   ["items[498:].tags[0]", '["a","a"]'],
-])("%s picks %s", (path, picked) => expect(pick(json, [path], 0, 500)).toBe(`${path}: ${picked}`));
+])("%s picks %s", (path, picked) => expect(pick(json, [path], 0)(500)).toBe(`${path}: ${picked}`));
 
 test("a long pick is paged, a missed one shows the shape, and long integers keep their digits", () => {
-  const pages = follow((offset) => pick(json, ["items[*].id"], offset, 400), 400);
+  const pages = follow((offset) => pick(json, ["items[*].id"], offset)(400), 400);
   expect(joined(pages)).toBe(`items[*].id: ${JSON.stringify(items.map(({ id }) => id))}`);
   for (const path of ["items[*].name", "constructor", "__proto__"]) {
-    expect(pick(json, [path], 0, 500)).toContain("nothing is there\n[The JSON has the shape {items");
+    expect(pick(json, [path], 0)(500)).toContain("nothing is there\n[The JSON has the shape {items");
   }
-  expect(pick('{"id": 12345678901234567891}', ["id"], 0, 500)).toBe("id: 12345678901234567891");
+  expect(pick('{"id": 12345678901234567891}', ["id"], 0)(500)).toBe("id: 12345678901234567891");
 });
 
 test("bad input is named", () => {
   expect(() => page("abc", 4, 500)).toThrow("from 0 to 3");
   expect(() => search("abc", "", 0, 500)).toThrow("Search for 1 to");
-  expect(() => pick("abc", ["a"], 0, 500)).toThrow("not JSON");
-  expect(() => pick(json, ["items[?(@.id)"], 0, 500)).toThrow("is not a path");
+  expect(() => pick("abc", ["a"], 0)(500)).toThrow("not JSON");
+  expect(() => pick(json, ["items[?(@.id)"], 0)(500)).toThrow("is not a path");
   const deep = "[".repeat(50_000) + "]".repeat(50_000);
-  expect(() => pick(deep, ["*"], 0, 500)).toThrow("nests too deeply");
-  expect(preview(deep, 500).length).toBeLessThanOrEqual(500);
+  expect(() => pick(deep, ["*"], 0)(500)).toThrow("nests too deeply");
+  expect(preview(deep, jsonIn(deep), 500).length).toBeLessThanOrEqual(500);
 });

@@ -7,7 +7,7 @@ const tool = (name, description, properties = {}, more = {}) => ({
   description,
   inputSchema: { type: "object", properties, ...more },
 });
-const index = new ToolIndex([
+const index = await ToolIndex.of([
   tool("files__read_file_lines", "Read some lines of a file."),
   tool("files__read_file", "Returns what is stored at a path."),
   tool("files__delete_directory"),
@@ -32,10 +32,10 @@ test.each([
   ["files__read_file_lines", "files__read_file_lines"],
 ])("%j finds %s first", (query, name) => expect(names(query)[0]).toBe(name));
 
-test("only matches are returned, up to the limit", () => {
+test("only matches are returned, up to the limit", async () => {
   expect(names("file", 2)).toHaveLength(2);
   for (const query of ["", "zebra", "__proto__", "y".repeat(1e6)]) expect(names(query)).toEqual([]);
-  expect(new ToolIndex([]).search("file", 8)).toEqual([]);
+  expect((await ToolIndex.of([])).search("file", 8)).toEqual([]);
 });
 
 test("a signature gives types, defaults, bounds and hints, with what is required first", () => {

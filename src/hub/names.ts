@@ -62,12 +62,16 @@ export function hostPrefix(prefix: string): string {
 export function hostNames(prefix: string, names: string[]): Map<string, string> {
   const head = hostPrefix(prefix);
   const taken = new Set<string>();
+  /** The last number given to the names that begin alike, so that no name tries those before it. */
+  const numbers = new Map<string, number>();
   const assign = (name: string): [string, string] => {
-    for (let n = 1; ; n++) {
+    const whole = (head + hostFragment(name, "tool")).slice(0, LIMITS.nameLength);
+    for (let n = numbers.get(whole.toLowerCase()) ?? 1; ; n++) {
       const suffix = n === 1 ? "" : `-${n}`;
-      const candidate = (head + hostFragment(name, "tool")).slice(0, LIMITS.nameLength - suffix.length) + suffix;
+      const candidate = whole.slice(0, LIMITS.nameLength - suffix.length) + suffix;
       if (taken.has(candidate.toLowerCase())) continue;
       taken.add(candidate.toLowerCase());
+      numbers.set(whole.toLowerCase(), n);
       return [name, candidate];
     }
   };

@@ -1,5 +1,6 @@
 import type { Prompt, Tool } from "@modelcontextprotocol/client";
 import type { ServerConfig } from "../config/entry.ts";
+import { mapInSlices } from "../slices.ts";
 import type { Catalog } from "../sources/catalog.ts";
 import { type Audience, type RepairedTool, repairTool } from "./fit/tool.ts";
 import { exposedNames, hostNames, SEPARATOR, safePrefix } from "./names.ts";
@@ -22,7 +23,10 @@ export interface Rules {
 
 /** The tools or the prompts of one server, under one naming. */
 export interface Directory<T> {
-  readonly listed: T[];
+  /** As callers are shown them. It is worked out when first wanted, so that a call does not pay for other tools. */
+  listed(): Promise<T[]>;
+  /** The server's own names for them, with those that only `tools.deny` or a scope hides. */
+  realNames: string[];
   /** The server's own definition, by every name under which it can be called. */
   callable: Map<string, T>;
 }
@@ -55,18 +59,6 @@ function byName<T extends Named>(items: T[], prefix: string, naming: Naming): Ma
   const names = exposedNames(prefix, realNames(items));
   const real = items.map((item): [string, T] => [prefix + SEPARATOR + item.name, item]);
   return new Map([...real, ...items.map((item): [string, T] => [`${names.get(item.name)}`, item])]);
-}
-
-/** `shown` runs only if the list is wanted, so that a call does not pay for repairing other tools. */
-function directory<T extends Named>(callable: Map<string, T>, shown: () => T[]): Directory<T> {
-  let listed: T[] | undefined;
-  return {
-    callable,
-    get listed() {
-      listed ??= shown();
-      return listed;
-    },
-  };
 }
 
 function renamed<T extends Named>(items: T[], prefix: string, naming: Naming): T[] {
@@ -133,9 +125,13 @@ export class Offer {
         .filter(([, item]) => allows(item) && inReach(item)),
     );
     // OpenClaw hides a denied tool itself. It must see the tool to number colliding names as its rules expect.
-    const shown = (): T[] =>
-      renamed(items.map(show), prefix, naming).filter(({ name }) => naming === "facade" || callable.has(name));
-    return directory(callable, shown);
+    const isShown = ({ name }: T): boolean => naming === "facade" || callable.has(name);
+    let shown: Promise<T[]> | undefined;
+    const listed = (): Promise<T[]> => {
+      shown ??= mapInSlices(items, show).then((all) => renamed(all, prefix, naming).filter(isShown));
+      return shown;
+    };
+    return { callable, listed, realNames: realNames(items) };
   }
 
   #nameTools(naming: Naming): Directory<Tool> {

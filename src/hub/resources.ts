@@ -1,6 +1,8 @@
-import type { Resource, ResourceTemplateType } from "@modelcontextprotocol/client";
+import type { ResourceTemplateType } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { type JsonObject, valueAt } from "../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { mapInSlices } from "../slices.ts";
 import { matches } from "./policy.ts";
 import type { Server } from "./server.ts";
 import type { Session } from "./session.ts";
@@ -15,34 +17,35 @@ function qualified(server: Server, uri: string): string {
   return `clawspan://${encodeURIComponent(server.name)}/${uri}`;
 }
 
+function uriIn(block: unknown): unknown {
+  const { uri, resource } = membersOf(block);
+  return uri ?? (resource && membersOf(resource).uri);
+}
+
 /** Notes which server's result mentioned a resource, since such a resource is often in no list. */
 export function rememberLinks({ resourceLinks }: Session, server: string, result: JsonObject): void {
   if (!Array.isArray(result.content)) return;
-  for (const block of result.content) {
-    const uri = valueAt(block, "uri") ?? valueAt(block, "resource", "uri");
-    if (typeof uri === "string") resourceLinks.set(uri, server);
-  }
+  const uris = result.content.map(uriIn).filter((uri) => typeof uri === "string");
+  for (const uri of uris.slice(-LIMITS.resourceLinks)) resourceLinks.set(uri, server);
 }
 
-export function mergedResources(
+/** Each server's list. */
+export async function mergedResources(
   servers: Server[],
   session: Session,
   list: "resources" | "resourceTemplates",
-): (Resource | ResourceTemplateType)[] {
+): Promise<JsonObject[][]> {
   const key = list === "resources" ? "uri" : "uriTemplate";
-  const all = servers
+  const offers = servers
     .filter((server) => server.showsResourcesTo(session))
-    .flatMap((server) =>
-      (server.offerFor(session)?.catalog[list] ?? []).map((item) => ({
-        server,
-        item: cleanDefinition(item),
-        uri: `${valueAt(item, key)}`,
-      })),
-    );
-  const claims = Map.groupBy(all, ({ uri }) => uri);
-  return all.map(({ server, item, uri }) =>
-    claims.get(uri)?.length === 1 ? item : { ...item, [key]: qualified(server, uri) },
+    .map((server) => ({ server, items: (server.offerFor(session)?.catalog[list] ?? []) as JsonObject[] }));
+  const claims = Map.groupBy(
+    offers.flatMap(({ items }) => items),
+    (item) => item[key],
   );
+  const shown = (server: Server, item: JsonObject): JsonObject =>
+    cleanDefinition(claims.get(item[key])?.length === 1 ? item : { ...item, [key]: qualified(server, `${item[key]}`) });
+  return Promise.all(offers.map(({ server, items }) => mapInSlices(items, (item) => shown(server, item))));
 }
 
 /** The server that a URI names outright, or that gave it to this session. It needs no catalog. */

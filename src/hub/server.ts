@@ -4,7 +4,15 @@ import { Fault, messageOf } from "../errors.ts";
 import { digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
-import { type Catalog, LIST_NAMES, LISTS, type ListName, type Topic } from "../sources/catalog.ts";
+import {
+  type Catalog,
+  digestOf,
+  isSameCatalog,
+  LIST_NAMES,
+  LISTS,
+  type ListName,
+  type Topic,
+} from "../sources/catalog.ts";
 import type { Verdict } from "../sources/connect.ts";
 import type { Journal } from "../store/journal.ts";
 import type { Store } from "../store/store.ts";
@@ -34,16 +42,8 @@ interface Stored {
   verdict: Verdict;
 }
 
-const digests = new WeakMap<object, string>();
-
-function digestOf(value: object = []): string {
-  const known = digests.get(value) ?? digest(value);
-  digests.set(value, known);
-  return known;
-}
-
 function changedTopics(before: Catalog | undefined, after: Catalog | undefined): Set<Topic> {
-  const changed = (list: ListName): boolean => digestOf(before?.[list]) !== digestOf(after?.[list]);
+  const changed = (list: ListName): boolean => digestOf(before?.[list] ?? []) !== digestOf(after?.[list] ?? []);
   return new Set(before === after ? [] : LIST_NAMES.filter(changed).map((list) => LISTS[list].capability));
 }
 
@@ -166,15 +166,15 @@ export class Server {
 
   /** The stored catalog or `previous` if it is the same, so that many connections hold one copy. */
   intern(catalog: Catalog, previous?: Catalog): Catalog {
-    return [this.catalog, previous].find((known) => known && digestOf(known) === digestOf(catalog)) ?? catalog;
+    return [this.catalog, previous].find((known) => known && isSameCatalog(known, catalog)) ?? catalog;
   }
 
   /** Takes in what a fresh connection offers. What was read with a sender's account is shown to that sender alone. */
   learn(fresh: Catalog, verdict: Verdict, sender?: string): void {
     this.error = this.signedOut = undefined;
     const known = sender === undefined ? this.catalog : this.#ownCatalogs.get(sender);
-    const catalog = known && digestOf(known) === digestOf(fresh) ? known : fresh;
-    if (this.retired || (catalog === known && digest(verdict) === digestOf(this.verdict))) return;
+    const catalog = known && isSameCatalog(known, fresh) ? known : fresh;
+    if (this.retired || (catalog === known && digest(verdict) === digestOf(this.verdict ?? {}))) return;
     this.verdict = verdict;
     this.changing(this.#context.sessions, () => {
       if (sender === undefined) this.catalog = catalog;

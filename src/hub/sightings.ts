@@ -1,7 +1,7 @@
 import type { ServerConfig } from "../config/entry.ts";
 import { definitionDigest, digest } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Catalog } from "../sources/catalog.ts";
+import { type Catalog, definitionDigestOf } from "../sources/catalog.ts";
 import type { Store } from "../store/store.ts";
 
 /** By label, the digest of a definition and when it was first seen. */
@@ -22,6 +22,9 @@ function keyOf({ name, target }: ServerConfig): string {
   return `sightings ${digest([name, place])}`;
 }
 
+const markOf = (definition: object | string): string =>
+  typeof definition === "string" ? definitionDigest(definition) : definitionDigestOf(definition);
+
 const stored = (store: Store, config: ServerConfig): Sightings => (store.note(keyOf(config)) ?? {}) as Sightings;
 
 /** Remembers each definition that is new. With `afresh`, all that was seen before is forgotten. */
@@ -30,7 +33,7 @@ export function recordSightings(store: Store, config: ServerConfig, catalog: Cat
   const unseen = definitionsOf(catalog)
     .filter(([label]) => !known[label])
     .slice(0, LIMITS.sightings - Object.keys(known).length);
-  for (const [label, definition] of unseen) known[label] = [definitionDigest(definition), Date.now()];
+  for (const [label, definition] of unseen) known[label] = [markOf(definition), Date.now()];
   if (unseen.length > 0) store.saveNote(keyOf(config), known);
 }
 
@@ -39,6 +42,6 @@ export function changedSinceSighted(store: Store, config: ServerConfig, catalog:
   const known = stored(store, config);
   return definitionsOf(catalog).flatMap(([label, definition]): [string, Date][] => {
     const first = known[label];
-    return first && first[0] !== definitionDigest(definition) ? [[label, new Date(first[1])]] : [];
+    return first && first[0] !== markOf(definition) ? [[label, new Date(first[1])]] : [];
   });
 }

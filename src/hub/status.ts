@@ -28,6 +28,6 @@ export function statusOf(
   else if (open > 0) state = "connected";
   else if (connections.length > 0) state = "starting";
   const catalog = server.catalogOf(sender);
-  const tools = catalog && server.offerOf(catalog).tools("bare").listed.length;
+  const tools = catalog && server.offerOf(catalog).tools("bare").callable.size;
   return { name, state, ...server.verdict, tools, connections: open, error: server.error };
 }

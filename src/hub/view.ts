@@ -18,7 +18,7 @@ export class View {
   readonly hub: Hub;
   readonly naming: Naming;
   readonly server?: string;
-  #indexed?: { lists: Directory<Tool>[]; index: ToolIndex };
+  #indexed?: { lists: Directory<Tool>[]; index: Promise<ToolIndex> };
 
   constructor(hub: Hub, naming: Naming, server?: string) {
     this.hub = hub;
@@ -53,9 +53,13 @@ export class View {
   }
 
   async list(list: ListName, session: Session): Promise<JsonObject[]> {
+    return (await this.listsByServer(list, session)).flat();
+  }
+
+  async listsByServer(list: ListName, session: Session): Promise<JsonObject[][]> {
     const servers = await this.#settled(session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
-    return servers.flatMap((server): JsonObject[] => server.offerFor(session)?.[list](this.naming).listed ?? []);
+    return Promise.all(servers.map((server) => server.offerFor(session)?.[list](this.naming).listed() ?? []));
   }
 
   /** The best matches among the tools that a session sees, best first. */
@@ -66,10 +70,11 @@ export class View {
     });
     const known = this.#indexed;
     if (known?.lists.length === lists.length && lists.every((tools, at) => tools === known.lists[at])) {
-      return known.index.search(query, limit);
+      return (await known.index).search(query, limit);
     }
-    this.#indexed = { lists, index: new ToolIndex(lists.flatMap((tools) => tools.listed)) };
-    return this.#indexed.index.search(query, limit);
+    const index = Promise.all(lists.map((tools) => tools.listed())).then((all) => ToolIndex.of(all.flat()));
+    this.#indexed = { lists, index };
+    return (await index).search(query, limit);
   }
 
   async call(method: CallMethod, params: JsonObject, caller: Caller): Promise<Answer> {

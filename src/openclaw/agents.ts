@@ -64,7 +64,7 @@ export class Agents {
     };
   }
 
-  finish(answer: Answer, { run, server, session }: Identity & Caller): JsonObject {
+  finish(answer: Answer, { run, server, session }: Identity & Caller): JsonObject | Promise<JsonObject> {
     if (run && server) this.#continuity.afterCall(run.sessionId, server, session);
     return this.#results.finish(answer, run);
   }

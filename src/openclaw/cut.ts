@@ -1,3 +1,4 @@
+import { roomAfter } from "../hub/fit/values.ts";
 import { isObject, type JsonObject, membersOf } from "../json.ts";
 import type { Run } from "./runs.ts";
 
@@ -35,7 +36,9 @@ export function textIn(block: unknown): string | undefined {
 /** Whether the host passes these texts, and the structured content that it puts before them, to the model whole. */
 export function fits(run: Run, texts: string[], structured?: JsonObject | unknown): boolean {
   const room = roomIn(run);
-  if (texts.some((text) => text.length > room)) return false;
+  // A large result is turned away before it is written out.
+  if (texts.length > room || texts.some((text) => text.length > room)) return false;
+  if (isObject(structured) && roomAfter(structured, room) < 0) return false;
   const json = isObject(structured) ? JSON.stringify(structured, null, 2) : undefined;
   const shown = json === undefined ? texts : [json, ...texts.filter((text) => text !== json)];
   const result = { content: shown.map((text) => ({ type: "text", text })), details: { structured } };

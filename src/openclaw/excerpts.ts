@@ -9,7 +9,7 @@ const FOOTER_CHARS = 120;
 /** Characters shown on each side of a match. */
 const CONTEXT_CHARS = 100;
 /** How much of a JSON value its shape shows. */
-const SHAPE = { levels: 5, keys: 30, sampledItems: 20, keyChars: 60 };
+const SHAPE = { levels: 5, keys: 30, sampledItems: 20, sampledKeys: 1000, keyChars: 60 };
 
 /** An offset at or just before this one that does not split a character. */
 function boundary(text: string, offset: number): number {
@@ -33,6 +33,19 @@ function keyName(key: string): string {
   return /^[\w$@-]+$/.test(key) ? key : JSON.stringify(key);
 }
 
+const knownKeys = new WeakMap<object, { first: string[]; count: number }>();
+
+/** To list the keys of a very wide object costs as much as to parse it, and each attempt at a shape needs them. */
+function keysOf(object: object): { first: string[]; count: number } {
+  let known = knownKeys.get(object);
+  if (!known) {
+    const keys = Object.keys(object);
+    known = { first: keys.slice(0, SHAPE.sampledKeys), count: keys.length };
+    knownKeys.set(object, known);
+  }
+  return known;
+}
+
 /** One shape for several values that stand in the same place. */
 function shapeOf(values: unknown[], levels: number): string {
   const kinds = Map.groupBy(values, (value) => typeOf(value));
@@ -45,13 +58,15 @@ function shapeOf(values: unknown[], levels: number): string {
     }
     if (kind !== "object") return kind;
     if (levels === 0) return "{…}";
-    const keys = [...new Set(alike.flatMap((object) => Object.keys(object as object)))];
+    const lists = (alike as object[]).map(keysOf);
+    const keys = [...new Set(lists.flatMap(({ first }) => first))];
+    const more = Math.max(keys.length, ...lists.map(({ count }) => count)) - SHAPE.keys;
     const fields = keys.slice(0, SHAPE.keys).map((key) => {
       const members = alike.map((object) => own(object, key)).filter((member) => member !== undefined);
       const name = clip(keyName(key), SHAPE.keyChars) + (members.length < alike.length ? "?" : "");
       return `${name}: ${shapeOf(members, levels - 1)}`;
     });
-    return `{${[...fields, ...(keys.length > SHAPE.keys ? [`… ${keys.length - SHAPE.keys} more`] : [])].join(", ")}}`;
+    return `{${[...fields, ...(more > 0 ? [`… ${more} more`] : [])].join(", ")}}`;
   });
   return shapes.join(" | ");
 }
@@ -67,9 +82,13 @@ function shapeWithin(value: unknown, maxChars: number): string {
   return clip(shape, maxChars);
 }
 
-/** The shape of the text if it is JSON, then its first page. */
-export function preview(text: string, maxChars: number): string {
-  const value = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
+/** The value of a text that is a JSON object or list. */
+export function jsonIn(text: string): unknown {
+  return /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
+}
+
+/** The shape of the text's `value` if it is JSON, then its first page. */
+export function preview(text: string, value: unknown, maxChars: number): string {
   const head = value === undefined ? "" : `[JSON of the shape ${shapeWithin(value, Math.floor(maxChars / 3))}]\n`;
   return clip(head + page(text, 0, maxChars - head.length), maxChars);
 }
@@ -144,14 +163,18 @@ function parseExactly(text: string): unknown {
   return value;
 }
 
-/** The JSON at each path, such as `items[*].id`, a line for each. The offset counts in these lines, not in the text. */
-export function pick(text: string, paths: string[], offset: number, maxChars: number): string {
+/**
+ * The JSON at each path, such as `items[*].id`, a line for each, as an excerpt of any length. The offset counts in these
+ * lines, not in the text.
+ */
+export function pick(text: string, paths: string[], offset: number): (maxChars: number) => string {
   if (paths.length === 0 || paths.length > 20) throw new Fault("usage", "Give 1 to 20 paths, such as items[*].id.");
   const value = parseExactly(text);
   const picked = paths.map((path): string | undefined => JSON.stringify(follow(value, stepsOf(path))));
-  const lines = paths.map((path, index) => `${path}: ${picked[index] ?? "nothing is there"}`);
-  if (picked.includes(undefined))
-    lines.push(`[The JSON has the shape ${shapeWithin(value, Math.floor(maxChars / 3))}]`);
-  const all = lines.join("\n");
-  return offset === 0 && all.length <= maxChars ? all : page(all, offset, maxChars);
+  const lines = paths.map((path, index) => `${path}: ${picked[index] ?? "nothing is there"}`).join("\n");
+  return (maxChars) => {
+    const shape = picked.includes(undefined) && shapeWithin(value, Math.floor(maxChars / 3));
+    const all = shape ? `${lines}\n[The JSON has the shape ${shape}]` : lines;
+    return offset === 0 && all.length <= maxChars ? all : page(all, offset, maxChars);
+  };
 }

@@ -1,11 +1,13 @@
 import { Fault, messageOf } from "../errors.ts";
 import type { Answer } from "../hub/call.ts";
+import { mapItems, mapMembers, roomAfter } from "../hub/fit/values.ts";
 import type { Hub } from "../hub/hub.ts";
-import { digest, type JsonObject, listOf, mapStrings, membersOf, parseJson, valueAt } from "../json.ts";
+import { isObject, type JsonObject, listOf, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { nextTurn } from "../slices.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
 import { fits, roomIn, textIn } from "./cut.ts";
-import { page, pick, preview, search } from "./excerpts.ts";
+import { jsonIn, page, pick, preview, search } from "./excerpts.ts";
 import type { Host } from "./host.ts";
 import type { Run } from "./runs.ts";
 import { HANDLE, Shelf } from "./shelf.ts";
@@ -31,11 +33,11 @@ export class Results {
   constructor(hub: Hub, host: Host) {
     this.#host = host;
     this.#shelf = new Shelf(hub.loader.paths.home);
-    this.#sweeper = setInterval(() => this.#orElse(undefined, () => this.#shelf.sweep()), SWEEP_MS).unref();
+    this.#sweeper = setInterval(() => this.#orElse(undefined, async () => this.#shelf.sweep()), SWEEP_MS).unref();
   }
 
   /** The result for the host: as it is if it fits, or if the agent could not read a stored one. */
-  finish({ result, tool }: Answer, run: Run | undefined): JsonObject {
+  finish({ result, tool }: Answer, run: Run | undefined): JsonObject | Promise<JsonObject> {
     if (!run?.reads) return result;
     if (Array.isArray(result.contents)) return this.#orElse(result, () => this.#finishRead(result, run));
     // An App draws from the whole result.
@@ -47,13 +49,15 @@ export class Results {
   /** Arguments with the stored text in place of each handle. */
   expand<T>(args: T, sessionId: string | undefined): T {
     let chars = 0;
-    return mapStrings(args, (value) => {
-      if (!isHandle(value)) return value;
+    const expanded = (value: unknown): unknown => {
+      if (Array.isArray(value)) return mapItems(value, expanded);
+      if (!isHandle(value)) return isObject(value) ? mapMembers(value, expanded) : value;
       const text = this.#shelf.get(sessionId, value);
       chars += text.length;
       if (chars <= LIMITS.messageBytes) return text;
       throw new Fault("limit", `The handles in these arguments hold more than ${LIMITS.messageBytes >> 20} MiB.`);
-    });
+    };
+    return expanded(args) as T;
   }
 
   /** For a tool that is not a facade's. Of the host's own, `write` takes a handle; another would use it as text. */
@@ -79,10 +83,9 @@ export class Results {
     const offset = Number(args.offset ?? 0);
     const paths = listOf(args.pick).map(String);
     if (args.search && paths.length > 0) throw new Fault("usage", 'Give either "search" or "pick".');
-    const excerpt = (maxChars: number): string => {
-      if (paths.length > 0) return pick(text, paths, offset, maxChars);
-      return args.search ? search(text, `${args.search}`, offset, maxChars) : page(text, offset, maxChars);
-    };
+    const ofText = (maxChars: number): string =>
+      args.search ? search(text, `${args.search}`, offset, maxChars) : page(text, offset, maxChars);
+    const excerpt = paths.length > 0 ? pick(text, paths, offset) : ofText;
     return within(roomIn(run as Run) - 200, excerpt, (each) => fits(run as Run, [each]));
   }
 
@@ -90,43 +93,66 @@ export class Results {
     clearInterval(this.#sweeper);
   }
 
-  #finishCall(result: JsonObject, run: Run): JsonObject {
+  /** Each step on a large result costs about as much as to parse it, so each gets a turn of its own. */
+  async #finishCall(result: JsonObject, run: Run): Promise<JsonObject> {
     const { structuredContent, content, ...rest } = result;
-    const texts = listOf(content).flatMap((block) => textIn(block) ?? []);
+    const texts = listOf(content)
+      .map(textIn)
+      .filter((text) => text !== undefined);
     if (fits(run, texts, structuredContent)) return result;
+    await nextTurn();
     const json = structuredContent === undefined ? undefined : JSON.stringify(structuredContent);
+    await nextTurn();
     const text = texts.length > 0 ? texts.join("\n") : `${json}`;
-    const mirrored = json === undefined || json === text || digest([parseJson(text)]) === digest([structuredContent]);
-    const aside = mirrored ? "" : ` Its structured content, as JSON, is ${this.#shelf.put(run.sessionId, json)}.`;
-    const summary = this.#store(text, run, aside, (each) => fits(run, [each]));
+    const value = text === json ? structuredContent : jsonIn(text);
+    await nextTurn();
+    const mirrored = json === undefined || json === text || JSON.stringify(value) === json;
+    const aside = mirrored ? "" : ` Its structured content, as JSON, is ${await this.#put(json, run)}.`;
+    const summary = await this.#store(text, value, run, aside, (each) => fits(run, [each]));
     const others = listOf(content).filter((block) => textIn(block) === undefined);
     return { ...rest, content: [{ type: "text", text: summary }, ...others] };
   }
 
   /** The host shows the model the whole of this result as indented JSON. */
-  #finishRead(result: JsonObject, run: Run): JsonObject {
+  async #finishRead(result: JsonObject, run: Run): Promise<JsonObject> {
     const passes = (each: JsonObject): boolean => fits(run, [JSON.stringify(each, null, 2)]);
-    if (passes(result)) return result;
-    const [first, ...others] = listOf(result.contents).map(membersOf);
-    const { text, blob, uri } = first ?? {};
-    const whole = others.length > 0 ? JSON.stringify(result.contents) : `${text ?? blob}`;
+    if (roomAfter(result, roomIn(run)) >= 0 && passes(result)) return result;
+    await nextTurn();
+    const contents = listOf(result.contents);
+    const { text, blob, uri } = membersOf(contents[0]);
+    const several = contents.length > 1;
+    const whole = several ? JSON.stringify(contents) : `${text ?? blob}`;
     const wrap = (summary: string): JsonObject => ({ contents: [{ uri, text: summary }] });
-    const aside = others.length === 0 && text === undefined ? " It is binary data in base64." : "";
-    return wrap(this.#store(whole, run, aside, (summary) => passes(wrap(summary))));
+    const aside = !several && text === undefined ? " It is binary data in base64." : "";
+    const value = several ? contents : jsonIn(whole);
+    return wrap(await this.#store(whole, value, run, aside, (summary) => passes(wrap(summary))));
   }
 
-  #store(text: string, run: Run, aside: string, passes: (summary: string) => boolean): string {
+  /** `value` is that of the text, if it is JSON. */
+  async #store(
+    text: string,
+    value: unknown,
+    run: Run,
+    aside: string,
+    passes: (summary: string) => boolean,
+  ): Promise<string> {
     const note =
       `[This result is too large to show. All ${text.length} characters are stored as ` +
-      `${this.#shelf.put(run.sessionId, text)}.${aside} Page it, search it or pick JSON fields from it with ` +
+      `${await this.#put(text, run)}.${aside} Page it, search it or pick JSON fields from it with ` +
       `${RESULT_TOOL}. To pass all of it to an MCP tool, or to write, give the handle as the argument's whole value.]`;
-    return within(PREVIEW_CHARS, (maxChars) => `${note}\n${preview(text, maxChars)}`, passes);
+    await nextTurn();
+    return within(PREVIEW_CHARS, (maxChars) => `${note}\n${preview(text, value, maxChars)}`, passes);
+  }
+
+  async #put(text: string, { sessionId }: Run): Promise<string> {
+    await nextTurn();
+    return this.#shelf.put(sessionId, text);
   }
 
   /** The call has run, so trouble with the disk must not turn it into a failure. */
-  #orElse<T>(fallback: T, work: () => T): T {
+  async #orElse<T>(fallback: T, work: () => Promise<T>): Promise<T> {
     try {
-      return work();
+      return await work();
     } catch (error) {
       this.#host.warn(`Large results cannot be stored: ${messageOf(error)}`);
       return fallback;

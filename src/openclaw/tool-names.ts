@@ -9,7 +9,7 @@ export function toolNames(server: Server, sender?: string): string[] {
   const offer = server.offerFor({ sender });
   if (!offer) return [];
   if (!names.has(offer)) {
-    const real = offer.tools("facade").listed.map(({ name }) => name);
+    const real = offer.tools("facade").realNames;
     names.set(offer, [...hostNames(server.rules.prefix, real).values()]);
   }
   return names.get(offer) ?? [];

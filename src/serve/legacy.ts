@@ -85,7 +85,7 @@ export class LegacyServer implements Handler {
       case "tasks/result":
         return this.#taskResult(params.taskId, exchange);
       default:
-        return list(this.#face, this.#session, method, this.#capabilities, legacyTool);
+        return list(this.#face, this.#session, method, params, this.#capabilities, legacyTool);
     }
   }
 

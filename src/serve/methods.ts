@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
 import type { CallMethod } from "../hub/call.ts";
 import { audienceOf } from "../hub/offer.ts";
+import { pageOf } from "../hub/paging.ts";
 import { callInSearchMode, SEARCH_TOOLS } from "../hub/search/mode.ts";
 import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
@@ -62,17 +63,19 @@ export async function list(
   { view }: Face,
   session: Session,
   method: string,
+  { cursor }: JsonObject,
   capabilities: JsonObject,
   forEra: (tool: Tool) => Tool,
 ): Promise<JsonObject> {
   const name = LIST_NAMES.find((each) => LISTS[each].method === method);
   if (!name) throw methodNotFound(method);
   if (name === "tools" && view.searches) return { tools: SEARCH_TOOLS };
-  const items = await view.list(name, session);
-  if (name !== "tools") return { [name]: items };
+  const { items, ...next } = await pageOf(await view.listsByServer(name, session), cursor);
+  if (name !== "tools") return { [name]: items, ...next };
   const tools = items as Tool[];
   return {
     tools: (valueAt(capabilities, "extensions", EXTENSION.apps) ? tools : tools.filter(isForModel)).map(forEra),
+    ...next,
   };
 }
 

@@ -99,7 +99,10 @@ export class ModernServer implements Handler {
     if (/^tasks\/(get|update|cancel)$/.test(method)) return this.#task(method, params, capabilities);
     if (method === "subscriptions/listen") return this.#listen(params, exchange);
     if (method !== "server/discover") {
-      return { ...UNCACHED, ...(await list(this.#face, this.#session, method, capabilities, withoutExecution)) };
+      return {
+        ...UNCACHED,
+        ...(await list(this.#face, this.#session, method, params, capabilities, withoutExecution)),
+      };
     }
     const introduction = await this.#face.view.introduce(this.#session);
     const all = { ...introduction.capabilities, extensions: { [EXTENSION.tasks]: {} } };

@@ -1,4 +1,5 @@
 import type { Prompt, Resource, ResourceTemplateType, ServerCapabilities, Tool } from "@modelcontextprotocol/client";
+import { definitionDigest, digest } from "../json.ts";
 
 /** What a server offers. Each list is sorted, so that the same offer is always the same bytes. */
 export interface Catalog {
@@ -21,3 +22,28 @@ export const LISTS = {
 export type ListName = keyof typeof LISTS;
 export type Topic = (typeof LISTS)[ListName]["capability"];
 export const LIST_NAMES = Object.keys(LISTS) as ListName[];
+
+/** `work`, done once for each object. */
+function once<T>(work: (value: object) => T): (value: object) => T {
+  const known = new WeakMap<object, T>();
+  return (value) => {
+    if (!known.has(value)) known.set(value, work(value));
+    return known.get(value) as T;
+  };
+}
+
+/** A list's digest comes from those of its items, which `readCatalog` has worked out. */
+export const digestOf: (value: object) => string = once((value) =>
+  digest(Array.isArray(value) ? value.map(digestOf) : value),
+);
+
+export const definitionDigestOf = once(definitionDigest);
+
+/** The size of a list's item as JSON. */
+export const bytesOf = once((item) => Buffer.byteLength(JSON.stringify(item)));
+
+export function isSameCatalog(one: Catalog, other: Catalog): boolean {
+  const summary = (catalog: Catalog): string =>
+    digest({ ...catalog, ...Object.fromEntries(LIST_NAMES.map((list) => [list, digestOf(catalog[list])])) });
+  return summary(one) === summary(other);
+}

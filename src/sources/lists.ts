@@ -4,8 +4,9 @@ import { compareText, isObject, type JsonObject, listOf, nestsTooDeep, numberOf 
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, RpcError } from "../protocol.ts";
+import { mapInSlices } from "../slices.ts";
 import { settlesWithin } from "../time.ts";
-import { type Catalog, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
+import { bytesOf, type Catalog, definitionDigestOf, digestOf, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
 import type { Connected } from "./connect.ts";
 import { validItem } from "./items.ts";
 import { headerProblem } from "./param-headers.ts";
@@ -13,6 +14,7 @@ import type { Rpc } from "./rpc.ts";
 
 function problemOf(rpc: Rpc, list: ListName, item: JsonObject): string | undefined {
   if (nestsTooDeep(item)) return `it nests more than ${LIMITS.nesting} levels`;
+  if (bytesOf(item) > LIMITS.listBytes.item) return `it is larger than ${LIMITS.listBytes.item >> 20} MiB`;
   const overHttp = list === "tools" && rpc.envelope && rpc.wire.name === "streamable-http";
   return overHttp ? headerProblem(item as Tool) : undefined;
 }
@@ -22,24 +24,27 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
   const { method, key } = LISTS[list];
   const items = new Map<string, JsonObject>();
   const cursors = new Set<unknown>();
+  let bytes = 0;
+  const isFull = (): boolean => items.size > LIMITS.listItems || bytes > LIMITS.listBytes.server;
   for (let cursor: unknown, more = true; more; ) {
     const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
     const before = items.size;
     let repeats = 0;
-    for (const raw of listOf(page[list]).filter(isObject)) {
+    await mapInSlices(listOf(page[list]).filter(isObject), (raw) => {
       const name = raw[key];
-      if (typeof name !== "string" || name === "" || (items.has(name) && ++repeats)) continue;
+      if (isFull() || typeof name !== "string" || name === "" || (items.has(name) && ++repeats)) return;
       const item = validItem(list, raw);
       const problem = problemOf(rpc, list, item);
-      if (problem) log.warn(`"${name}" is left out of its ${list}: ${problem}.`);
-      else items.set(name, item);
-      if (items.size > LIMITS.listItems) break;
-    }
+      if (problem) return log.warn(`"${name}" is left out of its ${list}: ${problem}.`);
+      items.set(name, item);
+      bytes += bytesOf(item);
+    });
     cursor = page.nextCursor;
     const circling = cursors.has(cursor) || (repeats > 0 && items.size === before);
     more = (typeof cursor === "string" || numberOf(cursor) !== undefined) && cursor !== "" && !circling;
-    if (items.size > LIMITS.listItems || (more && cursors.add(cursor).size === LIMITS.listPages)) {
-      log.warn(`its ${list} were cut off at the limit of ${LIMITS.listItems} items or ${LIMITS.listPages} pages.`);
+    if (isFull() || (more && cursors.add(cursor).size === LIMITS.listPages)) {
+      const limits = `${LIMITS.listItems} items, ${LIMITS.listBytes.server >> 20} MiB or ${LIMITS.listPages} pages`;
+      log.warn(`its ${list} were cut off at the limit of ${limits}.`);
       more = false;
     }
   }
@@ -68,7 +73,11 @@ export async function readCatalog({ rpc, greeting }: Connected, log: Log, option
     const guessed = list === "tools" && !LIST_NAMES.some(declares);
     if (!declares(list) && !guessed) return;
     try {
-      lists[list] = (await readList(rpc, list, guessed ? LIMITS.probeMs : options.timeoutMs, log)) as never;
+      const items = await readList(rpc, list, guessed ? LIMITS.probeMs : options.timeoutMs, log);
+      // The hub is about to need these all at once, to compare the lists and to note new definitions.
+      if (list === "tools" || list === "prompts") await mapInSlices(items, definitionDigestOf);
+      await mapInSlices([...items, ...(options.previous?.[list] ?? [])], digestOf);
+      lists[list] = items as never;
     } catch (error) {
       if (error instanceof RpcError && error.code === CODE.methodNotFound) lists[list] = [];
       else if (rpc.closed || (list === "tools" && !guessed)) throw error;

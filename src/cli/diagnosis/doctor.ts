@@ -43,7 +43,7 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
     return { ...common, state: "failed", passed, ...trial };
   }
   if (accept) await hub.store.write(() => recordSightings(hub.store, config, catalog, true));
-  const found = review(hub, server, catalog);
+  const found = await review(hub, server, catalog);
   const untried = server.perSender ? ["Each sender signs in alone, so it was not tried. This is its stored list."] : [];
   const all = [...untried, ...warnings, ...found.warnings];
   const passed: Step[] = server.perSender ? ["config", "variables", "schemas"] : steps;

@@ -49,8 +49,8 @@ function idlePatterns({ config: { toolFilter, approval } }: Server, { tools }: C
   );
 }
 
-export function review(hub: Hub, server: Server, catalog: Catalog): Review {
-  const { listed } = server.offerOf(catalog).tools("prefixed");
+export async function review(hub: Hub, server: Server, catalog: Catalog): Promise<Review> {
+  const listed = await server.offerOf(catalog).tools("prefixed").listed();
   const shown = listed.map(({ name, description, inputSchema }) => JSON.stringify({ name, description, inputSchema }));
   return {
     tools: listed.length,

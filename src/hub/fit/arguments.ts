@@ -1,4 +1,4 @@
-import { isObject, isRawNumber, type JsonObject, membersOf, parseJson } from "../../json.ts";
+import { isObject, isRawNumber, type JsonObject, listOf, membersOf, parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { namesIn } from "./aliases.ts";
 import { itemSchema, type SchemaDocument, typeOf } from "./document.ts";
@@ -23,19 +23,69 @@ function memberSchemas(facets: JsonObject[], key: string): unknown[] {
   );
 }
 
+/** The schemas that may apply at one place in the arguments. The rows of a list share theirs, so it is read once. */
+class Place {
+  /** With none, anything goes. */
+  readonly schemas: unknown[];
+  readonly facets: JsonObject[];
+  readonly #document: SchemaDocument;
+  readonly #members = new Map<string | undefined, Place>();
+  readonly #items: Place[] = [];
+  readonly #tupleLength: number;
+  readonly #excluded = new Map<string, boolean>();
+  #required?: Set<unknown>[];
+
+  constructor(schemas: unknown[], document: SchemaDocument) {
+    this.schemas = schemas;
+    this.#document = document;
+    this.facets = [...new Set(schemas.flatMap((schema) => document.facets(schema)))];
+    this.#tupleLength = this.facets.reduce(
+      (most, { items, prefixItems }) => Math.max(most, listOf(items).length, listOf(prefixItems).length),
+      0,
+    );
+  }
+
+  member(key: string): Place {
+    // All the members that no schema declares are alike.
+    const name =
+      this.#members.has(key) || this.facets.some((facet) => own(facet.properties, key) !== undefined) ? key : undefined;
+    const place = this.#members.get(name) ?? new Place(memberSchemas(this.facets, key), this.#document);
+    this.#members.set(name, place);
+    return place;
+  }
+
+  item(index: number): Place {
+    const at = Math.min(index, this.#tupleLength);
+    this.#items[at] ??= new Place(
+      this.facets.flatMap((facet) => itemSchema(facet, at) ?? []),
+      this.#document,
+    );
+    return this.#items[at];
+  }
+
+  excludes(type: string): boolean {
+    const known =
+      this.#excluded.get(type) ??
+      (this.schemas.length > 0 && !this.schemas.some((schema) => this.#document.admits(schema, type)));
+    this.#excluded.set(type, known);
+    return known;
+  }
+
+  requires(key: string): boolean {
+    this.#required ??= this.schemas.map((schema) => new Set(this.#document.required(schema)));
+    return this.#required.every((names) => names.has(key));
+  }
+}
+
 /** Maps a model's arguments to what the server's own schema asks for. Arguments that need nothing stay the same object. */
 export function restoreArguments(
   args: JsonObject,
   document: SchemaDocument,
   realNames: Map<string, string>,
 ): JsonObject {
-  /** `schemas` are those that may apply to the value. With none, anything goes. */
-  const excludes = (schemas: unknown[], type: string): boolean =>
-    schemas.length > 0 && !schemas.some((schema) => document.admits(schema, type));
-
-  const unwrap = (text: string, schemas: unknown[]): unknown => {
-    const parsed = excludes(schemas, "string") ? parseJson(text) : undefined;
-    return parsed === undefined || excludes(schemas, typeOf(parsed)) ? text : parsed;
+  const unwrap = (text: string, place: Place): unknown => {
+    const parsed = place.excludes("string") ? parseJson(text) : undefined;
+    return parsed === undefined || place.excludes(typeOf(parsed)) ? text : parsed;
   };
 
   const realName = (key: string, object: JsonObject, facets: JsonObject[]): string => {
@@ -45,29 +95,27 @@ export function restoreArguments(
     return facets.some((facet) => own(facet.properties, real) ?? namesIn(facet).includes(real)) ? real : key;
   };
 
-  const visit = (given: unknown, schemas: unknown[], mend: boolean, depth: number): unknown => {
-    if (schemas.length === 0 || depth > LIMITS.schemaNesting) return given;
-    const value = mend && typeof given === "string" ? unwrap(given, schemas) : given;
-    if (!isObject(value) && !Array.isArray(value)) return value;
-    const facets = [...new Set(schemas.flatMap((schema) => document.facets(schema)))];
-    if (!isObject(value)) {
-      const itemSchemas = (index: number): unknown[] => facets.flatMap((facet) => itemSchema(facet, index) ?? []);
-      return mapItems(value as unknown[], (item, index) =>
-        isSettled(item) ? item : visit(item, itemSchemas(index), mend, depth + 1),
+  const visit = (given: unknown, place: Place, mend: boolean, depth: number): unknown => {
+    if (place.schemas.length === 0 || depth > LIMITS.schemaNesting) return given;
+    const value = mend && typeof given === "string" ? unwrap(given, place) : given;
+    if (Array.isArray(value)) {
+      return mapItems(value, (item, index) =>
+        isSettled(item) ? item : visit(item, place.item(index), mend, depth + 1),
       );
     }
-    const named = realNames.size > 0 ? mapKeys(value, (key) => realName(key, value, facets)) : value;
+    if (!isObject(value)) return value;
+    const named = realNames.size > 0 ? mapKeys(value, (key) => realName(key, value, place.facets)) : value;
     return mapMembers(named, (member, key) => {
       if (isSettled(member)) return member;
-      if (member !== null) return visit(member, memberSchemas(facets, key), mend, depth + 1);
-      const unwanted = mend && excludes(memberSchemas(facets, key), "null");
-      return unwanted && !schemas.every((schema) => document.required(schema).includes(key)) ? undefined : null;
+      if (member !== null) return visit(member, place.member(key), mend, depth + 1);
+      return mend && place.member(key).excludes("null") && !place.requires(key) ? undefined : null;
     });
   };
 
   if (realNames.size === 0 && Object.values(args).every(isSettled)) return args;
-  const named = realNames.size > 0 ? (visit(args, [document.root], false, 0) as JsonObject) : args;
-  const mended = visit(named, [document.root], true, 0) as JsonObject;
+  const root = new Place([document.root], document);
+  const named = realNames.size > 0 ? (visit(args, root, false, 0) as JsonObject) : args;
+  const mended = visit(named, root, true, 0) as JsonObject;
   // What one alternative of a union refuses, another may take as it is.
   return mended === named || misfit(named, document) ? mended : named;
 }

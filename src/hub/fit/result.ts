@@ -1,12 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Tool } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, membersOf, parseJson } from "../../json.ts";
-import { LIMITS } from "../../limits.ts";
 import { isFailure } from "../../protocol.ts";
 import { isPlainText, repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
 import type { Audience } from "./tool.ts";
-import { mapItems, without } from "./values.ts";
+import { mapItems, roomAfter, without } from "./values.ts";
 
 /** Structured content is a summary when the text is longer than twice its JSON, by this many characters. */
 const SUMMARY_CHARS = 200;
@@ -86,22 +85,6 @@ function withoutEcho(result: Result): Result {
     return text === block.text ? block : { ...block, text };
   });
   return fitted === content ? result : { ...result, content: fitted as JsonObject[] };
-}
-
-/** What is left of `room` after a value's keys and strings. It stops counting when none is left. */
-function roomAfter(value: unknown, room: number, depth = 0): number {
-  if (typeof value === "string") return room - value.length;
-  if (typeof value !== "object" || value === null) return room - 1;
-  let left = depth > LIMITS.schemaNesting ? -1 : room;
-  if (Array.isArray(value)) {
-    for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left - 4, depth + 1);
-  } else {
-    for (const key in value) {
-      if (left < 0) break;
-      left = roomAfter((value as JsonObject)[key], left - key.length - 4, depth + 1);
-    }
-  }
-  return left;
 }
 
 /** The structured content with the result's text in it, under a name that neither it nor its schema uses. */

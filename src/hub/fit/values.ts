@@ -54,3 +54,19 @@ export function clip(text: string, maxChars: number): string {
 export function quote(value: unknown): string {
   return nestsTooDeep(value, LIMITS.schemaNesting) ? "…" : clip(JSON.stringify(value) ?? "null", LIMITS.quotedChars);
 }
+
+/** What is left of `room` after a value's keys and strings. It stops counting when none is left. */
+export function roomAfter(value: unknown, room: number, depth = 0): number {
+  if (typeof value === "string") return room - value.length;
+  if (typeof value !== "object" || value === null || isRawNumber(value)) return room - 1;
+  let left = depth > LIMITS.schemaNesting ? -1 : room;
+  if (Array.isArray(value)) {
+    for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left - 4, depth + 1);
+  } else {
+    for (const key in value) {
+      if (left < 0) break;
+      left = roomAfter((value as JsonObject)[key], left - key.length - 4, depth + 1);
+    }
+  }
+  return left;
+}

@@ -1,5 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { listOf, membersOf } from "../../json.ts";
+import { mapInSlices } from "../../slices.ts";
 import { SEPARATOR } from "../names.ts";
 import { synonymsOf } from "./synonyms.ts";
 import { termsOf, wordsOf } from "./words.ts";
@@ -54,10 +55,20 @@ interface Hit {
 export class ToolIndex {
   readonly #tools: Tool[];
   readonly #postings = new Map<string, Postings>();
-  readonly #names: { server: string; bare: string; terms: Postings[] }[];
+  #names: { server: string; bare: string; terms: Postings[] }[] = [];
 
-  constructor(tools: Tool[]) {
+  static async of(tools: Tool[]): Promise<ToolIndex> {
+    const index = new ToolIndex(tools);
+    await index.#build();
+    return index;
+  }
+
+  private constructor(tools: Tool[]) {
     this.#tools = tools;
+  }
+
+  async #build(): Promise<void> {
+    const tools = this.#tools;
     const known = new Map<string, Postings[]>();
     const postingsOf = (text: string): Postings[] => {
       const found: Postings[] = [];
@@ -68,11 +79,11 @@ export class ToolIndex {
       }
       return found;
     };
-    const documents = tools.map((tool) => fieldsOf(tool).map(postingsOf));
+    const documents = await mapInSlices(tools, (tool) => fieldsOf(tool).map(postingsOf));
     const averages = FIELD_WEIGHTS.map(
       (_, field) => documents.reduce((sum, fields) => sum + (fields[field]?.length ?? 0), 0) / tools.length,
     );
-    documents.forEach((fields, id) => {
+    await mapInSlices(documents.entries(), ([id, fields]) => {
       fields.forEach((terms, field) => {
         const length = 1 - LENGTH_PENALTY + (LENGTH_PENALTY * terms.length) / (averages[field] as number);
         const amount = (FIELD_WEIGHTS[field] as number) / length;

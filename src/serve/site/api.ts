@@ -69,12 +69,12 @@ export const READS: Handlers<Reads> = {
       arguments: usable(hub, slip.server)?.config.secrets.redactResult(slip.arguments),
     })),
   }),
-  tools: ({ hub }) => {
+  tools: async ({ hub }) => {
     const session = hub.standingSession({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
     // A server that has never let us in lists a stand-in for agents. Here it has a button.
     const known = hub.servers.filter((server) => server.catalogOf(CONSOLE_CALLER));
-    return known.flatMap((server) =>
-      (server.offerFor(session)?.tools("prefixed").listed ?? []).map(
+    const lists = known.map(async (server) =>
+      ((await server.offerFor(session)?.tools("prefixed").listed()) ?? []).map(
         ({ name, description, inputSchema, annotations }) => ({
           server: server.name,
           name,
@@ -84,6 +84,7 @@ export const READS: Handlers<Reads> = {
         }),
       ),
     );
+    return (await Promise.all(lists)).flat();
   },
   calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),
