@@ -3,17 +3,25 @@ import { setImmediate as immediately } from "node:timers/promises";
 // The hub shares its thread with every chat of the gateway, so long work is done a slice at a time.
 
 const SLICE_MS = 8;
+/** The way of a shorter message through the hub is never worth a pause. */
+const LARGE_MESSAGE = 100_000;
 
 /** When sliced work began in this turn of the event loop. All such work shares one slice. */
 let startedAt: number | undefined;
 
-function isSpent(): boolean {
-  if (startedAt !== undefined) return performance.now() - startedAt > SLICE_MS;
+function startSlice(): void {
+  if (startedAt !== undefined) return;
   startedAt = performance.now();
   setImmediate(() => {
     startedAt = undefined;
   });
-  return false;
+}
+
+const isSpent = (): boolean => startedAt !== undefined && performance.now() - startedAt > SLICE_MS;
+
+/** Has the time from now on count for `pauseIfBusy`, if a message of this size is about to be parsed. */
+export function beforeParsing(size: number): void {
+  if (size >= LARGE_MESSAGE) startSlice();
 }
 
 /** Lets timers and I/O run. A single `setImmediate` can come before either. */
@@ -22,11 +30,17 @@ export async function nextTurn(): Promise<void> {
   await immediately();
 }
 
+/** Goes between two steps on a message. It takes no turn of the event loop unless the slice is spent. */
+export function pauseIfBusy(): Promise<void> | undefined {
+  return isSpent() ? nextTurn().then(startSlice) : undefined;
+}
+
 /** Like `map`, but lets other work run in between. A short list takes no turn of the event loop. */
 export async function mapInSlices<T, Mapped>(items: Iterable<T>, map: (item: T) => Mapped): Promise<Mapped[]> {
   const mapped: Mapped[] = [];
   for (const item of items) {
     while (isSpent()) await nextTurn();
+    startSlice();
     mapped.push(map(item));
   }
   return mapped;

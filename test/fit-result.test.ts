@@ -175,6 +175,14 @@ test("a list where the schema promised an object is wrapped", () => {
   });
 });
 
+test("a long text stays whole, and only its start is repeated as structured content", () => {
+  const long = text("word ".repeat(1e6));
+  const given = [long];
+  const { content, structuredContent } = repairResult({ content: given }, typed, "any");
+  expect(content).toBe(given);
+  expect(structuredContent.text === `${long.text.slice(0, 999_999)}…`).toBe(true);
+});
+
 test("a JSON text becomes the missing structured content", () => {
   const content = [text('{"n": 1}')];
   expect(repairResult({ content }, typed, "any")).toEqual({ content, structuredContent: { n: 1 } });

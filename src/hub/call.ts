@@ -3,6 +3,7 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, isFailure, RpcError } from "../protocol.ts";
+import { pauseIfBusy } from "../slices.ts";
 import type { Listener } from "../sources/flight.ts";
 import type { CallRecord } from "../store/journal.ts";
 import { callCapabilities, lendsRoots, listRoots } from "./capabilities.ts";
@@ -188,10 +189,10 @@ export async function send(hub: Hub, call: Call): Promise<Answer> {
     if (call.caller.session.ended) throw new Fault("unreachable", "the session has ended.");
     // What is known to be hidden starts no process.
     checkAllowed(call.server.offerFor(call.caller.session), call);
-    outcome = fitResult(
-      await sendOnce(hub, call, inquiry).catch((error) => sendAgain(hub, call, inquiry, error)),
-      call,
-    );
+    const answer = await sendOnce(hub, call, inquiry).catch((error) => sendAgain(hub, call, inquiry, error));
+    await pauseIfBusy();
+    outcome = fitResult(answer, call);
+    await pauseIfBusy();
   } catch (error) {
     outcome = fitError(error, call);
   }

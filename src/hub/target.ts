@@ -3,6 +3,7 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { META } from "../protocol.ts";
+import { pauseIfBusy } from "../slices.ts";
 import { didYouMean } from "../suggest.ts";
 import { settlesWithin } from "../time.ts";
 import type { Call } from "./call.ts";
@@ -71,11 +72,13 @@ export async function targetOn(connection: Connection, call: Call): Promise<Targ
   };
   const fresh = !connection.catalog;
   if (fresh) await settlesWithin(connection.listed, LIMITS.freshCatalogWaitMs);
+  await pauseIfBusy();
   let target = targetIn(offer(), call);
   if (!target) {
     await (fresh ? connection.listed.catch(() => connection.readCatalog()) : connection.readCatalog());
     target = targetIn(offer(), call);
   }
   if (!target) throw notFound(offer(), call);
+  await pauseIfBusy();
   return target;
 }

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol.ts";
+import { beforeParsing, pauseIfBusy } from "../slices.ts";
 import { StoreFault } from "../store/store.ts";
 import type { Piece } from "../verbatim.ts";
 import type { Backlog } from "./backlog.ts";
@@ -85,7 +86,11 @@ export async function readJson(request: IncomingMessage, backlog?: Backlog): Pro
   } finally {
     for (const release of releases) release();
   }
-  const body = parseJson(decode(chunks));
+  beforeParsing(chunks.reduce((size, chunk) => size + chunk.length, 0));
+  const text = decode(chunks);
+  await pauseIfBusy();
+  const body = parseJson(text);
+  await pauseIfBusy();
   if (body === undefined) throw new Refusal(400, "The body is not valid JSON.", CODE.parse);
   return body;
 }

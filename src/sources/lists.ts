@@ -4,7 +4,7 @@ import { compareText, isObject, type JsonObject, listOf, nestsTooDeep, numberOf 
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
 import { CODE, RpcError } from "../protocol.ts";
-import { mapInSlices } from "../slices.ts";
+import { mapInSlices, pauseIfBusy } from "../slices.ts";
 import { settlesWithin } from "../time.ts";
 import { bytesOf, type Catalog, definitionDigestOf, digestOf, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
 import type { Connected } from "./connect.ts";
@@ -28,6 +28,7 @@ export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log:
   const isFull = (): boolean => items.size > LIMITS.listItems || bytes > LIMITS.listBytes.server;
   for (let cursor: unknown, more = true; more; ) {
     const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
+    await pauseIfBusy();
     const before = items.size;
     let repeats = 0;
     await mapInSlices(listOf(page[list]).filter(isObject), (raw) => {
@@ -96,5 +97,6 @@ export async function readCatalog({ rpc, greeting }: Connected, log: Log, option
   await tools;
   if (!(await settlesWithin(others, LIMITS.otherListsMs))) options.onTools(catalog());
   await others;
+  await pauseIfBusy();
   return catalog();
 }

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { EDGE_BYTES } from "../lines.ts";
 import type { Message } from "../protocol.ts";
 import { CODE, isId } from "../protocol.ts";
+import { beforeParsing } from "../slices.ts";
 import { parseResult } from "../verbatim.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
@@ -103,6 +104,7 @@ function largeAnswer(text: string, bytes?: Buffer): Message | undefined {
 export function parseMessages(text: string, bytes?: Buffer): Message[] {
   // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
   if (!/^\s*[[{]/.test(text)) return [];
+  beforeParsing(text.length);
   const large = text.length >= LARGE_CHARS && largeAnswer(text, bytes);
   if (large) return [large];
   const value = parseJson(text.trimStart());

@@ -5,13 +5,16 @@ import { isFailure } from "../../protocol.ts";
 import { isPlainText, repairBlock, textBlock } from "./blocks.ts";
 import { SchemaDocument } from "./document.ts";
 import type { Audience } from "./tool.ts";
-import { mapItems, roomAfter, without } from "./values.ts";
+import { clip, mapItems, roomAfter, without } from "./values.ts";
 
 /** Structured content is a summary when the text is longer than twice its JSON, by this many characters. */
 const SUMMARY_CHARS = 200;
 
 /** Past these sizes, no text is compared with the structured content. OpenClaw cuts a result long before. */
 const COMPARED = { blocks: 100, chars: 250_000 };
+
+/** The most of a text that is repeated in the structured content. Twice a long text could be too much for one message. */
+const COPIED_CHARS = 1_000_000;
 
 const UNSTRUCTURED = "Note: this tool declares an output schema, but returned no structured content.";
 
@@ -91,7 +94,8 @@ function withoutEcho(result: Result): Result {
 function withTextInside(result: Result, structured: JsonObject, facets: JsonObject[]): Result {
   const members = [structured, ...facets.map((facet) => membersOf(facet.properties))];
   const key = ["text", "fullText"].find((name) => !members.some((each) => name in each));
-  return { ...result, structuredContent: key ? { ...structured, [key]: textsOf(result).join("\n") } : structured };
+  const text = clip(textsOf(result).join("\n"), COPIED_CHARS);
+  return { ...result, structuredContent: key ? { ...structured, [key]: text } : structured };
 }
 
 /** Some clients show a model only the structured content. Where that is a mere summary, the text goes into it too. */
@@ -119,9 +123,11 @@ function withStructure(result: Result, document: SchemaDocument): Result {
   if (isError) return result;
   // One text among several is only a part of the answer, such as a row.
   const [text = "", ...others] = textsOf(result);
-  const parsed = others.length === 0 ? parseJson(text) : undefined;
+  const parsed = others.length === 0 && /^\s*\{/.test(text) ? parseJson(text) : undefined;
   if (isObject(parsed)) return { ...result, structuredContent: parsed };
-  return withTexts(withTextInside(result, {}, document.facets(document.root)), UNSTRUCTURED);
+  const filled = withTextInside(result, {}, document.facets(document.root));
+  // While its blocks stay as they are, a long result goes out as it came, and need not be written again.
+  return roomAfter(result.content, COPIED_CHARS) < 0 ? filled : withTexts(filled, UNSTRUCTURED);
 }
 
 /**
