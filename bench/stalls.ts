@@ -108,7 +108,7 @@ function verdict(usual, tenfold) {
   return [over && "over the bound", steep && "worse than linear"].filter(Boolean).join(", ");
 }
 
-export async function stalls({ rounds = 3, only = "" }) {
+export async function stalls({ rounds = 5, only = "" }) {
   const rows = [];
   for (const [kind, [shapes, setUp]] of Object.entries(KINDS)) {
     await using rig = new Rig();
