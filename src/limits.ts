@@ -78,6 +78,8 @@ export const LIMITS = {
 
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
+  /** How long `add` and `setup` wait for each step of getting tools to agents. */
+  deliveryMs: 30_000,
   /** How long a first call waits for a new connection's lists, when a stored catalog can stand in. */
   freshCatalogWaitMs: 2000,
   /** The first and the longest pause before a failed discovery is tried again. */

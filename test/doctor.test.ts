@@ -129,10 +129,12 @@ describe.concurrent("doctor", () => {
     save(home.hostConfig, host(true));
     expect(await home.json("doctor")).toMatchObject({
       ok: false,
-      problems: [/gone points at nothing: Clawspan has no/, /moved .*nothing listens/, /taken is OpenClaw's own/].map(
-        (problem) => expect.stringMatching(problem),
-      ),
-      warnings: [expect.stringContaining('no entry for "late"')],
+      problems: [
+        /gone points at nothing: Clawspan has no/,
+        /moved .*nothing listens/,
+        /taken is OpenClaw's own/,
+        /no entry for "late"/,
+      ].map((problem) => expect.stringMatching(problem)),
     });
     save(home.hostConfig, host(false));
     expect((await home.json("doctor", "fine")).problems).toEqual([expect.stringContaining("the plugin is off")]);

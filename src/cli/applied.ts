@@ -1,25 +1,68 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { HostSection } from "../config/host-file.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import type { Paths } from "../config/paths.ts";
-import { membersOf } from "../json.ts";
+import { messageOf } from "../errors.ts";
+import { membersOf, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { withRpc } from "../sources/gateway/rpc.ts";
+import { runOnRunningHub } from "./control-client.ts";
+import type { Delivery } from "./delivery.ts";
+import { OwnTerminal } from "./terminal.ts";
 
-const WAIT_MS = 30_000;
 const POLL_MS = 250;
 
 /** Whether the running gateway is seen to take up an edit of its file. `isEdited` looks at the file as it has read it. */
 export async function isApplied(paths: Paths, isEdited: (config: unknown) => boolean): Promise<boolean> {
   const loader = new ConfigLoader(paths);
-  const signal = AbortSignal.timeout(WAIT_MS);
+  const signal = AbortSignal.timeout(LIMITS.deliveryMs);
   try {
     await loader.load();
     return await withRpc(await loader.localGateway(), "operator.read", signal, async (rpc) => {
       for (; ; await sleep(POLL_MS)) {
-        const { parsed, configRevisionHash, appliedConfigHash } = membersOf(await rpc("config.get", {}));
-        if (isEdited(parsed) && configRevisionHash === appliedConfigHash) return true;
+        const { sourceConfig, configRevisionHash, appliedConfigHash } = membersOf(await rpc("config.get", {}));
+        if (isEdited(sourceConfig) && configRevisionHash === appliedConfigHash) return true;
       }
     });
   } catch {
     return false;
   }
+}
+
+/** Waits until agents have these servers, or with no names, all. Undefined if no gateway runs the plugin on this config. */
+export async function awaitDelivery(paths: Paths, names: string[]): Promise<Delivery | undefined> {
+  const invocation = {
+    name: "deliver" as const,
+    args: names,
+    options: { json: true },
+    interactive: false,
+    colour: false,
+  };
+  const terminal = new OwnTerminal();
+  try {
+    const report = await runOnRunningHub(paths, invocation, terminal, "gateway");
+    if (!report) return undefined;
+    if (report.exitCode !== 0) throw new Error(report.stderr.trim());
+    const delivery = JSON.parse(report.stdout) as Delivery;
+    const { entries } = delivery;
+    // The gateway has the entries a moment before it has ended its old MCP sessions, which only its RPC tells.
+    if (entries.length > 0)
+      await isApplied(paths, (config) => entries.every((key) => valueAt(config, "mcp", "servers", key)));
+    return delivery;
+  } catch (error) {
+    return {
+      entries: [],
+      problems: [`The gateway did not say whether agents have the tools. ${messageOf(error)}`],
+      pending: [],
+    };
+  } finally {
+    terminal.close();
+  }
+}
+
+/** Empty for someone who does not use the plugin. */
+export function describeDelivery({ hostConfig }: Paths, delivery: Delivery | undefined): string {
+  if (delivery) return [...delivery.problems, ...delivery.pending].join("\n") || "Agents have the tools now.";
+  if (!hostConfig || !new HostSection(hostConfig, "plugins").pluginIsOn) return "";
+  return "No gateway is running the plugin, so agents get the tools when it next starts.";
 }

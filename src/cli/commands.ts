@@ -3,6 +3,7 @@ import type { Hub } from "../hub/hub.ts";
 import type { Caller } from "../hub/session.ts";
 import type { JsonObject } from "../json.ts";
 import { ACCESS_COMMANDS } from "./access/commands.ts";
+import { deliver } from "./delivery.ts";
 import { DIAGNOSIS_COMMANDS } from "./diagnosis/commands.ts";
 import { prompt } from "./prompt.ts";
 import { approvals, logs } from "./records.ts";
@@ -46,6 +47,7 @@ const COMMANDS = {
   logout,
   logs,
   approvals,
+  deliver,
   ...DIAGNOSIS_COMMANDS,
   ...ACCESS_COMMANDS,
 };

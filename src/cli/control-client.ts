@@ -33,13 +33,18 @@ export interface Card {
   pid: number;
 }
 
-/** Where a hub's card goes: the folder, and the start of the name, which the hubs of one config share. */
-export function cardPlace({ home, config, hostConfig }: Paths): { folder: string; stem: string } {
-  return { folder: join(home, "hubs"), stem: digest([config, hostConfig]).slice(0, 16) };
+/** With several hubs on one config, commands go to the earliest kind. */
+const KINDS = ["gateway", "http", "stdio"] as const;
+export type HubKind = (typeof KINDS)[number];
+
+/** Where a hub's card goes: the folder, and the start of the name, which the hubs of one config and `kind` share. */
+export function cardPlace({ home, config, hostConfig }: Paths, kind?: HubKind): { folder: string; stem: string } {
+  const stem = digest([config, hostConfig]).slice(0, 16);
+  return { folder: join(home, "hubs"), stem: kind ? `${stem}-${KINDS.indexOf(kind)}` : stem };
 }
 
-function liveCards(paths: Paths): Card[] {
-  const { folder, stem } = cardPlace(paths);
+function liveCards(paths: Paths, kind?: HubKind): Card[] {
+  const { folder, stem } = cardPlace(paths, kind);
   let files: string[];
   try {
     files = readdirSync(folder).filter((file) => file.startsWith(stem));
@@ -96,8 +101,9 @@ export async function runOnRunningHub(
   paths: Paths,
   invocation: Invocation,
   terminal: Terminal,
+  kind?: HubKind,
 ): Promise<Report | undefined> {
-  for (const card of liveCards(paths)) {
+  for (const card of liveCards(paths, kind)) {
     try {
       const response = await post(card, "/", invocation);
       if (response.statusCode === 200) return await follow(card, response, terminal);

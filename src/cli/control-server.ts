@@ -8,12 +8,16 @@ import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { listen } from "../serve/listen.ts";
 import { readJson } from "../serve/replies.ts";
 import { makePrivateFolder, newSecret } from "../store/secret-file.ts";
-import { ANSWER_PATH, type Card, type ControlEvent, cardPlace, type Invocation } from "./control-client.ts";
+import {
+  ANSWER_PATH,
+  type Card,
+  type ControlEvent,
+  cardPlace,
+  type HubKind,
+  type Invocation,
+} from "./control-client.ts";
 import { runForShell } from "./shell.ts";
 import type { Terminal } from "./terminal.ts";
-
-/** With several hubs on one config, commands go to the earliest kind. */
-const KINDS = ["gateway", "http", "stdio"] as const;
 
 /** By id, the way to settle each request that a shell has yet to answer. */
 type Unanswered = Map<string, (answer: { result?: unknown; error?: string }) => void>;
@@ -52,7 +56,7 @@ function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unansw
 }
 
 /** Lets shell commands run on this hub, through a loopback port of its own. Resolves to the way to stop. */
-export async function acceptCommands(hub: Hub, kind: (typeof KINDS)[number]): Promise<() => Promise<void>> {
+export async function acceptCommands(hub: Hub, kind: HubKind): Promise<() => Promise<void>> {
   const secret = newSecret();
   const unanswered: Unanswered = new Map();
   const { origin, close } = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
@@ -72,8 +76,8 @@ export async function acceptCommands(hub: Hub, kind: (typeof KINDS)[number]): Pr
     send({ report: await runForShell(hub, body as Invocation, terminal, gone.signal, false) });
     response.end();
   });
-  const { folder, stem } = cardPlace(hub.loader.paths);
-  const file = join(folder, `${stem}-${KINDS.indexOf(kind)}-${process.pid}.json`);
+  const { folder, stem } = cardPlace(hub.loader.paths, kind);
+  const file = join(folder, `${stem}-${process.pid}.json`);
   try {
     makePrivateFolder(folder);
     writeFileSync(file, JSON.stringify({ origin, secret, pid: process.pid } satisfies Card), { mode: 0o600 });

@@ -9,6 +9,7 @@ import { withDraftFolder } from "../drafts.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import { awaitDelivery, describeDelivery, isApplied } from "./applied.ts";
 import type { Output } from "./commands.ts";
 import { type AdoptOptions, adopt } from "./config/adopt.ts";
 import { IS_CAPTURED, IS_PASSING_COPY } from "./config/package.ts";
@@ -79,7 +80,7 @@ async function enable(paths: Required<Paths>): Promise<"stopped" | "loaded" | "n
     if (nudges) nudge(paths.hostConfig, undefined);
   });
   if (/next Gateway start/i.test(said)) return "stopped";
-  return nudges && (await (await import("./applied.ts")).isApplied(paths, lacksNudge)) ? "loaded" : "needs restart";
+  return nudges && (await isApplied(paths, lacksNudge)) ? "loaded" : "needs restart";
 }
 
 const STATES = {
@@ -128,7 +129,7 @@ export async function setup(options: AdoptOptions): Promise<number> {
   const lines = [
     "Clawspan is installed and enabled in OpenClaw.",
     state && STATES[state],
-    `Add a server with "clawspan add", or in ${paths.config}; agents have it on their next turn.`,
+    `Add a server with "clawspan add", or in ${paths.config}.`,
     'Check on them with "clawspan servers", or /mcp servers in chat.',
   ].filter(Boolean);
   // Said now, because questions may follow.
@@ -138,17 +139,19 @@ export async function setup(options: AdoptOptions): Promise<number> {
     (error): Output => ({ data: { applied: false }, text: "", notes: [messageOf(error)], failed: true }),
   );
   const offered = [valueAt(offer.data, "servers") ?? []].flat().length > 0;
+  const delivery = state === "stopped" ? undefined : await awaitDelivery(paths, []);
+  const silent = !delivery && state !== undefined && state !== "stopped";
+  if (silent) notes.push("The plugin does not answer, so agents have none of its servers. The gateway's log says why.");
+  const hasNews = delivery && Object.values(delivery).flat().length > 0;
+  const text = [offered && `\n${offer.text}`, hasNews && describeDelivery(paths, delivery)].filter(Boolean).join("\n");
+  const failed = offer.failed || silent || !!delivery?.problems.length;
   const data = {
     installed: true,
     config: paths.config,
     gatewayRunning: state && state !== "stopped",
     needsRestart: state === "needs restart",
     adoption: offer.data,
+    delivery,
   };
-  return print(
-    reportOf(
-      { ...offer, data, text: offered ? `\n${offer.text}` : "", notes: [...notes, ...(offer.notes ?? [])] },
-      json,
-    ),
-  );
+  return print(reportOf({ ...offer, data, text, failed, notes: [...notes, ...(offer.notes ?? [])] }, json));
 }

@@ -33,6 +33,8 @@ export class Hub {
   /** Where a face serves the hub's web pages, with no slash at the end, and whether other machines reach it there. */
   site?: () => { url: string; isPublic: boolean };
   readonly callsInFlight = new Quota(LIMITS.callsInFlight);
+  /** Where a face lists the servers in its host's config, brings that up to date. Tells how some prefixes have fared. */
+  publish?: (prefixes: string[]) => Promise<{ entries: string[]; refused: string[]; unwritten?: string }>;
   /** Called after each reload. */
   readonly onReload = new Set<() => void>();
   config: Config;

@@ -109,7 +109,6 @@ test("a server that is added reaches an agent's next turn, and goes when it is r
   const note = save(join(gateway.home, "docs/note.txt"), "from install to a call");
   const { command, args } = filesystem(join(gateway.home, "docs"));
   await json("add", "files", "--", command, ...args);
-  await facades("files");
   const { results } = await gateway.turn("added", ["files__read_text_file", { path: note }]);
   expect(results).toEqual([expect.stringContaining("from install to a call")]);
   // The hub came from a copy of the plugin that setup has had OpenClaw replace since.

@@ -26,6 +26,11 @@ test("a read-only config is left alone, and the printed entries work once pasted
   const line = readFileSync(secretFile, "utf8");
   expect(gateway.log + entries).not.toContain(line.trim().split("=")[1]);
 
+  expect(await gateway.clawspan("doctor")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("it is read-only"),
+  });
+
   await gateway.stop();
   save(dotenv, line);
   gateway.edit((config) => (config.mcp = { servers: JSON.parse(entries) }));

@@ -8,6 +8,7 @@ import { findPaths, type Paths } from "../../config/paths.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
+import { awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Output } from "../commands.ts";
 import type { Common } from "../definition.ts";
 import { plural } from "../format.ts";
@@ -99,11 +100,16 @@ export async function add(args: string[], options: AddOptions): Promise<Output> 
   await (options.probe ? probe(paths, tried, options.json) : noteProblems(paths, tried));
   const saved = steps.some(isChange);
   if (saved) savePlaced(paths, steps);
+  const wanted = steps
+    .filter(({ action, entry }) => action !== "skip" && entry?.enabled !== false)
+    .map(({ name }) => name);
+  const delivery = wanted.length > 0 ? await awaitDelivery(paths, wanted) : undefined;
   const plan = {
     heading: saved ? `Saved in ${own.file}:` : "Nothing was saved:",
     steps,
     notes: tried.every(isChange) ? [] : ["--no-probe saves a server without trying it."],
-    data: { config: own.file },
+    data: { config: own.file, delivery },
   };
-  return { ...outcome(plan, saved, ""), failed: steps.some(({ action }) => action === "skip") };
+  const failed = steps.some(({ action }) => action === "skip") || !!delivery?.problems.length;
+  return { ...outcome(plan, saved, wanted.length > 0 ? describeDelivery(paths, delivery) : ""), failed };
 }

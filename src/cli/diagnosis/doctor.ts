@@ -100,9 +100,11 @@ function paint(line: string): string {
 export const doctor: Command = async (context, [only], { accept }) => {
   const { hub } = context;
   const { entries, errors } = hub.config;
-  const host = hostOf(hub);
   const key = only && hub.prefixOf(only);
   const chosen = entries.filter(({ name }) => name === (only ?? name));
+  // An entry that is about to be written is no fault.
+  const published = await hub.publish?.(chosen.filter(({ config }) => config).map(({ name }) => hub.prefixOf(name)));
+  const host = hostOf(hub);
   const breaks = (host ? await findBreaks(hub, host) : []).filter(({ entry }) => entry === (key ?? entry));
   // This throws, with a suggestion.
   if (only && chosen.length + breaks.length === 0) hub.server(only);
@@ -118,9 +120,12 @@ export const doctor: Command = async (context, [only], { accept }) => {
   const warnings = [
     hub.config.warnings.filter((warning) => !own.has(warning)),
     host && !host.pluginIsOn ? 'The plugin is not on, so agents have none of these servers: run "clawspan setup".' : [],
-    breaks.filter(({ kind }) => kind === "missing").map(({ problem }) => problem),
   ].flat();
-  const problems = [...errors, ...breaks.filter(({ kind }) => kind !== "missing").map(({ problem }) => problem)];
+  const problems = [
+    ...errors,
+    ...breaks.map(({ problem }) => problem),
+    ...(published?.unwritten ? [published.unwritten] : []),
+  ];
   const lines = [
     entries.length === 0 ? ['There are no servers. Add one with "clawspan add".'] : servers.flatMap(render),
     problems.map((problem) => `✗ ${problem}`),

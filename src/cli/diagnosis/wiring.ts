@@ -64,7 +64,7 @@ export async function findBreaks(hub: Hub, host: HostSection): Promise<Break[]> 
     if (!theirs) {
       const cure = host.readOnly
         ? 'In chat, "/clawspan servers" prints one to paste'
-        : "A running gateway adds it within seconds";
+        : "The gateway writes it when it runs the plugin, or says in its log why it cannot";
       add("missing", `mcp.servers has no entry for "${name}", so agents do not have it yet. ${cure}.`);
     } else if (!isFacadeUrl(theirs.url)) {
       const cure = 'Rename one of them, or remove ours and run "clawspan adopt"';
