@@ -33,11 +33,19 @@ export class Continuity {
 
   afterCall(conversation: string, server: string, session: Session): void {
     const connection = session.connections.get(server);
-    if (connection?.source?.stateful)
-      this.#holders.set(`${conversation} ${server}`, connection.session?.id ?? this.#id);
+    if (!connection?.source?.stateful) return;
+    const [key, holder] = [`${conversation} ${server}`, connection.session?.id ?? this.#id];
+    const isNew = this.#holders.get(key) !== holder;
+    this.#holders.set(key, holder);
+    // At once, since a gateway that crashes does not close.
+    if (isNew) this.#save();
   }
 
   close(): void {
+    this.#save();
+  }
+
+  #save(): void {
     this.#hub.store.saveNote(NOTE, [...this.#holders]);
   }
 }
