@@ -43,7 +43,12 @@ function sandboxPlugin(folder) {
 
 const gateway = await sharedGateway(
   {
-    tools: { toolSearch: false, deny: ["my-web__banned"], subagents: { tools: { deny: ["my-web__count"] } } },
+    tools: {
+      toolSearch: false,
+      toolsBySender: { "id:7": { deny: ["theirs__echo"] } },
+      deny: ["my-web__banned"],
+      subagents: { tools: { deny: ["my-web__count"] } },
+    },
     channels: { telegram: { enabled: false, groups: { "*": { tools: { allow: ["my-web__count"] } } } } },
     mcp: { servers: { theirs: { url: web.url, transport: "streamable-http", toolFilter: { exclude: ["count"] } } } },
   },
@@ -146,4 +151,11 @@ test("a server that has gone down is still listed, and doctor finds the wiring s
   expect(await why("brief__echo")).toMatchObject({ visible: true, layer: "server down" });
   const { stdout } = await gateway.clawspan("doctor", "my.web", "--json");
   expect(JSON.parse(stdout)).toMatchObject({ ok: true, problems: [], warnings: [] });
+});
+
+test("it names a rule that hides a tool from one sender", async () => {
+  await toolsOf("agent:main:main");
+  const notes = async (tool) => (await why(tool, "--agent", "main")).notes.join();
+  expect(await notes("theirs__echo")).toMatch(/Some senders may not have it: tools.toolsBySender.id:7.deny has/);
+  expect(await notes("my-web__count")).not.toContain("senders");
 });

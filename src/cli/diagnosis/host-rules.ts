@@ -1,5 +1,5 @@
 import { isDenied } from "../../hub/policy.ts";
-import { type JsonObject, valueAt } from "../../json.ts";
+import { type JsonObject, membersOf, valueAt } from "../../json.ts";
 import type { Layer, Reason } from "./answer.ts";
 import type { HostVerdict, Question } from "./host-verdict.ts";
 import { lineOf } from "./line.ts";
@@ -39,6 +39,14 @@ export class HostRules {
     ];
   }
 
+  /** The lines that rule the tool out for some senders. OpenClaw's verdict is for no sender. */
+  get againstSenders(): Reason[] {
+    const inGroups = this.#groups.map((group) => [...group, "toolsBySender"]);
+    return [...this.#both("tools", "toolsBySender"), ...inGroups]
+      .flatMap((path) => Object.keys(membersOf(this.#at(path))).map((sender) => [...path, sender]))
+      .flatMap((scope) => [...this.#denial([...scope, "deny"], "deny list"), ...this.#omission(scope)]);
+  }
+
   /** Every list and profile that is in force, for when none of them names the tool. */
   get inForce(): string[] {
     const scopes = [...this.#scopes, ...(this.isSandboxed ? this.#both("tools", "sandbox", "tools") : [])];
@@ -50,15 +58,18 @@ export class HostRules {
 
   /** The objects with `allow` and `deny` that apply to the session, but for the sandbox's. */
   get #scopes(): Path[] {
-    const [, , channel = "", ...rest] = this.#verdict.session?.key.split(":") ?? [];
-    const groups = rest.includes("group")
-      ? [...rest, "*"].map((id) => ["channels", channel, "groups", id, "tools"])
-      : [];
+    const [, , channel] = this.#verdict.session?.key.split(":") ?? [];
     return [
       ...this.#both("tools").flatMap((tools) => [tools, this.#byProvider(tools)]),
-      this.#first(groups),
+      this.#first(this.#groups.map((group) => [...group, "tools"])),
       channel === "subagent" ? ["tools", "subagents", "tools"] : undefined,
     ].filter((path) => path !== undefined);
+  }
+
+  /** The settings of the session's group chat, then those of all groups. */
+  get #groups(): Path[] {
+    const [, , channel = "", ...rest] = this.#verdict.session?.key.split(":") ?? [];
+    return rest.includes("group") ? [...rest, "*"].map((id) => ["channels", channel, "groups", id]) : [];
   }
 
   get isSandboxed(): boolean {

@@ -94,19 +94,28 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: Question, real
   const answer = { tool: id, confirmed: visible !== undefined, agent, session: session?.key, notes: notices };
   const file = `${hub.loader.paths.hostConfig}`;
   const rules = new HostRules(host.config, file, question, verdict);
-  if (visible && !rules.isSandboxed) return { ...answer, visible, reasons: [] };
+  const senders = rules.againstSenders.map(
+    ({ problem, place }) => `Some senders may not have it: ${problem} (${place})`,
+  );
+  if (visible && !rules.isSandboxed) return { ...answer, visible, reasons: [], notes: [...notices, ...senders] };
   if (visible) {
     const { sandbox } = rules;
     const check = `openclaw sandbox explain --session ${quote(`${session?.key}`)}`;
     const note = `OpenClaw's verdict leaves the sandbox out, so that part is read from its config. See: ${check}`;
-    return { ...answer, visible: sandbox.length > 0 ? false : null, confirmed: false, reasons: sandbox, notes: [note] };
+    return {
+      ...answer,
+      visible: sandbox.length > 0 ? false : null,
+      confirmed: false,
+      reasons: sandbox,
+      notes: [note, ...senders],
+    };
   }
 
   const reasons = [...(entry ? switchedOff(host, file, entry, realName, verdict) : []), ...rules.against];
   if (visible === undefined) {
     const cause = session ? "the session has had no turn under the present config" : `${agent} has no session`;
     const note = `OpenClaw has no verdict yet, because ${cause}. Send it any message, and ask again.`;
-    return { ...answer, visible: reasons.length > 0 ? false : null, reasons, notes: [note] };
+    return { ...answer, visible: reasons.length > 0 ? false : null, reasons, notes: [note, ...senders] };
   }
   if (reasons.length === 0) {
     const { inForce } = rules;
