@@ -132,8 +132,8 @@ describe.concurrent("doctor", () => {
       problems: [
         /gone points at nothing: Clawspan has no/,
         /moved .*nothing listens/,
-        /taken is OpenClaw's own/,
         /no entry for "late"/,
+        /taken is OpenClaw's own/,
       ].map((problem) => expect.stringMatching(problem)),
     });
     save(home.hostConfig, host(false));
