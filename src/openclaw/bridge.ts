@@ -10,6 +10,7 @@ import { EntrySync } from "./entry-sync.ts";
 import { Facades } from "./facades.ts";
 import { Host } from "./host.ts";
 import { resident } from "./resident.ts";
+import { SenderReload } from "./sender-reload.ts";
 import { Site } from "./site.ts";
 import { catchStrays } from "./strays.ts";
 
@@ -28,6 +29,7 @@ export class Bridge {
   readonly #hub: Hub;
   readonly #host: Host;
   readonly #entries: EntrySync;
+  readonly #senderReload: SenderReload;
   readonly #stopCommands: () => Promise<void>;
   readonly #stopCatching: () => void;
   #handover?: NodeJS.Timeout;
@@ -43,6 +45,7 @@ export class Bridge {
     this.facades = new Facades(hub, this.agents);
     this.site = new Site(hub, host);
     this.#entries = new EntrySync(hub, host, this.facades);
+    this.#senderReload = new SenderReload(host);
   }
 
   resume(api: OpenClawPluginApi): void {
@@ -50,10 +53,12 @@ export class Bridge {
     this.#host.api = api;
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
+    this.#senderReload.start();
   }
 
   async detach(): Promise<void> {
     this.#entries.stop();
+    this.#senderReload.stop();
     clearTimeout(this.#handover);
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
     this.#loaded ??= loadEveryChunk();
@@ -64,6 +69,7 @@ export class Bridge {
     return answerChatCommand(this.#hub, this.#host.api, name, context, [
       ...this.#host.complaints,
       ...this.#entries.complaints,
+      ...this.#senderReload.complaints,
     ]);
   }
 
@@ -72,6 +78,7 @@ export class Bridge {
     resident().bridge = undefined;
     clearTimeout(this.#handover);
     this.#entries.stop();
+    this.#senderReload.stop();
     this.agents.close();
     await Promise.allSettled([this.facades.close(), this.site.close(), this.#stopCommands(), this.#hub.close()]);
     this.#stopCatching();

@@ -5,6 +5,10 @@ import { Recent } from "../recent.ts";
 
 const NOTE = "conversations";
 
+/** Where each sender has their own account, each has a session of their own in one conversation. */
+const keyOf = (conversation: string, server: string, { sender }: Session): string =>
+  [conversation, server, sender ?? []].flat().join(" ");
+
 /**
  * A conversation outlasts its MCP sessions, which the host opens afresh after an upgrade or a restart. This has the
  * new session told that a server has lost what the old one left there.
@@ -24,7 +28,7 @@ export class Continuity {
   }
 
   beforeCall(conversation: string, server: string, session: Session): void {
-    const key = `${conversation} ${server}`;
+    const key = keyOf(conversation, server, session);
     const holder = this.#holders.get(key);
     if (holder === undefined || holder === session.id || holder === this.#id) return;
     this.#holders.delete(key);
@@ -34,7 +38,7 @@ export class Continuity {
   afterCall(conversation: string, server: string, session: Session): void {
     const connection = session.connections.get(server);
     if (!connection?.source?.stateful) return;
-    const [key, holder] = [`${conversation} ${server}`, connection.session?.id ?? this.#id];
+    const [key, holder] = [keyOf(conversation, server, session), connection.session?.id ?? this.#id];
     const isNew = this.#holders.get(key) !== holder;
     this.#holders.set(key, holder);
     // At once, since a gateway that crashes does not close.

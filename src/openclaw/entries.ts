@@ -4,6 +4,7 @@ import type { Hub } from "../hub/hub.ts";
 import { digest, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { HostEntries } from "./host.ts";
+import { PER_SENDER } from "./sender-facades.ts";
 
 /** By key, the options that we last copied to an entry. One that differs now was set by the user, and stays. */
 export type Copied = Record<string, JsonObject>;
@@ -46,7 +47,8 @@ export function planEntries(hub: Hub, entries: HostEntries, before: Copied, orig
     );
     const entry: JsonObject = {
       ...existing,
-      url: origin + FACADE_PATH + encodeURIComponent(name.toWellFormed()),
+      url:
+        origin + FACADE_PATH + encodeURIComponent(name.toWellFormed()) + (hub.server(name).perSender ? PER_SENDER : ""),
       transport: "streamable-http",
       headers: { ...membersOf(existing?.headers), Authorization: `Bearer ${secret}` },
       // The hub keeps the real deadlines. Left alone, the host would give up after a minute.

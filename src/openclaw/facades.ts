@@ -9,6 +9,7 @@ import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { answer, Refusal } from "../serve/replies.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
 import type { Agents } from "./agents.ts";
+import { senderIn } from "./sender-facades.ts";
 
 export const SECRET_VARIABLE = "CLAWSPAN_FACADE_SECRET";
 
@@ -18,18 +19,15 @@ export class Facades {
   readonly secretFile: string;
   readonly secret: string;
   readonly #hub: Hub;
-  readonly #endpoints: Endpoints;
+  readonly #agents: Agents;
+  /** By the sender whose lists they show. */
+  readonly #endpoints = new Map<string | undefined, Endpoints>();
 
   constructor(hub: Hub, agents: Agents) {
     this.#hub = hub;
     this.secretFile = join(hub.loader.paths.home, "facade.env");
     this.secret = process.env[SECRET_VARIABLE] || this.#storedSecret() || newSecret();
-    this.#endpoints = new Endpoints(hub, {
-      token: "facade",
-      naming: "facade",
-      identify: (params, session) => agents.identify(params, session),
-      finish: (answer, caller) => agents.finish(answer, caller),
-    });
+    this.#agents = agents;
   }
 
   handle(request: IncomingMessage, response: ServerResponse): void {
@@ -40,12 +38,26 @@ export class Facades {
       const [segment] = (request.url ?? "").slice(FACADE_PATH.length).split("?");
       // An endpoint with every server would get round the host's policy, which goes by entry.
       if (!segment) throw new Refusal(404, "Name a server.");
-      await this.#endpoints.handle(segment, request, response);
+      await this.#endpointsOf(senderIn(request.url ?? "")).handle(segment, request, response);
     });
   }
 
-  close(): Promise<void> {
-    return this.#endpoints.close();
+  async close(): Promise<void> {
+    await Promise.all(this.#endpoints.values().map((endpoints) => endpoints.close()));
+  }
+
+  #endpointsOf(sender: string | undefined): Endpoints {
+    const endpoints =
+      this.#endpoints.get(sender) ??
+      new Endpoints(this.#hub, {
+        token: sender ? `facade ${sender}` : "facade",
+        sender,
+        naming: "facade",
+        identify: (params, session) => this.#agents.identify(params, session),
+        finish: (answer, caller) => this.#agents.finish(answer, caller),
+      });
+    this.#endpoints.set(sender, endpoints);
+    return endpoints;
   }
 
   #storedSecret(): string | undefined {

@@ -82,6 +82,22 @@ export class Host implements LogSink {
     });
   }
 
+  /**
+   * Has the host load the plugin afresh, by an edit that changes nothing: this hook is on unless it is set to false. A
+   * reload that is asked for by command can leave chat channels unable to put questions.
+   */
+  async requestReload(): Promise<void> {
+    await this.api.runtime.config.mutateConfigFile({
+      afterWrite: { mode: "auto" },
+      mutate(draft) {
+        const hooks = draft.plugins?.entries?.clawspan?.hooks;
+        if (!hooks || hooks.allowPromptInjection === false) throw new Error("its hooks are restricted");
+        if (hooks.allowPromptInjection) delete hooks.allowPromptInjection;
+        else hooks.allowPromptInjection = true;
+      },
+    });
+  }
+
   async resolveSecret(ref: SecretRef, path: string): Promise<string> {
     const value = { provider: "default", ...ref };
     const resolved = await resolveConfiguredSecretInputString({ config: this.config, env: process.env, value, path });

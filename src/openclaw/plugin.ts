@@ -3,6 +3,7 @@ import { FACADE_PATH } from "../config/paths.ts";
 import { registerAgentTools } from "./agent-tools.ts";
 import type { Agents } from "./agents.ts";
 import { onBridge, resident } from "./resident.ts";
+import { registerSenderFacades } from "./sender-facades.ts";
 import { registerSite } from "./site-routes.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
@@ -87,6 +88,7 @@ export default {
     registerHooks(api);
     registerAgentTools(api);
     registerChat(api);
+    registerSenderFacades(api);
     if (api.registrationMode === "full") registerGateway(api);
   },
 };

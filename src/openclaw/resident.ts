@@ -7,6 +7,8 @@ import type { Bridge } from "./bridge.ts";
  */
 export interface Resident {
   bridge?: Bridge;
+  /** The entries for which the loaded plugin has the host open a session for each sender. */
+  perSenderKeys?: string[];
 }
 
 const KEY = Symbol.for("clawspan.resident");

@@ -32,6 +32,7 @@ const tools = [
       return JSON.stringify((await Promise.allSettled(asked)).flatMap(({ reason }) => reason?.message ?? []));
     },
   },
+  { name: "exact", run: () => ({ content: [], structuredContent: { id: JSON.rawJSON("9007199254740993") } }) },
   { name: "erase", run: () => `erased ${++ran}` },
 ];
 
@@ -82,7 +83,7 @@ const gateway = await sharedGateway(
     });
   },
 );
-beforeAll(() => Promise.all([telegram.ready(), gateway.hasEntries(...Object.keys(config))]));
+beforeAll(() => Promise.all([telegram.ready(), gateway.hasEntries(...Object.keys(config))]).then(gateway.reloaded));
 
 /** Starts a turn on Telegram. */
 function turnBy(user, steps, chat = user) {
@@ -287,7 +288,7 @@ test("approvals for a guest, cron or `openclaw agent` go to the owner's page, wh
   expect(await guests()).toEqual([`erased ${before + 1}`]);
 });
 
-test("a per-requester server is told the sender of a call and of a read, and refuses a call without one", async () => {
+test("a per-requester server is told the sender of a call and of a read, and a run without one does not get it", async () => {
   const steps = [
     ["personal__count"],
     ["personal__resources_read", { uri: "note://common" }],
@@ -297,7 +298,16 @@ test("a per-requester server is told the sender of a call and of a read, and ref
   expect(known).toEqual(["1", expect.stringContaining("note://common of"), expect.stringContaining("Hello")]);
   const child = gateway.model.script(...steps);
   await gateway.turn("parent", ["sessions_spawn", { task: child.prompt }]);
-  expect((await child.played).results).toEqual(Array(3).fill(expect.stringContaining("no known sender")));
+  expect((await child.played).results).toEqual(Array(3).fill(expect.stringContaining("Unknown tool id")));
+});
+
+test("a long integer crosses between the model and a server with all its digits", async () => {
+  const n = JSON.rawJSON("9007199254740993");
+  const [, result] = await calls(gateway, "numbers", ["legacy__inspect", { n, list: [n] }], ["legacy__exact"]);
+  const { body } = servers.legacy.received("tools/call").findLast(({ message }) => message.params.name === "inspect");
+  expect.soft(body).toContain('"n":9007199254740993');
+  expect(result).toContain("9007199254740993");
+  expect(result).not.toContain("9007199254740992");
 });
 
 test("a server like Graft works: a token from .env, approval by link, a long name, a tool published mid-turn", async () => {

@@ -43,7 +43,7 @@ const gateway = await sharedGateway(
     });
   },
 );
-beforeAll(() => Promise.all([telegram.ready(), gateway.hasEntries(...Object.keys(servers))]));
+beforeAll(() => Promise.all([telegram.ready(), gateway.hasEntries(...Object.keys(servers))]).then(gateway.reloaded));
 
 async function callAs(user, chat, step) {
   const { prompt, played } = gateway.model.script(step);
@@ -159,7 +159,9 @@ test("each sender signs in for themselves: by a device code, or through the publ
   await browse(linkIn(byCode), { login: "guest" });
   await expect.poll(() => telegram.say(GUEST, "/mcp tools mail"), { interval: 1000 }).toContain("mail__echo");
   expect(await callAs(GUEST, GROUP, echo)).toBe("in");
-  expect(await callAs(OWNER, GROUP, echo)).toContain("needs sign-in");
+  expect(await callAs(OWNER, GROUP, echo)).toContain("Unknown tool id");
+  expect(await callAs(OWNER, GROUP, ["mail__sign_in"])).toContain("needs sign-in");
+  expect(await telegram.say(OWNER, "/mcp tools mail")).not.toContain("mail__echo");
 
   const publicOrigin = "https://gateway.test";
   configure(gateway, { publicOrigin });
@@ -169,7 +171,7 @@ test("each sender signs in for themselves: by a device code, or through the publ
   expect(await callAs(OWNER, GROUP, echo)).toBe("in");
   expect(await callAs(GUEST, GUEST, echo)).toBe("in");
   const [unattended] = await calls(gateway, "nobody", echo);
-  expect(unattended).toMatch(/no known sender|needs sign-in/);
+  expect(unattended).toMatch(/Unknown tool id|no known sender/);
   expect(coding.server.users).toEqual(["guest", "owner", "guest"]);
 });
 

@@ -200,6 +200,12 @@ export class Gateway {
     await this.hasEntries(...Object.keys(servers));
   }
 
+  /** Waits for the reload of the plugin that a new server with an account for each sender brings about. */
+  reloaded = async () => {
+    await until(() => this.config.plugins.entries.clawspan.hooks.allowPromptInjection, "the request to reload");
+    await this.applied();
+  };
+
   applied() {
     return until(async () => {
       // The answer is cached, so for a moment after an edit it tells of the file as it was.
