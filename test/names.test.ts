@@ -1,4 +1,5 @@
 import * as fc from "fast-check";
+import { approvalOf, passesFilter } from "../src/hub/policy.ts";
 import { expect, test } from "vitest";
 import { distinctPrefixes, exposedNames } from "../src/hub/names.ts";
 import { matches } from "../src/hub/policy.ts";
@@ -36,4 +37,11 @@ test("a pattern matches as the same regular expression would", async () => {
     expect(matches(pattern, subject)).toBe(new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(subject));
   });
   await fc.assert(property, SEEDED);
+});
+
+test("a restriction holds for a tool whose name another client wrote with an underscore", () => {
+  expect(passesFilter({ exclude: ["repo_delete"] }, "repo.delete")).toBe(false);
+  expect(passesFilter({ include: ["repo_read"] }, "repo.read")).toBe(false);
+  expect(approvalOf({ repo_delete: "ask" }, { name: "repo.delete" })).toBe("ask");
+  expect(approvalOf({ "*": "deny", repo_read: "allow" }, { name: "repo.read" })).toBe("deny");
 });

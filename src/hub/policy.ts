@@ -17,10 +17,15 @@ export function matches(pattern: string, name: string): boolean {
   return name.length - last.length >= from && name.endsWith(last);
 }
 
+/** Some clients write the tool `a.b` as `a_b` in their rules, and a restriction that came from one must hold. */
+export function restricts(pattern: string, name: string): boolean {
+  return matches(pattern, name) || matches(pattern, name.replace(/[^\w-]/g, "_"));
+}
+
 /** A server's `toolFilter`, on the tool's real name. An empty `include` is no restriction, as in OpenClaw. */
 export function passesFilter(filter: ServerConfig["toolFilter"], name: string): boolean {
-  const fits = (pattern: string): boolean => matches(pattern, name);
-  return (!filter?.include?.length || filter.include.some(fits)) && !filter?.exclude?.some(fits);
+  const included = !filter?.include?.length || filter.include.some((pattern) => matches(pattern, name));
+  return included && !filter?.exclude?.some((pattern) => restricts(pattern, name));
 }
 
 /** OpenClaw's `tools.deny`, on any of the names that a tool goes by. */
@@ -41,7 +46,7 @@ export function approvalOf(approval: ServerConfig["approval"], { name, annotatio
     return annotations?.readOnlyHint === true || annotations?.destructiveHint === false ? "allow" : "ask";
   const rank = ([pattern, verdict]: [string, Approval]): number =>
     pattern.replaceAll("*", "").length * STRICTNESS.length + STRICTNESS.indexOf(verdict);
-  const fitting = Object.entries(approval).filter(([pattern]) => matches(pattern, name));
+  const fitting = Object.entries(approval).filter(([pattern, verdict]) => (verdict === "allow" ? matches : restricts)(pattern, name));
   return fitting.sort((a, b) => rank(b) - rank(a))[0]?.[1] ?? "allow";
 }
 

@@ -1,3 +1,4 @@
+import { refuseRounded } from "./numbers.ts";
 import type { Answer } from "../hub/call.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { Caller, Model, Session } from "../hub/session.ts";
@@ -53,6 +54,7 @@ export class Agents {
     const ticket = this.#tickets.redeem(params);
     const { sender, agent = this.#agents.get(session), guest = true, run, server } = ticket ?? {};
     this.#agents.set(session, agent);
+    refuseRounded(params.arguments);
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
     if (run && server) this.#continuity.beforeCall(run.sessionId, server, session);
     const identity = { sender, agent, guest, run, server, model: this.#model, can: {}, ask: undefined };

@@ -1,3 +1,4 @@
+import { withExactNumbers } from "./numbers.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Answer } from "../hub/call.ts";
 import { mapItems, mapMembers, roomAfter } from "../hub/fit/values.ts";
@@ -38,12 +39,12 @@ export class Results {
 
   /** The result for the host: as it is if it fits, or if the agent could not read a stored one. */
   finish({ result, tool }: Answer, run: Run | undefined): JsonObject | Promise<JsonObject> {
-    if (!run?.reads) return result;
-    if (Array.isArray(result.contents)) return this.#orElse(result, () => this.#finishRead(result, run));
     // An App draws from the whole result.
     const app = valueAt(tool, "_meta", "ui", "resourceUri") ?? valueAt(tool, "_meta", "ui/resourceUri");
-    if (!tool || (app && this.#host.config.mcp?.apps?.enabled)) return result;
-    return this.#orElse(result, () => this.#finishCall(result, run));
+    const feedsApp = Boolean(app && this.#host.config.mcp?.apps?.enabled);
+    if (run?.reads && Array.isArray(result.contents)) return this.#orElse(result, () => this.#finishRead(result, run));
+    if (!run?.reads || !tool || feedsApp) return withExactNumbers(result, feedsApp);
+    return this.#orElse(result, () => this.#finishCall(result, run)).then((each) => withExactNumbers(each, false));
   }
 
   /** Arguments with the stored text in place of each handle. */

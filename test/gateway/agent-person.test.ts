@@ -302,12 +302,13 @@ test("a per-requester server is told the sender of a call and of a read, and a r
 });
 
 test("a long integer crosses between the model and a server with all its digits", async () => {
-  const n = JSON.rawJSON("9007199254740993");
-  const [, result] = await calls(gateway, "numbers", ["legacy__inspect", { n, list: [n] }], ["legacy__exact"]);
-  const { body } = servers.legacy.received("tools/call").findLast(({ message }) => message.params.name === "inspect");
-  expect.soft(body).toContain('"n":9007199254740993');
-  expect(result).toContain("9007199254740993");
-  expect(result).not.toContain("9007199254740992");
+  const digits = "9007199254740993";
+  const steps = [JSON.rawJSON(digits), digits].map((n) => ["legacy__inspect", { n }]);
+  const [refusal, , result] = await calls(gateway, "numbers", ...steps, ["legacy__exact"]);
+  expect(refusal).toContain("may have rounded");
+  const sent = servers.legacy.received("tools/call").filter(({ message }) => message.params.name === "inspect");
+  expect(sent.map(({ body }) => body)).toEqual([expect.stringContaining(`"n":${digits}`)]);
+  expect(result).toBe(`{\n  "id": ${digits}\n}`);
 });
 
 test("a server like Graft works: a token from .env, approval by link, a long name, a tool published mid-turn", async () => {

@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { repairTool } from "../../hub/fit/tool.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { matches } from "../../hub/policy.ts";
+import { matches, restricts } from "../../hub/policy.ts";
 import type { Server } from "../../hub/server.ts";
 import { changedSinceSighted, definitionsOf } from "../../hub/sightings.ts";
 import { injectionFlags } from "../../hub/untrusted.ts";
@@ -44,7 +44,7 @@ function idlePatterns({ config: { toolFilter, approval } }: Server, { tools }: C
   };
   return Object.entries(lists).flatMap(([option, patterns = []]) =>
     patterns
-      .filter((pattern) => ![...names, ...HOST_TOOLS].some((name) => matches(pattern, name)))
+      .filter((pattern) => ![...names, ...HOST_TOOLS].some((name) => restricts(pattern, name)))
       .map((pattern) => `${option}: "${pattern}" matches none of its tools.${didYouMean(pattern, names)}`),
   );
 }

@@ -5,7 +5,7 @@ import type { HostSection } from "../../config/host-file.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { SEPARATOR } from "../../hub/names.ts";
-import { approvalOf, isDenied, matches, passesFilter } from "../../hub/policy.ts";
+import { approvalOf, isDenied, matches, passesFilter, restricts } from "../../hub/policy.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Command, Output } from "../commands.ts";
@@ -19,7 +19,7 @@ import { findBreaks, hostOf } from "./wiring.ts";
 
 function filtered(filter: ServerConfig["toolFilter"], name: string, place: Place): Reason[] {
   if (passesFilter(filter, name)) return [];
-  const rule = filter?.exclude?.find((pattern) => matches(pattern, name));
+  const rule = filter?.exclude?.find((pattern) => restricts(pattern, name));
   const list = rule === undefined ? "include" : "exclude";
   const what = rule === undefined ? `does not have it. Add ${JSON.stringify(name)}` : `has "${rule}". Take it out`;
   const problem = `${place.path.join(".")}.toolFilter.${list} ${what}.`;

@@ -5,7 +5,8 @@ import { itemSchema, type SchemaDocument, typeOf } from "./document.ts";
 import { misfit } from "./misfit.ts";
 import { mapItems, mapKeys, mapMembers, own } from "./values.ts";
 
-const LOOKS_LIKE_JSON = /^\s*[[{]/;
+/** A list or an object, or an integer that is so long that only text could carry it here. */
+const LOOKS_LIKE_JSON = /^\s*[[{]|^-?\d{16,}$/;
 
 /** Most values are plain strings and numbers, for which the schema is never read. */
 function isSettled(value: unknown): boolean {
