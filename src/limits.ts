@@ -73,7 +73,7 @@ export const LIMITS = {
   promptDirectory: { servers: 60, tools: 8 },
   /** Characters of a server's text in one chat message. A longer question goes to the owner's page, whole. */
   chatQuestionChars: 3500,
-  /** How long a large result is kept, and the bytes and the number of them all. The oldest go first. */
+  /** How long a large result is kept, and the bytes and the number of them all. The conversation with the most makes way. */
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
 
   /** How long lists wait for a first catalog, from the start of its discovery. */

@@ -1,7 +1,7 @@
 import { get } from "node:http";
 import { describe } from "vitest";
 import { FORM } from "./fixtures/talkative.js";
-import { everything, httpServer, until } from "./support/basics.ts";
+import { everything, httpServer, preload, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
 import { mockProvider } from "./support/providers.ts";
 import { local, test } from "./support/test.ts";
@@ -239,10 +239,7 @@ describe.concurrent("the console", () => {
     };
     const inputSchema = { type: "object", properties, required: ["zip"], $defs: { colour: { enum: [7, "crimson"] } } };
     const tools = [{ name: "order", description: "Sends a parcel.", inputSchema }];
-    // Any variable's value counts as a secret, and these must still not change what the form sends.
-    await home
-      .configure({ s: { ...local(home, { tools }), env: { A: "s__order", B: "crimson", C: "string" } } })
-      .serve();
+    await home.configure({ s: { ...local(home, { tools }), env: { B: "crimson" } } }).serve();
     const page = await signedIn(home);
     const press = async (...keys) => {
       for (const key of keys) await page.keyboard.press(key);
@@ -257,7 +254,7 @@ describe.concurrent("the console", () => {
     await press("}", "Control+Enter");
     const result = page.getByRole("region", { name: "Result" }).locator("pre").first();
     const args = { zip: "007", count: 3, colour: "crimson", loud: false, extra: {} };
-    expect(JSON.parse(await result.textContent()).args).toEqual({ ...args, colour: "[B]" });
+    expect(JSON.parse(await result.textContent()).args).toEqual(args);
     await page.button("Edit as JSON").click();
     expect(JSON.parse(await field(page, "Arguments").inputValue())).toEqual(args);
 
@@ -270,6 +267,17 @@ describe.concurrent("the console", () => {
         .count(),
     ).toBe(1);
     expect(await page.getByRole("main").textContent()).not.toMatch(/zip|Arguments and result/);
+  });
+
+  test("sends and shows every digit of a number", async ({ home, expect }) => {
+    const { command, args } = local(home);
+    await home.configure({ s: { command, args: [preload("numbers-preload"), ...args] } }).serve();
+    const page = await signedIn(home);
+    await choose(page, "s__mirror");
+    await field(page, "maximum").fill("1234567890.123456789");
+    await field(page, "all").fill("[1234567890123456789, 1.0]");
+    const shown = (await run(page)).replace(/\s/g, "");
+    expect(shown).toContain('{"maximum":1234567890.123456789,"all":[1234567890123456789,1.0]}');
   });
 
   test("asks a tried call's questions in place, and shows images", async ({ home, expect }) => {

@@ -1,8 +1,7 @@
 import * as fc from "fast-check";
-import { approvalOf, passesFilter } from "../src/hub/policy.ts";
 import { expect, test } from "vitest";
 import { distinctPrefixes, exposedNames } from "../src/hub/names.ts";
-import { matches } from "../src/hub/policy.ts";
+import { approvalOf, matches, passesFilter } from "../src/hub/policy.ts";
 
 const SEEDED = { seed: 1, numRuns: 500 };
 const unit = fc.constantFrom("a", "B", "_", "__", "-", ".", " ", "é", "😀", "x".repeat(30));

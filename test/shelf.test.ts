@@ -42,3 +42,18 @@ test("at the disk cap, the oldest result makes way", () => {
   expect(() => shelf.get("one", oldest)).toThrow("no stored result");
   expect([newer, newest].map((handle) => shelf.get("one", handle))).toEqual(["newer", "the newest"]);
 });
+
+test("a session that fills the disk loses its own results, not another's older ones", () => {
+  const { shelf, files } = newShelf();
+  const quiet = shelf.put("quiet", "kept");
+  const [own] = files();
+  age(own, 60_000);
+  const huge = shelf.put("greedy", "huge");
+  truncateSync(
+    files().find((file) => file !== own),
+    LIMITS.storedResults.bytes - 10,
+  );
+  shelf.put("greedy", "one too many");
+  expect(() => shelf.get("greedy", huge)).toThrow("no stored result");
+  expect(shelf.get("quiet", quiet)).toBe("kept");
+});

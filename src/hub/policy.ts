@@ -46,7 +46,9 @@ export function approvalOf(approval: ServerConfig["approval"], { name, annotatio
     return annotations?.readOnlyHint === true || annotations?.destructiveHint === false ? "allow" : "ask";
   const rank = ([pattern, verdict]: [string, Approval]): number =>
     pattern.replaceAll("*", "").length * STRICTNESS.length + STRICTNESS.indexOf(verdict);
-  const fitting = Object.entries(approval).filter(([pattern, verdict]) => (verdict === "allow" ? matches : restricts)(pattern, name));
+  const fitting = Object.entries(approval).filter(([pattern, verdict]) =>
+    (verdict === "allow" ? matches : restricts)(pattern, name),
+  );
   return fitting.sort((a, b) => rank(b) - rank(a))[0]?.[1] ?? "allow";
 }
 

@@ -1,4 +1,3 @@
-import { refuseRounded } from "./numbers.ts";
 import type { Answer } from "../hub/call.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { Caller, Model, Session } from "../hub/session.ts";
@@ -9,6 +8,7 @@ import { Continuity } from "./continuity.ts";
 import { Directory } from "./directory.ts";
 import type { Host } from "./host.ts";
 import { hostModel } from "./model.ts";
+import { refuseRounded } from "./numbers.ts";
 import { Questions } from "./questions.ts";
 import { Results } from "./results.ts";
 import { type PromptContext, type Run, Runs } from "./runs.ts";

@@ -1,4 +1,3 @@
-import { withExactNumbers } from "./numbers.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Answer } from "../hub/call.ts";
 import { mapItems, mapMembers, roomAfter } from "../hub/fit/values.ts";
@@ -10,6 +9,7 @@ import { RESULT_TOOL } from "./agent-tools.ts";
 import { fits, roomIn, textIn } from "./cut.ts";
 import { jsonIn, page, pick, preview, search } from "./excerpts.ts";
 import type { Host } from "./host.ts";
+import { withExactNumbers } from "./numbers.ts";
 import type { Run } from "./runs.ts";
 import { HANDLE, Shelf } from "./shelf.ts";
 

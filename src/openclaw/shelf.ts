@@ -9,9 +9,17 @@ import { makePrivateFolder } from "../store/secret-file.ts";
 const PREFIX = "clawspan-result:";
 export const HANDLE = new RegExp(`^${PREFIX}[0-9a-f]{12}$`);
 
+interface Stored {
+  file: string;
+  size: number;
+  mtimeMs: number;
+}
+
 /** Large results, a file each. A file's name comes from the handle and the session, so no other session finds it. */
 export class Shelf {
   readonly #folder: string;
+  /** By file, its session. Those from before a restart count as one session's. */
+  readonly #sessions = new Map<string, string>();
 
   constructor(home: string) {
     this.#folder = join(home, "results");
@@ -28,6 +36,7 @@ export class Shelf {
       rmSync(file, { force: true });
       throw error;
     }
+    this.#sessions.set(file, sessionId);
     return handle;
   }
 
@@ -38,21 +47,29 @@ export class Shelf {
     throw new Fault("not-found", "This conversation has no stored result with that handle. It may have expired.");
   }
 
-  /** Removes what has expired, and then enough to make room for `incoming` bytes. */
+  /** Removes what has expired. Then, until there is room for `incoming` bytes, the oldest of the session with the most. */
   sweep(incoming = 0): void {
-    let bytes = incoming;
-    this.#newestFirst().forEach(({ file, size, mtimeMs }, newer) => {
-      bytes += size;
-      if (
-        bytes > LIMITS.storedResults.bytes ||
-        newer + 1 >= LIMITS.storedResults.files ||
-        Date.now() - mtimeMs >= LIMITS.storedResults.ms
-      )
-        rmSync(file);
-    });
+    const { ms, bytes, files } = LIMITS.storedResults;
+    const remove = ({ file }: Stored): void => {
+      rmSync(file, { force: true });
+      this.#sessions.delete(file);
+    };
+    const { expired = [], kept = [] } = Object.groupBy(this.#newestFirst(), ({ mtimeMs }) =>
+      Date.now() - mtimeMs >= ms ? "expired" : "kept",
+    );
+    expired.forEach(remove);
+    const groups = [...Map.groupBy(kept, ({ file }) => this.#sessions.get(file)).values()];
+    const sizeOf = (group: Stored[]): number => group.reduce((sum, { size }) => sum + size, 0);
+    for (let [size, count] = [sizeOf(kept) + incoming, kept.length]; count > 0 && (size > bytes || count >= files); ) {
+      const weigh = size > bytes ? sizeOf : (group: Stored[]): number => group.length;
+      const oldest = groups.reduce((most, group) => (weigh(group) > weigh(most) ? group : most)).pop();
+      if (!oldest) break;
+      remove(oldest);
+      [size, count] = [size - oldest.size, count - 1];
+    }
   }
 
-  #newestFirst(): { file: string; size: number; mtimeMs: number }[] {
+  #newestFirst(): Stored[] {
     try {
       const files = readdirSync(this.#folder).map((name) => join(this.#folder, name));
       return files.map((file) => ({ ...statSync(file), file })).sort((a, b) => b.mtimeMs - a.mtimeMs);

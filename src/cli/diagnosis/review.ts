@@ -1,7 +1,7 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { repairTool } from "../../hub/fit/tool.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { matches, restricts } from "../../hub/policy.ts";
+import { restricts } from "../../hub/policy.ts";
 import type { Server } from "../../hub/server.ts";
 import { changedSinceSighted, definitionsOf } from "../../hub/sightings.ts";
 import { injectionFlags } from "../../hub/untrusted.ts";

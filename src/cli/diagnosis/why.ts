@@ -5,7 +5,7 @@ import type { HostSection } from "../../config/host-file.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { SEPARATOR } from "../../hub/names.ts";
-import { approvalOf, isDenied, matches, passesFilter, restricts } from "../../hub/policy.ts";
+import { approvalOf, isDenied, passesFilter, restricts } from "../../hub/policy.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Command, Output } from "../commands.ts";
