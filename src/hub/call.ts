@@ -131,8 +131,7 @@ async function sendAgain(hub: Hub, call: Call, inquiry: Inquiry, refusal: unknow
 function fitResult({ result, tool }: Answer, { server, caller }: Call): Answer {
   rememberLinks(caller.session, server.name, result);
   if (!tool) return { result };
-  const repaired = caller.audience ? repairResult(result, tool, caller.audience) : result;
-  const fitted = repaired.isError && !result.isError ? server.config.secrets.redactAll(repaired) : repaired;
+  const fitted = caller.audience ? repairResult(result, tool, caller.audience) : result;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
   const noted = caller.session.lost.delete(server.name) ? [...content, textBlock(afresh)] : content;

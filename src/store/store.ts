@@ -10,6 +10,7 @@ import { isLocked, whenUnlocked } from "./lock.ts";
 /** Several configs can share the store and name a server alike. */
 const CATALOGS_PER_NAME = 8;
 
+const LARGE_CHARS = 1_000_000;
 const RETRY_MS = { first: 25, longest: 1000 };
 
 export class StoreFault extends Fault {
@@ -103,16 +104,24 @@ export class Store {
     return this.#body("SELECT body FROM catalogs WHERE server = ? AND fingerprint = ?", server, fingerprint);
   }
 
+  /** To write a large catalog takes as long as to make its text, so that waits for a turn of its own. */
   saveCatalog(server: string, fingerprint: string, body: unknown): void {
-    this.writeSoon(`catalog ${server} ${fingerprint}`, () => {
-      this.query("REPLACE INTO catalogs VALUES (?, ?, ?, ?)", server, fingerprint, JSON.stringify(body), Date.now());
+    const text = JSON.stringify(body);
+    const work = (): void => {
+      this.query("REPLACE INTO catalogs VALUES (?, ?, ?, ?)", server, fingerprint, text, Date.now());
       this.query(
         `DELETE FROM catalogs WHERE server = ? AND fingerprint NOT IN
            (SELECT fingerprint FROM catalogs WHERE server = ? ORDER BY saved_at DESC LIMIT ${CATALOGS_PER_NAME})`,
         server,
         server,
       );
-    });
+    };
+    const key = `catalog ${server} ${fingerprint}`;
+    if (text.length < LARGE_CHARS) this.writeSoon(key, work);
+    else {
+      this.#unsaved.set(key, { work });
+      this.#retrySoon();
+    }
   }
 
   /** A small JSON value that is kept between runs. */
@@ -182,13 +191,15 @@ export class Store {
       // Locks pass.
     }
     if (this.#unsaved.size === 0) this.#failures = 0;
-    else {
-      const again = (): void => {
-        this.#retry = undefined;
-        this.#saveOrRetry();
-      };
-      this.#retry ??= setTimeout(again, backoff(RETRY_MS, ++this.#failures)).unref();
-    }
+    else this.#retrySoon();
+  }
+
+  #retrySoon(): void {
+    const again = (): void => {
+      this.#retry = undefined;
+      this.#saveOrRetry();
+    };
+    this.#retry ??= setTimeout(again, backoff(RETRY_MS, ++this.#failures)).unref();
   }
 
   #complain(error: unknown): void {
