@@ -6,6 +6,8 @@ import { MODERN } from "./support/hub.ts";
 import { local, talkative, test } from "./support/test.ts";
 
 const KEY = "k3y9Zq7Lm2Xw8Rt5Vb1N";
+const UUID = "123e4567-e89b-12d3-a456-426614174000";
+const AWS_KEY = "/JalrXUtnFEMI/K7MDENG/bPxRfiCY3XAMPLEKEY";
 const secretsIn = (entry, used = {}) =>
   secretsOf(
     serverSchema.parse(entry),
@@ -40,11 +42,79 @@ describe("an entry's credentials", () => {
     [{ url: "https://example.com", headers: { "X-Api-Key": "abcdefgh" } }, "abcdefgh"],
     [{ url: "https://example.com", headers: { Authorization: `Basic ${btoa("me:letmein")}` } }, "letmein"],
     [{ url: "https://example.com", apiKey: "abcdefgh" }, "abcdefgh"],
+    [withEnv({ DB_PASSWORD: "/Hunter2pass" }), "/Hunter2pass"],
+    [withEnv({ DB: "postgres://app@srv:Hunter2pass@db/app" }), "Hunter2pass"],
+    [withEnv({ DB: "postgres://app:Hunter2/pass@db/app" }), "Hunter2/pass"],
+    [withEnv({ X: "app:Hunter2pass@tcp(db:3306)/app" }), "Hunter2pass"],
+    [withEnv({ DBPASS: "Hunter2pass" }), "Hunter2pass"],
+    [withEnv({ MDB: "mongodb://app:Hunter2pass@a:10255/?ssl=true&appName=@app@" }), "Hunter2pass"],
+    [withEnv({ DBS: "postgres://app:Hunter2pass@a/app,postgres://ro:Other3pass@b/app" }), "Hunter2pass"],
+    [withEnv({ DBS: "postgres://app:Hunter2pass@a/app,postgres://ro:Other3pass@b/app" }), "Other3pass"],
+    [withEnv({ NEO4J_AUTH: "neo4j/letmein" }), "letmein"],
+    [withEnv({ ORACLE_CONNECTION_STRING: "scott/letmein@db:1521/orcl" }), "letmein"],
+    [withArgs("scott/Hunter2pass@db"), "Hunter2pass"],
+    [withEnv({ CONN: "Server=db;Password={Hunter2;pass};" }), "Hunter2;pass"],
+    [withEnv({ CONN: "Server=db;Password=Hunt&er 2pass;" }), "Hunt&er 2pass"],
+    [{ url: "https://example.com", headers: { "X-Custom": "Hunter2pass" } }, "Hunter2pass"],
   ])("are found in %j", (entry, secret) => {
     expect(secretsIn(entry).redact(`It was ${secret}.`)).toMatch(/^It was \[[\w-]+\]\.$/);
   });
 
   it.each([
+    [withEnv({ AUTH_HEADER: `Bearer ${KEY}` }), KEY],
+    [withEnv({ X: `Basic ${btoa(`me:${KEY}`)}` }), KEY],
+    [withEnv({ VAULT_SECRET_ID: UUID }), UUID],
+    [withEnv({ AWS_SECRET_ACCESS_KEY: AWS_KEY }), AWS_KEY],
+    [withEnv({ MNEMONIC: "abandon ability able about" }), "abandon ability able about"],
+    [withArgs("-c", `srv --api-key ${KEY}`), KEY],
+    [withArgs("-c", `srv -H 'Authorization: ApiKey ${KEY}'`), KEY],
+    ...["ApiKey", "Key", "SSWS", "Sentry-Bearer"].flatMap((scheme) => [
+      [withArgs("--header", `Authorization: ${scheme} ${KEY}`), KEY],
+      [{ url: "https://example.com", headers: { Authorization: `${scheme} ${KEY}` } }, KEY],
+    ]),
+  ])("are certain in %j", (entry, secret) => {
+    expect(secretsIn(entry).redactResult(secret)).toMatch(/^\[[\w-]+\]$/);
+  });
+
+  it.each([{ url: "https://example.com?t=a+b/c+d" }, { url: "https://example.com", headers: { Via: "me a+b/c+d" } }])(
+    "may be a variable that is filled into %j",
+    (entry) => expect(secretsIn(entry, { MINE: "a+b/c+d" }).redact("a+b/c+d")).toBe("[MINE]"),
+  );
+
+  // If the time were not linear, these would never end.
+  it.each(["key=@", "key={", "a=", "://a:", "a:@", "--key ", "Bearer ", "sk-", "A", "a/", " ", "x-"])(
+    "are found after a long run of %j",
+    (piece) => {
+      const secrets = secretsIn(withEnv({ X: `${piece.repeat(100_000)} postgres://app:Hunter2pass@db` }));
+      expect(secrets.redact("Hunter2pass")).toBe("[password]");
+    },
+  );
+
+  it.each([
+    [["--no-auth", "production.sqlite3.db"], "production.sqlite3.db"],
+    [["--no-auth", "production"], "production"],
+    [["run", "ghcr.io/acme/mcp-auth:latest"], "latest"],
+    [["-y", "@acme/server2go@1.2.3"], "server2go"],
+    [["http://localhost:3000/users/me@example.com"], "3000/users/me"],
+    [["--header", "Authorization:${AUTH_HEADER}"], "${AUTH_HEADER}"],
+  ])("are not in the arguments %j", (args, value) => {
+    expect(secretsIn(withArgs(...args)).redact(value)).toBe(value);
+  });
+
+  it.each([
+    ["FIGMA_FILE_KEY", "aB3dE5fG7hI9jK1lM3nO5p"],
+    ["JWT_ISSUER", "https://login.example.com"],
+    ["GOOGLE_APPLICATION_CREDENTIALS", "service-account.json"],
+    ["AUTH_SERVER", "https://login.example.com"],
+    ["AUTH_AUDIENCE", "orders-api"],
+    ["S3_KEY", "reports/2024/summary.csv"],
+    ["KEY_VAULT", "contoso-production-kv"],
+    ["SONAR_ORG_KEY", "my-organization-name"],
+    ["DB_NAME", "hf_datasets_catalog_2024"],
+    ["MONGO_AUTH_DB", "customers"],
+    ["SESSION_TIMEOUT_MS", "300000"],
+    ["SSH_KEY", "id_ed25519_deploy"],
+    ["PLAN", "Basic subscription"],
     ["DB_NAME", "orders"],
     ["DATA_DIR", "/srv/not-there-yet"],
     ["ENVIRONMENT", "production"],
@@ -65,6 +135,40 @@ describe("an entry's credentials", () => {
     ];
     for (const entry of entries)
       expect(secretsIn(entry, { [name]: value }).redact(`${value}_2024`)).toBe(`${value}_2024`);
+  });
+
+  // Upper-case words with a value are variables, and the others are arguments.
+  it.each([
+    "GITHUB_PERSONAL_ACCESS_TOKEN=<key> run -i --rm -e GITHUB_PERSONAL_ACCESS_TOKEN ghcr.io/github/github-mcp-server",
+    "SLACK_BOT_TOKEN=<key> SLACK_TEAM_ID=T01234567 -y @modelcontextprotocol/server-slack",
+    "JIRA_API_TOKEN=<key> JIRA_URL=https://acme.atlassian.net JIRA_USERNAME=me@acme.com JIRA_PERSONAL_TOKEN_COMMAND=get-token",
+    "SENTRY_AUTH_TOKEN=<key> -y @sentry/mcp-server@latest --transport stdio",
+    "SUPABASE_ACCESS_TOKEN=<key> @supabase/mcp-server-supabase@latest --read-only --project-ref=abcdefghijklmnopqrst",
+    "GRAFANA_API_KEY=<key> GRAFANA_URL=http://localhost:3000",
+    "postgresql://app:<key>@localhost/orders @modelcontextprotocol/server-postgres",
+    "MYSQL_PASSWORD=<key> MYSQL_HOST=localhost MYSQL_USER=reader MYSQL_DATABASE=orders",
+    "MDB_MCP_CONNECTION_STRING=mongodb://admin:<key>@db:27017/orders?authSource=admin mongodb-mcp-server",
+    "REDIS_PWD=<key> --from git+https://github.com/redis/mcp-redis.git redis-mcp-server --url redis://redis:6379/0",
+    "CLICKHOUSE_PASSWORD=<key> CLICKHOUSE_USER=default --with mcp-clickhouse --python 3.10",
+    "--api-key=<key> -y @stripe/mcp --tools=customers.create,customers.read",
+    "NOTION_TOKEN=<key> -y @notionhq/notion-mcp-server",
+    "FIRECRAWL_API_KEY=<key> FIRECRAWL_RETRY_MAX_DELAY=300000 firecrawl-mcp",
+    "CONTEXT7_API_KEY=<key> -y @upstash/context7-mcp@latest",
+    "BRAVE_API_KEY=<key> -y @brave/brave-search-mcp-server",
+    "N8N_API_KEY=<key> N8N_API_URL=https://n8n.acme.com n8n-mcp",
+    "DISCORD_BOT_TOKEN_WORK=<key> DISCORD_GUILD_ID=1234567890123456789",
+    "AWS_SESSION_TOKEN=<key> AWS_PROFILE=production AWS_REGION=us-east-1 awslabs.s3-tables-mcp-server@latest",
+    "--figma-api-key=<key> -y figma-developer-mcp --stdio",
+  ])("are all that is hidden of %s", (line) => {
+    const filled = line.replace("<key>", KEY);
+    const isVariable = (word) => /^[A-Z\d_]+=/.test(word);
+    const { true: variables = [], false: args = [] } = Object.groupBy(filled.split(" "), isVariable);
+    const secrets = secretsIn({
+      ...withArgs(...args),
+      env: Object.fromEntries(variables.map((each) => each.split(/=(.*)/))),
+    });
+    for (const text of [secrets.redact(filled), secrets.redactResult(filled)])
+      expect(text.replace(/\[[\w-]+\]/, "<key>")).toBe(line);
   });
 
   it("are replaced in a success only if they are long and certain", () => {

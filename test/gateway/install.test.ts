@@ -138,7 +138,9 @@ test("adopted servers keep their tools' names, the deny rules and their referenc
   expect(mcpTools(turn)).toEqual(names);
   expect(names).toEqual(expect.arrayContaining(["my-notes__echo", "web__fork"]));
   for (const hidden of ["my-notes__fork", "my-notes__crash", "web__large"]) expect(names).not.toContain(hidden);
-  expect(turn.results).toEqual([expect.stringContaining(SECRET), expect.stringContaining("via the hub")]);
+  // The label stands only where the server has quoted the value itself.
+  expect(turn.results.join()).not.toContain(SECRET);
+  expect(turn.results).toEqual([expect.stringContaining("[NOTES_KEY]"), expect.stringContaining("via the hub")]);
   expect(web.received("tools/call").at(-1).headers.authorization).toBe(`Bearer ${SECRET}`);
   expect((await json("servers")).map(({ name, state }) => [name, state])).toEqual(
     ADOPTED.map((name) => [name, "connected"]),
