@@ -11,13 +11,13 @@ import {
 } from "node:fs";
 import { dirname } from "node:path";
 import { patch } from "@decimalturn/toml-patch";
-import JSON5 from "json5";
 import * as TOML from "smol-toml";
 import { draftIn } from "../drafts.ts";
 import { Fault, messageOf, syntaxProblem } from "../errors.ts";
 import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { ConfigFiles } from "./files.ts";
 import { setInJson } from "./json-edit.ts";
+import { parseJsonConfig, parseKeepingNumbers } from "./parse.ts";
 
 const OWNER_ONLY = 0o600;
 
@@ -26,6 +26,10 @@ const asJson = (value: unknown): unknown =>
   JSON.parse(JSON.stringify([value], (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
 
 export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
+
+const parseToml = (text: string): JsonObject => TOML.parse(text, { integersAsBigInt: "asNeeded" });
+
+export const parseTomlConfig = (text: string): JsonObject => parseKeepingNumbers(text, "toml", parseToml);
 
 function withValue(parent: unknown, [key = "", ...rest]: string[], value: unknown): JsonObject {
   const object = membersOf(parent);
@@ -70,7 +74,10 @@ export class Document {
     }
     const wanted = withValue(this.#value, path, value);
     const text = this.#toml
-      ? patch(this.#text, wanted, { inlineTableStart: path.length, trailingNewline: 1 })
+      ? patch(this.#text, withValue(parseToml(this.#text), path, value), {
+          inlineTableStart: path.length,
+          trailingNewline: 1,
+        })
       : setInJson(this.#text, path, value);
     const parsed = this.#parse(text);
     if (!same(parsed, wanted)) throw refusal("a key on the way is written twice");
@@ -104,7 +111,7 @@ export class Document {
   #parse(text: string): JsonObject {
     let value: unknown;
     try {
-      value = this.#toml ? TOML.parse(text, { integersAsBigInt: "asNeeded" }) : JSON5.parse(text);
+      value = this.#toml ? parseTomlConfig(text) : parseJsonConfig(text);
     } catch (error) {
       // The rest of a TOML error quotes the lines around the fault, which may hold a secret.
       const place = error instanceof TOML.TomlError ? ` at ${error.line}:${error.column}` : "";

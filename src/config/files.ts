@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import JSON5 from "json5";
 import { codeOf, Fault, messageOf, syntaxProblem } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { parseJsonConfig } from "./parse.ts";
 
 function stampOf(file: string): string {
   try {
@@ -56,13 +56,7 @@ export class ConfigFiles {
     // An editor or a full disk may have cut it short, so this must not pass for a config with no servers.
     if (!text.trim()) throw new Fault("usage", `${file} is empty. Put {} in it, or delete it.`);
     try {
-      // OpenClaw writes plain JSON, which this reads many times faster. Every command starts by reading that file.
-      return JSON.parse(text);
-    } catch {
-      // JSON5 has the last word.
-    }
-    try {
-      return JSON5.parse(text);
+      return parseJsonConfig(text);
     } catch (error) {
       throw new Fault("usage", `${file} does not parse: ${syntaxProblem(error)} (line:column).`);
     }

@@ -10,6 +10,9 @@ const FORBIDS =
 /** Words of an option that says what is allowed, and so forbids the rest. */
 const SELECTS =
   /^(allow(ed)?|white|includ\w+|only|permi\w+|polic(y|ies)|acl|access|filters?|enabled?|active|visib\w+|exposed?|writ(e|able)|scopes?|roots|tools|agents?|senders?|users?|owners?|roles?|groups?|channels?|sessions)(list)?$/;
+/** Options that say where a server applies, or what it may use. Among a client's own settings they mean other things. */
+const CONFINES =
+  /^((use|available) )?for$|^(profiles?|projects|workspaces|hosts|domains)$|\b(network(ing)?|net|internet|egress|shell|exec|filesystem)( mode)?$/;
 /** Other clients' ways to ask less, which take nothing away. */
 const GRANTS = /^(auto|always)[_-]?(approve|allow)/i;
 /** Known options that restrict, and likely guesses that are none of ours. */
@@ -25,6 +28,8 @@ export function isRestrictingWord(word: string): boolean {
   return FORBIDS.test(word) || SELECTS.test(word);
 }
 
+const allowsAll = (value: unknown): boolean => value === true || [value].flat().includes("*");
+
 /** Whether an option that we do not know may be meant to take something away. `readOnly: false` is not. */
 export function looksLikeRestriction(key: string, value: unknown): boolean {
   if (value === null || GRANTS.test(key)) return false;
@@ -34,9 +39,14 @@ export function looksLikeRestriction(key: string, value: unknown): boolean {
   if (words.some((word) => FORBIDS.test(word))) return !isEmpty;
   // `adminOnly: true` restricts, and `allowAll: true` does not.
   if (typeof value === "boolean" && words.includes("only")) return value;
-  const allowsAll = value === true || [value].flat().includes("*");
   // Some run words together, as in `allowedtools`.
-  return !allowsAll && (words.some((word) => SELECTS.test(word)) || /tools$/i.test(key));
+  return !allowsAll(value) && (words.some((word) => SELECTS.test(word)) || /tools$/i.test(key));
+}
+
+/** The same, for an option that is known to be about servers. */
+export function restrictsServer(key: string, value: unknown): boolean {
+  const confines = CONFINES.test(wordsOf(key).join(" ")) && value !== null && !allowsAll(value);
+  return confines || looksLikeRestriction(key, value);
 }
 
 /** The same, for an unknown option of ours, which may also be a slip for one that restricts. */
@@ -44,7 +54,7 @@ export function isGuard({ path, meant, value }: UnknownOption): boolean {
   // Copilot writes `tools: ["*"]` for no restriction.
   if (`${path}` === "tools") return looksLikeRestriction("tools", value);
   const isSlip = meant !== undefined && GUARDS.split(" ").includes(meant);
-  return isSlip || path[0] === "toolFilter" || looksLikeRestriction(`${path.at(-1)}`, value);
+  return isSlip || path[0] === "toolFilter" || restrictsServer(`${path.at(-1)}`, value);
 }
 
 /** What to say of such an option. The nearest name helps only if it is near. */

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
-import { looksLikeRestriction } from "../guards.ts";
+import { restrictsServer } from "../guards.ts";
 import { type Dialect, reference } from "./dialects.ts";
 import { fits } from "./restrictions/patterns.ts";
 
@@ -60,7 +60,7 @@ export class Conversion {
 
   /** For an option that we do not know, at a path of keys. */
   unknown(path: string[], value: unknown): void {
-    if (!looksLikeRestriction(`${path.at(-1)}`, value)) this.drop(path.join("."));
+    if (!restrictsServer(`${path.at(-1)}`, value)) this.drop(path.join("."));
     else this.turnOff(`"${path.join(".")}" looks like a restriction that Clawspan does not know`);
   }
 

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import JSON5 from "json5";
-import * as TOML from "smol-toml";
 import { Fault, messageOf, syntaxProblem } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../json.ts";
+import { parseTomlConfig } from "../document.ts";
+import { parseJsonConfig } from "../parse.ts";
 import { expandHome } from "../paths.ts";
 import { splitCommand } from "./convert.ts";
 import { type Arrival, dialectByShape, gather, isEntry } from "./gather.ts";
@@ -45,10 +45,10 @@ function suggestName({ url, command, args }: JsonObject): string {
 
 function parseSnippet(text: string): JsonObject {
   try {
-    if (/^\s*\[mcp_servers/m.test(text)) return TOML.parse(text);
+    if (/^\s*\[mcp_servers/m.test(text)) return parseTomlConfig(text);
     // READMEs often show one member of an object, with or without the comma after it.
     const whole = /^(\s|\/\/.*|\/\*[\s\S]*?\*\/)*\{/.test(text);
-    return JSON5.parse(whole ? text.replace(/,$/, "") : `{${text}\n}`);
+    return parseJsonConfig(whole ? text.replace(/,$/, "") : `{${text}\n}`) as JsonObject;
   } catch (error) {
     throw new Fault("usage", `The snippet does not parse: ${syntaxProblem(error)}.`);
   }
