@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { defineConfig } from "tsdown";
 import { builtins } from "./scripts/builtins.js";
-import { GROUPS, throughLoader } from "./scripts/chunks.js";
+import { GROUPS } from "./scripts/chunks.js";
 import { consolePage } from "./scripts/console-page.js";
 import { licenses } from "./scripts/licenses.js";
 
@@ -10,7 +10,7 @@ const inputs = [...globSync("src/**/*.*").sort(), "package-lock.json"].map((file
 
 // Libraries are bundled: the package installs with no network, and loads in a fraction of the time.
 export default defineConfig({
-  entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts", chunks: "src/chunks.ts" },
+  entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
   platform: "node",
   target: "node24",
   fixedExtension: false,
@@ -23,5 +23,5 @@ export default defineConfig({
   // Names stay, for stack traces. One character beyond ASCII would double the memory that a file's text takes.
   minify: { mangle: false, codegen: { asciiOnly: true } },
   logLevel: "warn",
-  plugins: [licenses(), builtins(), consolePage(), throughLoader()],
+  plugins: [licenses(), builtins(), consolePage()],
 });

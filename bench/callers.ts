@@ -2,7 +2,7 @@
 import { createParser } from "eventsource-parser";
 import { Pool } from "undici";
 import { readLines } from "../src/lines.ts";
-import { META, MODERN_VERSION, subjectOf } from "../src/protocol.ts";
+import { META, MODERN_VERSION, nameHeaderOf } from "../src/protocol/messages.ts";
 
 const INFO = { name: "bench", version: "1" };
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: INFO };
@@ -30,7 +30,7 @@ export async function httpCaller(url, { token, era = "2025", capabilities = {} }
     return reply.body.text();
   };
   const request = async (method, params = {}) => {
-    const routing = era === "2026" && { "mcp-method": method, "mcp-name": subjectOf(method, params) };
+    const routing = era === "2026" && { "mcp-method": method, "mcp-name": nameHeaderOf(method, params) };
     const text = await post({ id: ++id, method, params: routing ? { ...params, _meta: ENVELOPE } : params }, routing);
     return resultOf(JSON.parse(text.startsWith("{") ? text : text.slice(text.lastIndexOf("data: {") + 6)));
   };

@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { table } from "../src/cli/format.ts";
+import { table } from "../src/commands/format.ts";
 
 function median(sorted) {
   const middle = (sorted.length - 1) / 2;

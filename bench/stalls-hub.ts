@@ -2,8 +2,10 @@
 import { readFileSync } from "node:fs";
 import { ConfigLoader } from "../src/config/loader.ts";
 import { findPaths } from "../src/config/paths.ts";
+import { BARE } from "../src/hub/catalog/naming.ts";
 import { Hub } from "../src/hub/hub.ts";
-import { Results } from "../src/openclaw/results.ts";
+import { FACADE } from "../src/openclaw/facades/tool-names.ts";
+import { Results } from "../src/openclaw/results/results.ts";
 import { Endpoints } from "../src/serve/endpoints.ts";
 import { listen } from "../src/serve/listen.ts";
 
@@ -22,18 +24,19 @@ setInterval(tick, 1);
 
 const log = { info() {}, warn: console.error };
 const hub = await Hub.open(new ConfigLoader(findPaths({})), log);
-const results = new Results(hub, { ...log, config: {} });
+const results = new Results(hub.config.paths.home, { ...log, config: {} });
 const run = { sessionId: "bench", reads: "directly", contextTokens: 200_000 };
 const facades = new Endpoints(hub, {
   token: "facade",
-  naming: "facade",
+  naming: FACADE,
+  failsSoftly: true,
   identify(params) {
     params.arguments = results.expand(params.arguments, run.sessionId);
     return {};
   },
   finish: (answer) => results.finish(answer, run),
 });
-const others = new Endpoints(hub, { token: "serve", naming: "bare", identify: () => ({}) });
+const others = new Endpoints(hub, { token: "serve", naming: BARE, identify: () => ({}) });
 
 const PROBES = {
   /** The longest block since it was last asked for. */
@@ -49,7 +52,7 @@ const PROBES = {
     JSON.parse(text);
     return threadMs() - start;
   },
-  reload: () => hub.reload(),
+  reload: () => hub.config.reload(),
 };
 
 await listen({ host: "127.0.0.1", port: Number(process.argv[2]) }, hub.log, async (request, response) => {

@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { randomBytes } from "node:crypto";
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { table } from "../src/cli/format.ts";
+import { table } from "../src/commands/format.ts";
 import { httpCaller } from "./callers.ts";
 import { ARGUMENTS, LISTS, RESULTS, SCHEMA } from "./shapes.ts";
 import { Stage } from "./stage.ts";

@@ -6,13 +6,13 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { countTokens } from "gpt-tokenizer";
-import { repairTool } from "../src/hub/fit/tool.ts";
-import { exposedNames } from "../src/hub/names.ts";
-import { SEARCH_TOOLS } from "../src/hub/search/mode.ts";
-import { signature } from "../src/hub/search/signature.ts";
-import { ToolIndex } from "../src/hub/search/tool-index.ts";
-import { cleanDefinition, injectionFlags } from "../src/hub/untrusted.ts";
+import { exposedNames } from "../src/hub/catalog/names.ts";
+import { SEARCH_TOOLS } from "../src/hub/search-mode.ts";
 import { isObject, valueAt } from "../src/json.ts";
+import { repairTool } from "../src/repair/tool.ts";
+import { cleanDefinition, injectionFlags } from "../src/repair/untrusted.ts";
+import { signature } from "../src/search/signature.ts";
+import { ToolIndex } from "../src/search/tool-index.ts";
 
 const [folder, split = "test"] = process.argv.slice(2);
 if (!folder) {

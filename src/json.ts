@@ -1,27 +1,10 @@
 import { createHash } from "node:crypto";
+import { isObject, type JsonObject } from "./json-values.ts";
 import { LIMITS } from "./limits.ts";
 import { isRawNumber, losesDigits, type RawNumber } from "./parse-json.ts";
 
+export { isObject, type JsonObject, listOf, membersOf, valueAt } from "./json-values.ts";
 export { isRawNumber, isWholeNumber, losesDigits, numberOf, parseJson, parseNumber } from "./parse-json.ts";
-
-export type JsonObject = Record<string, unknown>;
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !isRawNumber(value);
-}
-
-export function listOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
-}
-
-export function membersOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
-}
-
-/** The value at a path of keys, if every step is an object. */
-export function valueAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
-}
 
 /** A copy of `value` with every string in it replaced. */
 export function mapStrings<T>(value: T, replace: (text: string, path: string[]) => string, path: string[] = []): T {

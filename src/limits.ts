@@ -52,7 +52,7 @@ export const LIMITS = {
   /** Bytes in one answer of an authorization server. */
   authReplyBytes: 1024 * 1024,
   /** Definitions remembered for one server, which may make up new names for ever. */
-  sightings: 5000,
+  rememberedDefinitions: 5000,
   /** Questions of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
   waitingQuestionsPerCaller: 50,
   /** Items in one list of one server. Every session's list holds them all, and the store a copy. */

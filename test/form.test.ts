@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { elicit } from "../src/openclaw/form.ts";
+import { elicit } from "../src/openclaw/chat/form.ts";
 
 /** Plays a person who gives these replies, and then dismisses the question. */
 async function fill(properties, replies, required = Object.keys(properties)) {

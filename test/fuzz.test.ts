@@ -2,13 +2,14 @@ import { once } from "node:events";
 import { Readable } from "node:stream";
 import * as fc from "fast-check";
 import { describe, expect } from "vitest";
-import { parseArguments, wordsIn } from "../src/cli/arguments.ts";
+import { parseArguments, wordsIn } from "../src/commands/arguments.ts";
 import { ConfigLoader } from "../src/config/loader.ts";
 import { Fault } from "../src/errors.ts";
 import { readLines } from "../src/lines.ts";
-import { encode } from "../src/serve/rpc.ts";
-import { readEvents } from "../src/sources/http.ts";
-import { idAtEdges, parseMessages } from "../src/sources/wire.ts";
+import { isId } from "../src/protocol/messages.ts";
+import { idAtEdges, parseMessages } from "../src/protocol/parse.ts";
+import { encode } from "../src/serve/requests.ts";
+import { readEvents } from "../src/sources/transports/http.ts";
 import { save, textOf } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { local, remote, test } from "./support/test.ts";
@@ -109,7 +110,7 @@ describe("parsers", () => {
       fc.property(mangled(fc.oneof(message, fc.array(message))), (text) => {
         for (const { id, method, params, result, error } of parseMessages(text)) {
           expect([method, result, error].filter((part) => part !== undefined)).toHaveLength(1);
-          expect(typeof id).toMatch(/number|string|undefined/);
+          expect(id === undefined || isId(id)).toBe(true);
           expect(Object.prototype.toString.call(params ?? result ?? error)).toBe("[object Object]");
           if (error) expect([Number.isInteger(error.code), typeof error.message]).toEqual([true, "string"]);
         }

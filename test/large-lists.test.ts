@@ -1,9 +1,9 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished } from "vitest";
-import { hostNames } from "../src/hub/names.ts";
-import { pageOf } from "../src/hub/paging.ts";
+import { hostNames } from "../src/config/host-names.ts";
+import { pageOf } from "../src/hub/catalog/paging.ts";
 import { LIMITS } from "../src/limits.ts";
-import { Results } from "../src/openclaw/results.ts";
+import { Results } from "../src/openclaw/results/results.ts";
 import { mapInSlices } from "../src/slices.ts";
 import { scratch } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
@@ -73,7 +73,7 @@ test("names that OpenClaw cuts to the same one are numbered in order", () => {
 
 test("a block for each of 20,000 rows is stored whole for an agent, beside its structured content", async () => {
   const home = scratch();
-  const results = new Results({ loader: { paths: { home } } }, { config: {} });
+  const results = new Results(home, { config: {} });
   onTestFinished(() => {
     results.close();
     rmSync(home, { recursive: true });

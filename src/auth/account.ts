@@ -1,7 +1,8 @@
-import type { RemoteTarget, SignInOptions } from "../config/entry.ts";
 import type { Secrets } from "../config/secrets.ts";
+import type { RemoteTarget, SignInOptions } from "../config/server-config.ts";
 import { codeOf, Fault } from "../errors.ts";
 import { digest } from "../json.ts";
+import { lazy } from "../lazy.ts";
 import { LIMITS } from "../limits.ts";
 import type { Store } from "../store/store.ts";
 import type { Slot, Vault } from "../store/vault.ts";
@@ -10,6 +11,9 @@ import type { Authority } from "./discovery.ts";
 import { RenewalFault, reasonOf, signInFault } from "./faults.ts";
 import type { Party } from "./provider.ts";
 import { Reach } from "./reach.ts";
+
+const loadDiscovery = lazy(() => import("./discovery.ts"));
+const loadProvider = lazy(() => import("./provider.ts"));
 
 /** The provider's last word on a refresh token, as opposed to an outage. */
 const FINAL_ERRORS = new Set([
@@ -70,7 +74,7 @@ export class Account implements Party {
   /** Finds the authorization server afresh, and the scope that covers all that the server has asked for. */
   async authority(): Promise<Authority> {
     const held = this.#peek(0);
-    const { discover } = await import("./discovery.ts");
+    const { discover } = await loadDiscovery();
     const authority = await discover(this.#target, this.reach, this.#challenges(), held?.scope);
     if (!authority.metadata && this.#challenges().length === 0) {
       throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
@@ -95,7 +99,7 @@ export class Account implements Party {
   }
 
   async signInAlone(authority: Authority): Promise<Credential> {
-    const { Provider } = await import("./provider.ts");
+    const { Provider } = await loadProvider();
     const provider = await Provider.meet(this, authority);
     return credentialOf(provider, await provider.grant({ grant_type: "client_credentials", scope: authority.scope }));
   }
@@ -129,7 +133,7 @@ export class Account implements Party {
       this.#held = undefined;
       const endpoint = held.authority.metadata?.revocation_endpoint;
       if (!endpoint || !this.#trusts(held.authority)) return "forgotten";
-      const { Provider } = await import("./provider.ts");
+      const { Provider } = await loadProvider();
       const provider = new Provider(this, held.authority, held.client);
       const tokens = [held.refreshToken, held.accessToken].filter((token) => token !== undefined);
       const [first] = await Promise.allSettled(tokens.map((token) => provider.post(endpoint, { token })));
@@ -182,7 +186,7 @@ export class Account implements Party {
 
   async #refresh(held: Credential): Promise<Credential | undefined> {
     if (!held.refreshToken || held.spent || !this.#trusts(held.authority)) return undefined;
-    const { Provider } = await import("./provider.ts");
+    const { Provider } = await loadProvider();
     // A refresh token may work only once, so it is not spent unless the store can take its successor.
     await this.#store.write(() => this.#save(held));
     this.#read();

@@ -7,7 +7,7 @@ import {
   extractWWWAuthenticateParams,
   resourceUrlFromServerUrl,
 } from "@modelcontextprotocol/client";
-import type { RemoteTarget } from "../config/entry.ts";
+import type { RemoteTarget } from "../config/server-config.ts";
 import { Fault } from "../errors.ts";
 import type { Reach } from "./reach.ts";
 

@@ -3,7 +3,7 @@ import type { LookupFunction } from "node:net";
 import { getCACertificates } from "node:tls";
 import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
 import { isLoopback } from "../addresses.ts";
-import type { RemoteTarget } from "../config/entry.ts";
+import type { RemoteTarget } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 
 type TlsOptions = Pick<RemoteTarget, "sslVerify" | "clientCert" | "clientKey" | "caCert">;

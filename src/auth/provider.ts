@@ -11,9 +11,9 @@ import {
   registerClient,
   selectClientAuthMethod,
 } from "@modelcontextprotocol/client";
-import type { SignInOptions } from "../config/entry.ts";
 import { expandHome } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
+import type { SignInOptions } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Authority } from "./discovery.ts";
 import type { Reach } from "./reach.ts";

@@ -1,13 +1,14 @@
 import dns from "node:dns";
 import type { LookupFunction } from "node:net";
 import { fetch, type RequestInit } from "undici";
-import { isAddress, withoutBrackets, type Zone, zoneOf } from "../addresses.ts";
-import type { RemoteTarget } from "../config/entry.ts";
+import { isAddress, withoutBrackets } from "../addresses.ts";
+import type { RemoteTarget } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { timeoutSignal } from "../time.ts";
 import { dispatcherFor } from "./dispatcher.ts";
+import { type Zone, zoneOf } from "./zones.ts";
 
 /** Beside 5xx, the statuses and OAuth errors that mean "try again later". */
 const PASSING_STATUSES = [408, 421, 423, 425, 429];

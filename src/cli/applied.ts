@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Delivery } from "../commands/delivery.ts";
 import { HostSection } from "../config/host-file.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import type { Paths } from "../config/paths.ts";
 import { messageOf } from "../errors.ts";
 import { membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { withRpc } from "../sources/gateway/rpc.ts";
+import { withRpc } from "../sources/gateway/gateway-rpc.ts";
 import { runOnRunningHub } from "./control-client.ts";
-import type { Delivery } from "./delivery.ts";
 import { OwnTerminal } from "./terminal.ts";
 
 const POLL_MS = 250;

@@ -2,16 +2,15 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
+import type { Terminal } from "../commands/terminal.ts";
 import type { Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { digest, type JsonObject, parseJson } from "../json.ts";
 import { readLines } from "../lines.ts";
-import type { CommandName } from "./commands.ts";
 import type { Report } from "./report.ts";
-import type { Terminal } from "./terminal.ts";
 
 export interface Invocation {
-  name: CommandName;
+  name: string;
   args: string[];
   /** The command's own, and `json`. */
   options: JsonObject;

@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Publish } from "../commands/command.ts";
+import type { Terminal } from "../commands/terminal.ts";
 import { messageOf } from "../errors.ts";
 import type { Hub } from "../hub/hub.ts";
 import { valueAt } from "../json.ts";
@@ -17,7 +19,6 @@ import {
   type Invocation,
 } from "./control-client.ts";
 import { runForShell } from "./shell.ts";
-import type { Terminal } from "./terminal.ts";
 
 /** By id, the way to settle each request that a shell has yet to answer. */
 type Unanswered = Map<string, (answer: { result?: unknown; error?: string }) => void>;
@@ -56,7 +57,7 @@ function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unansw
 }
 
 /** Lets shell commands run on this hub, through a loopback port of its own. Resolves to the way to stop. */
-export async function acceptCommands(hub: Hub, kind: HubKind): Promise<() => Promise<void>> {
+export async function acceptCommands(hub: Hub, kind: HubKind, publish?: Publish): Promise<() => Promise<void>> {
   const secret = newSecret();
   const unanswered: Unanswered = new Map();
   const { origin, close } = await listen({ host: "127.0.0.1", port: 0 }, hub.log, async (request, response) => {
@@ -73,10 +74,10 @@ export async function acceptCommands(hub: Hub, kind: HubKind): Promise<() => Pro
     const send = (event: ControlEvent): void =>
       void (response.writableEnded || response.write(`${JSON.stringify(event)}\n`));
     const terminal = distantTerminal(send, unanswered, gone.signal);
-    send({ report: await runForShell(hub, body as Invocation, terminal, gone.signal, false) });
+    send({ report: await runForShell({ hub, fleeting: false, publish }, body as Invocation, terminal, gone.signal) });
     response.end();
   });
-  const { folder, stem } = cardPlace(hub.loader.paths, kind);
+  const { folder, stem } = cardPlace(hub.config.paths, kind);
   const file = join(folder, `${stem}-${process.pid}.json`);
   try {
     makePrivateFolder(folder);

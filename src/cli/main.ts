@@ -1,20 +1,23 @@
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import type { CommandOption } from "../commands/options.ts";
+import { COMMAND_ENTRIES, type LocalCommandName } from "../commands/table.ts";
 import { IMPLEMENTATION } from "../version.ts";
-import { ACCESS_DEFINITIONS } from "./access/definitions.ts";
-import { CONFIG_DEFINITIONS } from "./config-definitions.ts";
-import type { Common } from "./definition.ts";
-import { DIAGNOSIS_DEFINITIONS } from "./diagnosis/definitions.ts";
-import { EXPOSE_DEFINITIONS } from "./expose-definitions.ts";
-import { HUB_DEFINITIONS } from "./hub-definitions.ts";
+import type { Common } from "./common-options.ts";
+import { LOCAL_COMMANDS } from "./local-commands.ts";
+import { runOnHub } from "./on-hub.ts";
 import { print, reportOfError } from "./report.ts";
 
-const DEFINITIONS = [
-  ...CONFIG_DEFINITIONS,
-  ...HUB_DEFINITIONS,
-  ...EXPOSE_DEFINITIONS,
-  ...DIAGNOSIS_DEFINITIONS,
-  ...ACCESS_DEFINITIONS,
-];
+function toOption({ flags, description, parse, default: fallback, conflicts = "" }: CommandOption): Option {
+  const option = new Option(flags, description).default(fallback).conflicts(conflicts);
+  if (!parse) return option;
+  return option.argParser((text, earlier) => {
+    try {
+      return parse(text, earlier as never);
+    } catch (error) {
+      throw error instanceof RangeError ? new InvalidArgumentError(error.message) : error;
+    }
+  });
+}
 
 /** Runs a command line, and resolves to its exit code. */
 export async function main(argv: string[], name = "clawspan"): Promise<number> {
@@ -26,11 +29,18 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     .option("--json", "print JSON")
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
-  for (const { usage, summary, example, options = [], passesOptions = false, run } of DEFINITIONS) {
-    const command = program.command(usage).description(summary).allowUnknownOption(passesOptions);
-    for (const option of options) command.addOption(option);
-    command.addHelpText("after", `\nExample:\n  ${name} ${example}`).action(async () => {
-      exitCode = await run(command.args, command.optsWithGlobals<Common>());
+  for (const [
+    word,
+    { usage, summary, example, options = [], passesOptions = false, load, hidden },
+  ] of COMMAND_ENTRIES) {
+    if (hidden) continue;
+    const command = program.command(`${word} ${usage}`.trim()).description(summary).allowUnknownOption(passesOptions);
+    for (const option of options) command.addOption(toOption(option));
+    command.addHelpText("after", `\nExample:\n  ${name} ${word} ${example}`.trimEnd()).action(async () => {
+      const given = command.optsWithGlobals<Common>();
+      exitCode = await (load
+        ? runOnHub(word, command.args, given)
+        : LOCAL_COMMANDS[word as LocalCommandName](command.args, given as never));
     });
   }
 

@@ -1,13 +1,13 @@
+import { printable } from "../commands/format.ts";
+import type { Terminal } from "../commands/terminal.ts";
 import { ConfigLoader } from "../config/loader.ts";
 import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import { Hub } from "../hub/hub.ts";
 import type { LogSink } from "../log.ts";
 import type { Invocation } from "./control-client.ts";
-import { printable } from "./format.ts";
 import type { Report } from "./report.ts";
 import { runForShell } from "./shell.ts";
-import type { Terminal } from "./terminal.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -27,7 +27,7 @@ export async function withHub<T>(
   const onSignal = (): void => (stop.signal.aborted ? process.exit(1) : stop.abort());
   for (const signal of SIGNALS) process.on(signal, onSignal);
   try {
-    if (hub.config.errors.length > 0) throw new Fault("usage", hub.config.errors.join("\n"));
+    if (hub.config.current.errors.length > 0) throw new Fault("usage", hub.config.current.errors.join("\n"));
     return await work(hub, stop.signal);
   } finally {
     await hub.close();
@@ -45,6 +45,6 @@ export function runOnOwnHub(
   // A command reports its own failures, so warnings would say everything twice.
   return withHub(paths, { info: (message) => terminal.remark(message), warn: () => {} }, async (hub, stop) => {
     stop.addEventListener("abort", () => hub.close());
-    return finish(await runForShell(hub, invocation, terminal, stop, true));
+    return finish(await runForShell({ hub, fleeting: true }, invocation, terminal, stop));
   });
 }

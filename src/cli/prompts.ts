@@ -1,9 +1,9 @@
 import { confirm, isCancel, log, multiselect, select, text } from "@clack/prompts";
-import { choicesOf, type Field, fieldsOf, objection } from "../hub/fields.ts";
+import { printable } from "../commands/format.ts";
+import type { Terminal } from "../commands/terminal.ts";
 import type { JsonObject } from "../json.ts";
 import { listOf, parseNumber } from "../json.ts";
-import { printable } from "./format.ts";
-import type { Terminal } from "./terminal.ts";
+import { choicesOf, type Field, fieldsOf, objection } from "../protocol/forms.ts";
 
 interface Common {
   output: NodeJS.WriteStream;

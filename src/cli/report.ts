@@ -1,7 +1,7 @@
+import type { Output } from "../commands/command.ts";
+import { printable } from "../commands/format.ts";
 import { Fault, messageOf } from "../errors.ts";
-import { RpcError } from "../protocol.ts";
-import type { Output } from "./commands.ts";
-import { printable } from "./format.ts";
+import { RpcError } from "../protocol/messages.ts";
 
 /** A command's outcome, ready to print. */
 export interface Report {

@@ -2,15 +2,16 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { isLoopback } from "../addresses.ts";
+import { runCommand } from "../commands/run.ts";
 import { refuseOwnDescendant } from "../config/ancestry.ts";
 import type { Paths } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
+import { BARE, PREFIXED } from "../hub/catalog/naming.ts";
 import type { Hub } from "../hub/hub.ts";
 import { View } from "../hub/view.ts";
 import { servePages } from "../serve/site/loopback.ts";
 import { serveStdio } from "../serve/stdio.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
-import { runCommand } from "./commands.ts";
 import { acceptCommands } from "./control-server.ts";
 import { toStderr, withHub } from "./own-hub.ts";
 import { print, reportOf } from "./report.ts";
@@ -41,7 +42,7 @@ function bearerToken({ home }: Paths): { token: string; tokenFile?: string } {
 
 async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Promise<void> {
   const { token, tokenFile } = options.auth
-    ? bearerToken(hub.loader.paths)
+    ? bearerToken(hub.config.paths)
     : { token: undefined, tokenFile: undefined };
   const { serveHttp } = await import("../serve/http.ts");
   const listener = await serveHttp(hub, { ...options, token, allowHosts: options.allowHost ?? [] });
@@ -53,7 +54,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   if (options.json) process.stdout.write(`${JSON.stringify({ url, tokenFile })}\n`);
   else process.stdout.write(`Serving MCP at ${url}\n${access}\n\n`);
   if (!options.json && options.server === undefined) {
-    const caller = { session: hub.standingSession({ token: "shell", sender: "shell" }) };
+    const caller = { session: hub.sessions.standing({ token: "shell", sender: "shell" }) };
     void runCommand({ hub, caller, face: "shell", fleeting: false }, "tools", []).then((output) =>
       print(reportOf({ ...output, notes: [] }, false)),
     );
@@ -65,7 +66,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
 async function overStdio(hub: Hub, { server }: ServeOptions, stop: AbortSignal): Promise<void> {
   const pages = await servePages(hub);
   hub.stayCurrent();
-  const { done, close } = serveStdio(new View(hub, server === undefined ? "prefixed" : "bare", server));
+  const { done, close } = serveStdio(new View(hub, server === undefined ? PREFIXED : BARE, server), hub.sessions);
   await Promise.race([done, stopped(stop)]);
   await Promise.all([close(), pages.close()]);
 }

@@ -5,8 +5,8 @@ import { findPaths, PACKAGE_ROOT } from "../config/paths.ts";
 import { Fault } from "../errors.ts";
 import { membersOf, valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import type { Common } from "./common-options.ts";
 import { IS_PASSING_COPY } from "./config/package.ts";
-import type { Common } from "./definition.ts";
 import { print, reportOf } from "./report.ts";
 
 const KEY = ["mcp", "servers", "clawspan"];

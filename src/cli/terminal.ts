@@ -2,28 +2,9 @@ import { spawn } from "node:child_process";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { firstLine, printable } from "../commands/format.ts";
+import type { Terminal } from "../commands/terminal.ts";
 import type { JsonObject } from "../json.ts";
-import { firstLine, printable } from "./format.ts";
-
-/**
- * What a command can do at the shell that started it, whichever process it runs in. Each method takes one JSON value,
- * and a signal that withdraws the request, so that the control channel carries them all alike.
- */
-export interface Terminal {
-  /** A line on stdout, ahead of the outcome. */
-  print(text: string): void;
-  /** A line on stderr. */
-  remark(text: string): void;
-  /** What the command is waiting for. It shows only at a terminal, and only if the wait lasts. */
-  progress(text: string): void;
-  browse(url: string): void;
-  /** Resolves to the path of a new file. */
-  save(file: { name: string; base64: string }): Promise<string>;
-  /** The next line of stdin. Nothing at its end. */
-  readLine(_: null, signal: AbortSignal): Promise<string | undefined>;
-  /** Takes the parameters of `elicitation/create`, and resolves to its result. */
-  ask(question: { server: string; params: JsonObject }, signal: AbortSignal): Promise<JsonObject>;
-}
 
 /** A step that is over sooner would only flicker. */
 const PROGRESS_DELAY_MS = 500;

@@ -1,19 +1,10 @@
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
-import type { RawEntry } from "./entry.ts";
 import { guardHint, isGuard } from "./guards.ts";
 import { parseOptions } from "./options.ts";
 import { isFacadeUrl } from "./paths.ts";
-import { type Settings, settingsSchema } from "./schema.ts";
-
-/** What one file contributes to the config. */
-export interface Contribution {
-  entries: RawEntry[];
-  settings: Partial<Settings>;
-  warnings: string[];
-  /** Unknown settings that look like restrictions. While there is one, every server is off. */
-  guards?: string[];
-}
+import type { Contribution, RawEntry } from "./reading.ts";
+import { settingsSchema } from "./schema.ts";
 
 const SERVER_HOLDERS = [["mcp", "servers"], ["mcpServers"], ["servers"]];
 export const pluginBlock = (id: string): string[] => ["plugins", "entries", id, "config"];

@@ -2,71 +2,15 @@ import { dirname, resolve } from "node:path";
 import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { secretsOf } from "./entry-secrets.ts";
-import type { ConfigFiles } from "./files.ts";
-import type { GatewayTarget } from "./gateway.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { guardHint, isGuard } from "./guards.ts";
 import { parseOptions, type Remark } from "./options.ts";
-import { expandHome, type Paths } from "./paths.ts";
-import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, type ServerOptions, serverSchema } from "./schema.ts";
-import type { Secrets } from "./secrets.ts";
+import { expandHome } from "./paths.ts";
+import type { RawEntry, Surroundings } from "./reading.ts";
+import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
+import { PASSED_ON, type PassedOn, type ServerConfig } from "./server-config.ts";
 import { targetOf } from "./target.ts";
-import { expand, type Variables } from "./variables.ts";
-
-export interface LocalTarget {
-  transport: "stdio";
-  command: string;
-  args: string[];
-  env: Record<string, string>;
-  cwd?: string;
-}
-
-/** Both spellings of the OAuth options, as one. */
-export type SignInOptions = NonNullable<ServerOptions["auth"]> &
-  Pick<NonNullable<ServerOptions["oauth"]>, "redirectUrl" | "clientMetadataUrl"> & { perSender: boolean };
-
-export interface RemoteTarget extends Pick<ServerOptions, "sslVerify" | "clientCert" | "clientKey" | "caCert"> {
-  transport: "detect" | "streamable-http" | "sse";
-  url: string;
-  /** With lower-case names, `apiKey` and the URL's user and password folded in. */
-  headers: Record<string, string>;
-  /** Absent where a fixed Authorization header stands in for signing in. */
-  signIn?: SignInOptions;
-}
-
-const PASSED_ON = [
-  "requestTimeoutMs",
-  "idleTimeoutMs",
-  "sharing",
-  "toolFilter",
-  "approval",
-  "sampling",
-  "supportsParallelToolCalls",
-  "codex",
-] as const;
-
-type PassedOn = Pick<ServerOptions, (typeof PASSED_ON)[number]>;
-
-export interface ServerConfig extends PassedOn {
-  name: string;
-  /** What to run or reach. A change here ends the server's connections. */
-  target: LocalTarget | RemoteTarget | GatewayTarget;
-  connectTimeoutMs: number;
-  /** Absolute paths. */
-  roots?: string[];
-  secrets: Secrets;
-}
-
-/** An entry as it stands in a file. */
-export interface RawEntry {
-  name: string;
-  file: string;
-  /** The keys that lead to it. */
-  key: string;
-  value: unknown;
-  /** For a gateway: what its clients must be told. */
-  notice?: string;
-}
+import { expand } from "./variables.ts";
 
 /** Where something is set: a file, and the keys that lead to it. */
 export interface Place {
@@ -89,17 +33,6 @@ export interface Entry {
   unset?: boolean;
   place: Place;
   warnings: string[];
-}
-
-/** What an entry is read against. */
-export interface Surroundings {
-  paths: Paths;
-  files: ConfigFiles;
-  variables: Variables;
-  /** OpenClaw's config on this machine. It is read only for an entry that needs it. */
-  gatewayConfig(): JsonObject | undefined;
-  /** Whether a URL leads to the hub that is reading this config. */
-  isOwn(url: URL): boolean;
 }
 
 function withKnownSpellings({ disabled, ...entry }: JsonObject): JsonObject {

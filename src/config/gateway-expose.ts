@@ -2,15 +2,14 @@ import { existsSync } from "node:fs";
 import * as z from "zod";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
-import type { Contribution } from "./blocks.ts";
-import type { Surroundings } from "./entry.ts";
 import type { ConfigFiles } from "./files.ts";
 import { gatewayUrl, isLocalGateway, isUsualGateway } from "./gateway.ts";
 import { type CustomTool, DEFAULT_TOOLS, readCustomTools } from "./gateway-tools.ts";
 import { isTrusted } from "./gateway-trust.ts";
 import { isGuard } from "./guards.ts";
 import { parseOptions, type Remark } from "./options.ts";
-import { findPaths, type Paths } from "./paths.ts";
+import { findPaths } from "./paths.ts";
+import type { ConfigSource, Contribution, Surroundings } from "./reading.ts";
 import { gatewaySchema, settingsSchema, text } from "./schema.ts";
 
 /** The name of the only server of `expose`. */
@@ -140,7 +139,7 @@ function fromExposeConfig(document: JsonObject, file: string, around: Surroundin
   };
 }
 
-export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): Paths {
+export function findExposePaths(config = variable("OPENCLAW_MCP_CONFIG")): ConfigSource {
   const named = config !== undefined;
   const paths = findPaths({ config: config ?? USUAL_FILE });
   if (named && !existsSync(paths.config)) throw new Fault("usage", `${paths.config} does not exist.`);

@@ -1,21 +1,12 @@
 import { isLoopback } from "../addresses.ts";
 import { isObject, membersOf, valueAt } from "../json.ts";
-import type { RemoteTarget, Surroundings } from "./entry.ts";
-import { type CustomTool, DEFAULT_TOOLS } from "./gateway-tools.ts";
+import { DEFAULT_TOOLS } from "./gateway-tools.ts";
 import type { Remark } from "./options.ts";
 import { GATEWAY_PORT } from "./paths.ts";
+import type { Surroundings } from "./reading.ts";
 import type { GatewayOptions } from "./schema.ts";
+import type { GatewayTarget, RemoteTarget } from "./server-config.ts";
 import { expand } from "./variables.ts";
-
-export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
-  transport: "gateway";
-  /** The gateway tells its tools' schemas only to its own machine. */
-  loopback: boolean;
-  tools: string[];
-  custom: CustomTool[];
-  /** Why some of the config is not in force, for the person behind a client. */
-  notice?: string;
-}
 
 interface Found {
   /** What stands in for the entry's own options of these names. */

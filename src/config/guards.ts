@@ -20,7 +20,7 @@ const GUARDS =
   "enabled toolFilter include exclude approval sampling roots oauth identity scope scopes codex agents tools";
 const MISSPELLED = ["agents", "disabled", "enabled", "readOnly", "permissions", "toolFilter", "approval", "sandbox"];
 
-export function wordsOf(key: string): string[] {
+export function wordsOfKey(key: string): string[] {
   return (key.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+/g) ?? []).map((word) => word.toLowerCase());
 }
 
@@ -34,7 +34,7 @@ const allowsAll = (value: unknown): boolean => value === true || [value].flat().
 export function looksLikeRestriction(key: string, value: unknown): boolean {
   if (value === null || GRANTS.test(key)) return false;
   const slip = nearest(key, MISSPELLED);
-  const words = wordsOf(slip?.close ? `${key} ${slip.name}` : key);
+  const words = wordsOfKey(slip?.close ? `${key} ${slip.name}` : key);
   const isEmpty = !value || ((isObject(value) || Array.isArray(value)) && Object.keys(value).length === 0);
   if (words.some((word) => FORBIDS.test(word))) return !isEmpty;
   // `adminOnly: true` restricts, and `allowAll: true` does not.

@@ -1,12 +1,12 @@
 import { parseEnv } from "node:util";
 import { Fault, messageOf } from "../errors.ts";
 import { compareText, type JsonObject, valueAt } from "../json.ts";
-import { type Contribution, combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
-import { type Entry, readEntry, type Surroundings } from "./entry.ts";
+import { combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
+import { type Entry, readEntry } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
-import type { GatewayTarget } from "./gateway.ts";
-import type { Paths } from "./paths.ts";
+import type { ConfigSource, Contribution, Surroundings } from "./reading.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
+import type { GatewayTarget } from "./server-config.ts";
 import type { Variables } from "./variables.ts";
 
 export interface Config extends Settings {
@@ -26,7 +26,7 @@ interface GoodFile {
 
 /** Reads the config afresh on each `load`, remembering the last good version of each file. */
 export class ConfigLoader {
-  readonly paths: Paths;
+  readonly paths: ConfigSource;
   readonly #resolveSecret?: Variables["resolve"];
   readonly #good = new Map<string, GoodFile>();
   #files?: ConfigFiles;
@@ -37,7 +37,7 @@ export class ConfigLoader {
 
   #isOwn: Surroundings["isOwn"] = () => false;
 
-  constructor(paths: Paths, resolveSecret?: Variables["resolve"]) {
+  constructor(paths: ConfigSource, resolveSecret?: Variables["resolve"]) {
     this.paths = paths;
     this.#resolveSecret = resolveSecret;
   }

@@ -3,11 +3,12 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
-import { type Contribution, fromHostConfig, fromOwnConfig, isHostConfig, pluginBlock } from "./blocks.ts";
+import { fromHostConfig, fromOwnConfig, isHostConfig, pluginBlock } from "./blocks.ts";
 import { Document } from "./document.ts";
-import { pathOf, type RawEntry } from "./entry.ts";
+import { pathOf } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
 import { isFacadeUrl, type Paths } from "./paths.ts";
+import type { Contribution, RawEntry } from "./reading.ts";
 
 const LOCK_WAIT_MS = 30_000;
 

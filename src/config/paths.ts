@@ -1,8 +1,5 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import type { JsonObject } from "../json.ts";
-import type { Contribution } from "./blocks.ts";
-import type { Surroundings } from "./entry.ts";
 
 export interface Paths {
   /** Clawspan's state folder. */
@@ -15,8 +12,6 @@ export interface Paths {
   dotenv: string;
   /** OpenClaw's config again, with `--config` too: it says where this machine's gateway listens. */
   gatewayConfig: string;
-  /** How to read `config`, if it is not in our own format. Such a file need not exist. */
-  format?(document: JsonObject, file: string, around: Surroundings): Contribution;
 }
 
 /** The built code is one folder below the package's root. */
@@ -48,6 +43,9 @@ export const GATEWAY_PORT = 18_789;
 export function hostIsReadOnly(): boolean {
   return process.env.OPENCLAW_CONFIG_READONLY === "1" || process.env.OPENCLAW_NIX_MODE === "1";
 }
+
+/** The path on the gateway's port under which the plugin serves its pages. */
+export const SITE_PATH = "/clawspan";
 
 /** The path on the gateway's port under which the plugin serves its facades. */
 export const FACADE_PATH = "/clawspan/facade/";

@@ -1,10 +1,11 @@
 import { unescape as percentDecode } from "node:querystring";
 import { withAncestry } from "./ancestry.ts";
-import type { RemoteTarget, ServerConfig, SignInOptions, Surroundings } from "./entry.ts";
-import { findGateway, type GatewayTarget } from "./gateway.ts";
+import { findGateway } from "./gateway.ts";
 import type { Remark } from "./options.ts";
 import { expandHome } from "./paths.ts";
+import type { Surroundings } from "./reading.ts";
 import type { GatewayOptions, ServerOptions } from "./schema.ts";
+import type { GatewayTarget, RemoteTarget, ServerConfig, SignInOptions } from "./server-config.ts";
 
 // From an entry's options to what is run or reached.
 

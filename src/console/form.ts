@@ -1,7 +1,9 @@
+import { listOf, membersOf } from "../json-values.ts";
 import { isWholeNumber, numberOf, parseJson, parseNumber } from "../parse-json.ts";
+import { type Choice, choicesOf } from "../protocol/forms.ts";
 import type { Json } from "../serve/site/contract.ts";
 import { h } from "./dom.ts";
-import { type Choice, choicesOf, listIn, objectIn, plain, textIn } from "./schema.ts";
+import { plain, stringOf } from "./schema.ts";
 
 interface Control {
   element: HTMLElement;
@@ -37,7 +39,7 @@ function oneOf(choices: Choice[], field: Json, required: boolean): Control {
 
 function someOf(choices: Choice[], field: Json, required: boolean): Control {
   const boxes = choices.map(({ value }) =>
-    h("input", { type: "checkbox", checked: listIn(field.default).includes(value) }),
+    h("input", { type: "checkbox", checked: listOf(field.default).includes(value) }),
   );
   const labels = choices.map(({ label }, at) => h("label", {}, boxes[at], label));
   const read = (): unknown => {
@@ -46,7 +48,7 @@ function someOf(choices: Choice[], field: Json, required: boolean): Control {
     const most = numberOf(field.maxItems) ?? choices.length;
     boxes[0]?.setCustomValidity(values.length < least || values.length > most ? `Choose ${least} to ${most}.` : "");
     // To leave it out would bring back a default that was just unticked.
-    return values.length > 0 || required || listIn(field.default).length > 0 ? values : undefined;
+    return values.length > 0 || required || listOf(field.default).length > 0 ? values : undefined;
   };
   return { element: h("div", { class: "choices", role: "group" }, ...labels), read };
 }
@@ -78,7 +80,7 @@ function text(field: Json, required: boolean): Control {
   const common = { required, minlength: numberOf(field.minLength), autocapitalize: "off" };
   const placeholder = field.format === "date-time" ? new Date().toISOString().replace(/\.\d+/, "") : undefined;
   const element = type ? h("input", { type, ...common }) : h("textarea", { rows: 1, placeholder, ...common });
-  element.value = textIn(field.default) ?? "";
+  element.value = stringOf(field.default) ?? "";
   const read = (): unknown => {
     // `maxlength` would cut pasted text short without a word.
     const most = numberOf(field.maxLength) ?? Number.POSITIVE_INFINITY;
@@ -121,11 +123,11 @@ let fields = 0;
 
 function labelled({ element }: Control, name: string, field: Json, required: boolean): HTMLElement {
   const id = `field-${fields++}`;
-  const hint = textIn(field.description);
+  const hint = stringOf(field.description);
   element.id = id;
   element.setAttribute("aria-labelledby", `${id}-label`);
   if (hint) element.setAttribute("aria-describedby", `${id}-hint`);
-  const label = h("label", { for: id, id: `${id}-label` }, textIn(field.title) ?? name);
+  const label = h("label", { for: id, id: `${id}-label` }, stringOf(field.title) ?? name);
   const head = h("div", "field-head", label, required && h("span", { "aria-hidden": "true" }, "required"));
   return h("div", "field", head, element, hint && h("p", { class: "hint", id: `${id}-hint` }, hint));
 }
@@ -141,9 +143,9 @@ function formOf(rows: HTMLElement[], draft: () => Json): SchemaForm {
 
 /** A field for each property of an object's schema. What has no control of its own is typed as JSON. */
 export function schemaForm(schema: Json): SchemaForm {
-  const parts = Object.entries(objectIn(schema.properties)).map(([name, given]) => {
+  const parts = Object.entries(membersOf(schema.properties)).map(([name, given]) => {
     const field = plain(given, schema);
-    const required = listIn(schema.required).includes(name);
+    const required = listOf(schema.required).includes(name);
     const control = controlFor(field, schema, required);
     return { name, control, row: labelled(control, name, field, required) };
   });

@@ -1,28 +1,30 @@
-import type { Answer, Question, State } from "../serve/site/contract.ts";
+import { membersOf } from "../json-values.ts";
+import { choicesOf } from "../protocol/forms.ts";
+import type { FormAnswer, InboxCard, State } from "../serve/site/contract.ts";
 import { act } from "./api.ts";
 import { type Child, fill, h, mirror } from "./dom.ts";
 import { schemaForm } from "./form.ts";
 import { json, moment, unprefixed } from "./format.ts";
 import { button, empty, enterPresses, folded, notice, outsideLink, problemLine, type Screen, solo } from "./parts.ts";
-import { choicesOf, objectIn, textIn } from "./schema.ts";
+import { stringOf } from "./schema.ts";
 
 /** A question with one field and this many choices is answered with one press. */
 const BUTTONS = 4;
 
-function controls({ params }: Question, problem: Element, send: (answer: Answer) => Promise<void>): Child[] {
+function controls({ params }: InboxCard, problem: Element, send: (answer: FormAnswer) => Promise<void>): Child[] {
   const decline = button("Decline", problem, () => send({ action: "decline" }));
   if (params.mode === "url") {
     const done = button("I have done it", problem, () => send({ action: "accept" }), "primary");
     return [outsideLink(`${params.url}`), h("div", "actions", done, decline)];
   }
-  const schema = objectIn(params.requestedSchema);
-  const [[name = "", field] = [], ...others] = Object.entries(objectIn(schema.properties));
-  const choices = choicesOf(objectIn(field));
+  const schema = membersOf(params.requestedSchema);
+  const [[name = "", field] = [], ...others] = Object.entries(membersOf(schema.properties));
+  const choices = choicesOf(membersOf(field));
   if (others.length === 0 && choices.length > 0 && choices.length <= BUTTONS) {
     const buttons = choices.map(({ value, label }, at) =>
       button(label, problem, () => send({ action: "accept", content: { [name]: value } }), at === 0 ? "primary" : ""),
     );
-    const hint = textIn(objectIn(field).description);
+    const hint = stringOf(membersOf(field).description);
     const canDeny = choices.some(({ label }) => label === "Deny");
     return [hint && h("p", "hint", hint), h("div", "actions", ...buttons, !canDeny && decline)];
   }
@@ -35,11 +37,11 @@ function controls({ params }: Question, problem: Element, send: (answer: Answer)
   return [enterPresses(form.element, accept), h("div", "actions", accept, decline)];
 }
 
-export function questionCard(question: Question, onAnswered?: () => void): HTMLElement {
+export function questionCard(question: InboxCard, onAnswered?: () => void): HTMLElement {
   const { id, server, caller, askedAt, params } = question;
   const [first, ...rest] = `${params.message ?? ""}`.split("\n");
   const problem = problemLine();
-  const send = (answer: Answer): Promise<void> => act("answer", { id, ...answer }).then(onAnswered);
+  const send = (answer: FormAnswer): Promise<void> => act("answer", { id, ...answer }).then(onAnswered);
   return h(
     "article",
     "card question",
@@ -54,9 +56,9 @@ export function questionCard(question: Question, onAnswered?: () => void): HTMLE
 }
 
 /** Cards for the questions that it is given. What was typed into one stays while others come and go. */
-export function questionList(): { element: HTMLElement; show(questions: Question[]): void } {
+export function questionList(): { element: HTMLElement; show(questions: InboxCard[]): void } {
   const element = h("div", "stack questions");
-  return { element, show: mirror<Question>(element, ({ id }) => id, questionCard) };
+  return { element, show: mirror<InboxCard>(element, ({ id }) => id, questionCard) };
 }
 
 export function approvalsScreen(): Screen {

@@ -1,8 +1,9 @@
+import { listOf, membersOf } from "../json-values.ts";
 import type { Json } from "../serve/site/contract.ts";
 import { h } from "./dom.ts";
 import { duration, json } from "./format.ts";
 import { folded, pill } from "./parts.ts";
-import { listIn, objectIn, textIn } from "./schema.ts";
+import { stringOf } from "./schema.ts";
 
 /** Characters of one text that are laid out. Megabytes would freeze the page, so the rest is offered as a file. */
 const SHOWN_CHARS = 100_000;
@@ -12,15 +13,15 @@ function shortened(text: string): string {
 }
 
 function block(given: unknown): HTMLElement {
-  const { type, text, data, mimeType, resource } = objectIn(given);
+  const { type, text, data, mimeType, resource } = membersOf(given);
   const src = `data:${mimeType};base64,${data}`;
   if (type === "image") return h("img", { src, alt: "An image in the result" });
   if (type === "audio") return h("audio", { src, controls: true });
-  return h("pre", { tabindex: 0 }, shortened(textIn(text) ?? textIn(objectIn(resource).text) ?? json(given)));
+  return h("pre", { tabindex: 0 }, shortened(stringOf(text) ?? stringOf(membersOf(resource).text) ?? json(given)));
 }
 
 export function resultView(result: Json, ms: number): HTMLElement {
-  const blocks = listIn(result.content).map(block);
+  const blocks = listOf(result.content).map(block);
   const whole = JSON.stringify(result, null, 2);
   const download = (): HTMLElement => {
     const href = URL.createObjectURL(new Blob([whole], { type: "application/json" }));

@@ -21,7 +21,10 @@ interface Kept {
 }
 
 async function signIn(server: string, place: Element): Promise<void> {
-  const { link, userCode } = await act("sign-in", { server });
+  const { link, userCode } = (await act("command", { name: "auth", args: [server] })).data as {
+    link?: string;
+    userCode?: string;
+  };
   fill(place, link && outsideLink(link), userCode && h("p", {}, "Enter this code there: ", h("code", {}, userCode)));
 }
 
@@ -34,7 +37,7 @@ function card(status: ServerCard, kept: Kept): HTMLElement {
     if (state === "needs sign-in")
       return button("Sign in", kept.problem, () => signIn(server, kept.signIn), "primary acts");
     const [label, name] = connections > 0 ? (["Disconnect", "disconnect"] as const) : (["Connect", "connect"] as const);
-    return button(label, kept.problem, () => act(name, { server }), "acts");
+    return button(label, kept.problem, () => act("command", { name, args: [server] }), "acts");
   };
   if (state !== "needs sign-in") fill(kept.signIn);
   // The card's own error says the same.

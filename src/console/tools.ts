@@ -1,13 +1,14 @@
+import { membersOf } from "../json-values.ts";
+import { plural } from "../plural.ts";
 import { CONSOLE_CALLER, type State, type ToolEntry } from "../serve/site/contract.ts";
 import { act, read } from "./api.ts";
 import { fill, h, mirror } from "./dom.ts";
 import { jsonForm, schemaForm } from "./form.ts";
-import { json, plural } from "./format.ts";
+import { json } from "./format.ts";
 import { button, empty, enterPresses, folded, pill, problemLine, type Screen, searchBox } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
 import { questionList } from "./question.ts";
 import { resultView } from "./result.ts";
-import { objectIn } from "./schema.ts";
 
 /** How long a list of tools is shown when no count has changed. */
 const RELIST_MS = 30_000;
@@ -50,7 +51,7 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     fill(mode, asJson ? "Use the form" : "Edit as JSON");
   };
   const mode = h("button", { type: "button", class: "plain", onclick: toggle }, "Edit as JSON");
-  fill(place, Object.keys(objectIn(inputSchema.properties)).length > 0 && enterPresses(form.element, run));
+  fill(place, Object.keys(membersOf(inputSchema.properties)).length > 0 && enterPresses(form.element, run));
   const effect = annotations?.readOnlyHint
     ? pill("good", "read-only")
     : annotations?.destructiveHint && pill("warn", "destructive");

@@ -1,44 +1,62 @@
 import type { ServerCapabilities, Tool } from "@modelcontextprotocol/client";
+import type { LiveConfig } from "../config/live-config.ts";
 import { Fault } from "../errors.ts";
-import { type JsonObject, valueAt } from "../json.ts";
-import type { ListName } from "../sources/catalog.ts";
-import { type Answer, type Call, type CallMethod, send } from "./call.ts";
-import type { Hub } from "./hub.ts";
-import { instructionsOf } from "./instructions.ts";
-import type { Directory, Naming } from "./offer.ts";
-import { repaired } from "./offer.ts";
-import { knownOwner, listedOwner, mergedResources } from "./resources.ts";
-import { ToolIndex } from "./search/tool-index.ts";
-import type { Server } from "./server.ts";
-import type { Caller, Session, Subscription } from "./session.ts";
-import { nameIn } from "./target.ts";
+import type { JsonObject } from "../json.ts";
+import { type CallRequest, subjectOf, withSubject } from "../protocol/call-request.ts";
+import type { ListName } from "../protocol/catalog.ts";
+import { ToolIndex } from "../search/tool-index.ts";
+import type { Caller } from "./caller.ts";
+import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
+import type { Calls } from "./calls/send.ts";
+import { instructionsOf } from "./catalog/instructions.ts";
+import type { Naming } from "./catalog/naming.ts";
+import type { NamedList } from "./catalog/offer.ts";
+import { repaired } from "./catalog/offer.ts";
+import { knownOwner, listedOwner, mergedResources } from "./catalog/resources.ts";
+import type { Server } from "./catalog/server.ts";
+import type { Servers } from "./catalog/servers.ts";
+import type { Discovery } from "./pool/discovery.ts";
+import type { Pool } from "./pool/pool.ts";
+import type { Subscription } from "./pool/subscriptions.ts";
+import type { Session } from "./session.ts";
+import type { Sessions } from "./sessions.ts";
+
+/** What a face needs of the hub. */
+export interface ViewParts {
+  config: LiveConfig;
+  sessions: Sessions;
+  servers: Servers;
+  discovery: Discovery;
+  pool: Pool;
+  calls: Calls;
+}
 
 /** The part of the hub that one endpoint shows: every server, or one. */
 export class View {
-  readonly hub: Hub;
   readonly naming: Naming;
   readonly server?: string;
-  #indexed?: { lists: Directory<Tool>[]; index: Promise<ToolIndex> };
+  readonly #parts: ViewParts;
+  #indexed?: { lists: NamedList<Tool>[]; index: Promise<ToolIndex> };
 
-  constructor(hub: Hub, naming: Naming, server?: string) {
-    this.hub = hub;
+  constructor(parts: ViewParts, naming: Naming, server?: string) {
+    this.#parts = parts;
     this.naming = naming;
     this.server = server;
   }
 
-  /** Whether three tools stand in for all others. On a facade, a tool that calls tools would get round the host's policy. */
+  /** Whether three tools stand in for all others. */
   get searches(): boolean {
-    return this.naming !== "facade" && this.hub.config.toolMode === "search";
+    return !this.naming.clientRenames && this.#parts.config.current.toolMode === "search";
   }
 
   covers(server: string, session: Session): boolean {
-    return (this.server === undefined || this.server === server) && this.hub.reaches(session.scope, server);
+    return (this.server === undefined || this.server === server) && this.#parts.servers.reaches(session.scope, server);
   }
 
   /** A handshake is final, so what a server may yet turn out to have is declared too. */
   async introduce(session: Session): Promise<{ capabilities: ServerCapabilities; instructions?: string }> {
     const servers = this.server === undefined ? this.#servers(session) : await this.#settled(session);
-    const known = this.server === undefined ? undefined : servers[0]?.catalogOf(session.sender)?.capabilities;
+    const known = this.server === undefined ? undefined : servers[0]?.catalog.of(session.sender)?.capabilities;
     const changing = { listChanged: true };
     const capabilities = {
       tools: changing,
@@ -59,13 +77,13 @@ export class View {
   async listsByServer(list: ListName, session: Session): Promise<JsonObject[][]> {
     const servers = await this.#settled(session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
-    return Promise.all(servers.map((server) => server.offerFor(session)?.[list](this.naming).listed() ?? []));
+    return Promise.all(servers.map((server) => server.catalog.offerFor(session)?.[list](this.naming).listed() ?? []));
   }
 
   /** The best matches among the tools that a session sees, best first. */
   async search(query: string, limit: number, session: Session): Promise<Tool[]> {
     const lists = (await this.#settled(session)).flatMap((server) => {
-      const tools = server.offerFor(session)?.tools(this.naming);
+      const tools = server.catalog.offerFor(session)?.tools(this.naming);
       return tools ? [tools] : [];
     });
     const known = this.#indexed;
@@ -77,18 +95,28 @@ export class View {
     return (await index).search(query, limit);
   }
 
-  async call(method: CallMethod, params: JsonObject, caller: Caller): Promise<Answer> {
-    const name = nameIn(method, params);
-    if (name === undefined) return send(this.hub, await this.#resourceCall(method, params, caller));
-    const server = this.#serverOf(name, caller.session);
-    return send(this.hub, { server, method, params, naming: this.naming, caller });
+  async call(request: CallRequest, caller: Caller): Promise<CallResult> {
+    const { kind, name } = subjectOf(request);
+    if (kind === "resource") return this.#parts.calls.send(await this.#resourceCall(request, caller));
+    return this.#parts.calls.send({
+      server: this.#serverOf(name, caller.session),
+      request,
+      naming: this.naming,
+      caller,
+    });
+  }
+
+  /** Tells the servers that work in a session's roots that these have changed. */
+  rootsChanged(session: Session): void {
+    for (const { terms, source } of this.#parts.pool.usage.latestOf(session).values())
+      if (terms.rootsOf) source?.rootsChanged();
   }
 
   /** A tool as a session's list has it. */
   listed(name: string, session: Session): Tool | undefined {
     if (this.searches) return undefined;
     try {
-      const tool = this.#serverOf(name, session).offerFor(session)?.tools(this.naming).callable.get(name);
+      const tool = this.#serverOf(name, session).catalog.offerFor(session)?.tools(this.naming).callable.get(name);
       return tool && repaired(tool, this.naming).tool;
     } catch {
       // The call itself is told that there is no such server.
@@ -98,46 +126,45 @@ export class View {
 
   /** Resolves to the way to end the subscription. */
   async subscribe(uri: string, caller: Caller, onUpdate: (uri: string) => void): Promise<() => void> {
-    const call = await this.#resourceCall("resources/subscribe", { uri }, caller);
-    const real = `${call.params.uri}`;
+    const call = await this.#resourceCall({ method: "resources/subscribe", params: { uri } }, caller);
+    const real = subjectOf(call.request).name;
     const qualifier = uri.slice(0, uri.length - real.length);
     const subscription: Subscription = {
       server: call.server.name,
       uri: real,
       onUpdate: (part) => onUpdate(qualifier + part),
     };
-    await send(this.hub, { ...call, subscription });
-    return () => this.hub.pool.unsubscribe(caller.session, subscription);
+    await this.#parts.calls.send({ ...call, subscription });
+    return () => this.#parts.pool.usage.unsubscribe(caller.session, subscription);
   }
 
-  async #resourceCall(method: CallMethod, params: JsonObject, caller: Caller): Promise<Call> {
+  async #resourceCall(request: CallRequest, caller: Caller): Promise<RoutedCall> {
     const { session } = caller;
-    const given = `${valueAt(params, "ref", "uri") ?? params.uri}`;
-    const common = { method, naming: this.naming, caller };
-    if (this.server !== undefined) return { ...common, server: this.hub.server(this.server, session.scope), params };
+    const given = subjectOf(request).name;
+    const common = { naming: this.naming, caller };
+    if (this.server !== undefined)
+      return { ...common, server: this.#parts.servers.get(this.server, session.scope), request };
     const known = knownOwner(this.#servers(session), session, given);
     const server =
       known?.server ??
       listedOwner(this.#servers(session), session, given) ??
       listedOwner(await this.#settled(session), session, given);
     if (!server) throw new Fault("not-found", `No server has the resource ${given}.`);
-    const uri = known?.uri ?? given;
-    return { ...common, server, params: { ...params, ...(params.ref ? { ref: { ...params.ref, uri } } : { uri }) } };
+    return { ...common, server, request: withSubject(request, known?.uri ?? given) };
   }
 
   #serverOf(name: string, { scope }: Session): Server {
-    return this.server === undefined ? this.hub.serverOf(name, scope) : this.hub.server(this.server, scope);
+    return this.server === undefined
+      ? this.#parts.servers.ownerOf(name, scope)
+      : this.#parts.servers.get(this.server, scope);
   }
 
   #servers(session: Session): Server[] {
-    return this.hub.servers.filter((server) => this.covers(server.name, session));
+    return this.#parts.servers.all.filter((server) => this.covers(server.name, session));
   }
 
   async #settled(session: Session): Promise<Server[]> {
-    await Promise.all([
-      this.hub.discover(this.#servers(session)),
-      this.hub.discoverFor(session, this.#servers(session)),
-    ]);
+    await this.#parts.discovery.settleFor(session.sender, this.#servers(session));
     return this.#servers(session);
   }
 }

@@ -1,59 +1,62 @@
 import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
-import { loadEveryChunk } from "../chunks.ts";
 import { acceptCommands } from "../cli/control-server.ts";
-import { ConfigLoader } from "../config/loader.ts";
-import { findPaths } from "../config/paths.ts";
-import { Hub } from "../hub/hub.ts";
-import { Agents } from "./agents.ts";
-import { answerChatCommand, type ChatReply } from "./chat.ts";
-import { EntrySync } from "./entry-sync.ts";
-import { Facades } from "./facades.ts";
-import { Host } from "./host.ts";
-import { resident } from "./resident.ts";
-import { SenderReload } from "./sender-reload.ts";
-import { Site } from "./site.ts";
-import { catchStrays } from "./strays.ts";
-
-/** A digest of the source and its libraries, which the bundler fills in. */
-declare const BUILD: string;
+import type { Publish } from "../commands/command.ts";
+import type { Hub } from "../hub/hub.ts";
+import { loadEverything } from "../lazy.ts";
+import { answerChatCommand, type ChatReply } from "./chat/commands.ts";
+import { EntrySync } from "./facades/entry-sync.ts";
+import { Facades } from "./facades/facades.ts";
+import { SenderReload } from "./facades/sender-reload.ts";
+import type { Host } from "./host.ts";
+import { GatewaySite } from "./site.ts";
+import { Agents } from "./turns/agents.ts";
+import { containUncaughtErrors } from "./uncaught-errors.ts";
 
 /** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
 const HANDOVER_MS = 10_000;
 
 /** The hub inside the gateway. It outlives a reload of the plugin, because the host's MCP sessions do. */
 export class Bridge {
-  readonly build = BUILD;
   readonly agents: Agents;
   readonly facades: Facades;
-  readonly site: Site;
+  readonly site: GatewaySite;
   readonly #hub: Hub;
   readonly #host: Host;
   readonly #entries: EntrySync;
   readonly #senderReload: SenderReload;
-  readonly #stopCommands: () => Promise<void>;
+  readonly #commands: Promise<() => Promise<void>>;
   readonly #stopCatching: () => void;
+  readonly #publish: Publish = (keys) => this.#entries.publish(keys);
+  readonly #onClosing: () => void;
+  #closed = false;
   #handover?: NodeJS.Timeout;
   /** Set by the first reload, after which the files that this hub came from are gone. */
   #loaded?: Promise<void>;
 
-  constructor(hub: Hub, host: Host, stopCommands: () => Promise<void>) {
+  constructor(hub: Hub, host: Host, onClosing: () => void) {
+    this.#onClosing = onClosing;
     this.#hub = hub;
     this.#host = host;
-    this.#stopCommands = stopCommands;
-    this.#stopCatching = catchStrays(host);
+    this.#stopCatching = containUncaughtErrors(host);
     this.agents = new Agents(hub, host);
     this.facades = new Facades(hub, this.agents);
-    this.site = new Site(hub, host);
+    this.site = new GatewaySite(hub, host);
     this.#entries = new EntrySync(hub, host, this.facades);
     this.#senderReload = new SenderReload(host);
+    this.#commands = acceptCommands(hub, "gateway", this.#publish);
   }
 
-  resume(api: OpenClawPluginApi): void {
+  /** Settles once shell commands can find this hub. */
+  get ready(): Promise<unknown> {
+    return this.#commands;
+  }
+
+  resume(api: OpenClawPluginApi, perSenderKeys: string[]): void {
     clearTimeout(this.#handover);
     this.#host.api = api;
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
-    this.#senderReload.start();
+    this.#senderReload.start(perSenderKeys);
   }
 
   async detach(): Promise<void> {
@@ -61,12 +64,12 @@ export class Bridge {
     this.#senderReload.stop();
     clearTimeout(this.#handover);
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
-    this.#loaded ??= loadEveryChunk();
+    this.#loaded ??= loadEverything();
     await this.#loaded;
   }
 
   chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
-    return answerChatCommand(this.#hub, this.#host.api, name, context, [
+    return answerChatCommand({ hub: this.#hub, publish: this.#publish }, this.#host.api, name, context, [
       ...this.#host.complaints,
       ...this.#entries.complaints,
       ...this.#senderReload.complaints,
@@ -74,27 +77,19 @@ export class Bridge {
   }
 
   async close(): Promise<void> {
-    if (resident().bridge !== this) return;
-    resident().bridge = undefined;
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#onClosing();
     clearTimeout(this.#handover);
     this.#entries.stop();
     this.#senderReload.stop();
     this.agents.close();
-    await Promise.allSettled([this.facades.close(), this.site.close(), this.#stopCommands(), this.#hub.close()]);
+    await Promise.allSettled([
+      this.facades.close(),
+      this.site.close(),
+      this.#commands.then((stop) => stop()),
+      this.#hub.close(),
+    ]);
     this.#stopCatching();
   }
-}
-
-/** Hands the running hub to a new copy of the plugin, or starts one if there is none of this build. */
-export async function attach(api: OpenClawPluginApi, hostState: string): Promise<void> {
-  const shared = resident();
-  if (shared.bridge?.build !== BUILD) {
-    await shared.bridge?.close();
-    const host = new Host(api);
-    const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));
-    const hub = await Hub.open(loader, host);
-    shared.bridge = new Bridge(hub, host, await acceptCommands(hub, "gateway"));
-    hub.stayCurrent();
-  }
-  shared.bridge.resume(api);
 }

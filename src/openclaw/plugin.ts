@@ -1,10 +1,11 @@
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { AnyAgentTool, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { FACADE_PATH } from "../config/paths.ts";
-import { registerAgentTools } from "./agent-tools.ts";
-import type { Agents } from "./agents.ts";
-import { onBridge, resident } from "./resident.ts";
-import { registerSenderFacades } from "./sender-facades.ts";
+import type { JsonObject } from "../json-values.ts";
+import { registerSenderFacades } from "./facades/sender-facades.ts";
+import { onBridge, sharedState } from "./shared-state.ts";
 import { registerSite } from "./site-routes.ts";
+import { AGENT_TOOLS } from "./turns/agent-tools.ts";
+import type { Agents } from "./turns/agents.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
 
@@ -32,8 +33,29 @@ function registerChat(api: OpenClawPluginApi): void {
       description: "Show and manage MCP servers",
       acceptsArgs: true,
       handler: async (context) =>
-        (await resident().bridge?.chat(name, context)) ?? { text: "Clawspan is not running. See the gateway's log." },
+        (await sharedState().bridge?.chat(name, context)) ?? {
+          text: "Clawspan is not running. See the gateway's log.",
+        },
     });
+  }
+}
+
+function registerAgentTools(api: OpenClawPluginApi): void {
+  for (const tool of AGENT_TOOLS) {
+    api.registerTool(
+      (context) => {
+        const agents = sharedState().bridge?.agents;
+        if (!agents) return null;
+        agents.runs.meet(context);
+        const execute = async (_id: string, args: JsonObject) => {
+          const text = agents.runTool(tool.name, args, context.sessionId);
+          return { content: [{ type: "text", text }], details: {} };
+        };
+        // Both answers hold servers' words, which the host then marks as untrusted.
+        return { ...tool, resultContentSource: "network", execute } as AnyAgentTool;
+      },
+      { name: tool.name },
+    );
   }
 }
 
@@ -42,8 +64,8 @@ function registerGateway(api: OpenClawPluginApi): void {
   api.registerReload({ noopPrefixes: ["plugins.entries.clawspan.config"] });
   api.registerService({
     id: "clawspan",
-    start: async ({ stateDir }) => (await import("./bridge.ts")).attach(api, stateDir),
-    stop: () => resident().bridge?.detach(),
+    start: async ({ stateDir }) => (await import("./attach.ts")).attach(api, stateDir),
+    stop: () => sharedState().bridge?.detach(),
   });
   registerSite(api);
   api.registerHttpRoute({
@@ -56,11 +78,11 @@ function registerGateway(api: OpenClawPluginApi): void {
 
 function registerHooks(api: OpenClawPluginApi): void {
   api.on("gateway_stop", async ({ reason }) => {
-    if (reason !== "plugin replacement") await resident().bridge?.close();
+    if (reason !== "plugin replacement") await sharedState().bridge?.close();
   });
-  const agents = (): Agents | undefined => resident().bridge?.agents;
+  const agents = (): Agents | undefined => sharedState().bridge?.agents;
   api.on("before_prompt_build", (_event, context) => ({
-    appendSystemContext: agents()?.directory.forSystemPrompt(context),
+    appendSystemContext: agents()?.serverPrompt.forSystemPrompt(context),
   }));
   api.on("before_prompt_build", (_event, context) => ({ prependContext: agents()?.beginTurn(context) }), {
     requiresToolAuthority: true,
@@ -69,7 +91,7 @@ function registerHooks(api: OpenClawPluginApi): void {
     const run = agents()?.runs.of(event);
     if (run) run.contextTokens = event.contextTokenBudget;
   });
-  api.on("before_tool_call", ({ toolName }) => resident().bridge?.site.beforeToolCall(toolName));
+  api.on("before_tool_call", ({ toolName }) => sharedState().bridge?.site.beforeToolCall(toolName));
   api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
   api.on("reply_dispatch", ({ runId, ctx }) => agents()?.runs.sentWith(runId, ctx.GatewayClientScopes));
   api.on("before_dispatch", (message) => {
@@ -88,7 +110,9 @@ export default {
     registerHooks(api);
     registerAgentTools(api);
     registerChat(api);
-    registerSenderFacades(api);
-    if (api.registrationMode === "full") registerGateway(api);
+    const perSenderKeys = registerSenderFacades(api);
+    if (api.registrationMode !== "full") return;
+    sharedState().perSenderKeys = perSenderKeys;
+    registerGateway(api);
   },
 };

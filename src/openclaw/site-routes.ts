@@ -1,7 +1,7 @@
 import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
-import { onBridge } from "./resident.ts";
+import { SITE_PATH } from "../config/paths.ts";
+import { onBridge } from "./shared-state.ts";
 
-export const SITE_PATH = "/clawspan";
 /** Beside the site, because the host refuses routes that overlap and differ in `auth`. */
 const TAB_PATH = "/clawspan-tab";
 

@@ -1,19 +1,22 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../addresses.ts";
+import { SITE_PATH } from "../config/paths.ts";
 import type { Hub } from "../hub/hub.ts";
+import { lazy } from "../lazy.ts";
 import { requireOwnSite } from "../serve/guards.ts";
 import { answer } from "../serve/replies.ts";
 import { endpointIn, ScopedEndpoints } from "../serve/scoped.ts";
 import { mountSite, type PageHandler, siteAt } from "../serve/site/site.ts";
 import { cancelChatCodes } from "../store/console-code.ts";
 import type { Host } from "./host.ts";
-import { SITE_PATH } from "./site-routes.ts";
+
+const loadRoutes = lazy(() => import("../serve/site/routes.ts"));
 
 /** The host's tools that can quote a transcript, which keeps the replies to commands too. */
 const READS_CHATS = /^(sessions_(history|list|search)|memory_search)$/;
 
 /** The hub's web pages and its token endpoint, on the gateway's port. */
-export class Site {
+export class GatewaySite {
   readonly #hub: Hub;
   readonly #pages: PageHandler;
   readonly #endpoints: ScopedEndpoints;
@@ -22,11 +25,11 @@ export class Site {
     this.#hub = hub;
     this.#endpoints = new ScopedEndpoints(hub);
     this.#pages = mountSite(hub, () =>
-      siteAt(hub.config.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
+      siteAt(hub.config.current.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
     );
-    hub.loader.listensAt((url) => {
+    hub.config.loader.listensAt((url) => {
       const direct = isLoopback(url.hostname) && url.port === new URL(host.origin).port;
-      const own = direct ? url.origin + SITE_PATH : `${hub.site?.().url}`;
+      const own = direct ? url.origin + SITE_PATH : `${hub.site.address?.url}`;
       return url.href.startsWith(own) && endpointIn(url.href.slice(own.length)) !== undefined;
     });
   }
@@ -47,7 +50,7 @@ export class Site {
   /** For a request that the host has let in. */
   handleTab(response: ServerResponse): void {
     answer(response, this.#hub.log, async () => {
-      await (await import("../serve/site/routes.ts")).sendTab(this.#hub, `.${SITE_PATH}/`, response);
+      await (await loadRoutes()).sendTab(this.#hub, `.${SITE_PATH}/`, response);
     });
   }
 

@@ -1,6 +1,6 @@
 import type { Session, SessionListener } from "../hub/session.ts";
 import type { View } from "../hub/view.ts";
-import type { Message } from "../protocol.ts";
+import type { Message } from "../protocol/messages.ts";
 
 /** Reports what a view's servers say to a session outside any call. A burst of list changes counts once. */
 export function overhear(view: View, session: Session, report: (notification: Message) => void): () => void {
@@ -14,6 +14,5 @@ export function overhear(view: View, session: Session, report: (notification: Me
       report({ method });
     });
   };
-  session.listeners.add(listener);
-  return () => session.listeners.delete(listener);
+  return session.listen(listener);
 }

@@ -2,17 +2,18 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { TokenHolder } from "../hub/session.ts";
+import type { Sessions } from "../hub/sessions.ts";
 import { valueAt } from "../json.ts";
-import type { Message } from "../protocol.ts";
-import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, subjectOf } from "../protocol.ts";
-import { wrongParamHeader } from "../sources/param-headers.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE, fromHeader, LEGACY_VERSIONS, META, MODERN_VERSION, nameHeaderOf } from "../protocol/messages.ts";
+import { wrongParamHeader } from "../protocol/param-headers.ts";
 import { Backlog } from "./backlog.ts";
 import type { Face } from "./face.ts";
 import { HttpReply } from "./http-reply.ts";
 import { HttpSession } from "./http-session.ts";
 import { capabilitiesIn, isModern, ModernServer } from "./modern.ts";
 import { Refusal, readJson } from "./replies.ts";
-import { isMessage, isRequest, type Request, Requests } from "./rpc.ts";
+import { isMessage, isRequest, type Request, Requests } from "./requests.ts";
 
 const MALFORMED = new Set<number>([CODE.headerMismatch, CODE.missingCapability, CODE.unsupportedVersion]);
 
@@ -29,7 +30,7 @@ function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders, 
   if (headers["mcp-protocol-version"] !== version) return "MCP-Protocol-Version";
   if (version !== MODERN_VERSION) return undefined;
   if (headers["mcp-method"] !== method) return "Mcp-Method";
-  const subject = subjectOf(method, params);
+  const subject = nameHeaderOf(method, params);
   if (typeof subject === "string" && fromHeader(`${headers["mcp-name"]}`) !== subject) return "Mcp-Name";
   return tool && wrongParamHeader(tool, params?.arguments, headers);
 }
@@ -37,13 +38,15 @@ function wrongHeader({ method, params }: Request, headers: IncomingHttpHeaders, 
 /** One MCP address as one token sees it, for callers of both eras. */
 export class Endpoint {
   readonly #face: Face;
+  readonly #hubSessions: Sessions;
   readonly #holder: TokenHolder;
   readonly #backlog: Backlog;
   readonly #sessions = new Map<unknown, HttpSession>();
   readonly #modernRequests = new Requests();
   #modern?: ModernServer;
 
-  constructor(face: Face, holder: TokenHolder) {
+  constructor(face: Face, hubSessions: Sessions, holder: TokenHolder) {
+    this.#hubSessions = hubSessions;
     this.#face = face;
     this.#holder = holder;
     this.#backlog = new Backlog(holder.token);
@@ -99,7 +102,7 @@ export class Endpoint {
 
   #postModern(request: Request, headers: IncomingHttpHeaders, response: ServerResponse): void {
     const { view } = this.#face;
-    const session = view.hub.standingSession(this.#holder);
+    const session = this.#hubSessions.standing(this.#holder);
     this.#modern ??= new ModernServer(this.#face, session);
     const idle = request.method === "subscriptions/listen";
     const reply = new HttpReply(response, this.#backlog, 1, (answer) => modernStatus(request, answer), idle);
@@ -125,12 +128,11 @@ export class Endpoint {
   }
 
   #open(response: ServerResponse): HttpSession {
-    const { hub } = this.#face.view;
     try {
-      const session = hub.openSession(this.#holder);
+      const session = this.#hubSessions.open(this.#holder);
       const opened: HttpSession = new HttpSession(this.#face, session, this.#backlog, () => {
         this.#sessions.delete(opened.id);
-        void hub.endSession(session);
+        void this.#hubSessions.end(session);
       });
       this.#sessions.set(opened.id, opened);
       response.setHeader("mcp-session-id", opened.id);

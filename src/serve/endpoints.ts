@@ -1,9 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
-import type { Hub } from "../hub/hub.ts";
-import type { Naming } from "../hub/offer.ts";
+import { type Naming, PREFIXED } from "../hub/catalog/naming.ts";
 import type { TokenHolder } from "../hub/session.ts";
-import { View } from "../hub/view.ts";
+import { View, type ViewParts } from "../hub/view.ts";
 import { didYouMean } from "../suggest.ts";
 import { Endpoint } from "./endpoint.ts";
 import type { Face } from "./face.ts";
@@ -16,11 +15,11 @@ export interface EndpointsOptions extends Omit<Face, "view">, TokenHolder {
 
 /** The endpoints of one face and token: one per server, and one for all of them. Each is made on first use. */
 export class Endpoints {
-  readonly #hub: Hub;
+  readonly #hub: ViewParts;
   readonly #options: EndpointsOptions;
   readonly #endpoints = new Map<string, Endpoint>();
 
-  constructor(hub: Hub, options: EndpointsOptions) {
+  constructor(hub: ViewParts, options: EndpointsOptions) {
     this.#hub = hub;
     this.#options = options;
   }
@@ -29,15 +28,18 @@ export class Endpoints {
   handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const name = segment && percentDecode(segment);
     const hub = this.#hub;
-    const { token, sender, naming, scope, identify, finish } = this.#options;
+    const { token, sender, naming, scope, ...face } = this.#options;
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
-    if (name && !(hub.prefixes.has(name) && hub.reaches(scope, name)) && endpoint?.unused !== false) {
-      throw new Refusal(404, `There is no server "${name}".${scope ? "" : didYouMean(name, hub.prefixes.keys())}`);
+    if (name && !(hub.servers.prefixes.has(name) && hub.servers.reaches(scope, name)) && endpoint?.unused !== false) {
+      throw new Refusal(
+        404,
+        `There is no server "${name}".${scope ? "" : didYouMean(name, hub.servers.prefixes.keys())}`,
+      );
     }
     if (!endpoint) {
-      const view = name ? new View(hub, naming, name) : new View(hub, "prefixed");
-      endpoint = new Endpoint({ view, identify, finish }, { token, sender, scope });
+      const view = name ? new View(hub, naming, name) : new View(hub, PREFIXED);
+      endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, sender, scope });
       this.#endpoints.set(name, endpoint);
     }
     return endpoint.handle(request, response);
@@ -46,6 +48,6 @@ export class Endpoints {
   /** Ends every session of the token, with its connections. */
   close(): Promise<void> {
     for (const endpoint of this.#endpoints.values()) endpoint.close();
-    return this.#hub.endStandingSession(this.#options.token);
+    return this.#hub.sessions.endStanding(this.#options.token);
   }
 }

@@ -1,9 +1,9 @@
 import type { ServerResponse } from "node:http";
 import { LIMITS } from "../limits.ts";
-import type { Message } from "../protocol.ts";
+import type { Message } from "../protocol/messages.ts";
 import type { Backlog } from "./backlog.ts";
 import { openStream, sendText } from "./replies.ts";
-import { encode, isFleeting, type Reply } from "./rpc.ts";
+import { encode, isFleeting, type Reply } from "./requests.ts";
 
 /** The answer to one HTTP request. A quick one is plain JSON. It becomes a stream only when something has to go first. */
 export class HttpReply implements Reply {

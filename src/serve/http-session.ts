@@ -2,15 +2,15 @@ import { randomUUID } from "node:crypto";
 import type { ServerResponse } from "node:http";
 import type { Session } from "../hub/session.ts";
 import { LIMITS } from "../limits.ts";
-import type { Message } from "../protocol.ts";
-import { CODE } from "../protocol.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE } from "../protocol/messages.ts";
 import { Deadline } from "../time.ts";
 import type { Backlog } from "./backlog.ts";
 import type { Face } from "./face.ts";
 import { HttpReply } from "./http-reply.ts";
 import { LegacyServer } from "./legacy.ts";
 import { Refusal } from "./replies.ts";
-import { isFleeting, isRequest, Requests } from "./rpc.ts";
+import { isFleeting, isRequest, Requests } from "./requests.ts";
 
 /** One 2025 session of Streamable HTTP. */
 export class HttpSession {

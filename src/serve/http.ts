@@ -1,5 +1,6 @@
 import { hostname, networkInterfaces } from "node:os";
 import { isAddress, isLoopback, withoutBrackets } from "../addresses.ts";
+import { BARE } from "../hub/catalog/naming.ts";
 import type { Hub } from "../hub/hub.ts";
 import { BEARER_PREFIX } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
@@ -28,10 +29,10 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     [...options.allowHosts, ...(open ? [options.host, hostname()] : [])].map((name) => name.toLowerCase()),
   );
   const isOurs = (name: string): boolean => isLoopback(name) || names.has(name) || (open && isAddress(name));
-  const isPublic = (name: string): boolean => name === URL.parse(hub.config.publicOrigin ?? "")?.hostname;
+  const isPublic = (name: string): boolean => name === URL.parse(hub.config.current.publicOrigin ?? "")?.hostname;
   const isOursOrPublic = (name: string): boolean => isOurs(name) || isPublic(name);
   const identify = () => ({ sender: OWNER, agent: OWNER });
-  const own = new Endpoints(hub, { token: OWNER, sender: OWNER, naming: "bare", identify });
+  const own = new Endpoints(hub, { token: OWNER, sender: OWNER, naming: BARE, identify });
   const scoped = new ScopedEndpoints(hub);
   const { token, server = "" } = options;
 
@@ -48,12 +49,12 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     await (isOwner ? own : scoped).handle(segment || server, request, response);
   });
   const here = listener.origin.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//127.0.0.1:");
-  const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.publicOrigin, here));
+  const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.current.publicOrigin, here));
   // An open listener answers to any address, but only this machine's own lead back to it.
   const local = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const isHere = (name: string): boolean =>
     isAddress(name) && !isLoopback(name) ? open && local.includes(withoutBrackets(name)) : isOurs(name);
-  hub.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
-  await hub.reload();
+  hub.config.loader.listensAt((url) => url.port === new URL(listener.origin).port && isHere(url.hostname));
+  await hub.config.reload();
   return { origin: listener.origin, close: () => Promise.all([own.close(), scoped.close()]).then(listener.close) };
 }

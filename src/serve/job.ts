@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Message } from "../protocol.ts";
-import { CODE, type InputRequest, RpcError } from "../protocol.ts";
-import { errorOf } from "./rpc.ts";
+import type { InputRequest } from "../protocol/input-request.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE, RpcError } from "../protocol/messages.ts";
+import { errorOf } from "./requests.ts";
 
-export interface OpenQuestion extends InputRequest {
+export interface OpenQuestion {
+  method: string;
+  params: JsonObject;
   signal: AbortSignal;
   settle: PromiseWithResolvers<JsonObject>;
   /** It has been put to a 2025 client. */

@@ -1,17 +1,18 @@
 import { randomUUID } from "node:crypto";
-import type { CallMethod } from "../hub/call.ts";
-import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
+import type { Abilities, Caller } from "../hub/caller.ts";
+import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Message } from "../protocol.ts";
-import { CODE, type InputRequest, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol.ts";
+import { isCall } from "../protocol/call-request.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
 import { Job, Jobs } from "./job.ts";
 import { legacyResult, legacyTool } from "./legacy-forms.ts";
-import { abilitiesOf, call, isCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
-import type { Exchange, Handler } from "./rpc.ts";
+import { abilitiesOf, answerCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
+import type { Exchange, Handler } from "./requests.ts";
 
 type Outlet = Pick<Exchange, "send">;
 
@@ -91,9 +92,7 @@ export class LegacyServer implements Handler {
 
   /** Takes a notification or a response. */
   hear({ id, method, result, error }: Message): void {
-    if (method === "notifications/roots/list_changed") {
-      for (const { terms, source } of this.#session.connections.values()) if (terms.rootsOf) source?.rootsChanged();
-    }
+    if (method === "notifications/roots/list_changed") this.#face.view.rootsChanged(this.#session);
     if (result) this.#asked.get(id)?.resolve(result);
     if (error)
       this.#asked.get(id)?.reject(new RpcError(Number(error.code) || CODE.internal, `${error.message}`, error.data));
@@ -110,7 +109,7 @@ export class LegacyServer implements Handler {
     this.#capabilities = membersOf(capabilities);
     this.#can = abilitiesOf(this.#capabilities);
     if (!this.#session.ask) overhear(view, this.#session, (notification) => this.#relay(notification, this.#outlet));
-    this.#session.ask = (question) => this.#ask(question, this.#outlet);
+    this.#session.askThrough((question) => this.#ask(question, this.#outlet));
     const introduction = await view.introduce(this.#session);
     const all = { ...introduction.capabilities, tasks: TASKS };
     return { ...introduction, capabilities: all, protocolVersion: this.#version, serverInfo: IMPLEMENTATION };
@@ -118,20 +117,16 @@ export class LegacyServer implements Handler {
 
   #relay(notification: Message, outlet: Outlet): void {
     const { method, params } = notification;
-    // A server's tasks are the hub's affair, and OpenClaw does nothing with logs.
+    // A server's tasks are the hub's affair.
     if (method === "notifications/tasks/status") return;
     if (method === "notifications/elicitation/complete" && !this.#can.elicitation?.url) return;
-    if (
-      method === "notifications/message" &&
-      (this.#face.view.naming === "facade" || !isLogged(params, this.#logLevel))
-    )
-      return;
+    if (method === "notifications/message" && (this.#face.failsSoftly || !isLogged(params, this.#logLevel))) return;
     outlet.send(notification);
   }
 
-  async #call(method: CallMethod, given: JsonObject, outlet: Outlet, own: Partial<Caller>): Promise<JsonObject> {
+  async #call(method: string, given: JsonObject, outlet: Outlet, own: Partial<Caller>): Promise<JsonObject> {
     const { task: _task, ...params } = given;
-    const result = await call(this.#face, method, params, {
+    const result = await answerCall(this.#face, method, params, {
       session: this.#session,
       can: this.#can,
       logLevel: this.#logLevel,
@@ -146,7 +141,11 @@ export class LegacyServer implements Handler {
     return this.#request(requestFor(this.#face, question), question.signal, outlet);
   }
 
-  async #request({ method, params }: InputRequest, signal: AbortSignal, outlet: Outlet): Promise<JsonObject> {
+  async #request(
+    { method, params }: { method: string; params: JsonObject },
+    signal: AbortSignal,
+    outlet: Outlet,
+  ): Promise<JsonObject> {
     signal.throwIfAborted();
     const id = ++this.#nextId;
     const answer = Promise.withResolvers<JsonObject>();

@@ -1,29 +1,18 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
-import type { CallMethod } from "../hub/call.ts";
-import { audienceOf } from "../hub/offer.ts";
-import { pageOf } from "../hub/paging.ts";
-import { callInSearchMode, SEARCH_TOOLS } from "../hub/search/mode.ts";
-import type { Abilities, Caller, Question, Session } from "../hub/session.ts";
+import type { Abilities, Caller } from "../hub/caller.ts";
+import { pageOf } from "../hub/catalog/paging.ts";
+import { callInSearchMode, SEARCH_TOOLS } from "../hub/search-mode.ts";
+import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
-import { CODE, EXTENSION, type InputRequest, LOG_LEVELS, methodNotFound, RpcError } from "../protocol.ts";
-import { LIST_NAMES, LISTS } from "../sources/catalog.ts";
+import { type CallRequest, parseCallRequest } from "../protocol/call-request.ts";
+import { LIST_NAMES, LISTS } from "../protocol/catalog.ts";
+import type { InputRequest } from "../protocol/input-request.ts";
+import { CODE, EXTENSION, LOG_LEVELS, methodNotFound, RpcError } from "../protocol/messages.ts";
 import type { Face } from "./face.ts";
-import type { Exchange } from "./rpc.ts";
+import type { Exchange } from "./requests.ts";
 
 // What the two eras have in common.
-
-/** The member by which each kind of call names its subject. */
-const SUBJECTS = new Map<string, string>([
-  ["tools/call", "name"],
-  ["prompts/get", "name"],
-  ["resources/read", "uri"],
-  ["completion/complete", "ref"],
-]);
-
-export function isCall(method: string): method is CallMethod {
-  return SUBJECTS.has(method);
-}
 
 export function abilitiesOf({ elicitation, sampling, roots }: JsonObject): Abilities {
   const declared = (value: unknown): JsonObject | undefined => (isObject(value) ? value : undefined);
@@ -48,9 +37,13 @@ export function progressTo(exchange: Pick<Exchange, "send">, params: JsonObject)
 }
 
 /** Where the client sees one server in the place of many, a question says whose it is. */
-export function requestFor({ view }: Face, { server, method, params }: Question): InputRequest {
-  const named = method === "elicitation/create" && view.server === undefined;
-  return { method, params: named ? { ...params, message: `[${server}] ${params.message}` } : params };
+export function requestFor({ view }: Face, question: Question): InputRequest {
+  if (question.method !== "elicitation/create") return { method: question.method, params: question.params };
+  const { server, method, params } = question;
+  return {
+    method,
+    params: view.server === undefined ? { ...params, message: `[${server}] ${params.message}` } : params,
+  };
 }
 
 /** Servers are told that we show Apps, so the tools that only an App may call are kept from a client that shows none. */
@@ -79,17 +72,14 @@ export async function list(
   };
 }
 
-/**
- * A failure goes back as a result wherever a model should read it. On a facade that is nearly always, because OpenClaw
- * pauses a server for a minute after three JSON-RPC errors in a row.
- */
-function reportFailure(error: unknown, method: CallMethod, params: JsonObject, facade: boolean): JsonObject {
+/** A failure goes back as a result wherever a model should read it. */
+function reportFailure(error: unknown, { method, params }: CallRequest, softly = false): JsonObject {
   const text = messageOf(error);
   const notFound = error instanceof Fault && error.kind === "not-found";
-  if (method === "tools/call" && (facade || (error instanceof Fault && !notFound))) {
+  if (method === "tools/call" && (softly || (error instanceof Fault && !notFound))) {
     return { content: [{ type: "text", text }], isError: true };
   }
-  if (!facade) {
+  if (!softly) {
     if (!(error instanceof Fault)) throw error;
     throw new RpcError(
       notFound ? CODE.invalidParams : CODE.internal,
@@ -102,21 +92,17 @@ function reportFailure(error: unknown, method: CallMethod, params: JsonObject, f
   return { contents: [], isError: true, error: `The resource could not be read. ${text}` };
 }
 
-export async function call(face: Face, method: CallMethod, params: JsonObject, client: Caller): Promise<JsonObject> {
-  const key = `${SUBJECTS.get(method)}`;
-  const named = key === "ref" ? isObject(params.ref) : typeof params[key] === "string";
-  if (!named || !isObject(params.arguments ?? {})) {
-    throw new RpcError(CODE.invalidParams, `${method} needs a "${key}", and any arguments as an object.`);
-  }
+export async function answerCall(face: Face, method: string, params: JsonObject, client: Caller): Promise<JsonObject> {
+  const request = parseCallRequest(method, params);
   try {
     const caller = Object.assign(client, face.identify(params, client.session));
-    caller.audience = audienceOf(face.view.naming);
+    caller.audience = face.view.naming.audience;
     const { view } = face;
     const answer = await (method === "tools/call" && view.searches
-      ? callInSearchMode(view, params, caller)
-      : view.call(method, params, caller));
+      ? callInSearchMode(view, request, caller)
+      : view.call(request, caller));
     return face.finish ? await face.finish(answer, caller) : answer.result;
   } catch (error) {
-    return reportFailure(error, method, params, face.view.naming === "facade");
+    return reportFailure(error, request, face.failsSoftly);
   }
 }

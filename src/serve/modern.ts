@@ -1,18 +1,18 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Tool } from "@modelcontextprotocol/client";
-import type { CallMethod } from "../hub/call.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import type { Message } from "../protocol.ts";
-import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
+import { isCall } from "../protocol/call-request.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol/messages.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
 import { Job, Jobs } from "./job.ts";
-import { abilitiesOf, call, isCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
-import type { Exchange, Handler } from "./rpc.ts";
+import { abilitiesOf, answerCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
+import type { Exchange, Handler } from "./requests.ts";
 
 /** A list can change at any moment, and depends on the token. */
 const UNCACHED = { ttlMs: 0, cacheScope: "private" };
@@ -109,12 +109,7 @@ export class ModernServer implements Handler {
     return { ...UNCACHED, ...introduction, capabilities: all, supportedVersions: [MODERN_VERSION] };
   }
 
-  async #call(
-    method: CallMethod,
-    params: JsonObject,
-    capabilities: JsonObject,
-    exchange: Exchange,
-  ): Promise<JsonObject> {
+  async #call(method: string, params: JsonObject, capabilities: JsonObject, exchange: Exchange): Promise<JsonObject> {
     const answers = answersIn(params);
     const job =
       params.requestState === undefined
@@ -142,7 +137,7 @@ export class ModernServer implements Handler {
     return { resultType: "input_required", inputRequests: inputRequestsOf(job), requestState };
   }
 
-  #start(method: CallMethod, given: JsonObject, capabilities: JsonObject, early: JsonObject): Job {
+  #start(method: string, given: JsonObject, capabilities: JsonObject, early: JsonObject): Job {
     this.#parked.makeRoom();
     this.#tasks.makeRoom();
     const job = new Job();
@@ -164,7 +159,7 @@ export class ModernServer implements Handler {
       delete early[key];
       return isObject(answer) ? answer : job.ask(requestFor(this.#face, question), question.signal, question.key);
     };
-    const running = call(this.#face, method, params, {
+    const running = answerCall(this.#face, method, params, {
       session: this.#session,
       signal: job.signal,
       // These have no way to carry a question.

@@ -4,10 +4,10 @@ import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
-import { CODE } from "../protocol.ts";
+import { CODE } from "../protocol/messages.ts";
+import type { Piece } from "../protocol/verbatim.ts";
 import { beforeParsing, pauseIfBusy } from "../slices.ts";
 import { StoreFault } from "../store/store.ts";
-import type { Piece } from "../verbatim.ts";
 import type { Backlog } from "./backlog.ts";
 
 /** An HTTP error that ends a request before it reaches the hub. */

@@ -1,7 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
-import type { Hub } from "../hub/hub.ts";
+import { BARE } from "../hub/catalog/naming.ts";
+import type { ViewParts } from "../hub/view.ts";
 import { LIMITS } from "../limits.ts";
+import type { Log } from "../log.ts";
+import type { Store } from "../store/store.ts";
 import { findToken, type Token } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
 import { bearerOf, noBearer } from "./guards.ts";
@@ -15,6 +18,8 @@ export function endpointIn(path: string): string | undefined {
   return route ? (route[1] ?? "") : undefined;
 }
 
+type Parts = ViewParts & { store: Store; log: Log };
+
 interface Holder {
   endpoints: Endpoints;
   trustedUntil: number;
@@ -22,12 +27,12 @@ interface Holder {
 
 /** The endpoints of scoped tokens. Each token has its own, so no session passes to another, and they end with it. */
 export class ScopedEndpoints {
-  readonly #hub: Hub;
+  readonly #hub: Parts;
   /** By the token's secret. */
   readonly #holders = new Map<string, Holder>();
   #sweeper?: NodeJS.Timeout;
 
-  constructor(hub: Hub) {
+  constructor(hub: Parts) {
     this.#hub = hub;
   }
 
@@ -67,7 +72,7 @@ export class ScopedEndpoints {
     return new Endpoints(this.#hub, {
       token: name,
       sender: name,
-      naming: "bare",
+      naming: BARE,
       scope: { tools, sessionKey },
       identify,
     });

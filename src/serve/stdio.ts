@@ -1,13 +1,14 @@
+import type { Sessions } from "../hub/sessions.ts";
 import type { View } from "../hub/view.ts";
 import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
-import type { Message } from "../protocol.ts";
-import { CODE, META } from "../protocol.ts";
+import type { Message } from "../protocol/messages.ts";
+import { CODE, META } from "../protocol/messages.ts";
 import { settlesWithin } from "../time.ts";
 import { LegacyServer } from "./legacy.ts";
 import { isModern, ModernServer } from "./modern.ts";
-import { encode, isFleeting, isMessage, isRequest, type Reply, Requests } from "./rpc.ts";
+import { encode, isFleeting, isMessage, isRequest, type Reply, Requests } from "./requests.ts";
 
 /** A client that does not read misses progress and logs, and is not listened to until it catches up. */
 function write(message?: Message): void {
@@ -35,8 +36,8 @@ function parse(line: string): unknown[] {
 }
 
 /** Serves one client of either era on this process's standard streams. `done` resolves when that client has gone. */
-export function serveStdio(view: View): { done: Promise<void>; close(): Promise<void> } {
-  const session = view.hub.openSession({ token: "stdio" });
+export function serveStdio(view: View, sessions: Sessions): { done: Promise<void>; close(): Promise<void> } {
+  const session = sessions.open({ token: "stdio" });
   /** What "Allow always" is kept under. Whoever starts this process runs as the owner, so its word will do. */
   let agent: string | undefined;
   const face = { view, identify: () => ({ agent }) };

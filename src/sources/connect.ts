@@ -1,29 +1,36 @@
 import type { Account } from "../auth/account.ts";
-import type { ServerConfig } from "../config/entry.ts";
+import type { ServerConfig } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
+import { lazy } from "../lazy.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
-import { MODERN_VERSION } from "../protocol.ts";
+import { MODERN_VERSION } from "../protocol/messages.ts";
 import { Deadline, FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Notes } from "./gateway/schemas.ts";
-import { type Greeting, HANDSHAKES } from "./handshake.ts";
-import { type Handlers, Rpc } from "./rpc.ts";
-import type { TransportName, Wire } from "./wire.ts";
+import { HANDSHAKES, type ServerInfo } from "./handshake.ts";
+import { type Handlers, RpcClient } from "./rpc-client.ts";
+import type { Transport, TransportName } from "./transports/transport.ts";
+
+const loadStdio = lazy(() => import("./transports/stdio.ts"));
+const loadGatewayTransport = lazy(() => import("./gateway/transport.ts"));
+const loadHttp = lazy(() => import("./transports/http.ts"));
+const loadSse = lazy(() => import("./transports/sse.ts"));
+const loadStreamable = lazy(() => import("./transports/streamable.ts"));
 
 /** How a server turned out to speak. It is tried first the next time. */
-export interface Verdict {
+export interface WayToConnect {
   transport: TransportName;
   protocolVersion: string;
 }
 
 export interface Connected {
-  rpc: Rpc;
-  greeting: Greeting;
+  rpc: RpcClient;
+  serverInfo: ServerInfo;
 }
 
 export interface ConnectOptions {
-  verdict?: Verdict;
+  wayToConnect?: WayToConnect;
   /** Gives up on connecting. */
   signal: AbortSignal;
   log: Log;
@@ -41,8 +48,8 @@ interface Guess {
 /** Servers that never spoke after the probe, which may be what stalled them. */
 const silentAfterProbe = new WeakSet<object>();
 
-function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Guess[] {
-  const known = verdict && (verdict.protocolVersion === MODERN_VERSION ? "modern" : "legacy");
+function guessesFor({ target }: ServerConfig, wayToConnect: WayToConnect | undefined): Guess[] {
+  const known = wayToConnect && (wayToConnect.protocolVersion === MODERN_VERSION ? "modern" : "legacy");
   if (target.transport === "stdio") {
     const unprobed: Guess = { transport: "stdio", era: "legacy first" };
     if (known === "legacy" || silentAfterProbe.has(target)) return [unprobed];
@@ -55,36 +62,36 @@ function guessesFor({ target }: ServerConfig, verdict: Verdict | undefined): Gue
     { transport: "streamable-http", era: "legacy" },
     { transport: "sse", era: "legacy" },
   ];
-  const isKnown = (guess: Guess): number => Number(guess.transport === verdict?.transport && guess.era === known);
+  const isKnown = (guess: Guess): number => Number(guess.transport === wayToConnect?.transport && guess.era === known);
   return guesses
     .filter((guess) => target.transport === "detect" || target.transport === guess.transport)
     .sort((a, b) => isKnown(b) - isKnown(a));
 }
 
-/** Each kind of wire loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
-async function wireMaker(
+/** Each kind of transport loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
+async function transportMaker(
   { target, secrets }: ServerConfig,
   { log, account, notes }: ConnectOptions,
-): Promise<(guess: Guess) => Wire> {
+): Promise<(guess: Guess) => Transport> {
   if (target.transport === "stdio") {
-    const { StdioWire } = await import("./stdio.ts");
-    return () => new StdioWire(target, secrets, log);
+    const { StdioTransport } = await loadStdio();
+    return () => new StdioTransport(target, secrets, log);
   }
   if (target.transport === "gateway") {
-    const { GatewayWire } = await import("./gateway/wire.ts");
-    return () => new GatewayWire(target, secrets, log, notes);
+    const { GatewayTransport } = await loadGatewayTransport();
+    return () => new GatewayTransport(target, secrets, log, notes);
   }
-  const [{ HttpClient }, { SseWire }, { StreamableWire }] = await Promise.all([
-    import("./http.ts"),
-    import("./sse.ts"),
-    import("./streamable.ts"),
+  const [{ HttpClient }, { SseTransport }, { StreamableTransport }] = await Promise.all([
+    loadHttp(),
+    loadSse(),
+    loadStreamable(),
   ]);
   return ({ transport }) =>
-    new (transport === "sse" ? SseWire : StreamableWire)(new HttpClient(target, secrets, account));
+    new (transport === "sse" ? SseTransport : StreamableTransport)(new HttpClient(target, secrets, account));
 }
 
-function faultOf(error: unknown, wire: Wire): Fault {
-  if (wire.failure) return wire.failure;
+function faultOf(error: unknown, transport: Transport): Fault {
+  if (transport.failure) return transport.failure;
   return error instanceof Fault ? error : new Fault("rejected", `it refused the handshake: ${messageOf(error)}.`);
 }
 
@@ -93,36 +100,36 @@ function faultOf(error: unknown, wire: Wire): Fault {
  * one, but stays in the race, so a server that is merely waking up still connects. A local server never runs twice.
  */
 export async function connect(config: ServerConfig, options: ConnectOptions, handlers: Handlers): Promise<Connected> {
-  const wireFor = await wireMaker(config, options);
+  const transportFor = await transportMaker(config, options);
   options.signal.throwIfAborted();
   const local = config.target.transport === "stdio";
   const outcome = Promise.withResolvers<Connected>();
-  const rpcs: Rpc[] = [];
+  const rpcs: RpcClient[] = [];
   const failures = new Map<Guess, Fault>();
   let winner: Connected | undefined;
   let decided = false;
 
   const attempt = async (guess: Guess): Promise<void> => {
-    const wire = wireFor(guess);
-    const rpc = new Rpc(wire, handlers, options.log, config.secrets);
+    const transport = transportFor(guess);
+    const rpc = new RpcClient(transport, handlers, options.log, config.secrets);
     rpcs.push(rpc);
     try {
-      await wire.start();
-      outcome.resolve({ rpc, greeting: await HANDSHAKES[guess.era](rpc, options.capabilities) });
+      await transport.start();
+      outcome.resolve({ rpc, serverInfo: await HANDSHAKES[guess.era](rpc, options.capabilities) });
     } catch (error) {
       if (decided) return;
-      const fault = faultOf(error, wire);
+      const fault = faultOf(error, transport);
       options.log.debug(`${guess.transport} (${guess.era}) did not connect: ${fault.message}`);
       failures.set(guess, fault);
       // No other guess would fare better.
       if (["unreachable", "unauthorized", "store", "usage"].includes(fault.kind)) throw fault;
-      await wire.close();
+      await transport.close();
     }
   };
 
   const tryAll = async (): Promise<never> => {
     const attempts: Promise<void>[] = [];
-    for (const guess of guessesFor(config, options.verdict)) {
+    for (const guess of guessesFor(config, options.wayToConnect)) {
       if (decided) break;
       const running = attempt(guess).catch(outcome.reject);
       attempts.push(running);
@@ -137,7 +144,7 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
 
   const deadline = new Deadline(config.connectTimeoutMs, () => {
     silentAfterProbe.add(config.target);
-    const advice = `Raise its "connectTimeoutMs" if it is slow to start.${rpcs.at(-1)?.wire.lastWords ?? ""}`;
+    const advice = `Raise its "connectTimeoutMs" if it is slow to start.${rpcs.at(-1)?.transport.lastWords ?? ""}`;
     outcome.reject(new Fault("unreachable", `it did not answer within ${config.connectTimeoutMs} ms. ${advice}`));
   });
   const abort = (): void => outcome.reject(options.signal.reason);
@@ -153,6 +160,6 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
   } finally {
     deadline.clear();
     options.signal.removeEventListener("abort", abort);
-    await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.wire.close()));
+    await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.transport.close()));
   }
 }

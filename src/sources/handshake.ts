@@ -2,22 +2,22 @@ import type { ServerCapabilities } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import { type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol.ts";
+import { CODE, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol/messages.ts";
 import { settlesWithin } from "../time.ts";
 import { IMPLEMENTATION } from "../version.ts";
-import type { Rpc } from "./rpc.ts";
+import type { RpcClient } from "./rpc-client.ts";
 
 /** What a server says of itself when a conversation opens. */
-export interface Greeting {
+export interface ServerInfo {
   modern: boolean;
   version: string;
   capabilities: ServerCapabilities;
   instructions?: string;
 }
 
-type Handshake = (rpc: Rpc, capabilities: JsonObject) => Promise<Greeting>;
+type Handshake = (rpc: RpcClient, capabilities: JsonObject) => Promise<ServerInfo>;
 
-function greeting(modern: boolean, version: string, { capabilities, instructions }: JsonObject): Greeting {
+function serverInfo(modern: boolean, version: string, { capabilities, instructions }: JsonObject): ServerInfo {
   // Some servers write `tools: true`, or `prompts: null` for what they lack.
   const declared = Object.entries(membersOf(capabilities)).filter(([, value]) => value);
   return {
@@ -38,7 +38,7 @@ function supportedIn(error: unknown): unknown[] | undefined {
 }
 
 const discover: Handshake = async (rpc, capabilities) => {
-  rpc.wire.version = MODERN_VERSION;
+  rpc.transport.version = MODERN_VERSION;
   const ask = (): Promise<JsonObject> => rpc.request("server/discover", { _meta: envelopeOf(capabilities) });
   // Behind a load balancer, one instance may refuse a version that the service as a whole names as supported.
   const result = await ask().catch((error) =>
@@ -46,15 +46,15 @@ const discover: Handshake = async (rpc, capabilities) => {
   );
   const { supportedVersions } = result;
   if (Array.isArray(supportedVersions) && supportedVersions.includes(MODERN_VERSION)) {
-    return greeting(true, MODERN_VERSION, result);
+    return serverInfo(true, MODERN_VERSION, result);
   }
   throw new RpcError(CODE.unsupportedVersion, `it does not offer protocol ${MODERN_VERSION}`);
 };
 
 /** A server should answer a version that it does not know with its own. For one that refuses, older ones are tried. */
-async function initialize(rpc: Rpc, capabilities: JsonObject, versions = LEGACY_VERSIONS): Promise<Greeting> {
+async function initialize(rpc: RpcClient, capabilities: JsonObject, versions = LEGACY_VERSIONS): Promise<ServerInfo> {
   const [protocolVersion = "", ...older] = versions;
-  rpc.wire.version = undefined;
+  rpc.transport.version = undefined;
   let result: JsonObject;
   try {
     result = await rpc.request("initialize", { protocolVersion, capabilities, clientInfo: IMPLEMENTATION });
@@ -66,17 +66,17 @@ async function initialize(rpc: Rpc, capabilities: JsonObject, versions = LEGACY_
   }
   const agreed = result.protocolVersion;
   const version = typeof agreed === "string" && /^[\w.-]{1,32}$/.test(agreed) ? agreed : protocolVersion;
-  rpc.wire.version = version;
+  rpc.transport.version = version;
   const told = rpc.notify("notifications/initialized").catch((error) => {
     // Servers answer this one with every status there is, or never.
     if (error instanceof Fault && error.kind === "unauthorized") throw error;
   });
   if (await settlesWithin(told, LIMITS.probeMs)) await told;
-  return greeting(false, version, result);
+  return serverInfo(false, version, result);
 }
 
 /** Where `first` meets the server's own error, `second` has the last word only if it succeeds. */
-function orElse(first: Promise<Greeting>, second: () => Promise<Greeting>): Promise<Greeting> {
+function orElse(first: Promise<ServerInfo>, second: () => Promise<ServerInfo>): Promise<ServerInfo> {
   return first.catch(async (error) => {
     const other = error instanceof RpcError && second();
     if (other && (await settlesWithin(other, LIMITS.probeMs))) return other.catch(() => Promise.reject(error));
@@ -91,7 +91,7 @@ export const HANDSHAKES = {
   "legacy first": (rpc, capabilities) => orElse(initialize(rpc, capabilities), () => discover(rpc, capabilities)),
   "modern first": async (rpc, capabilities) => {
     const probe = discover(rpc, capabilities);
-    const fallBack = (): Promise<Greeting> => orElse(initialize(rpc, capabilities), () => probe);
+    const fallBack = (): Promise<ServerInfo> => orElse(initialize(rpc, capabilities), () => probe);
     // Silence may mean a 2025 server that ignores the probe, or a 2026 server that is slow to start.
     if (!(await settlesWithin(probe, LIMITS.probeMs))) return fallBack();
     return probe.catch((error) => (error instanceof RpcError ? fallBack() : Promise.reject(error)));

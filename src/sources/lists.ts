@@ -3,24 +3,32 @@ import { messageOf } from "../errors.ts";
 import { compareText, isObject, type JsonObject, listOf, nestsTooDeep, numberOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
-import { CODE, RpcError } from "../protocol.ts";
+import {
+  bytesOf,
+  type Catalog,
+  definitionDigestOf,
+  digestOf,
+  LIST_NAMES,
+  LISTS,
+  type ListName,
+} from "../protocol/catalog.ts";
+import { validItem } from "../protocol/list-items.ts";
+import { CODE, RpcError } from "../protocol/messages.ts";
+import { headerProblem } from "../protocol/param-headers.ts";
 import { mapInSlices, pauseIfBusy } from "../slices.ts";
 import { settlesWithin } from "../time.ts";
-import { bytesOf, type Catalog, definitionDigestOf, digestOf, LIST_NAMES, LISTS, type ListName } from "./catalog.ts";
 import type { Connected } from "./connect.ts";
-import { validItem } from "./items.ts";
-import { headerProblem } from "./param-headers.ts";
-import type { Rpc } from "./rpc.ts";
+import type { RpcClient } from "./rpc-client.ts";
 
-function problemOf(rpc: Rpc, list: ListName, item: JsonObject): string | undefined {
+function problemOf(rpc: RpcClient, list: ListName, item: JsonObject): string | undefined {
   if (nestsTooDeep(item)) return `it nests more than ${LIMITS.nesting} levels`;
   if (bytesOf(item) > LIMITS.listBytes.item) return `it is larger than ${LIMITS.listBytes.item >> 20} MiB`;
-  const overHttp = list === "tools" && rpc.envelope && rpc.wire.name === "streamable-http";
+  const overHttp = list === "tools" && rpc.envelope && rpc.transport.name === "streamable-http";
   return overHttp ? headerProblem(item as Tool) : undefined;
 }
 
 /** Every page of one list, sorted, with each item once and without those that cannot be used. */
-export async function readList(rpc: Rpc, list: ListName, timeoutMs: number, log: Log): Promise<JsonObject[]> {
+export async function readList(rpc: RpcClient, list: ListName, timeoutMs: number, log: Log): Promise<JsonObject[]> {
   const { method, key } = LISTS[list];
   const items = new Map<string, JsonObject>();
   const cursors = new Set<unknown>();
@@ -63,8 +71,8 @@ export interface CatalogOptions {
   onTools(catalog: Catalog): void;
 }
 
-export async function readCatalog({ rpc, greeting }: Connected, log: Log, options: CatalogOptions): Promise<Catalog> {
-  const { capabilities, instructions } = greeting;
+export async function readCatalog({ rpc, serverInfo }: Connected, log: Log, options: CatalogOptions): Promise<Catalog> {
+  const { capabilities, instructions } = serverInfo;
   const declares = (list: ListName): boolean => LISTS[list].capability in capabilities;
   const lists = Object.fromEntries(
     LIST_NAMES.map((list) => [list, (declares(list) && options.previous?.[list]) || []]),

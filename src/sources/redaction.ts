@@ -1,6 +1,6 @@
 import type { Secrets } from "../config/secrets.ts";
 import { isObject, type JsonObject } from "../json.ts";
-import { isFailure, type Message } from "../protocol.ts";
+import { isFailure, type Message } from "../protocol/messages.ts";
 
 /** Members that go back to the server, or tie a message to a call. Nobody else is shown them. */
 const OPAQUE = ["requestState", "nextCursor", "taskId", "progressToken", "requestId"];

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault, messageOf } from "../errors.ts";
-import { isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
+import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, RpcError } from "../protocol.ts";
-import type { Flight } from "./flight.ts";
+import { parseInputRequest } from "../protocol/input-request.ts";
+import { CODE, RpcError } from "../protocol/messages.ts";
+import type { PendingCall } from "./pending-calls.ts";
 
 // A call can take many requests: round trips for input, and tasks. Each of these sees one through to its result.
 
@@ -13,33 +14,32 @@ export type Send = (method: string, params: JsonObject, detached?: boolean) => P
 const POLL_MS = { usual: 1000, least: 50 };
 const ENDED = new Set(["completed", "failed", "cancelled"]);
 
-function pause(flight: Flight, suggested: unknown): Promise<void> {
-  const ms = Math.min(Math.max(Number(suggested) || POLL_MS.usual, POLL_MS.least), flight.listener.timeoutMs / 2);
-  return sleep(ms, undefined, { signal: flight.signal });
+function pause(pending: PendingCall, suggested: unknown): Promise<void> {
+  const ms = Math.min(Math.max(Number(suggested) || POLL_MS.usual, POLL_MS.least), pending.listener.timeoutMs / 2);
+  return sleep(ms, undefined, { signal: pending.signal });
 }
 
-async function answerAll(flight: Flight, requests: [string, unknown][]): Promise<JsonObject> {
+async function answerAll(pending: PendingCall, requests: [string, unknown][]): Promise<JsonObject> {
   const answer = async ([key, request]: [string, unknown]): Promise<[string, JsonObject]> => {
-    const params = valueAt(request, "params");
-    const method = `${valueAt(request, "method")}`;
-    return [key, await flight.ask({ method, params: membersOf(params) }, undefined, key)];
+    const { method, params } = membersOf(request);
+    return [key, await pending.ask({ ...parseInputRequest(method, params), key })];
   };
   return Object.fromEntries(await Promise.all(requests.map(answer)));
 }
 
-function report(flight: Flight, task: JsonObject): void {
-  flight.alive();
-  flight.listener.onTask?.(typeof task.statusMessage === "string" ? task.statusMessage : undefined);
+function report(pending: PendingCall, task: JsonObject): void {
+  pending.alive();
+  pending.listener.onTask?.(typeof task.statusMessage === "string" ? task.statusMessage : undefined);
 }
 
 async function following(
-  flight: Flight,
+  pending: PendingCall,
   task: JsonObject,
   send: Send,
   follow: () => Promise<JsonObject>,
 ): Promise<JsonObject> {
-  flight.taskId = `${task.taskId}`;
-  report(flight, task);
+  pending.taskId = `${task.taskId}`;
+  report(pending, task);
   try {
     return await follow();
   } catch (error) {
@@ -54,19 +54,19 @@ async function following(
 }
 
 /** 2025: the result is one long request, and the polls beside it show that the task is alive. */
-export async function callAsTask(flight: Flight, params: JsonObject, send: Send): Promise<JsonObject> {
+export async function callAsTask(pending: PendingCall, params: JsonObject, send: Send): Promise<JsonObject> {
   const created = await send("tools/call", { ...params, task: {} });
   const { task } = created;
   if (!isObject(task)) return created;
   const { taskId } = task;
   let waiting = true;
   const poll = async (): Promise<void> => {
-    for (let latest = task; waiting && !ENDED.has(`${latest.status}`); report(flight, latest)) {
-      await pause(flight, latest.pollInterval);
+    for (let latest = task; waiting && !ENDED.has(`${latest.status}`); report(pending, latest)) {
+      await pause(pending, latest.pollInterval);
       if (waiting) latest = await send("tasks/get", { taskId });
     }
   };
-  return following(flight, task, send, () => {
+  return following(pending, task, send, () => {
     poll().catch(() => {});
     return send("tasks/result", { taskId }).finally(() => {
       waiting = false;
@@ -74,12 +74,12 @@ export async function callAsTask(flight: Flight, params: JsonObject, send: Send)
   });
 }
 
-async function pollTask(flight: Flight, created: JsonObject, send: Send): Promise<JsonObject> {
+async function pollTask(pending: PendingCall, created: JsonObject, send: Send): Promise<JsonObject> {
   const { taskId } = created;
   const answered = new Set<string>();
   for (;;) {
     const task = await send("tasks/get", { taskId });
-    report(flight, task);
+    report(pending, task);
     if (task.status === "completed") return membersOf(task.result);
     if (task.status === "cancelled") throw new Fault("outcome-unknown", "it cancelled the task.");
     if (task.status === "failed") {
@@ -88,14 +88,14 @@ async function pollTask(flight: Flight, created: JsonObject, send: Send): Promis
     }
     const open = Object.entries(membersOf(task.inputRequests)).filter(([key]) => !answered.has(key));
     for (const [key] of open) answered.add(key);
-    if (open.length > 0) await send("tasks/update", { taskId, inputResponses: await answerAll(flight, open) });
-    else await pause(flight, task.pollIntervalMs);
+    if (open.length > 0) await send("tasks/update", { taskId, inputResponses: await answerAll(pending, open) });
+    else await pause(pending, task.pollIntervalMs);
   }
 }
 
 /** 2026: the request is sent again with the answers, until it yields a result or a task. */
 export async function callInRounds(
-  flight: Flight,
+  pending: PendingCall,
   method: string,
   params: JsonObject,
   send: Send,
@@ -105,12 +105,12 @@ export async function callInRounds(
     if (round > LIMITS.inputRounds)
       throw new Fault("limit", `it still wanted input after ${LIMITS.inputRounds} rounds.`);
     const requests = Object.entries(membersOf(reply.inputRequests));
-    if (requests.length === 0) await pause(flight, POLL_MS.least * round);
-    const inputResponses = requests.length > 0 ? await answerAll(flight, requests) : undefined;
+    if (requests.length === 0) await pause(pending, POLL_MS.least * round);
+    const inputResponses = requests.length > 0 ? await answerAll(pending, requests) : undefined;
     reply = await send(method, { ...params, inputResponses, requestState: reply.requestState });
   }
   const last = reply;
   const { resultType: _type, ...result } =
-    last.resultType === "task" ? await following(flight, last, send, () => pollTask(flight, last, send)) : last;
+    last.resultType === "task" ? await following(pending, last, send, () => pollTask(pending, last, send)) : last;
   return result;
 }

@@ -1,18 +1,19 @@
 import type { Progress, Tool } from "@modelcontextprotocol/client";
-import type { ServerConfig } from "../config/entry.ts";
+import type { ServerConfig } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { type JsonObject, nestsTooDeep, numberOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { CODE, type InputRequest, LOG_LEVELS, META, methodNotFound, RpcError } from "../protocol.ts";
-import type { Catalog } from "./catalog.ts";
-import { type Connected, type ConnectOptions, connect, type Verdict } from "./connect.ts";
-import { type Flight, Flights, type Listener } from "./flight.ts";
+import type { Catalog } from "../protocol/catalog.ts";
+import { parseInputRequest } from "../protocol/input-request.ts";
+import { CODE, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
+import { type Connected, type ConnectOptions, connect, type WayToConnect } from "./connect.ts";
 import { envelopeOf } from "./handshake.ts";
 import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
-import { judged } from "./lost-session.ts";
+import { type CallListener, type PendingCall, PendingCalls, type ServerQuestion } from "./pending-calls.ts";
 import { callAsTask, callInRounds, type Send } from "./rounds.ts";
-import type { Handlers, Rpc } from "./rpc.ts";
+import type { Handlers, RpcClient } from "./rpc-client.ts";
 import { keepListening } from "./subscriptions.ts";
+import { judged } from "./transports/lost-session.ts";
 
 export interface SourceOptions extends ConnectOptions {
   /** The folders that the server may work in. They belong to the connection, not to a call. */
@@ -27,39 +28,41 @@ const UNCLEAR = "Clawspan cannot tell whose call this request belongs to, so it 
  * Puts a request through one of the calls that it may belong to, which are all one person's: the latest that is not
  * asking already. If that call ends unanswered, it was not the one, and the next is tried.
  */
-async function askThrough(candidates: Flight[], request: InputRequest, withdrawn: AbortSignal): Promise<JsonObject> {
+async function askThrough(
+  candidates: PendingCall[],
+  request: ServerQuestion,
+  withdrawn: AbortSignal,
+): Promise<JsonObject> {
   const [first, ...others] = candidates.toSorted((a, b) => Number(a.asking) - Number(b.asking) || b.id - a.id);
   if (!first) throw new RpcError(CODE.invalidRequest, UNCLEAR);
   const answer = others.reduce((waiting, other) => other.paused(waiting), first.ask(request, withdrawn));
   await answer.catch(() => {});
-  const left = others.filter((flight) => !flight.landed);
+  const left = others.filter((pending) => !pending.ended);
   return first.failure && left.length > 0 && !withdrawn.aborted ? askThrough(left, request, withdrawn) : answer;
 }
 
 /** What a server sends of its own accord goes to the call that it belongs to, or to the connection. */
-function handlersFor(flights: Flights, options: SourceOptions): Handlers {
-  const behind = (params: JsonObject, call: number | undefined): { candidates: Flight[]; doubtful: boolean } => {
+function handlersFor(pendingCalls: PendingCalls, options: SourceOptions): Handlers {
+  const behind = (params: JsonObject, call: number | undefined): { candidates: PendingCall[]; doubtful: boolean } => {
     const taskId = valueAt(params, "_meta", META.task, "taskId");
-    const candidates = flights.behind(call, taskId);
-    return { candidates, doubtful: candidates.some((flight) => flights.mayBeAnothers(flight, call, taskId)) };
+    const candidates = pendingCalls.behind(call, taskId);
+    return { candidates, doubtful: candidates.some((pending) => pendingCalls.mayBeAnothers(pending, call, taskId)) };
   };
   return {
-    async onRequest(request, withdrawn, call) {
-      if (request.method === "roots/list") return options.listRoots(withdrawn);
-      if (request.method !== "elicitation/create" && request.method !== "sampling/createMessage") {
-        throw methodNotFound(request.method);
-      }
-      const { candidates, doubtful } = behind(request.params, call);
+    async onRequest(method, params, withdrawn, call) {
+      const request = parseInputRequest(method, params);
+      if (method === "roots/list") return options.listRoots(withdrawn);
+      const { candidates, doubtful } = behind(params, call);
       // The owner can stand in for a person, but no caller's model may read what another caller began.
-      const askable = doubtful && request.method !== "elicitation/create" ? [] : candidates;
+      const askable = doubtful && method !== "elicitation/create" ? [] : candidates;
       return askThrough(askable, { ...request, doubtful }, withdrawn);
     },
     onNotification(method, params, call) {
       if (method === "notifications/progress") {
         const { progressToken, ...progress } = params;
-        const flight = flights.byId(Number(progressToken));
-        flight?.alive();
-        if (numberOf(progress.progress) !== undefined) flight?.listener.onProgress?.(progress as Progress);
+        const pending = pendingCalls.byId(Number(progressToken));
+        pending?.alive();
+        if (numberOf(progress.progress) !== undefined) pending?.listener.onProgress?.(progress as Progress);
         return;
       }
       const source = method === "notifications/message" ? behind(params, call) : undefined;
@@ -76,8 +79,8 @@ export class Source {
   readonly ended: Promise<Fault | undefined>;
   readonly modern: boolean;
   readonly #connected: Connected;
-  readonly #rpc: Rpc;
-  readonly #flights: Flights;
+  readonly #rpc: RpcClient;
+  readonly #pendingCalls: PendingCalls;
   readonly #options: SourceOptions;
   readonly #over = new AbortController();
   /** The lowest log level that a 2025 server has been asked for. */
@@ -87,23 +90,23 @@ export class Source {
   #hung?: Fault;
 
   static async open(config: ServerConfig, options: SourceOptions): Promise<Source> {
-    const flights = new Flights();
-    return new Source(await connect(config, options, handlersFor(flights, options)), flights, options);
+    const pendingCalls = new PendingCalls();
+    return new Source(await connect(config, options, handlersFor(pendingCalls, options)), pendingCalls, options);
   }
 
-  private constructor(connected: Connected, flights: Flights, options: SourceOptions) {
-    const { rpc, greeting } = connected;
+  private constructor(connected: Connected, pendingCalls: PendingCalls, options: SourceOptions) {
+    const { rpc, serverInfo } = connected;
     this.#connected = connected;
     this.#rpc = rpc;
-    this.#flights = flights;
+    this.#pendingCalls = pendingCalls;
     this.#options = options;
-    this.modern = greeting.modern;
+    this.modern = serverInfo.modern;
     if (this.modern) rpc.envelope = envelopeOf(options.capabilities);
     this.ended = new Promise((resolve) => {
       rpc.onclose = () => {
         this.#over.abort();
-        flights.failAll(this.#hung ?? rpc.closedFault);
-        resolve(this.#hung ?? rpc.wire.failure);
+        pendingCalls.failAll(this.#hung ?? rpc.closedFault);
+        resolve(this.#hung ?? rpc.transport.failure);
       };
       if (rpc.closed) rpc.onclose();
     });
@@ -111,44 +114,44 @@ export class Source {
   }
 
   get stateful(): boolean {
-    return this.#rpc.wire.stateful;
+    return this.#rpc.transport.stateful;
   }
 
   get pid(): number | undefined {
-    return this.#rpc.wire.pid;
+    return this.#rpc.transport.pid;
   }
 
-  get verdict(): Verdict {
-    return { transport: this.#rpc.wire.name, protocolVersion: this.#connected.greeting.version };
+  get wayToConnect(): WayToConnect {
+    return { transport: this.#rpc.transport.name, protocolVersion: this.#connected.serverInfo.version };
   }
 
   /** Sees a call through to its result. Throws the server's own `RpcError`, or a `Fault`. */
-  async send(method: string, params: JsonObject, listener: Listener): Promise<JsonObject> {
+  async send(method: string, params: JsonObject, listener: CallListener): Promise<JsonObject> {
     if (nestsTooDeep(params)) {
       throw new Fault(
         "limit",
         `the call was not sent: it nests more than ${LIMITS.nesting} levels, which is the limit.`,
       );
     }
-    const flight = this.#flights.start(listener, this.#abandon);
-    const send: Send = (method, params, detached) => this.#request(flight, method, params, detached);
+    const pending = this.#pendingCalls.start(listener, this.#abandon);
+    const send: Send = (method, params, detached) => this.#request(pending, method, params, detached);
     try {
-      if (this.modern) return await callInRounds(flight, method, params, send);
+      if (this.modern) return await callInRounds(pending, method, params, send);
       if (listener.logLevel) await this.#logFrom(listener.logLevel);
       const asTask = listener.tool?.execution?.taskSupport === "required";
-      return await (asTask ? callAsTask(flight, params, send) : send(method, params));
+      return await (asTask ? callAsTask(pending, params, send) : send(method, params));
     } catch (error) {
-      if (flight.timedOut) this.#checkPulse(flight);
+      if (pending.timedOut) this.#checkPulse(pending);
       const harmless = method !== "tools/call" || listener.tool?.annotations?.readOnlyHint === true;
-      throw flight.failure ?? (await this.#explain(error, harmless));
+      throw pending.failure ?? (await this.#explain(error, harmless));
     } finally {
-      this.#flights.end(flight);
+      this.#pendingCalls.end(pending);
     }
   }
 
   /** Has the server report changes to a resource until `stop` fires. */
-  async watch(uri: string, stop: AbortSignal, timeoutMs: number): Promise<void> {
-    if (!this.#connected.greeting.capabilities.resources?.subscribe) {
+  async subscribe(uri: string, stop: AbortSignal, timeoutMs: number): Promise<void> {
+    if (!this.#connected.serverInfo.capabilities.resources?.subscribe) {
       throw new RpcError(CODE.invalidParams, "This resource's server offers no subscriptions.");
     }
     if (this.modern) {
@@ -170,15 +173,15 @@ export class Source {
   }
 
   close(): Promise<void> {
-    return this.#rpc.wire.close();
+    return this.#rpc.transport.close();
   }
 
-  readonly #abandon = (flight: Flight, reason: Fault): void => this.#rpc.abandon(flight.id, reason);
+  readonly #abandon = (pending: PendingCall, reason: Fault): void => this.#rpc.abandon(pending.id, reason);
   readonly #rethrow = async (error: unknown): Promise<never> => Promise.reject(await this.#explain(error, true));
 
-  #request(flight: Flight, method: string, params: JsonObject, detached = false): Promise<JsonObject> {
-    if (flight.failure && !detached) return Promise.reject(flight.failure);
-    const { listener, id: call } = flight;
+  #request(pending: PendingCall, method: string, params: JsonObject, detached = false): Promise<JsonObject> {
+    if (pending.failure && !detached) return Promise.reject(pending.failure);
+    const { listener, id: call } = pending;
     // Many servers report progress only when asked to, and progress is what keeps a long call alive.
     const _meta: JsonObject = { ...(params._meta as JsonObject | undefined), progressToken: call };
     if (this.modern) {
@@ -195,20 +198,20 @@ export class Source {
       const tools = (await readList(this.#rpc, "tools", listener.timeoutMs, this.#options.log)) as Tool[];
       const fresh = tools.find(({ name }) => name === tool.name);
       this.#options.onNotification("notifications/tools/list_changed", {});
-      if (!fresh || flight.failure) throw error;
+      if (!fresh || pending.failure) throw error;
       return this.#rpc.request(method, request, { call, tool: fresh });
     });
   }
 
   async #logFrom(level: string): Promise<void> {
     const verbosity = LOG_LEVELS.indexOf(level);
-    if (verbosity >= this.#verbosity || !this.#connected.greeting.capabilities.logging) return;
+    if (verbosity >= this.#verbosity || !this.#connected.serverInfo.capabilities.logging) return;
     this.#verbosity = verbosity;
     await this.#rpc.request("logging/setLevel", { level }, { timeoutMs: LIMITS.probeMs }).catch(() => {});
   }
 
   #followLists(): void {
-    const { tools, prompts, resources } = this.#connected.greeting.capabilities;
+    const { tools, prompts, resources } = this.#connected.serverInfo.capabilities;
     const filter = {
       toolsListChanged: tools?.listChanged,
       promptsListChanged: prompts?.listChanged,
@@ -226,12 +229,12 @@ export class Source {
    * One call that runs out of time may be slow work, which must not be killed. A server that then sends nothing, not
    * even the answer to a ping, for the whole of a later call has hung, and is ended so that the next call starts afresh.
    */
-  #checkPulse(flight: Flight): void {
+  #checkPulse(pending: PendingCall): void {
     const { heard } = this.#rpc;
     if (this.#lastTimeout?.heard !== heard) {
       this.#lastTimeout = { at: performance.now(), heard };
       this.#ping(LIMITS.callMs).catch(() => {});
-    } else if (flight.startedAt >= this.#lastTimeout.at) {
+    } else if (pending.startedAt >= this.#lastTimeout.at) {
       this.#hung = new Fault("outcome-unknown", "it stopped answering, so its connection was ended.");
       void this.close();
     }
@@ -242,7 +245,7 @@ export class Source {
     if (!(error instanceof Fault || error instanceof RpcError)) {
       return this.#rpc.closed ? this.#rpc.closedFault : new Fault("outcome-unknown", `${messageOf(error)}.`);
     }
-    const inRemoteSession = this.stateful && this.#rpc.wire.name !== "stdio";
+    const inRemoteSession = this.stateful && this.#rpc.transport.name !== "stdio";
     if (error instanceof RpcError && !inRemoteSession) return error;
     return judged(error, () => this.#ping(LIMITS.probeMs), harmless);
   }

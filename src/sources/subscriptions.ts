@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { RpcError } from "../protocol.ts";
+import { RpcError } from "../protocol/messages.ts";
 import { backoff, settlesWithin } from "../time.ts";
-import type { Rpc } from "./rpc.ts";
+import type { RpcClient } from "./rpc-client.ts";
 
 /**
  * A 2026 server announces changes only to a client that listens. This listens until `stop` fires, and reports each
  * gap to `onMissed`. It resolves once the first attempt is settled, or is slow.
  */
 export async function keepListening(
-  rpc: Rpc,
+  rpc: RpcClient,
   notifications: JsonObject,
   stop: AbortSignal,
   onMissed: () => void,

@@ -2,6 +2,7 @@ import { closeSync, existsSync, openSync, readFileSync, rmSync, statSync, writeF
 import { dirname, join } from "node:path";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { removeLeftDrafts } from "../drafts.ts";
+import { lock } from "./lock.ts";
 import { makePrivateFolder } from "./secret-file.ts";
 
 /** Step N takes the store from format N to N + 1. A released step never changes. */
@@ -59,9 +60,8 @@ export class Database {
     const home = dirname(file);
     makePrivateFolder(home);
     removeLeftDrafts(home);
-    const lock = new DatabaseSync(join(home, "store.lock"));
+    const unlock = lock(join(home, "store.lock"));
     try {
-      lock.exec("BEGIN IMMEDIATE");
       const record = join(home, "store.files");
       if (existsSync(record)) removeForeignLogs(file, readFileSync(record, "utf8").split("\n"));
       const database = new Database(file);
@@ -77,7 +77,7 @@ export class Database {
       }
       return database;
     } finally {
-      lock.close();
+      unlock();
     }
   }
 

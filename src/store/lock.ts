@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../errors.ts";
@@ -27,19 +27,25 @@ export async function whenUnlocked<T>(work: () => T, waitMs: number): Promise<T>
 }
 
 /**
- * Runs `work` while no other process does under the same name. The lock is an open transaction on an empty SQLite
- * file, so the system frees it when its holder dies, and never before.
+ * Takes a lock between processes, or throws an error that `isLocked` knows. It is an open transaction on an empty SQLite
+ * file, so the system frees it when its holder dies, and never before. Returns the way to free it.
  */
-export async function exclusively<T>(home: string, name: string, work: () => Promise<T>): Promise<T> {
-  const folder = join(home, "locks");
-  makePrivateFolder(folder);
-  const db = new DatabaseSync(join(folder, name));
+export function lock(file: string): () => void {
+  makePrivateFolder(dirname(file));
+  const db = new DatabaseSync(file);
   try {
-    await whenUnlocked(() => db.exec("BEGIN IMMEDIATE"), LIMITS.lockWaitMs).catch((error) => {
-      throw isLocked(error) ? new Fault("unreachable", "another process is stuck renewing its token.") : error;
-    });
-    return await work();
-  } finally {
+    db.exec("BEGIN IMMEDIATE");
+    return () => db.close();
+  } catch (error) {
     db.close();
+    throw error;
   }
+}
+
+/** Runs `work` while no other process does under the same name. */
+export async function exclusively<T>(home: string, name: string, work: () => Promise<T>): Promise<T> {
+  const unlock = await whenUnlocked(() => lock(join(home, "locks", name)), LIMITS.lockWaitMs).catch((error) => {
+    throw isLocked(error) ? new Fault("unreachable", "another process is stuck renewing its token.") : error;
+  });
+  return work().finally(unlock);
 }

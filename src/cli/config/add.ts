@@ -1,20 +1,21 @@
 import { buffer } from "node:stream/consumers";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { quote } from "shlex";
+import type { Output } from "../../commands/command.ts";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import { statusOf } from "../../hub/pool/status.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
+import { plural } from "../../plural.ts";
 import { awaitDelivery, describeDelivery } from "../applied.ts";
-import type { Output } from "../commands.ts";
-import type { Common } from "../definition.ts";
-import { plural } from "../format.ts";
+import type { Common } from "../common-options.ts";
 import { toStderr, withHub } from "../own-hub.ts";
-import { isChange, type Placement, place, savePlaced } from "./arrivals.ts";
 import { noteProblems, readShape, unplaced, withDraft } from "./inspect.ts";
+import { isChange, type Placement, place, savePlaced } from "./placement.ts";
 import { outcome } from "./preview.ts";
 
 export interface AddOptions extends Common {
@@ -59,15 +60,15 @@ function probe(paths: Paths, steps: Placement[], json = false): Promise<void> {
       stop.addEventListener("abort", () => hub.close());
       for (const step of steps) {
         const { name } = step;
-        const { config, problem } = hub.config.entries.find((entry) => entry.name === name) ?? {};
+        const { config, problem } = hub.config.current.entries.find((entry) => entry.name === name) ?? {};
         if (problem) refuse(step, unplaced(problem, draft.config, name));
         if (!config || stop.aborted) continue;
         if (!json) toStderr(`Trying ${name}…`);
         try {
-          await hub.connect(name);
-          const { tools = 0, transport } = hub.statusOf({ name });
+          await hub.discovery.connect(hub.servers.get(name));
+          const { tools = 0, transport } = statusOf(hub, { name });
           step.notes.unshift(`it works: ${plural(tools, "tool")}, over ${transport}`);
-          await hub.disconnect(name);
+          await hub.pool.close(hub.servers.get(name).name);
         } catch (error) {
           // A server that turns down a key which it was given will not be helped by signing in.
           const canSignIn = config.target.transport !== "stdio" && config.target.signIn;

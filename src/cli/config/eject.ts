@@ -1,3 +1,4 @@
+import type { Output } from "../../commands/command.ts";
 import { type Adoption, Adoptions } from "../../config/adoptions.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
@@ -5,9 +6,8 @@ import { OwnFile } from "../../config/own-file.ts";
 import { isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { plural } from "../../plural.ts";
 import { didYouMean } from "../../suggest.ts";
-import type { Output } from "../commands.ts";
-import { plural } from "../format.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
 import { describe } from "./inspect.ts";
 import { agreed, type Consent, outcome, type Step, settled } from "./preview.ts";

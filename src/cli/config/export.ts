@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import * as TOML from "smol-toml";
+import type { Output } from "../../commands/command.ts";
 import { CLIENTS, requireClient } from "../../config/clients/clients.ts";
 import { isOurs } from "../../config/clients/gather.ts";
 import { SPELLINGS } from "../../config/clients/write.ts";
@@ -7,8 +8,7 @@ import { Document, same } from "../../config/document.ts";
 import { expandHome } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
-import type { Output } from "../commands.ts";
-import type { Common } from "../definition.ts";
+import type { Common } from "../common-options.ts";
 import { launch, PLACES } from "./launch.ts";
 
 export interface ExportOptions extends Common {

@@ -1,7 +1,7 @@
 import type { HostSection } from "../../config/host-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
-import type { Common } from "../definition.ts";
+import type { Common } from "../common-options.ts";
 
 /** The paths that the plugin works with. Servers adopted into any other file would be lost to agents. */
 export function hostPaths({ config }: Common): Required<Paths> {

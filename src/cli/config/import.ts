@@ -1,15 +1,15 @@
 import { statSync } from "node:fs";
+import type { Output } from "../../commands/command.ts";
 import { CLIENT_IDS, findClient, requireClient } from "../../config/clients/clients.ts";
 import { type FileHaul, readClient, readFile } from "../../config/clients/read.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { expandHome, findPaths } from "../../config/paths.ts";
 import { settingsSchema } from "../../config/schema.ts";
 import { Fault } from "../../errors.ts";
+import { plural } from "../../plural.ts";
 import { didYouMean } from "../../suggest.ts";
-import type { Output } from "../commands.ts";
-import { plural } from "../format.ts";
-import { isChange, place, savePlaced } from "./arrivals.ts";
 import { noteProblems } from "./inspect.ts";
+import { isChange, place, savePlaced } from "./placement.ts";
 import { agreed, type Consent, outcome, settled } from "./preview.ts";
 
 export interface ImportOptions extends Consent {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import type { Launch } from "../../config/clients/write.ts";
 import { expandHome, findPaths, PACKAGE_ROOT } from "../../config/paths.ts";
-import type { Common } from "../definition.ts";
+import type { Common } from "../common-options.ts";
 import { IS_PASSING_COPY } from "./package.ts";
 
 /** These say where the state is. A client does not pass them on by itself. */

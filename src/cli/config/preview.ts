@@ -1,7 +1,7 @@
 import { cancel, confirm, isCancel, multiselect, note } from "@clack/prompts";
-import type { Output } from "../commands.ts";
-import type { Common } from "../definition.ts";
-import { printable, table } from "../format.ts";
+import type { Output } from "../../commands/command.ts";
+import { printable, table } from "../../commands/format.ts";
+import type { Common } from "../common-options.ts";
 
 export interface Consent extends Common {
   yes?: boolean;

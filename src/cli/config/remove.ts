@@ -1,10 +1,10 @@
+import type { Output } from "../../commands/command.ts";
 import { Adoptions } from "../../config/adoptions.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { didYouMean } from "../../suggest.ts";
-import type { Output } from "../commands.ts";
-import type { Common } from "../definition.ts";
+import type { Common } from "../common-options.ts";
 
 export function remove(name: string, options: Common): Output {
   const paths = findPaths(options);

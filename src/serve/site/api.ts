@@ -1,12 +1,14 @@
 import * as z from "zod";
+import { runCommand } from "../../commands/run.ts";
+import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault } from "../../errors.ts";
+import type { Caller } from "../../hub/caller.ts";
+import { PREFIXED } from "../../hub/catalog/naming.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { memoryOf } from "../../hub/memory.ts";
-import type { Server } from "../../hub/server.ts";
-import type { Caller } from "../../hub/session.ts";
-import { startSignIn } from "../../hub/sign-in.ts";
+import { statusOfAll } from "../../hub/pool/status.ts";
 import { View } from "../../hub/view.ts";
-import { ELICITATION } from "../../protocol.ts";
+import { ELICITATION } from "../../protocol/messages.ts";
+import { memoryOf } from "../../sources/process/memory.ts";
 import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
 
 /** Calls that the history shows. */
@@ -21,15 +23,15 @@ export interface Visit {
   signal: AbortSignal;
 }
 
-export type Handler<Result = unknown> = (visit: Visit, input: unknown) => Result | Promise<Result>;
+export type ApiHandler<Result = unknown> = (visit: Visit, input: unknown) => Result | Promise<Result>;
 type Handlers<Api> = {
-  [Name in keyof Api]: Api[Name] extends (input: never) => infer Result ? Handler<Result> : never;
+  [Name in keyof Api]: Api[Name] extends (input: never) => infer Result ? ApiHandler<Result> : never;
 };
 
 function taking<Input, Result>(
   schema: z.ZodType<Input>,
   work: (visit: Visit, input: Input) => Result | Promise<Result>,
-): Handler<Result> {
+): ApiHandler<Result> {
   return (visit, input) => {
     const { data, error } = schema.safeParse(input);
     if (error) throw new Fault("usage", z.prettifyError(error));
@@ -40,14 +42,15 @@ function taking<Input, Result>(
 const json = z.record(z.string(), z.unknown());
 const aServer = z.object({ server: z.string() });
 
-function usable(hub: Hub, name: string): Server | undefined {
-  return hub.servers.find((server) => server.name === name);
+function callerOf({ hub, signal }: Visit): Caller {
+  const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
+  return { session, sender: CONSOLE_CALLER, agent: CONSOLE_CALLER, signal };
 }
 
 const readings = new Map<string, Promise<number | undefined>>();
 
 function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | undefined {
-  const server = usable(hub, name);
+  const server = hub.servers.find(name);
   const pids = server ? hub.pool.connectionsOf(server).flatMap(({ source }) => source?.pid ?? []) : [];
   const key = pids.join();
   if (key && !readings.has(key)) {
@@ -60,21 +63,21 @@ function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | u
 export const READS: Handlers<Reads> = {
   state: async ({ hub, canAct }) => ({
     canAct,
-    complaints: [...hub.config.errors, ...hub.config.warnings],
+    complaints: [...hub.config.current.errors, ...hub.config.current.warnings],
     servers: await Promise.all(
-      hub.status().map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
+      statusOfAll(hub).map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
     ),
     questions: hub.desk.waiting.map((slip) => ({
       ...slip,
-      arguments: usable(hub, slip.server)?.config.secrets.redactResult(slip.arguments),
+      arguments: hub.servers.find(slip.server)?.config.secrets.redactResult(slip.arguments),
     })),
   }),
   tools: async ({ hub }) => {
-    const session = hub.standingSession({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
+    const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
     // A server that has never let us in lists a stand-in for agents. Here it has a button.
-    const known = hub.servers.filter((server) => server.catalogOf(CONSOLE_CALLER));
+    const known = hub.servers.all.filter((server) => server.catalog.of(CONSOLE_CALLER));
     const lists = known.map(async (server) =>
-      ((await server.offerFor(session)?.tools("prefixed").listed()) ?? []).map(
+      ((await server.catalog.offerFor(session)?.tools(PREFIXED).listed()) ?? []).map(
         ({ name, description, inputSchema, annotations }) => ({
           server: server.name,
           name,
@@ -91,27 +94,26 @@ export const READS: Handlers<Reads> = {
 };
 
 export const ACTS: Handlers<Acts> = {
-  connect: taking(aServer, ({ hub }, { server }) => hub.connect(server)),
-  disconnect: taking(aServer, async ({ hub }, { server }) => void (await hub.disconnect(server))),
-  "sign-in": taking(aServer, async ({ hub }, { server }) => {
-    const { link, userCode, done } = await startSignIn(hub, hub.server(server), undefined, { redirect: "site" });
-    // The server's card shows how it went.
-    done.catch(() => {});
-    return { link, userCode };
+  command: taking(z.object({ name: z.string(), args: z.array(z.string()) }), async (visit, { name, args }) => {
+    if (!COMMAND_ENTRIES.get(name)?.console) throw new Fault("usage", `The console has no command "${name}".`);
+    const { data, text } = await runCommand(
+      { hub: visit.hub, caller: callerOf(visit), face: "console", fleeting: false },
+      name,
+      args,
+    );
+    return { data, text };
   }),
-  call: taking(z.object({ name: z.string(), arguments: json }), async ({ hub, signal }, params) => {
+  call: taking(z.object({ name: z.string(), arguments: json }), async (visit, params) => {
+    const { hub } = visit;
     const caller: Caller = {
-      session: hub.standingSession({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER }),
-      sender: CONSOLE_CALLER,
-      agent: CONSOLE_CALLER,
-      signal,
+      ...callerOf(visit),
       can: { elicitation: ELICITATION },
       ask: ({ server, params: asked, signal }) => {
         const about = { server, subject: params.name, arguments: params.arguments, caller: CONSOLE_CALLER };
         return hub.desk.hold({ ...about, params: asked }, signal);
       },
     };
-    return (await new View(hub, "prefixed").call("tools/call", params, caller)).result;
+    return (await new View(hub, PREFIXED).call({ method: "tools/call", params }, caller)).result;
   }),
   answer: taking(
     z.object({ id: z.string(), action: z.enum(["accept", "decline"]), content: json.optional() }),

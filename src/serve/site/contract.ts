@@ -15,7 +15,7 @@ export interface ServerCard {
   memory?: number;
 }
 
-export interface Question {
+export interface InboxCard {
   id: string;
   server: string;
   subject: string;
@@ -32,7 +32,7 @@ export interface State {
   /** What is wrong with the config as a whole. */
   complaints: string[];
   servers: ServerCard[];
-  questions: Question[];
+  questions: InboxCard[];
 }
 
 export interface ToolEntry {
@@ -60,7 +60,7 @@ export interface LogEntry {
   text: string;
 }
 
-export interface Answer {
+export interface FormAnswer {
   action: "accept" | "decline";
   content?: Json;
 }
@@ -75,11 +75,10 @@ export interface Reads {
 
 /** `POST api/<name>`, with what it takes as JSON. These are the owner's alone. */
 export interface Acts {
-  connect(body: { server: string }): void;
-  disconnect(body: { server: string }): void;
-  "sign-in"(body: { server: string }): { link?: string; userCode?: string };
+  /** Runs a command of the one table. `data` is what `--json` prints. */
+  command(body: { name: string; args: string[] }): { data: unknown; text: string };
   call(body: { name: string; arguments: Json }): Json;
-  answer(body: Answer & { id: string }): void;
+  answer(body: FormAnswer & { id: string }): void;
 }
 
 /** The caller of a call that is tried in the console. */

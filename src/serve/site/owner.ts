@@ -20,7 +20,7 @@ function cookieOf(request: IncomingMessage): string | undefined {
 }
 
 /** Signs a browser in, if it has a code. Returns the page's key. */
-export async function signIn(store: Store, request: IncomingMessage, response: ServerResponse): Promise<string> {
+export async function signInBrowser(store: Store, request: IncomingMessage, response: ServerResponse): Promise<string> {
   if (!(await spendConsoleCode(store, `${request.headers[CODE_HEADER]}`))) {
     throw new Refusal(403, "This code is wrong, used or expired. Ask for a new one.");
   }

@@ -19,7 +19,7 @@ const POLICY = [
 ].join("; ");
 
 /** What the script is to show. It reads these from the body's `data-` attributes. */
-export type Page =
+export type PageContent =
   | { view: "console" | "question" }
   | { view: "notice"; heading: string; text: string }
   /** The console in a frame of the face's own pages. `site` leads from its address to the site's. */
@@ -27,7 +27,7 @@ export type Page =
 
 const escaped = (text: string): string => text.replace(/[&"<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-export function sendPage(response: ServerResponse, page: Page, status = 200): void {
+export function sendPage(response: ServerResponse, page: PageContent, status = 200): void {
   const data = Object.entries(page).map(([name, value]) => `data-${name}="${escaped(value)}"`);
   response.writeHead(status, {
     "content-type": "text/html; charset=utf-8",

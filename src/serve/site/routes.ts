@@ -1,16 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
-import { RpcError } from "../../protocol.ts";
+import { RpcError } from "../../protocol/messages.ts";
 import { StoreFault } from "../../store/store.ts";
 import { revokeToken } from "../../store/tokens.ts";
 import { Refusal, readJson, sendJson } from "../replies.ts";
-import { ACTS, type Handler, READS } from "./api.ts";
+import { ACTS, type ApiHandler, READS } from "./api.ts";
 import { CODE_HEADER, KEY_HEADER } from "./contract.ts";
-import { newViewerKey, requireVisitor, signIn } from "./owner.ts";
+import { newViewerKey, requireVisitor, signInBrowser } from "./owner.ts";
 import { sendPage } from "./page.ts";
 
-const HANDLERS = new Map<string, Handler>([
+const HANDLERS = new Map<string, ApiHandler>([
   ...Object.entries(READS).map(([name, handler]) => [`GET /api/${name}`, handler] as const),
   ...Object.entries(ACTS).map(([name, handler]) => [`POST /api/${name}`, handler] as const),
 ]);
@@ -32,7 +32,7 @@ async function api(hub: Hub, url: URL, request: IncomingMessage, response: Serve
     throw new Refusal(403, "Requests from other sites are not allowed.");
   }
   const line = `${method} ${url.pathname}`;
-  if (line === "POST /api/session") return { key: await signIn(hub.store, request, response) };
+  if (line === "POST /api/session") return { key: await signInBrowser(hub.store, request, response) };
   const visitor = requireVisitor(hub.store, request);
   if (line === "DELETE /api/session") return void (await revokeToken(hub.store, visitor.id));
   const handler = HANDLERS.get(line);
@@ -47,7 +47,7 @@ async function api(hub: Hub, url: URL, request: IncomingMessage, response: Serve
 
 async function finishSignIn(hub: Hub, query: URLSearchParams, response: ServerResponse): Promise<void> {
   try {
-    const heading = `Signed in to ${await hub.accounts.finish(query)}`;
+    const heading = `Signed in to ${await hub.signIns.finish(query)}`;
     sendPage(response, { view: "notice", heading, text: "You can close this page." });
   } catch (error) {
     sendPage(response, { view: "notice", heading: "Not signed in", text: messageOf(error) }, 400);
@@ -78,5 +78,5 @@ export async function route(hub: Hub, path: string, request: IncomingMessage, re
 
 /** The console, to look at, for someone whom the face has signed in by its own means. */
 export async function sendTab(hub: Hub, site: string, response: ServerResponse): Promise<void> {
-  sendPage(response, { view: "tab", site, key: await newViewerKey(hub.store), url: `${hub.site?.().url}/` });
+  sendPage(response, { view: "tab", site, key: await newViewerKey(hub.store), url: `${hub.site.address?.url}/` });
 }

@@ -1,8 +1,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../../addresses.ts";
 import type { Hub } from "../../hub/hub.ts";
+import type { SiteAddress } from "../../hub/site.ts";
+import { lazy } from "../../lazy.ts";
 
-type Address = NonNullable<Hub["site"]>;
+const loadRoutes = lazy(() => import("./routes.ts"));
 
 export type PageHandler = (path: string, request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
@@ -10,14 +12,13 @@ export type PageHandler = (path: string, request: IncomingMessage, response: Ser
  * Makes a face the home of the hub's web pages. The handler takes what follows the site's own path in a request's URL.
  * Nothing of the pages is loaded until one is asked for.
  */
-export function mountSite(hub: Hub, address: Address): PageHandler {
-  hub.site = address;
-  hub.desk.linkTo = (id) => `${address().url}/question?id=${id}`;
-  return async (path, request, response) => (await import("./routes.ts")).route(hub, path, request, response);
+export function mountSite(hub: Hub, address: () => SiteAddress): PageHandler {
+  hub.site.mountAt(address);
+  return async (path, request, response) => (await loadRoutes()).route(hub, path, request, response);
 }
 
 /** The site under `path`: at the public origin if there is one, and otherwise at this machine's. */
-export function siteAt(publicOrigin: string | undefined, localOrigin: string, path = ""): ReturnType<Address> {
+export function siteAt(publicOrigin: string | undefined, localOrigin: string, path = ""): SiteAddress {
   const url = (publicOrigin ?? localOrigin).replace(/\/+$/, "") + path;
   return { url, isPublic: publicOrigin !== undefined && !isLoopback(new URL(url).hostname) };
 }

@@ -1,8 +1,8 @@
-import type { GatewayTarget } from "../../config/gateway.ts";
 import type { CustomTool } from "../../config/gateway-tools.ts";
+import type { GatewayTarget } from "../../config/server-config.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, valueAt } from "../../json.ts";
-import { withRpc } from "./rpc.ts";
+import { withRpc } from "./gateway-rpc.ts";
 
 /** How long a grant lives if its revocation is lost. */
 const GRANT_MS = 60_000;

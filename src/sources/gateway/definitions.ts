@@ -1,5 +1,5 @@
-import type { GatewayTarget } from "../../config/gateway.ts";
 import type { CustomTool } from "../../config/gateway-tools.ts";
+import type { GatewayTarget } from "../../config/server-config.ts";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import { BUILT_IN } from "./built-in.ts";
 
@@ -15,7 +15,7 @@ function unknownTool(name: string): CustomTool {
 }
 
 /** The exposed tools by name. Each member comes from a custom file, else from the gateway, else from what is built in. */
-export function definitionsOf({ tools, custom }: GatewayTarget, told: CustomTool[]): Map<string, CustomTool> {
+export function gatewayToolsOf({ tools, custom }: GatewayTarget, told: CustomTool[]): Map<string, CustomTool> {
   const names = [...tools, ...custom.map((tool) => tool.name)];
   const definitions = new Map(names.map((name) => [name, unknownTool(name)]));
   for (const tool of [...BUILT_IN, ...told, ...custom]) {

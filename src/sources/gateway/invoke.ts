@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, parseJson, valueAt } from "../../json.ts";
-import { type HttpClient, type Reply, readText } from "../http.ts";
+import { type HttpClient, type HttpResponse, readText } from "../transports/http.ts";
 import { toResult } from "./results.ts";
 
-export interface Invocation {
+export interface ToolInvocation {
   tool: string;
   args: JsonObject;
   /** The session that the call runs in. */
@@ -28,7 +28,7 @@ function whyUnavailable(tool: string): string {
 }
 
 /** What to do about each status of `/tools/invoke`. */
-function adviceFor(tool: string, { statusCode, headers }: Reply, error: unknown): string | undefined {
+function adviceFor(tool: string, { statusCode, headers }: HttpResponse, error: unknown): string | undefined {
   const wait = /^\d+$/.test(`${headers["retry-after"]}`) ? `${headers["retry-after"]} s` : "a minute";
   const advice: Record<number, string> = {
     400: "Correct the arguments, or the sessionKey.",
@@ -48,7 +48,7 @@ function adviceFor(tool: string, { statusCode, headers }: Reply, error: unknown)
 }
 
 /** Runs a tool through the gateway's policy, and resolves to an MCP result. */
-export async function invoke(http: HttpClient, call: Invocation, signal: AbortSignal): Promise<JsonObject> {
+export async function invoke(http: HttpClient, call: ToolInvocation, signal: AbortSignal): Promise<JsonObject> {
   // Without a key, the gateway gives two calls of the same millisecond one id.
   const body = JSON.stringify({ ...call, idempotencyKey: randomUUID() });
   const headers = { "content-type": "application/json" };

@@ -1,11 +1,14 @@
-import type { GatewayTarget } from "../../config/gateway.ts";
 import { type CustomTool, DEFAULT_TOOLS } from "../../config/gateway-tools.ts";
+import type { GatewayTarget } from "../../config/server-config.ts";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
 import { digest, valueAt } from "../../json.ts";
+import { lazy } from "../../lazy.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import { didYouMean } from "../../suggest.ts";
 import { backoff, timeoutSignal } from "../../time.ts";
+
+const loadAttach = lazy(() => import("./attach.ts"));
 
 /** Small values that are kept between runs. */
 export interface Notes {
@@ -55,7 +58,7 @@ export class Schemas {
 
   async #read(): Promise<void> {
     try {
-      const { readTools } = await import("./attach.ts");
+      const { readTools } = await loadAttach();
       this.#learn(
         await readTools(this.#target, AbortSignal.any([this.#closed.signal, timeoutSignal(LIMITS.gatewaySchemasMs)])),
       );

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, membersOf } from "../../../json.ts";
 import { ConfigFiles } from "../../files.ts";
-import { isRestrictingWord, looksLikeRestriction, wordsOf } from "../../guards.ts";
+import { isRestrictingWord, looksLikeRestriction, wordsOfKey } from "../../guards.ts";
 import type { Restriction, RuleSource } from "./source.ts";
 
 // Restrictions that we can see and cannot carry. Their servers arrive turned off.
@@ -26,7 +26,7 @@ export function turnOffFor({ file }: RuleSource, files: string[], ...signs: RegE
 export function unknownRestrictions(document: JsonObject, name: string, known: string[], depth: number): string[] {
   const mention = new RegExp(`(?<![a-z0-9])${RegExp.escape(name)}(?![a-z0-9])`, "i");
   const isAboutIt = (key: string, value: unknown): boolean => {
-    const words = wordsOf(key);
+    const words = wordsOfKey(key);
     // An object under `agent` is mostly about models.
     const isBare = !(isObject(value) && /^agents?$/.test(key));
     return (

@@ -1,0 +1,5 @@
+/** The options that every command takes. */
+export interface Common {
+  config?: string;
+  json?: boolean;
+}

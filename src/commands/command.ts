@@ -1,0 +1,33 @@
+import type { Caller } from "../hub/caller.ts";
+import type { Hub } from "../hub/hub.ts";
+import type { JsonObject } from "../json-values.ts";
+import type { Terminal } from "./terminal.ts";
+
+export interface Output {
+  /** What `--json` prints. */
+  data: unknown;
+  text: string;
+  /** Remarks beside the output proper, which a shell sends to stderr. */
+  notes?: string[];
+  failed?: boolean;
+  /** Colours one line of `text`, after it has been made printable. */
+  paint?(line: string, index: number): string;
+}
+
+/** Brings the host's list of servers up to date, and tells how some prefixes have fared. */
+export type Publish = (prefixes: string[]) => Promise<{ entries: string[]; refused: string[]; unwritten?: string }>;
+
+export interface Context {
+  hub: Hub;
+  caller: Caller;
+  /** A phone has no room for tables. */
+  face: "shell" | "chat" | "console";
+  /** The hub was opened for this command, and ends with it. */
+  fleeting: boolean;
+  /** Set in a gateway. */
+  publish?: Publish;
+  /** Absent in chat. */
+  terminal?: Terminal;
+}
+
+export type Command = (context: Context, args: string[], options: JsonObject) => Promise<Output>;

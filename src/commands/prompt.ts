@@ -1,0 +1,50 @@
+import type { Prompt } from "@modelcontextprotocol/client";
+import { Fault } from "../errors.ts";
+import { BARE } from "../hub/catalog/naming.ts";
+import { View } from "../hub/view.ts";
+import { isObject } from "../json.ts";
+import { didYouMean } from "../suggest.ts";
+import { parseArguments } from "./arguments.ts";
+import type { Command } from "./command.ts";
+import { blockText } from "./content.ts";
+import { firstLine } from "./format.ts";
+
+function usageOf({ name, arguments: wanted = [] }: Prompt): string {
+  return [name, ...wanted.map((each) => (each.required ? `${each.name}=…` : `[${each.name}=…]`))].join(" ");
+}
+
+/** Lists a server's prompts, or fills one in. */
+export const showPrompt: Command = async ({ hub, caller, terminal }, [server = "", name, ...words], options) => {
+  await hub.discovery.settle([hub.servers.get(server)], true);
+  const view = new View(hub, BARE, server);
+  const prompts = (await view.list("prompts", caller.session)) as Prompt[];
+  if (name === undefined) {
+    const lines = prompts.map(
+      (each) => `• ${[usageOf(each), firstLine(each.description, 80)].filter(Boolean).join(": ")}`,
+    );
+    return { data: prompts, text: lines.join("\n") || `${server} has no prompts.` };
+  }
+  const known = prompts.find((each) => each.name === name);
+  // A prompt's arguments are all text.
+  const given = parseArguments(words, undefined, true);
+  if (known) {
+    const wanted = known.arguments ?? [];
+    const stray = Object.keys(given).find((key) => !wanted.some((each) => each.name === key));
+    const missing = wanted.find((each) => each.required && !Object.hasOwn(given, each.name));
+    const slip = stray
+      ? `There is no argument "${stray}".${didYouMean(
+          stray,
+          wanted.map((each) => each.name),
+        )}`
+      : missing && `"${missing.name}" is required.`;
+    if (slip) throw new Fault("usage", `${slip} Write: ${usageOf(known)}`);
+  }
+  const { result } = await view.call({ method: "prompts/get", params: { name, arguments: given } }, caller);
+  const messages = Array.isArray(result.messages) ? result.messages.filter(isObject) : [];
+  const dialogue = messages.some(({ role }) => role !== "user");
+  const texts = messages.map(
+    async ({ role, content }) =>
+      (dialogue ? `${role}: ` : "") + (await blockText(content, options.json ? undefined : terminal)),
+  );
+  return { data: result, text: (await Promise.all(texts)).join("\n\n") };
+};

@@ -1,0 +1,266 @@
+import { lazy } from "../lazy.ts";
+import type { Command } from "./command.ts";
+import {
+  AS_SENDER,
+  type CommandOption,
+  FORCE,
+  LISTENING,
+  option,
+  pairs,
+  parseCount,
+  parseList,
+  parsePort,
+  SHARE,
+  yes,
+} from "./options.ts";
+
+// Every command, for the shell, chat and the console. This loads on every run, so each one's work loads when it is run.
+
+export interface CommandEntry {
+  /** What follows its name, as in `[server]`. */
+  usage: string;
+  summary: string;
+  /** What follows its name in the example of `--help`. */
+  example: string;
+  options?: CommandOption[];
+  /** Options that it does not know are arguments, because they belong to a command line that it is given. */
+  passesOptions?: boolean;
+  /** Its work, if that is done on a hub. Any other command runs in the shell's own process. */
+  load?(): Promise<Command>;
+  /** Absent if it is not for chat. */
+  chat?: {
+    /** Where that differs from the shell's. */
+    usage?: string;
+    /** Who may run it. `account`: the owner, and on a server where each sender has their own, anyone. */
+    who: "anyone" | "account" | "owner";
+    /** Its reply lets in whoever reads it. */
+    secret?: boolean;
+  };
+  /** The console runs it too. */
+  console?: boolean;
+  /** It is for other commands, not for people. */
+  hidden?: boolean;
+}
+
+/** Loads one command of a module. */
+function from<Name extends string>(name: Name, load: () => Promise<Record<Name, Command>>): () => Promise<Command> {
+  return lazy(async () => (await load())[name]);
+}
+
+export const COMMANDS = {
+  setup: {
+    usage: "",
+    summary: "install and enable the plugin in OpenClaw, and offer to adopt its servers",
+    example: "",
+    options: [
+      yes("adopt"),
+      SHARE,
+      option("--node", "put the hub behind this machine's node host instead", { conflicts: "share" }),
+    ],
+  },
+  add: {
+    usage: "<server...>",
+    summary: "try a server and save it: [name], then a URL, a command line, a JSON snippet, or - for standard input",
+    example: "files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs",
+    passesOptions: true,
+    options: [
+      pairs("--env <NAME=value>", "a variable for a command; may be repeated", "="),
+      pairs("--header <Name:value>", "a header for a URL; may be repeated", ":"),
+      option("--no-probe", "save it without trying it"),
+      FORCE,
+    ],
+  },
+  remove: { usage: "<server>", summary: "take a server out of the config", example: "files" },
+  adopt: {
+    usage: "[servers...]",
+    summary: "take over the servers in OpenClaw's mcp.servers",
+    example: "--share docs",
+    options: [yes("adopt"), SHARE],
+  },
+  eject: {
+    usage: "[servers...]",
+    summary: "hand adopted servers back to OpenClaw",
+    example: "",
+    options: [yes("hand them back")],
+  },
+  import: {
+    usage: "<file-or-client>",
+    summary: "copy the servers of another client, or of openclaw-mcp-bridge",
+    example: "claude-desktop",
+    options: [yes("import"), option("--from <client>", "the client whose file this is"), FORCE],
+  },
+  export: {
+    usage: "<client>",
+    summary: "give OpenClaw's tools to claude-code, codex, kiro, cursor or vscode",
+    example: "claude-code",
+    options: [
+      option("--print", "show the entry, and write nothing"),
+      option("--hub", "offer your configured servers instead", { conflicts: "url" }),
+      option("--url <url>", "connect to a Clawspan that is running at this address"),
+      option("--token-env <NAME>", "with --url, the variable that holds the token (default: CLAWSPAN_TOKEN)"),
+      option("--name <name>", "the entry's name (default: openclaw, or clawspan with --hub or --url)"),
+      option("--project", "write the client's file in the current folder", { conflicts: "file" }),
+      option("--file <file>", "write this file"),
+      option("--force", "replace another server of the same name, or drop settings of an earlier export"),
+    ],
+  },
+  serve: {
+    usage: "",
+    summary: "serve every configured server as one MCP server",
+    example: "--port 7411",
+    options: [
+      option("--port <number>", "the port; 0 picks a free one", { parse: parsePort, default: 7411 }),
+      ...LISTENING,
+      option("--stdio", "serve one client over standard input and output"),
+    ],
+  },
+  servers: {
+    usage: "",
+    summary: "show each server's state, and how it is reached",
+    example: "",
+    load: from("listServers", () => import("./servers.ts")),
+    chat: { who: "anyone" },
+  },
+  tools: {
+    usage: "[server]",
+    summary: "list tools, from the stored catalog",
+    example: "files",
+    load: from("listTools", () => import("./servers.ts")),
+    chat: { who: "anyone" },
+  },
+  search: {
+    usage: "<words...>",
+    summary: "find the eight tools that best fit some words",
+    example: "create an issue",
+    load: from("searchTools", () => import("./servers.ts")),
+    chat: { who: "anyone" },
+  },
+  // In chat it would get round the policy of the chat's agent.
+  call: {
+    usage: "<server__tool> [arguments...]",
+    summary: "call a tool, with JSON or key=value arguments",
+    example: "files__read_text_file path=/srv/a.md",
+    load: from("callTool", () => import("./servers.ts")),
+  },
+  prompt: {
+    usage: "<server> [name] [arguments...]",
+    summary: "list a server's prompts, or print one, filled in",
+    example: "issues triage label=bug",
+    load: from("showPrompt", () => import("./prompt.ts")),
+    chat: { who: "account", usage: "<server> [name] [key=value...]" },
+  },
+  connect: {
+    usage: "<server>",
+    summary: "start a server now, and read its catalog afresh",
+    example: "files",
+    load: from("connectServer", () => import("./servers.ts")),
+    chat: { who: "owner" },
+    console: true,
+  },
+  disconnect: {
+    usage: "<server>",
+    summary: "end a server's connections until its next call",
+    example: "files",
+    load: from("disconnectServer", () => import("./servers.ts")),
+    chat: { who: "owner" },
+    console: true,
+  },
+  auth: {
+    usage: "<server>",
+    summary: "sign in to a server",
+    example: "issues --no-browser",
+    options: [
+      option("--no-browser", "only print the address to open"),
+      option("--device", "sign in with a code on another device, where the provider offers that"),
+      AS_SENDER,
+    ],
+    load: from("auth", () => import("./sign-in.ts")),
+    chat: { who: "account", usage: "<server> [address...]", secret: true },
+    console: true,
+  },
+  logout: {
+    usage: "<server>",
+    summary: "sign out of a server, and revoke its token",
+    example: "issues",
+    options: [AS_SENDER],
+    load: from("logout", () => import("./sign-in.ts")),
+    chat: { who: "account" },
+  },
+  logs: {
+    usage: "[server]",
+    summary: "show what servers have logged, and their failures",
+    example: "files --lines 20",
+    options: [option("-n, --lines <number>", "how many of the latest entries (default: 100)", { parse: parseCount })],
+    load: from("logs", () => import("./records.ts")),
+    chat: { who: "owner" },
+  },
+  approvals: {
+    usage: "[action] [server] [tool]",
+    summary: 'list the tools that are always allowed, or with "revoke", ask again',
+    example: "revoke issues delete_issue",
+    load: from("approvals", () => import("./records.ts")),
+    chat: { who: "owner", usage: "[revoke] [server] [tool]" },
+  },
+  expose: {
+    usage: "",
+    summary: "serve OpenClaw's own tools as an MCP server, over standard input and output",
+    example: "--port 7413",
+    options: [
+      option("--port <number>", "serve over HTTP on this port; 0 picks a free one", { parse: parsePort }),
+      ...LISTENING,
+      option("--trust", "accept the openclaw-mcp.json in this folder as it is now, and exit"),
+    ],
+  },
+  doctor: {
+    usage: "[server]",
+    summary: "try each server step by step, and say how to fix the first step that fails",
+    example: "files",
+    options: [option("--accept", "take the present definitions as reviewed, so that only later changes are flagged")],
+    load: from("doctor", () => import("./diagnosis/doctor.ts")),
+    chat: { who: "owner" },
+  },
+  why: {
+    usage: "<tool>",
+    summary: "say whether an agent can see a tool, and what hides it",
+    example: "files__write_file --agent main",
+    options: [
+      option("--agent <id>", "the agent (default: OpenClaw's default agent)"),
+      option("--session <key>", "the session (default: the agent's main one, or else its latest)"),
+    ],
+    load: from("why", () => import("./diagnosis/why.ts")),
+    chat: { who: "owner" },
+  },
+  console: {
+    usage: "",
+    summary: "print a single-use link that signs a browser in to the console",
+    example: "",
+    load: from("openConsole", () => import("./console.ts")),
+    chat: { who: "owner", secret: true },
+  },
+  token: {
+    usage: "<create|list|revoke> [id]",
+    summary: "manage scoped tokens for MCP clients, and signed-in browsers",
+    example: "create --tools 'web_*' --expires 30d",
+    options: [
+      option("--tools <patterns>", "what it may use, as in 'files__read_*,web_*'", { parse: parseList }),
+      option("--expires <time>", "as in 12h or 30d, or never (default: 90d)"),
+      option("--session-key <key>", "the one OpenClaw session that its calls to the gateway run in"),
+      option("--name <text>", "a label for the list"),
+    ],
+  },
+  deliver: {
+    usage: "[servers...]",
+    summary: "wait until agents have the tools of some servers",
+    example: "files",
+    load: from("deliver", () => import("./delivery.ts")),
+    hidden: true,
+  },
+} satisfies Record<string, CommandEntry>;
+
+type Name = keyof typeof COMMANDS;
+/** The commands that run in the shell's own process. */
+export type LocalCommandName = {
+  [Each in Name]: (typeof COMMANDS)[Each] extends { load: unknown } ? never : Each;
+}[Name];
+
+export const COMMAND_ENTRIES: ReadonlyMap<string, CommandEntry> = new Map(Object.entries(COMMANDS));

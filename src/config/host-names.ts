@@ -1,0 +1,47 @@
+import { LIMITS } from "../limits.ts";
+import { SEPARATOR, safeName } from "../protocol/tool-names.ts";
+import { matches } from "../wildcard.ts";
+
+// How OpenClaw names MCP tools, and so what the rules in its config mean.
+
+const HOST_LONGEST_PREFIX = 30;
+
+function hostFragment(name: string, filler: string): string {
+  return safeName(name.trim()).replace(/^(?![a-z])/i, `${filler}-`);
+}
+
+/** How the names that OpenClaw gives to a server's tools begin. */
+export function hostPrefix(prefix: string): string {
+  return hostFragment(prefix, "mcp").slice(0, HOST_LONGEST_PREFIX) + SEPARATOR;
+}
+
+/** The names that OpenClaw's own client gives to a server's tools, which are the ones its policy rules use. */
+export function hostNames(prefix: string, names: string[]): Map<string, string> {
+  const head = hostPrefix(prefix);
+  const taken = new Set<string>();
+  /** The last number given to the names that begin alike, so that no name tries those before it. */
+  const numbers = new Map<string, number>();
+  const assign = (name: string): [string, string] => {
+    const whole = (head + hostFragment(name, "tool")).slice(0, LIMITS.nameLength);
+    for (let n = numbers.get(whole.toLowerCase()) ?? 1; ; n++) {
+      const suffix = n === 1 ? "" : `-${n}`;
+      const candidate = whole.slice(0, LIMITS.nameLength - suffix.length) + suffix;
+      if (taken.has(candidate.toLowerCase())) continue;
+      taken.add(candidate.toLowerCase());
+      numbers.set(whole.toLowerCase(), n);
+      return [name, candidate];
+    }
+  };
+  return new Map(names.toSorted((a, b) => a.localeCompare(b)).map(assign));
+}
+
+/** OpenClaw's `tools.deny`, on any of the names that a tool goes by. */
+export function isDenied(deny: string[], names: string[]): boolean {
+  return deny.some((rule) => names.some((name) => matches(rule.trim().toLowerCase(), name.toLowerCase())));
+}
+
+/** The real names of those of a server's tools that `deny` hides. `ownNames` maps each to the name that the hub gives it. */
+export function deniedTools(deny: string[], prefix: string, ownNames: Map<string, string>): Set<string> {
+  const names = hostNames(prefix, [...ownNames.keys()]);
+  return new Set(ownNames.keys().filter((name) => isDenied(deny, [`${names.get(name)}`, `${ownNames.get(name)}`])));
+}

@@ -1,0 +1,46 @@
+import type { Progress } from "@modelcontextprotocol/client";
+import type { JsonObject } from "../json-values.ts";
+import type { Audience } from "../repair/tool.ts";
+import type { Ask, Session } from "./session.ts";
+
+/** What a caller can be asked, in the words of MCP's client capabilities. */
+export interface Abilities {
+  elicitation?: { form?: object; url?: object };
+  sampling?: object;
+  roots?: object;
+}
+
+/** Who is making one call, and where to send what the server says meanwhile. */
+export interface Caller {
+  session: Session;
+  /** Where a face cannot tell these, the call stays within its session. */
+  sender?: string;
+  agent?: string;
+  /** A person who is not the owner. They answer a server's questions, but approvals go to the owner. */
+  guest?: boolean;
+  signal?: AbortSignal;
+  can?: Abilities;
+  ask?: Ask;
+  /** A model that the face lends to servers, for a caller that does not sample by itself. */
+  model?: Model;
+  /** For a caller that has only words, and needs the tool's schema to tell a number from text. */
+  argumentsFor?(inputSchema: unknown): JsonObject;
+  /** Set where a result goes on to a model or a strict client, and is repaired for them. */
+  audience?: Audience;
+  logLevel?: string;
+  onLog?(params: JsonObject): void;
+  onProgress?(progress: Progress): void;
+  onTask?(statusMessage: string | undefined): void;
+}
+
+/** Both take the parameters of `sampling/createMessage`. */
+export interface Model {
+  /** Throws an `RpcError` that names what the model cannot do. It runs before anyone is asked. */
+  check(params: JsonObject): void;
+  complete(params: JsonObject, signal: AbortSignal): Promise<JsonObject>;
+}
+
+/** Whose share of the hub's limits a call uses. */
+export function accountableFor({ sender, agent, session }: Caller): string {
+  return sender ?? agent ?? session.token;
+}

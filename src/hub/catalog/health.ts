@@ -1,0 +1,112 @@
+import type { Accounts } from "../../auth/accounts.ts";
+import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
+import { Fault, messageOf } from "../../errors.ts";
+import type { Log } from "../../log.ts";
+import type { Caller } from "../caller.ts";
+import type { Session } from "../session.ts";
+import { Crashes } from "./crashes.ts";
+import type { ServerCatalog } from "./server-catalog.ts";
+
+type Culprit = Pick<Caller, "session" | "sender">;
+
+/** Whether one server works, and the words for its failures. */
+export class Health {
+  readonly #config: ServerConfig;
+  readonly #log: Log;
+  readonly #catalog: ServerCatalog;
+  readonly #accounts: Accounts;
+  #error?: string;
+  #signedOut?: { stamp?: number };
+  /** Of processes that nobody had called, and which therefore fail for everyone. */
+  #failedStarts = new Crashes();
+  /** By session and sender. A process's last words are for its own callers, and so is the rest after them. */
+  #crashes = new WeakMap<Session, Map<string | undefined, Crashes>>();
+
+  constructor(config: ServerConfig, log: Log, catalog: ServerCatalog, accounts: Accounts) {
+    this.#config = config;
+    this.#log = log;
+    this.#catalog = catalog;
+    this.#accounts = accounts;
+  }
+
+  /** Why it last failed, until it next works. */
+  get error(): string | undefined {
+    return this.#error;
+  }
+
+  get needsSignIn(): boolean {
+    return this.#signedOut !== undefined;
+  }
+
+  get signInAdvice(): string {
+    const { name } = this.#config;
+    const chat = `send "/clawspan auth ${name}" in a direct chat`;
+    return isPerSender(this.#config)
+      ? `The user can ${chat}.`
+      : `The owner can ${chat}, or run "clawspan auth ${name}".`;
+  }
+
+  /** True once each time that another process has signed in since the server last refused us. */
+  hasNewCredential(): boolean {
+    const stamp = this.#signedOut && this.#accounts.stamp(this.#config);
+    if (!this.#signedOut || stamp === this.#signedOut.stamp) return false;
+    this.#signedOut = { stamp };
+    return true;
+  }
+
+  answered(): void {
+    this.#error = this.#signedOut = undefined;
+  }
+
+  /** A caller's call has worked. Without a caller, the owner has asked for a fresh try for everyone. */
+  worked(caller?: Culprit): void {
+    this.answered();
+    this.#failedStarts = new Crashes();
+    if (caller) this.#crashes.get(caller.session)?.delete(caller.sender);
+    else this.#crashes = new WeakMap();
+  }
+
+  /** A process failed to start, or ended by itself. It counts against `callers`, or with none, against everyone. */
+  crashed(startedAt: number, error: unknown, callers: Culprit[]): void {
+    if (callers.length === 0) this.#failedStarts.add(startedAt, this.#explain(error));
+    for (const { session, sender } of callers) {
+      const bySender = this.#crashes.get(session) ?? new Map<string | undefined, Crashes>();
+      const crashes = bySender.get(sender) ?? new Crashes();
+      this.#crashes.set(session, bySender.set(sender, crashes));
+      crashes.add(startedAt, this.#explain(error));
+    }
+  }
+
+  /** Throws while a server that keeps failing is given a rest, from one caller or from all. */
+  checkRested(caller?: Culprit): void {
+    (caller ? this.#crashes.get(caller.session)?.get(caller.sender) : this.#failedStarts)?.checkRested();
+  }
+
+  failed(error: unknown): void {
+    const config = this.#config;
+    if (this.wantsSignIn(error)) {
+      this.#catalog.showSignIn(this.signInAdvice);
+      // That one sender has no account says nothing about the server.
+      if (isPerSender(config) && (this.#catalog.wayToConnect || this.#accounts.anyAt(config))) return;
+      this.#signedOut = { stamp: this.#accounts.stamp(config) };
+    }
+    const message = this.#explain(error);
+    if (message !== this.#error) this.#log.warn(message);
+    this.#error = message;
+  }
+
+  /** A failure as a caller is told it: with the server's name, and without its secrets. */
+  faultFor(error: unknown, advice = ""): Fault {
+    const message = `Server "${this.#config.name}": ${this.#explain(error)}${advice}`;
+    return new Fault(error instanceof Fault ? error.kind : "unreachable", message);
+  }
+
+  wantsSignIn(error: unknown): boolean {
+    const { target } = this.#config;
+    return error instanceof Fault && error.kind === "unauthorized" && "signIn" in target && target.signIn !== undefined;
+  }
+
+  #explain(error: unknown): string {
+    return this.#config.secrets.redact(messageOf(error)) + (this.wantsSignIn(error) ? ` ${this.signInAdvice}` : "");
+  }
+}

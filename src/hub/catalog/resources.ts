@@ -1,0 +1,80 @@
+import type { ResourceTemplateType } from "@modelcontextprotocol/client";
+import { Fault } from "../../errors.ts";
+import { type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { cleanDefinition } from "../../repair/untrusted.ts";
+import { mapInSlices } from "../../slices.ts";
+import { matches } from "../../wildcard.ts";
+import type { Session } from "../session.ts";
+import type { Server } from "./server.ts";
+
+// Where one endpoint has many servers, a URI stays as it is, so that links in results keep working. Only a URI that
+// several servers list is qualified with its server's name.
+
+const QUALIFIED = /^clawspan:\/\/([^/]+)\/(.*)$/s;
+
+function qualified(server: Server, uri: string): string {
+  return `clawspan://${encodeURIComponent(server.name)}/${uri}`;
+}
+
+function uriIn(block: unknown): unknown {
+  const { uri, resource } = membersOf(block);
+  return uri ?? (resource && membersOf(resource).uri);
+}
+
+/** Notes which server's result mentioned a resource, since such a resource is often in no list. */
+export function rememberLinks({ resourceLinks }: Session, server: string, result: JsonObject): void {
+  if (!Array.isArray(result.content)) return;
+  const uris = result.content.map(uriIn).filter((uri) => typeof uri === "string");
+  for (const uri of uris.slice(-LIMITS.resourceLinks)) resourceLinks.set(uri, server);
+}
+
+/** Each server's list. */
+export async function mergedResources(
+  servers: Server[],
+  session: Session,
+  list: "resources" | "resourceTemplates",
+): Promise<JsonObject[][]> {
+  const key = list === "resources" ? "uri" : "uriTemplate";
+  const offers = servers
+    .filter((server) => server.catalog.showsResourcesTo(session))
+    .map((server) => ({ server, items: (server.catalog.offerFor(session)?.catalog[list] ?? []) as JsonObject[] }));
+  const claims = Map.groupBy(
+    offers.flatMap(({ items }) => items),
+    (item) => item[key],
+  );
+  const shown = (server: Server, item: JsonObject): JsonObject =>
+    cleanDefinition(claims.get(item[key])?.length === 1 ? item : { ...item, [key]: qualified(server, `${item[key]}`) });
+  return Promise.all(offers.map(({ server, items }) => mapInSlices(items, (item) => shown(server, item))));
+}
+
+/** The server that a URI names outright, or that gave it to this session. It needs no catalog. */
+export function knownOwner(
+  servers: Server[],
+  session: Session,
+  uri: string,
+): { server: Server; uri: string } | undefined {
+  const [, name, inner = uri] = QUALIFIED.exec(uri) ?? [];
+  const linked = session.resourceLinks.get(uri);
+  const server = servers.find((each) => (name ? encodeURIComponent(each.name) === name : each.name === linked));
+  return server && { server, uri: inner };
+}
+
+/** The server whose catalog lists a URI, or has a template or a tool's App for it. */
+export function listedOwner(servers: Server[], session: Session, uri: string): Server | undefined {
+  const catalogs = servers.flatMap((server) => {
+    const catalog = server.catalog.offerFor(session)?.catalog;
+    return catalog?.capabilities.resources && server.catalog.showsResourcesTo(session) ? [{ server, ...catalog }] : [];
+  });
+  const fits = ({ uriTemplate }: ResourceTemplateType): boolean =>
+    uriTemplate === uri || matches(uriTemplate.replace(/\{[^{}]*\}/g, "*"), uri);
+  const candidates = [
+    catalogs.filter(({ resources }) => resources.some((resource) => resource.uri === uri)),
+    catalogs.filter(({ tools }) => tools.some((tool) => valueAt(tool._meta, "ui", "resourceUri") === uri)),
+    catalogs.filter(({ resourceTemplates }) => resourceTemplates.some(fits)),
+    servers.length === 1 ? catalogs : [],
+  ].find((group) => group.length > 0);
+  if (!candidates || candidates.length === 1) return candidates?.[0]?.server;
+  const choices = candidates.map(({ server }) => qualified(server, uri)).join(", ");
+  throw new Fault("not-found", `Several servers have ${uri}. Read one of: ${choices}`);
+}

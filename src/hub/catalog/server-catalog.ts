@@ -1,0 +1,168 @@
+import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
+import { digest } from "../../json.ts";
+import {
+  type Catalog,
+  digestOf,
+  isSameCatalog,
+  LIST_NAMES,
+  LISTS,
+  type ListName,
+  type Topic,
+} from "../../protocol/catalog.ts";
+import type { WayToConnect } from "../../sources/connect.ts";
+import type { Store } from "../../store/store.ts";
+import type { Session } from "../session.ts";
+import { recordDefinitions } from "./definition-history.ts";
+import { Offer, type Rules } from "./offer.ts";
+import { inScope, type Scope } from "./policy.ts";
+
+/** A session, or as much of one as is known. */
+type Viewer = Partial<Pick<Session, "ownCatalog" | "sender" | "scope">>;
+
+interface Stored {
+  catalog: Catalog;
+  verdict: WayToConnect;
+}
+
+export interface CatalogContext {
+  store: Store;
+  sessions: Iterable<Session>;
+  /** Tells this hub's config from others that share the store. */
+  configFile: string;
+}
+
+function changedTopics(before: Catalog | undefined, after: Catalog | undefined): Set<Topic> {
+  const changed = (list: ListName): boolean => digestOf(before?.[list] ?? []) !== digestOf(after?.[list] ?? []);
+  return new Set(before === after ? [] : LIST_NAMES.filter(changed).map((list) => LISTS[list].capability));
+}
+
+function signInCatalog(server: string, advice: string): Catalog {
+  const description = `The server "${server}" needs sign-in before it shows its tools. ${advice}`;
+  const tool = {
+    name: "sign_in",
+    description,
+    inputSchema: { type: "object" as const, properties: {} },
+    annotations: { readOnlyHint: true },
+  };
+  return { capabilities: { tools: {} }, tools: [tool], prompts: [], resources: [], resourceTemplates: [] };
+}
+
+/** What one server offers, as stored and as each session sees it. */
+export class ServerCatalog {
+  readonly #config: ServerConfig;
+  readonly #context: CatalogContext;
+  readonly #fingerprint: string;
+  /** By sender where each has their own account, and under `undefined` what is the same for all. */
+  readonly #catalogs = new Map<string | undefined, Catalog | undefined>();
+  #rules: Rules;
+  #offers = new WeakMap<Catalog, Map<Scope | undefined, Offer>>();
+  #wayToConnect?: WayToConnect;
+  /** What stands in for the catalog of a server that has never let us in. */
+  #signInCatalog?: Catalog;
+
+  constructor(config: ServerConfig, rules: Rules, context: CatalogContext) {
+    this.#config = config;
+    this.#rules = rules;
+    this.#context = context;
+    // Servers list their tools by the capabilities that we declare.
+    const offered = [context.configFile, config.target, !!config.roots, config.sampling === "deny"];
+    this.#fingerprint = digest(isPerSender(config) ? [...offered, "per sender"] : offered);
+    this.#load(undefined);
+  }
+
+  /** What a fresh connection offers to anyone. */
+  get common(): Catalog | undefined {
+    return this.#catalogs.get(undefined);
+  }
+
+  get rules(): Rules {
+    return this.#rules;
+  }
+
+  /** What worked last time. */
+  get wayToConnect(): WayToConnect | undefined {
+    return this.#wayToConnect;
+  }
+
+  /** What a fresh connection offers to a sender. */
+  of(sender: string | undefined): Catalog | undefined {
+    if (!isPerSender(this.#config)) return this.common;
+    if (!this.#catalogs.has(sender)) this.#load(sender);
+    return this.#catalogs.get(sender) ?? this.common;
+  }
+
+  follow(rules: Rules): void {
+    this.#rules = rules;
+    this.#offers = new WeakMap();
+  }
+
+  showsResourcesTo({ scope }: Viewer): boolean {
+    return !scope || inScope(scope, this.#rules.prefix, ["resources_read"]);
+  }
+
+  /** What a session sees: its own connection's catalog, or else the stored one. */
+  offerFor(viewer: Viewer = {}): Offer | undefined {
+    const catalog = this.#catalogFor(viewer);
+    return catalog && this.offerOf(catalog, viewer.scope);
+  }
+
+  offerOf(catalog: Catalog, scope?: Scope): Offer {
+    const offers = this.#offers.get(catalog) ?? new Map<Scope | undefined, Offer>();
+    let offer = offers.get(scope);
+    if (!offer) {
+      offer = new Offer(catalog, this.#rules, scope);
+      this.#offers.set(catalog, offers.set(scope, offer));
+    }
+    return offer;
+  }
+
+  /** The stored catalog or `previous` if it is the same, so that many connections hold one copy. */
+  intern(catalog: Catalog, previous?: Catalog): Catalog {
+    return [this.common, previous].find((known) => known && isSameCatalog(known, catalog)) ?? catalog;
+  }
+
+  /** Takes in what a fresh connection offers. What was read with a sender's account is shown to that sender alone. */
+  learn(fresh: Catalog, wayToConnect: WayToConnect, sender?: string): void {
+    const { store, sessions } = this.#context;
+    const known = this.#catalogs.get(sender);
+    const catalog = known && isSameCatalog(known, fresh) ? known : fresh;
+    if (catalog === known && digest([wayToConnect]) === digest([this.#wayToConnect])) return;
+    this.#wayToConnect = wayToConnect;
+    this.changing(sessions, () => this.#catalogs.set(sender, catalog));
+    store.saveCatalog(this.#storedName(sender), this.#fingerprint, { catalog, verdict: wayToConnect } satisfies Stored);
+    if (sender === undefined) store.tryRead(() => recordDefinitions(store, this.#config, catalog));
+  }
+
+  /** Whoever has no catalog gets one tool, which says how to sign in. */
+  showSignIn(advice: string): void {
+    this.changing(this.#context.sessions, () => {
+      this.#signInCatalog ??= signInCatalog(this.#config.name, advice);
+    });
+  }
+
+  /** Makes a change, and tells each of `sessions` which of its lists that altered. */
+  changing(sessions: Iterable<Session>, change: () => void): void {
+    const before = Array.from(sessions, (session) => [session, this.#catalogFor(session)] as const);
+    change();
+    for (const [session, catalog] of before) {
+      session.announce(this.#config.name, changedTopics(catalog, this.#catalogFor(session)));
+    }
+  }
+
+  #catalogFor(viewer: Viewer): Catalog | undefined {
+    return viewer.ownCatalog?.(this.#config.name) ?? this.of(viewer.sender) ?? this.#signInCatalog;
+  }
+
+  #storedName(sender: string | undefined): string {
+    return sender === undefined ? this.#config.name : `${this.#config.name} as ${sender}`;
+  }
+
+  #load(sender: string | undefined): void {
+    const { store } = this.#context;
+    const stored = store.tryRead(() => store.catalog(this.#storedName(sender), this.#fingerprint)) as
+      | Stored
+      | undefined;
+    this.#catalogs.set(sender, this.#config.secrets.redactResult(stored?.catalog));
+    this.#wayToConnect ??= stored?.verdict;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Accounts } from "../../auth/accounts.ts";
+import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
+import type { Log } from "../../log.ts";
+import type { Journal } from "../../store/journal.ts";
+import { Health } from "./health.ts";
+import type { Rules } from "./offer.ts";
+import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
+
+export interface ServerContext extends CatalogContext {
+  journal: Journal;
+  accounts: Accounts;
+  log: Log;
+}
+
+/** One entry of the config, connected or not. A new command or address makes a new `Server`. */
+export class Server {
+  readonly name: string;
+  readonly log: Log;
+  readonly catalog: ServerCatalog;
+  readonly health: Health;
+  #config: ServerConfig;
+  #retired = false;
+
+  constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
+    this.name = config.name;
+    this.#config = config;
+    const write = (level: keyof Log) => (message: string) => {
+      const text = config.secrets.redact(message);
+      context.journal.log(this.name, text);
+      context.log[level](`${this.name}: ${text}`);
+    };
+    this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
+    this.catalog = new ServerCatalog(config, rules, context);
+    this.health = new Health(config, this.log, this.catalog, context.accounts);
+  }
+
+  get config(): ServerConfig {
+    return this.#config;
+  }
+
+  get rules(): Rules {
+    return this.catalog.rules;
+  }
+
+  /** It has left the config. */
+  get retired(): boolean {
+    return this.#retired;
+  }
+
+  get perSender(): boolean {
+    return isPerSender(this.#config);
+  }
+
+  reconfigure(config: ServerConfig, rules: Rules): void {
+    // Its connections and accounts go on using the secrets that they were made with, and have added to them.
+    this.#config = { ...config, secrets: this.#config.secrets.absorb(config.secrets) };
+    this.catalog.follow(rules);
+  }
+
+  retire(): void {
+    this.#retired = true;
+  }
+}

@@ -1,0 +1,317 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Accounts } from "../../auth/accounts.ts";
+import { Fault, messageOf } from "../../errors.ts";
+import type { JsonObject } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Catalog } from "../../protocol/catalog.ts";
+import type { Notes } from "../../sources/gateway/schemas.ts";
+import { Source } from "../../sources/source.ts";
+import { backoff } from "../../time.ts";
+import type { Caller } from "../caller.ts";
+import type { Server } from "../catalog/server.ts";
+import type { Session } from "../session.ts";
+import { connectionCapabilities, listRoots } from "./capabilities.ts";
+import { Subscriptions } from "./subscriptions.ts";
+
+/** The owner of a connection that every caller uses. */
+export const EVERYONE = "everyone";
+
+/** The first and the longest pause between re-reads of a catalog whose server announces changes and has none. */
+const RELIST_MS = { first: LIMITS.relistPauseMs, longest: 30_000 };
+
+/** What ties a connection to one caller from its very start, so that it can never pass to another. */
+export interface Terms {
+  /** Whose account it uses, where each sender has their own. */
+  sender?: string;
+  /** Whose roots it works in. */
+  rootsOf?: Session;
+}
+
+/** Whose a connection is. */
+export interface Claim {
+  /** Whose calls it takes. */
+  owner: string;
+  /** The session that it ends with. */
+  session?: Session;
+  /** Whose share of the limits it uses. */
+  accountable?: string;
+}
+
+/** What a connection needs of its pool. */
+export interface ConnectionContext {
+  accounts: Accounts;
+  notes: Notes;
+  /** It has read its catalog. */
+  listed(connection: Connection): void;
+  /** It takes no more calls. */
+  retired(connection: Connection): void;
+  /** Its last call has finished. */
+  idle(connection: Connection): void;
+  /** Nothing of it is left. */
+  gone(connection: Connection): void;
+  /** Whether another connection to its server is up. */
+  hasSibling(connection: Connection): boolean;
+}
+
+/**
+ * One connection to a server, from its start to its end:
+ * starting → open → retired (calls in flight finish) → closing → gone.
+ */
+export class Connection {
+  readonly server: Server;
+  readonly terms: Terms;
+  readonly subscriptions = new Subscriptions();
+  readonly started: Promise<Source>;
+  /** Settles with the first reading of the catalog. */
+  readonly listed: Promise<void>;
+  /** Resolves when nothing of it is left. */
+  readonly gone: Promise<void>;
+
+  readonly #context: ConnectionContext;
+  readonly #stop = new AbortController();
+  readonly #callers = new Set<Caller>();
+  readonly #leftNothing: () => void;
+  #claim?: Claim;
+  /** A spare that stays open, because the operator asked for it. */
+  #kept = false;
+  #source?: Source;
+  #catalog?: Catalog;
+  #retired = false;
+  #closing?: Promise<void>;
+  #startedAt = 0;
+  #holds = 0;
+  #called = false;
+  #lastCaller?: Pick<Caller, "session" | "sender">;
+  #idleTimer?: NodeJS.Timeout;
+  #relisting?: Promise<void>;
+  #stale = false;
+  /** Something other than the server itself suggests that the catalog has changed. */
+  #wanted = false;
+
+  /** It starts once `after` has settled. */
+  constructor(server: Server, terms: Terms, after: Promise<unknown>, context: ConnectionContext) {
+    this.server = server;
+    this.terms = terms;
+    this.#context = context;
+    ({ promise: this.gone, resolve: this.#leftNothing } = Promise.withResolvers<void>());
+    this.started = this.#start(after);
+    this.listed = this.started.then(() => this.readCatalog());
+    this.listed.catch((error) => {
+      if (!this.#stop.signal.aborted || !this.#source) this.#failed(error);
+    });
+  }
+
+  /** With none it is a spare, opened to read the catalog, which the first caller claims. */
+  get claim(): Claim | undefined {
+    return this.#claim;
+  }
+
+  get source(): Source | undefined {
+    return this.#source;
+  }
+
+  /** What this connection offers, which a call may have changed. */
+  get catalog(): Catalog | undefined {
+    return this.#catalog;
+  }
+
+  /** It takes no more calls. */
+  get retired(): boolean {
+    return this.#retired;
+  }
+
+  get closing(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  get busy(): boolean {
+    return this.#holds > 0;
+  }
+
+  /** Whether closing it now would cost nobody anything. */
+  get expendable(): boolean {
+    return (
+      this.#claim?.owner === undefined ||
+      (!this.busy && !this.subscriptions.any && (!this.#called || this.#source?.stateful === false))
+    );
+  }
+
+  /** Keeps the connection from closing by itself while `work` runs. */
+  async hold<T>(work: () => Promise<T>, caller?: Caller): Promise<T> {
+    this.#holds++;
+    if (caller) this.#callers.add(caller);
+    try {
+      return await work();
+    } finally {
+      if (caller) this.#callers.delete(caller);
+      if (--this.#holds === 0) this.#rest();
+    }
+  }
+
+  claimFor(claim: Claim): void {
+    this.#claim = claim;
+  }
+
+  keep(): void {
+    this.#kept = true;
+  }
+
+  /** From here on, the server may hold something of this caller's. */
+  calledBy({ session, sender }: Caller): void {
+    this.#lastCaller = { session, sender };
+    this.#called = this.#wanted = true;
+  }
+
+  /** Waits for the first reading of the catalog, or else makes another. */
+  refresh(): Promise<void> {
+    return this.#catalog ? this.readCatalog() : this.listed;
+  }
+
+  async readCatalog(): Promise<void> {
+    const source = await this.started;
+    const { server } = this;
+    const adopt = (fresh: Catalog): void => {
+      // Once it has been called, a list may tell of one conversation, and must not become everyone's.
+      const common =
+        this.#claim?.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && server.catalog.common));
+      if (common) server.health.answered();
+      if (common && !server.retired) server.catalog.learn(fresh, source.wayToConnect, this.terms.sender);
+      this.#catalog = server.catalog.intern(fresh, this.#catalog);
+      this.#context.listed(this);
+    };
+    const previous = this.#catalog ?? server.catalog.of(this.terms.sender);
+    // Some servers do their slow start-up only when first asked for a list.
+    const timeoutMs = Math.max(server.config.connectTimeoutMs, server.config.requestTimeoutMs);
+    try {
+      adopt(await source.readCatalog({ timeoutMs, previous, onTools: adopt }));
+    } catch (error) {
+      if (error instanceof Fault && error.kind === "session-lost") this.retire();
+      throw error;
+    }
+  }
+
+  /**
+   * Reads the catalog again. Requests that come meanwhile are met by one more reading, after a pause. The pause grows
+   * while it is only the server that has `announced` changes, and there are none.
+   */
+  relist(announced = false): void {
+    this.#stale = true;
+    this.#wanted ||= !announced;
+    this.#relisting ??= (async () => {
+      await this.listed.catch(() => {});
+      for (let inVain = 0; this.#stale && !this.#retired; ) {
+        this.#stale = this.#wanted = false;
+        const before = this.#catalog;
+        await this.readCatalog().catch((error) => this.server.log.debug(`listing failed: ${messageOf(error)}`));
+        inVain = this.#catalog === before ? inVain + 1 : 0;
+        // Real changes follow calls, so a call ends a long pause.
+        let left = backoff(RELIST_MS, inVain);
+        do {
+          await sleep(RELIST_MS.first, undefined, { signal: this.#stop.signal }).catch(() => {});
+          left -= RELIST_MS.first;
+        } while (left > 0 && this.#stale && !this.#wanted && !this.busy && !this.#retired);
+      }
+      this.#relisting = undefined;
+    })();
+  }
+
+  restartIdleClock(): void {
+    clearTimeout(this.#idleTimer);
+    const { idleTimeoutMs } = this.server.config;
+    if (idleTimeoutMs > 0)
+      this.#idleTimer = setTimeout(() => this.busy || this.subscriptions.any || this.close(), idleTimeoutMs);
+  }
+
+  /** Takes no more calls, and closes when those in flight have finished. */
+  retire(): void {
+    this.#leave();
+    if (!this.busy) void this.close();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      this.#leave();
+      clearTimeout(this.#idleTimer);
+      this.#stop.abort(new Fault("unreachable", "it was stopped before it had started."));
+      const source = await this.started.catch(() => undefined);
+      await source?.close().catch((error) => this.server.log.warn(`it could not be ended: ${messageOf(error)}`));
+      this.#context.gone(this);
+      this.#leftNothing();
+    })();
+    return this.#closing;
+  }
+
+  async #start(after: Promise<unknown>): Promise<Source> {
+    await after;
+    this.#startedAt = performance.now();
+    const { server, terms } = this;
+    const { config, log } = server;
+    const source = await Source.open(config, {
+      wayToConnect: server.catalog.wayToConnect,
+      notes: this.#context.notes,
+      log,
+      signal: this.#stop.signal,
+      account: await this.#context.accounts.of(config, terms.sender),
+      capabilities: connectionCapabilities(server, terms.rootsOf !== undefined),
+      listRoots: (signal) =>
+        listRoots(server, terms.rootsOf && ([...this.#callers].at(-1)?.ask ?? terms.rootsOf.ask), signal),
+      onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
+    }).catch((error) => Promise.reject(this.#withHint(error)));
+    this.#source = source;
+    log.debug(`connected over ${source.wayToConnect.transport}, protocol ${source.wayToConnect.protocolVersion}`);
+    void source.ended.then((failure) => {
+      if (failure) this.#failed(failure, true);
+      return this.close();
+    });
+    return source;
+  }
+
+  #withHint(error: unknown): unknown {
+    const { target, sharing } = this.server.config;
+    const second = target.transport === "stdio" && sharing !== "shared" && this.#context.hasSibling(this);
+    if (!second || !(error instanceof Fault) || error === this.#stop.signal.reason) return error;
+    const hint = 'Another copy of it is running. If it allows only one, give it "sharing": "shared".';
+    return new Fault(error.kind, `${error.message}\n${hint}`);
+  }
+
+  #hear(method: string, params: JsonObject, relayed = false): void {
+    const { server } = this;
+    if (method.endsWith("/list_changed")) return void this.relist(true);
+    if (method === "notifications/resources/updated") return void this.subscriptions.updated(`${params.uri}`);
+    if (method === "notifications/message") {
+      const { level, logger, data } = params;
+      server.log.debug(
+        `${level}${logger ? ` ${logger}` : ""}: ${typeof data === "string" ? data : JSON.stringify(data)}`,
+      );
+    }
+    // On a shared connection there is no telling whom it is about.
+    if (!relayed) this.#claim?.session?.notify(server.name, method, params);
+  }
+
+  #failed(error: unknown, fatal = !this.#source): void {
+    const crashed = fatal && this.server.config.target.transport === "stdio";
+    if (error !== this.#stop.signal.reason) {
+      this.server.health.failed(error);
+      if (crashed)
+        this.server.health.crashed(
+          this.#startedAt,
+          error,
+          this.#lastCaller ? [this.#lastCaller, ...this.#callers] : [],
+        );
+    }
+    if (!this.#source) void this.close();
+  }
+
+  #leave(): void {
+    if (this.#retired) return;
+    this.#retired = true;
+    this.#context.retired(this);
+    this.subscriptions.lose();
+  }
+
+  #rest(): void {
+    if (this.#retired || (this.#claim?.owner === undefined && !this.#kept)) return void this.close();
+    this.#context.idle(this);
+    this.restartIdleClock();
+  }
+}

@@ -1,0 +1,108 @@
+import type { Accounts } from "../../auth/accounts.ts";
+import { LIMITS } from "../../limits.ts";
+import { settlesWithin } from "../../time.ts";
+import type { Server } from "../catalog/server.ts";
+import type { ServerChanges, Servers } from "../catalog/servers.ts";
+import type { Sessions } from "../sessions.ts";
+import type { Pool } from "./pool.ts";
+import { ServerDiscovery } from "./server-discovery.ts";
+
+interface Parts {
+  servers: Servers;
+  pool: Pool;
+  sessions: Sessions;
+  accounts: Accounts;
+}
+
+/** Reads servers' catalogs: when one is missing, now and then, and when the owner asks. */
+export class Discovery {
+  readonly #parts: Parts;
+  readonly #byServer = new Map<Server, ServerDiscovery>();
+  #intervalMs = 0;
+  #poller?: NodeJS.Timeout;
+  #signInWatcher?: NodeJS.Timeout;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  follow({ retired, edited }: ServerChanges, intervalMs: number): void {
+    const { servers, pool } = this.#parts;
+    for (const server of retired) {
+      this.#byServer.get(server)?.stop();
+      this.#byServer.delete(server);
+    }
+    for (const server of servers.all)
+      if (!this.#byServer.has(server)) this.#byServer.set(server, new ServerDiscovery(server, pool));
+    // The edit may be the cure, such as a longer time to start.
+    for (const server of edited.keys()) if (!server.catalog.common) this.#byServer.get(server)?.run();
+    if (intervalMs === this.#intervalMs) return;
+    this.#intervalMs = intervalMs;
+    if (this.#signInWatcher) this.#schedule();
+  }
+
+  /** Finds missing catalogs now, and from here on keeps all of them fresh. */
+  watch(): void {
+    this.#signInWatcher = setInterval(() => {
+      for (const [server, discovery] of this.#byServer) if (server.health.hasNewCredential()) discovery.run();
+    }, LIMITS.configPollMs).unref();
+    this.#schedule();
+    void this.settle(this.#parts.servers.all);
+  }
+
+  /** Waits for missing catalogs as long as a list may, or with `patient`, until each is found or has failed. */
+  async settle(servers: readonly Server[], patient = false): Promise<void> {
+    const missing = servers.flatMap((server) => (server.catalog.common ? [] : (this.#byServer.get(server) ?? [])));
+    await Promise.all(missing.map((each) => each.settle().then(() => (patient ? each.running : undefined))));
+  }
+
+  /** As `settle`. It also reads a sender's own lists, at each server where they have an account and none are stored. */
+  async settleFor(sender: string | undefined, servers: readonly Server[]): Promise<void> {
+    const lacksOwn = ({ perSender, catalog, config }: Server): boolean =>
+      perSender && catalog.of(sender) === catalog.common && !!this.#parts.accounts.stamp(config, sender);
+    const reads = (sender === undefined ? [] : servers.filter(lacksOwn)).map((server) => this.readAs(server, sender));
+    await Promise.all([
+      this.settle(servers),
+      reads.length > 0 && settlesWithin(Promise.allSettled(reads), LIMITS.discoveryWaitMs),
+    ]);
+  }
+
+  /** Starts a server ahead of its first call, and reads its catalog afresh. */
+  async connect(server: Server): Promise<void> {
+    server.health.worked();
+    try {
+      const connection = this.#parts.pool.commonOrSpare(server);
+      connection.keep();
+      await connection.hold(() => connection.refresh());
+    } catch (error) {
+      throw server.health.faultFor(error);
+    }
+  }
+
+  /** Connects as one account for a moment, to read the catalog or to hear what sign-in the server wants. */
+  async readAs(server: Server, sender: string | undefined): Promise<void> {
+    const { sessions, pool } = this.#parts;
+    const session = sessions.open({ token: "discovery", sender });
+    try {
+      const connection = server.perSender ? pool.acquire(server, { session, sender }) : pool.spare(server);
+      await connection.hold(() => connection.refresh());
+    } finally {
+      await sessions.end(session);
+    }
+  }
+
+  close(): void {
+    clearInterval(this.#poller);
+    clearInterval(this.#signInWatcher);
+    for (const discovery of this.#byServer.values()) discovery.stop();
+    this.#byServer.clear();
+  }
+
+  #schedule(): void {
+    clearInterval(this.#poller);
+    const poll = (): void => {
+      for (const discovery of this.#byServer.values()) discovery.poll();
+    };
+    if (this.#intervalMs > 0) this.#poller = setInterval(poll, this.#intervalMs).unref();
+  }
+}

@@ -1,0 +1,249 @@
+import { Fault } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { Quota } from "../../quota.ts";
+import { accountableFor, type Caller } from "../caller.ts";
+import type { Server } from "../catalog/server.ts";
+import type { ServerChanges } from "../catalog/servers.ts";
+import type { Session } from "../session.ts";
+import { lendsRoots } from "./capabilities.ts";
+import { type Claim, Connection, type ConnectionContext, EVERYONE, type Terms } from "./connection.ts";
+import { Usage } from "./usage.ts";
+import { WriteQueue } from "./write-queue.ts";
+
+function ownerOf(server: Server, { session, sender, agent }: Caller): string {
+  const { sharing } = server.config;
+  if (sharing === "shared") return EVERYONE;
+  if (sharing === "sender" && sender !== undefined) return `sender ${sender}`;
+  if (sharing === "agent" && agent !== undefined) return `agent ${agent}`;
+  return session.id;
+}
+
+function termsOf(server: Server, caller: Caller): Terms | undefined {
+  const rootsOf = lendsRoots(server, caller) ? caller.session : undefined;
+  if (!server.perSender) return rootsOf && { rootsOf };
+  if (caller.sender !== undefined) return { sender: caller.sender, rootsOf };
+  throw new Fault("denied", "each sender has their own account there, and this request has no known sender.");
+}
+
+/** Who is connected to what, within `maxConcurrentServers`. */
+export class Pool {
+  readonly usage = new Usage();
+  #limit = 0;
+  /** The connections that take calls, by owner. A server's spare is under `undefined`. */
+  readonly #open = new Map<Server, Map<string | undefined, Connection>>();
+  /** Those, and the ones on their way out. */
+  readonly #all = new Set<Connection>();
+  readonly #quota = new Quota(LIMITS.connections);
+  /** By server name, so that a process from before an edit takes turns with one from after it. */
+  readonly #writeQueues = new Map<string, WriteQueue>();
+  /** Discoveries that wait for a place. */
+  #waiting: (() => void)[] = [];
+
+  readonly #context: ConnectionContext;
+
+  constructor(parts: Pick<ConnectionContext, "accounts" | "notes">) {
+    this.#context = {
+      ...parts,
+      listed: (connection) => this.usage.listed(connection),
+      retired: (connection) => {
+        this.#unlist(connection);
+        this.usage.retired(connection);
+      },
+      idle: (connection) => {
+        if (connection.expendable) this.#wake();
+      },
+      gone: (connection) => {
+        this.#all.delete(connection);
+        this.#wake();
+      },
+      hasSibling: (connection) =>
+        this.connectionsOf(connection.server).some((each) => each !== connection && each.source),
+    };
+  }
+
+  follow({ retired, edited }: ServerChanges, limit: number): void {
+    this.#limit = limit;
+    for (const connection of retired.flatMap((server) => this.connectionsOf(server))) {
+      if (connection.claim) connection.retire();
+      else void connection.close();
+    }
+    for (const [server, before] of edited) {
+      if (before.idleTimeoutMs === server.config.idleTimeoutMs) continue;
+      for (const connection of this.connectionsOf(server)) connection.restartIdleClock();
+    }
+  }
+
+  connectionsOf(server: Server): Connection[] {
+    return [...(this.#open.get(server)?.values() ?? [])];
+  }
+
+  /** The caller's connection to a server, which may only be starting. */
+  acquire(server: Server, caller: Caller): Connection {
+    server.health.checkRested(caller);
+    const terms = termsOf(server, caller);
+    const holder = ownerOf(server, caller);
+    const owner = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
+    const owners = this.#open.get(server);
+    const common = owners?.get(EVERYONE);
+    // A 2026 server asks for roots call by call.
+    const existing = owners?.get(owner) ?? (!terms || common?.source?.modern ? common : undefined);
+    if (existing) return existing;
+    const accountable = accountableFor(caller);
+    if (!this.#quota.hasRoomFor(accountable)) {
+      const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
+      const open = this.#quota.heldBy(accountable);
+      throw new Fault(
+        "limit",
+        `it cannot start, because this caller has ${open} connections open, which is its share. ${fix}`,
+      );
+    }
+    this.#takeBackPlace(server, accountable);
+    const connection = terms ? this.#start(server, terms) : this.spare(server);
+    this.#list(connection, { owner, accountable, session: holder === caller.session.id ? caller.session : undefined });
+    void connection.gone.then(this.#quota.take(accountable));
+    connection.started.then(
+      (source) => source.stateful || terms || this.#share(connection),
+      () => {},
+    );
+    return connection;
+  }
+
+  /** The connection that nobody has claimed yet, opened if need be. A shared process stands in for it. */
+  spare(server: Server): Connection {
+    const owners = this.#open.get(server);
+    const local = server.config.target.transport === "stdio";
+    const existing = owners?.get(undefined) ?? (local ? owners?.get(EVERYONE) : undefined);
+    if (existing) return existing;
+    const connection = this.#start(server, {});
+    this.#list(connection);
+    return connection;
+  }
+
+  /** The connection that everyone uses, or else the spare. */
+  commonOrSpare(server: Server): Connection {
+    return this.#open.get(server)?.get(EVERYONE) ?? this.spare(server);
+  }
+
+  writeQueueOf({ name }: Server): WriteQueue {
+    const queue = this.#writeQueues.get(name) ?? new WriteQueue();
+    this.#writeQueues.set(name, queue);
+    return queue;
+  }
+
+  #start(server: Server, terms: Terms): Connection {
+    server.health.checkRested();
+    const evicted = this.#makeRoom(server, (connection) => connection.expendable);
+    if (!evicted) {
+      const names = [...this.#byName().keys()].join(", ");
+      throw new Fault(
+        "limit",
+        `it cannot start, because "maxConcurrentServers" is ${this.#limit} and these are in use: ${names}. ` +
+          'Raise the option, disconnect one of them, or give them an "idleTimeoutMs".',
+      );
+    }
+    // A server may lock its files, so a replacement waits until the one before it has gone.
+    const { target, sharing } = server.config;
+    const replaced = [...this.#all].filter(
+      (old) =>
+        old.server.name === server.name &&
+        target.transport === "stdio" &&
+        (old.closing || (sharing === "shared" && old.retired)),
+    );
+    const after = Promise.all([...evicted, ...replaced].map((old) => old.gone));
+    const connection = new Connection(server, terms, after, this.#context);
+    this.#all.add(connection);
+    return connection;
+  }
+
+  /** Like `spare`, but it waits for a place where a call would be refused or push a discovery aside. */
+  async spareWhenFree(server: Server): Promise<Connection | undefined> {
+    while (!server.retired) {
+      const common = this.#open.get(server)?.get(EVERYONE);
+      if (common) return common;
+      const evicted = this.#makeRoom(server, (connection) => connection.expendable && !connection.busy);
+      if (evicted?.length === 0) return this.spare(server);
+      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    }
+    return undefined;
+  }
+
+  async endSession(session: Session): Promise<void> {
+    this.usage.ended(session);
+    const owned = this.#all.values().filter(({ claim }) => claim?.session === session);
+    await Promise.all(owned.map((connection) => connection.close()));
+  }
+
+  /** Ends the connections to one server, or all, without waiting for their calls. Resolves to how many there were. */
+  async close(server?: string, sender?: string): Promise<number> {
+    const ending = [...this.#all].filter(
+      (each) =>
+        (server ?? each.server.name) === each.server.name && (sender ?? each.terms.sender) === each.terms.sender,
+    );
+    this.#wake();
+    await Promise.all(ending.map((connection) => connection.close()));
+    return ending.length;
+  }
+
+  #list(connection: Connection, claim?: Claim): void {
+    this.#unlist(connection);
+    if (claim) connection.claimFor(claim);
+    const owners = this.#open.get(connection.server) ?? new Map<string | undefined, Connection>();
+    this.#open.set(connection.server, owners.set(claim?.owner, connection));
+  }
+
+  #unlist(connection: Connection): void {
+    const owners = this.#open.get(connection.server);
+    if (owners?.get(connection.claim?.owner) === connection) owners.delete(connection.claim?.owner);
+    if (owners?.size === 0) this.#open.delete(connection.server);
+  }
+
+  /** A remote server without sessions needs just one connection. */
+  #share(connection: Connection): void {
+    const owners = this.#open.get(connection.server);
+    if (connection.claim?.owner === EVERYONE || owners?.get(connection.claim?.owner) !== connection) return;
+    if (owners.has(EVERYONE)) return void connection.retire();
+    this.#list(connection, { owner: EVERYONE, accountable: connection.claim?.accountable });
+  }
+
+  #byName(): Map<string, Connection[]> {
+    return Map.groupBy(this.#all, (connection) => connection.server.name);
+  }
+
+  /** At `maxConcurrentServers`, a caller that has more than half of the places to itself gives up a quiet one to another. */
+  #takeBackPlace(server: Server, claimant: string): void {
+    const live = this.#byName();
+    const groups = [...live.values()];
+    if (live.has(server.name) || live.size < this.#limit) return;
+    if (groups.some((group) => group.every((each) => each.closing || each.expendable))) return;
+    const soleUser = ([first, ...others]: Connection[]): string | undefined =>
+      others.every((each) => each.claim?.accountable === first?.claim?.accountable)
+        ? first?.claim?.accountable
+        : undefined;
+    for (const [user, own] of Map.groupBy(groups, soleUser)) {
+      if (user === undefined || user === claimant || own.length <= this.#limit / 2) continue;
+      const quiet = own.find((group) =>
+        group.every((each) => !each.busy && !each.subscriptions.any && each.claim?.owner !== EVERYONE),
+      );
+      for (const connection of quiet ?? []) void connection.close();
+    }
+  }
+
+  /** Frees a place for a server. Returns the connections that are closing for it, or nothing if there is no place. */
+  #makeRoom(server: Server, canClose: (connection: Connection) => boolean): Connection[] | undefined {
+    const live = this.#byName();
+    if (live.has(server.name) || live.size < this.#limit) return [];
+    const cost = (group: Connection[]): number => (group.every((each) => each.closing) ? 0 : group[0]?.busy ? 2 : 1);
+    const needed = live.size - this.#limit + 1;
+    const groups = [...live.values()]
+      .filter((group) => group.every((connection) => connection.closing || canClose(connection)))
+      .sort((a, b) => cost(a) - cost(b))
+      .slice(0, needed);
+    if (groups.length < needed) return undefined;
+    for (const connection of groups.flat()) void connection.close();
+    return groups.flat();
+  }
+
+  #wake(): void {
+    for (const resolve of this.#waiting.splice(0)) resolve();
+  }
+}

@@ -1,0 +1,68 @@
+import { Fault } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { backoff, settlesWithin } from "../../time.ts";
+import type { Server } from "../catalog/server.ts";
+import type { Pool } from "./pool.ts";
+
+/** Gets one server's catalog when there is none, and keeps it fresh. */
+export class ServerDiscovery {
+  /** The attempt that is under way. It never rejects. */
+  running?: Promise<void>;
+  readonly #server: Server;
+  readonly #pool: Pool;
+  /** Until when lists wait for the first catalog. */
+  #deadline?: number;
+  #failures = 0;
+  #retry?: NodeJS.Timeout;
+
+  constructor(server: Server, pool: Pool) {
+    this.#server = server;
+    this.#pool = pool;
+  }
+
+  /** Starts the first discovery if it is needed, and waits for it while that is still worth it. */
+  async settle(): Promise<void> {
+    if (this.#server.catalog.common) return;
+    if (this.#deadline === undefined) {
+      this.#deadline = performance.now() + LIMITS.discoveryWaitMs;
+      this.run();
+    }
+    const left = this.#deadline - performance.now();
+    if (this.running && left > 0) await settlesWithin(this.running, left);
+  }
+
+  /** The periodic look, which starts no process. */
+  poll(): void {
+    const server = this.#server;
+    for (const connection of this.#pool.connectionsOf(server)) connection.relist();
+    if (server.config.target.transport !== "stdio" && !server.perSender) this.run();
+  }
+
+  run(): void {
+    clearTimeout(this.#retry);
+    this.running ??= this.#read().finally(() => {
+      this.running = undefined;
+    });
+  }
+
+  stop(): void {
+    clearTimeout(this.#retry);
+  }
+
+  async #read(): Promise<void> {
+    const server = this.#server;
+    try {
+      const connection = await this.#pool.spareWhenFree(server);
+      if (connection?.catalog) connection.relist();
+      else await connection?.hold(() => connection.listed);
+      this.#failures = 0;
+    } catch (error) {
+      // Where each sender has their own account, there may be no list for anyone else.
+      if (server.perSender && error instanceof Fault && error.kind === "unauthorized") return;
+      // The connection has recorded the reason. With none, a call took its place, and it goes to the back of the queue.
+      if (server.retired || server.catalog.common) return;
+      const pause = server.health.error ? backoff(LIMITS.discoveryRetryMs, ++this.#failures) : 0;
+      this.#retry = setTimeout(() => server.catalog.common || this.run(), pause).unref();
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import type { Entry } from "../../config/entry.ts";
+import type { LiveConfig } from "../../config/live-config.ts";
+import { BARE } from "../catalog/naming.ts";
+import type { Servers } from "../catalog/servers.ts";
+import type { Pool } from "./pool.ts";
+
+export interface ServerStatus {
+  name: string;
+  /** `idle` is the healthy state of a server that nobody is using. */
+  state: "connected" | "starting" | "idle" | "needs sign-in" | "failed" | "invalid" | "disabled";
+  /** What was chosen, once the server has been reached. */
+  transport?: string;
+  protocolVersion?: string;
+  tools?: number;
+  connections: number;
+  error?: string;
+}
+
+export interface StatusParts {
+  config: LiveConfig;
+  servers: Servers;
+  pool: Pool;
+}
+
+export function statusOfAll(parts: StatusParts, sender?: string): ServerStatus[] {
+  return parts.config.current.entries.map((entry) => statusOf(parts, entry, sender));
+}
+
+/** Takes an entry of the config, or a server. */
+export function statusOf(
+  { servers, pool }: StatusParts,
+  { name, problem }: Pick<Entry, "name" | "problem">,
+  sender?: string,
+): ServerStatus {
+  const server = servers.find(name);
+  if (!server) return { name, state: problem ? "invalid" : "disabled", connections: 0, error: problem };
+  const connections = pool.connectionsOf(server);
+  const open = connections.filter((connection) => connection.source).length;
+  let state: ServerStatus["state"] = "idle";
+  if (server.health.needsSignIn) state = "needs sign-in";
+  else if (server.health.error) state = "failed";
+  else if (open > 0) state = "connected";
+  else if (connections.length > 0) state = "starting";
+  const catalog = server.catalog.of(sender);
+  const tools = catalog && server.catalog.offerOf(catalog).tools(BARE).callable.size;
+  return { name, state, ...server.catalog.wayToConnect, tools, connections: open, error: server.health.error };
+}

@@ -1,0 +1,126 @@
+import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
+import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import { buildAgentMainSessionKey } from "openclaw/plugin-sdk/routing";
+import { wordsIn } from "../../commands/arguments.ts";
+import type { Context, Output } from "../../commands/command.ts";
+import { runCommand } from "../../commands/run.ts";
+import { COMMAND_ENTRIES } from "../../commands/table.ts";
+import { Fault, messageOf } from "../../errors.ts";
+import { valueAt } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { didYouMean } from "../../suggest.ts";
+import { agentOf, senderOf } from "../turns/runs.ts";
+
+export interface ChatReply {
+  text: string;
+  continueAgent?: boolean;
+}
+
+const CHAT_COMMANDS = new Map(
+  COMMAND_ENTRIES.entries().flatMap(([name, { usage, chat }]) =>
+    chat ? [[name, { ...chat, usage: (chat.usage ?? usage).replaceAll("...", "…") }] as const] : [],
+  ),
+);
+
+/** The host tells a command who the owner is only if all of it is owner-only, so we ask its own check. */
+function isOwner(context: PluginCommandContext): boolean {
+  if (context.gatewayClientScopes) return context.gatewayClientScopes.includes("operator.admin");
+  const { channel, senderId, from, to, accountId, config, isAuthorizedSender } = context;
+  const ctx = { Provider: channel, Surface: channel, SenderId: senderId, From: from, To: to, AccountId: accountId };
+  return resolveCommandAuthorization({ ctx, cfg: config, commandAuthorized: isAuthorizedSender }).senderIsOwner;
+}
+
+/** The host does not tell a command what kind of chat it is in, so a chat counts as a group unless it is shown not to be. */
+function isDirect(context: PluginCommandContext): boolean {
+  const { sessionKey = "", from = "", to = "", senderId, agentId = "", config } = context;
+  if ([sessionKey, from].some((address) => /(^|:)(group|channel):/.test(address))) return false;
+  if (context.gatewayClientScopes || sessionKey.includes(":direct:") || to.endsWith(`:${senderId}`)) return true;
+  const groupsJoinMain = [config, ...(config.bindings ?? [])].some(
+    (each) => valueAt(each, "session", "groupScope") === "main",
+  );
+  return !groupsJoinMain && sessionKey === buildAgentMainSessionKey({ agentId, mainKey: config.session?.mainKey });
+}
+
+/** The host reads a reply as Markdown, which would swallow `<server>` and make a link of a server's `[text](url)`. */
+function literal(text: string): string {
+  return /[<[{`*]|MEDIA:/i.test(text) ? `\`\`\`\n${text.replace(/`(?=``)/g, "'")}\n\`\`\`` : text;
+}
+
+/** With one argument, the whole text is it, so that a name with a space needs no quotes. */
+function argumentsIn(text: string, usage: string): string[] {
+  const words = wordsIn(text);
+  return words.length > 1 && !/[ …]/.test(usage) ? [text] : words;
+}
+
+/**
+ * A command cannot change its message, so the prompt goes in beside it. Telegram's own command menu never continues to
+ * the agent; there the text is shown, and the prompt waits for the next message.
+ */
+async function handToAgent(
+  api: OpenClawPluginApi,
+  context: PluginCommandContext,
+  { text }: Output,
+): Promise<ChatReply> {
+  const { sessionKey = "", agentId } = context;
+  const { enqueued } = await api.session.workflow.enqueueNextTurnInjection({
+    sessionKey,
+    agentId,
+    text: `The user ran "${context.commandBody}". That stands for the following prompt, which is their request:\n\n${text}`,
+    ttlMs: LIMITS.chatPromptMs,
+  });
+  if (!enqueued)
+    return { text: `OpenClaw did not take the prompt for the agent. Send it yourself:\n\n${literal(text)}` };
+  return { text: "The prompt is ready. Send any message to run it.", continueAgent: true };
+}
+
+/** The reply to `/clawspan …` or `/mcp …`. */
+export async function answerChatCommand(
+  { hub, publish }: Pick<Context, "hub" | "publish">,
+  api: OpenClawPluginApi,
+  slash: string,
+  context: PluginCommandContext,
+  complaints: string[],
+): Promise<ChatReply> {
+  const [, word = "servers", rest = ""] = /^(\S+)(?:\s+(.+))?$/s.exec(context.args?.trim() ?? "") ?? [];
+  // A phone capitalises the first word.
+  const name = word.toLowerCase();
+  const command = CHAT_COMMANDS.get(name);
+  const line = ([name, { usage }]: readonly [string, { usage: string }]): string => `/${slash} ${name} ${usage}`.trim();
+  if (!command)
+    return {
+      text: `${didYouMean(name, CHAT_COMMANDS.keys())}\n${literal([...CHAT_COMMANDS].map(line).join("\n"))}`.trim(),
+    };
+  if (command.usage.startsWith("<") && !rest) return { text: literal(line([name, command])) };
+
+  const args = argumentsIn(rest, command.usage);
+  const owner = isOwner(context);
+  await hub.config.reload();
+  const ownAccount =
+    command.who === "account" && hub.servers.all.some((each) => each.name === args[0] && each.perSender);
+  if (command.who !== "anyone" && !owner && !ownAccount) {
+    return { text: `Only the owner can use "${name}" here. OpenClaw's commands.ownerAllowFrom says who that is.` };
+  }
+  if (command.secret && !isDirect(context)) {
+    return { text: `Send that to me in a direct chat. Its reply is a link that anyone here could use.` };
+  }
+
+  const { channel, senderId, agentId, sessionKey } = context;
+  const sender = senderOf(channel, senderId, owner ? undefined : `${sessionKey}`);
+  const session = hub.sessions.open({ token: "chat", sender });
+  try {
+    const caller = { session, sender, agent: agentOf(agentId), guest: !owner };
+    const here = { agent: agentId, session: sessionKey };
+    const output = await runCommand({ hub, publish, caller, face: "chat", fleeting: false }, name, args, here);
+    if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
+    // Errors quote paths and servers' stderr, which are the owner's business.
+    const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];
+    return { text: [command.secret ? output.text : literal(output.text), ...notes.map(literal)].join("\n\n") };
+  } catch (error) {
+    const harmless = error instanceof Fault && ["not-found", "unauthorized", "awaiting"].includes(error.kind);
+    if (owner || harmless) return { text: literal(messageOf(error)) };
+    hub.log.warn(`/${slash} ${name} failed: ${messageOf(error)}`);
+    return { text: "That did not work. The owner can see why in the gateway's log." };
+  } finally {
+    void hub.sessions.end(session);
+  }
+}

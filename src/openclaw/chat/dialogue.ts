@@ -1,0 +1,77 @@
+import { randomBytes } from "node:crypto";
+import { callGatewayTool, runAgentHarnessGatewayQuestion } from "openclaw/plugin-sdk/agent-harness-runtime";
+import { sendDurableMessageBatch } from "openclaw/plugin-sdk/channel-outbound";
+import type { ReplyPayload } from "openclaw/plugin-sdk/reply-payload";
+import type { Question } from "../../hub/session.ts";
+import type { JsonObject } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { cleanText } from "../../repair/untrusted.ts";
+import type { Host, Route } from "../host.ts";
+import type { Run } from "../turns/runs.ts";
+import { elicit, type FormStep } from "./form.ts";
+
+const NOT_YOURS = "Only the person who was asked can answer this. ";
+
+/** A code block, in which a channel reads no links, formatting or directives such as MEDIA. */
+function fenced(text: string): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text}\n${fence}`;
+}
+
+/** The host's prompt for a channel, with our text and its buttons. */
+function reworded(payload: ReplyPayload, heading: string, { quote, advice, buttons }: FormStep): ReplyPayload {
+  const choices = buttons?.map((label, at) => `${at + 1}. ${label}`).join("\n");
+  const text = [heading, fenced([quote, choices].filter(Boolean).join("\n\n")), advice].filter(Boolean).join("\n");
+  const controls = payload.presentation?.blocks.filter(({ type }) => type === "buttons");
+  return { ...payload, text, presentation: controls && { blocks: [{ type: "text", text }, ...controls] } };
+}
+
+async function send(host: Host, route: Route, payload: ReplyPayload, signal: AbortSignal): Promise<void> {
+  // The host must not send it again later, when nobody waits for the answer.
+  const once = { bestEffort: false, durability: "required", deliveryRetryOwner: "caller" } as const;
+  const sent = await sendDurableMessageBatch({ ...route, ...once, cfg: host.config, payloads: [payload], signal });
+  if (sent.status !== "sent") throw "error" in sent ? sent.error : new Error(`it was held back (${sent.reason})`);
+}
+
+/** Shows one step of a question, and resolves to the reply. */
+async function say(host: Host, run: Run, question: Question, given: FormStep): Promise<string | undefined> {
+  const { server, signal } = question;
+  const step = { ...given, quote: cleanText(given.quote) };
+  if (step.quote.length > LIMITS.chatQuestionChars)
+    throw new Error(`it is longer than ${LIMITS.chatQuestionChars} characters`);
+  const { sessionKey, agentId, runId, route } = run;
+  const heading = `The MCP server "${server}" asks:`;
+  const questionId = `ask_${randomBytes(16).toString("hex")}`;
+  const outcome = await runAgentHarnessGatewayQuestion({
+    ...{ questionId, sessionKey, agentId, runId, signal },
+    timeoutMs: LIMITS.questionMs,
+    questions: [
+      {
+        id: "answer",
+        header: "MCP server",
+        question: [heading, step.quote, step.advice].filter(Boolean).join("\n\n"),
+        options: step.buttons?.map((label) => ({ label })),
+        isOther: step.open ?? !step.buttons,
+        ...(step.url && { url: step.url }),
+      },
+    ],
+    // Web chat shows the host's own panel.
+    delivery: route ? { onBlockReply: (reply) => send(host, route, reworded(reply, heading, step), signal) } : {},
+  });
+  if (outcome.status !== "answered") return undefined;
+  if (!(await pressedByAnother(run, questionId))) return outcome.answers.answers.answer?.[0];
+  return say(host, run, question, { ...given, advice: `${NOT_YOURS}${given.advice.replace(NOT_YOURS, "")}` });
+}
+
+/** In a group, the host lets anyone who may talk to the agent press a button. */
+async function pressedByAnother({ route, senderId }: Run, id: string): Promise<boolean> {
+  if (!route) return false;
+  const { question } = await callGatewayTool<{ question: { resolvedBy?: string } }>("question.get", {}, { id });
+  return ![senderId, "plain-text", undefined].includes(question.resolvedBy);
+}
+
+/** Takes the person whose message started a run through one question, a message at a time. */
+export function converse(host: Host, run: Run, question: Question): Promise<JsonObject> {
+  return elicit(question.params, (step) => say(host, run, question, step));
+}

@@ -1,0 +1,26 @@
+import { hostNames, hostPrefix } from "../../config/host-names.ts";
+import type { Naming } from "../../hub/catalog/naming.ts";
+import type { Offer } from "../../hub/catalog/offer.ts";
+import type { Server } from "../../hub/catalog/server.ts";
+
+const names = new WeakMap<Offer, string[]>();
+
+/** What OpenClaw calls the tools of a server's facade. */
+export function toolNames(server: Server, sender?: string): string[] {
+  const offer = server.catalog.offerFor({ sender });
+  if (!offer) return [];
+  if (!names.has(offer)) {
+    const real = offer.tools(FACADE).realNames;
+    names.set(offer, [...hostNames(server.rules.prefix, real).values()]);
+  }
+  return names.get(offer) ?? [];
+}
+
+/** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */
+export function utilityName(server: Server, utility: "resources_read" | "prompts_get"): string {
+  const name = hostPrefix(server.rules.prefix) + utility;
+  return toolNames(server).some((each) => each.toLowerCase() === name.toLowerCase()) ? `${name}-2` : name;
+}
+
+/** A facade lists real names, on which OpenClaw puts its own prefix. */
+export const FACADE: Naming = { audience: "host", names: hostNames, clientRenames: true };

@@ -1,0 +1,161 @@
+import { Fault, messageOf } from "../../errors.ts";
+import type { CallResult } from "../../hub/calls/routed-call.ts";
+import { isObject, type JsonObject, listOf, membersOf, valueAt } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { mapItems, mapMembers, roomAfter } from "../../repair/values.ts";
+import { nextTurn } from "../../slices.ts";
+import type { Host } from "../host.ts";
+import { RESULT_TOOL } from "../turns/agent-tools.ts";
+import type { Run } from "../turns/runs.ts";
+import { jsonIn, page, pick, preview, search } from "./excerpts.ts";
+import { withExactNumbers } from "./numbers.ts";
+import { HANDLE, StoredResults } from "./stored-results.ts";
+import { passesWhole, roomIn, textIn } from "./truncation.ts";
+
+/** Characters in a preview. The agent can ask for full pages, and most of a large result is never needed. */
+const PREVIEW_CHARS = 6000;
+const SWEEP_MS = 60 * 60_000;
+
+const isHandle = (value: unknown): value is string => typeof value === "string" && HANDLE.test(value);
+
+/** The longest excerpt that the host passes on whole. How much it makes of a text depends on the text. */
+function within(maxChars: number, excerpt: (maxChars: number) => string, passes: (text: string) => boolean): string {
+  const text = excerpt(maxChars);
+  return maxChars < 400 || passes(text) ? text : within(Math.floor(maxChars * 0.7), excerpt, passes);
+}
+
+/** Keeps whole what the host would cut, and gives the agent a handle to it. */
+export class Results {
+  readonly #host: Host;
+  readonly #stored: StoredResults;
+  readonly #sweeper: NodeJS.Timeout;
+
+  constructor(home: string, host: Host) {
+    this.#host = host;
+    this.#stored = new StoredResults(home);
+    this.#sweeper = setInterval(() => this.#orElse(undefined, async () => this.#stored.sweep()), SWEEP_MS).unref();
+  }
+
+  /** The result for the host: as it is if it fits, or if the agent could not read a stored one. */
+  finish({ result, tool }: CallResult, run: Run | undefined): JsonObject | Promise<JsonObject> {
+    // An App draws from the whole result.
+    const app = valueAt(tool, "_meta", "ui", "resourceUri") ?? valueAt(tool, "_meta", "ui/resourceUri");
+    const feedsApp = Boolean(app && this.#host.config.mcp?.apps?.enabled);
+    if (run?.reads && Array.isArray(result.contents)) return this.#orElse(result, () => this.#finishRead(result, run));
+    if (!run?.reads || !tool || feedsApp) return withExactNumbers(result, feedsApp);
+    return this.#orElse(result, () => this.#finishCall(result, run)).then((each) => withExactNumbers(each, false));
+  }
+
+  /** Arguments with the stored text in place of each handle. */
+  expand<T>(args: T, sessionId: string | undefined): T {
+    let chars = 0;
+    const expanded = (value: unknown): unknown => {
+      if (Array.isArray(value)) return mapItems(value, expanded);
+      if (!isHandle(value)) return isObject(value) ? mapMembers(value, expanded) : value;
+      const text = this.#stored.get(sessionId, value);
+      chars += text.length;
+      if (chars <= LIMITS.messageBytes) return text;
+      throw new Fault("limit", `The handles in these arguments hold more than ${LIMITS.messageBytes >> 20} MiB.`);
+    };
+    return expanded(args) as T;
+  }
+
+  /** For a tool that is not a facade's. Of the host's own, `write` takes a handle; another would use it as text. */
+  intercept(
+    toolName: string,
+    params: JsonObject,
+    sessionId: string | undefined,
+  ): { params: JsonObject } | { block: true; blockReason: string } | undefined {
+    if (toolName === RESULT_TOOL || !Object.values(params).some(isHandle)) return undefined;
+    if (toolName !== "write" || !isHandle(params.content)) {
+      return { block: true, blockReason: "A result's handle can go only to an MCP tool, or to write as its content." };
+    }
+    try {
+      return { params: { ...params, content: this.#stored.get(sessionId, params.content) } };
+    } catch (error) {
+      return { block: true, blockReason: messageOf(error) };
+    }
+  }
+
+  /** The answer of the reading tool. */
+  read(args: JsonObject, run: Run | undefined): string {
+    const text = this.#stored.get(run?.sessionId, `${args.handle}`.trim());
+    const offset = Number(args.offset ?? 0);
+    const paths = listOf(args.pick).map(String);
+    if (args.search && paths.length > 0) throw new Fault("usage", 'Give either "search" or "pick".');
+    const ofText = (maxChars: number): string =>
+      args.search ? search(text, `${args.search}`, offset, maxChars) : page(text, offset, maxChars);
+    const excerpt = paths.length > 0 ? pick(text, paths, offset) : ofText;
+    return within(roomIn(run as Run) - 200, excerpt, (each) => passesWhole(run as Run, [each]));
+  }
+
+  close(): void {
+    clearInterval(this.#sweeper);
+  }
+
+  /** Each step on a large result costs about as much as to parse it, so each gets a turn of its own. */
+  async #finishCall(result: JsonObject, run: Run): Promise<JsonObject> {
+    const { structuredContent, content, ...rest } = result;
+    const texts = listOf(content)
+      .map(textIn)
+      .filter((text) => text !== undefined);
+    if (passesWhole(run, texts, structuredContent)) return result;
+    await nextTurn();
+    const json = structuredContent === undefined ? undefined : JSON.stringify(structuredContent);
+    await nextTurn();
+    const text = texts.length > 0 ? texts.join("\n") : `${json}`;
+    const value = text === json ? structuredContent : jsonIn(text);
+    await nextTurn();
+    const mirrored = json === undefined || json === text || JSON.stringify(value) === json;
+    const aside = mirrored ? "" : ` Its structured content, as JSON, is ${await this.#put(json, run)}.`;
+    const summary = await this.#store(text, value, run, aside, (each) => passesWhole(run, [each]));
+    const others = listOf(content).filter((block) => textIn(block) === undefined);
+    return { ...rest, content: [{ type: "text", text: summary }, ...others] };
+  }
+
+  /** The host shows the model the whole of this result as indented JSON. */
+  async #finishRead(result: JsonObject, run: Run): Promise<JsonObject> {
+    const passes = (each: JsonObject): boolean => passesWhole(run, [JSON.stringify(each, null, 2)]);
+    if (roomAfter(result, roomIn(run)) >= 0 && passes(result)) return result;
+    await nextTurn();
+    const contents = listOf(result.contents);
+    const { text, blob, uri } = membersOf(contents[0]);
+    const several = contents.length > 1;
+    const whole = several ? JSON.stringify(contents) : `${text ?? blob}`;
+    const wrap = (summary: string): JsonObject => ({ contents: [{ uri, text: summary }] });
+    const aside = !several && text === undefined ? " It is binary data in base64." : "";
+    const value = several ? contents : jsonIn(whole);
+    return wrap(await this.#store(whole, value, run, aside, (summary) => passes(wrap(summary))));
+  }
+
+  /** `value` is that of the text, if it is JSON. */
+  async #store(
+    text: string,
+    value: unknown,
+    run: Run,
+    aside: string,
+    passes: (summary: string) => boolean,
+  ): Promise<string> {
+    const note =
+      `[This result is too large to show. All ${text.length} characters are stored as ` +
+      `${await this.#put(text, run)}.${aside} Page it, search it or pick JSON fields from it with ` +
+      `${RESULT_TOOL}. To pass all of it to an MCP tool, or to write, give the handle as the argument's whole value.]`;
+    await nextTurn();
+    return within(PREVIEW_CHARS, (maxChars) => `${note}\n${preview(text, value, maxChars)}`, passes);
+  }
+
+  async #put(text: string, { sessionId }: Run): Promise<string> {
+    await nextTurn();
+    return this.#stored.put(sessionId, text);
+  }
+
+  /** The call has run, so trouble with the disk must not turn it into a failure. */
+  async #orElse<T>(fallback: T, work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      this.#host.warn(`Large results cannot be stored: ${messageOf(error)}`);
+      return fallback;
+    }
+  }
+}

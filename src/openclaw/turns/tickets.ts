@@ -1,0 +1,102 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { randomUUID } from "node:crypto";
+import { hostPrefix } from "../../config/host-names.ts";
+import { isFacadeUrl } from "../../config/paths.ts";
+import type { Server } from "../../hub/catalog/server.ts";
+import type { Servers } from "../../hub/catalog/servers.ts";
+import { isObject, type JsonObject, membersOf } from "../../json.ts";
+import { Recent } from "../../recent.ts";
+import { utilityName } from "../facades/tool-names.ts";
+import type { Host } from "../host.ts";
+import { agentOf, type Run, type Runs, senderOf } from "./runs.ts";
+
+export interface ToolContext {
+  agentId?: string;
+  sessionId?: string;
+  runId?: string;
+  requester?: { channel?: string; senderId?: string; senderIsOwner?: boolean };
+}
+
+/** What is known of one call by an agent. */
+export interface Ticket {
+  server: string;
+  sender?: string;
+  agent?: string;
+  guest: boolean;
+  run?: Run;
+  /** Runs work as part of the turn. Outside it, the host refuses a typed reply to a question. */
+  inTurn<T>(work: () => T): T;
+}
+
+const TICKET = "__clawspan";
+const IN_URI = new RegExp(`^${TICKET}:([\\w-]+):(.*)$`, "s");
+
+/**
+ * The host's client says nothing of who is calling. So a hook, which knows, adds a single-use ticket to the model's
+ * arguments, and the facade takes it out again.
+ */
+export class Tickets {
+  readonly #servers: Servers;
+  readonly #host: Host;
+  readonly #runs: Runs;
+  readonly #unspent = new Recent<Ticket>();
+
+  constructor(servers: Servers, host: Host, runs: Runs) {
+    this.#servers = servers;
+    this.#host = host;
+    this.#runs = runs;
+  }
+
+  /** The arguments with a ticket, or nothing if the tool is not a facade's. */
+  issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
+    const server = this.#serverOf(toolName);
+    if (!server) return undefined;
+    const { agentId, requester } = context;
+    const run = context.runId ? this.#runs.of(context) : undefined;
+    const id = randomUUID();
+    this.#unspent.set(id, {
+      server: server.name,
+      sender: run
+        ? run.sender
+        : senderOf(
+            requester?.channel,
+            requester?.senderId,
+            requester?.senderIsOwner ? undefined : `${context.sessionId}`,
+          ),
+      agent: agentOf(agentId),
+      guest: run?.guest ?? !requester?.senderIsOwner,
+      run,
+      inTurn: AsyncLocalStorage.snapshot(),
+    });
+    // Of the arguments of these two, the host passes on only what MCP has a place for.
+    if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
+      return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
+    }
+    if (typeof params.name === "string" && toolName === utilityName(server, "prompts_get")) {
+      return { ...params, arguments: { ...membersOf(params.arguments), [TICKET]: id } };
+    }
+    return { ...params, [TICKET]: id };
+  }
+
+  /** Takes the ticket out of a request's `params`. */
+  redeem(params: JsonObject): Ticket | undefined {
+    if (isObject(params.arguments) && TICKET in params.arguments) {
+      const { [TICKET]: id, ...rest } = params.arguments;
+      params.arguments = rest;
+      return this.#unspent.take(`${id}`);
+    }
+    const [, id, uri] = IN_URI.exec(`${params.uri}`) ?? [];
+    if (!id) return undefined;
+    params.uri = uri;
+    return this.#unspent.take(id);
+  }
+
+  /** A server that the host reaches directly would get the ticket as an argument, so any doubt means no ticket. */
+  #serverOf(toolName: string): Server | undefined {
+    if (!toolName.includes("__")) return undefined;
+    const fits = (prefix: string): boolean => toolName.startsWith(hostPrefix(prefix));
+    const entries = Object.entries(this.#host.entries).filter(([key]) => fits(key));
+    if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return undefined;
+    return this.#servers.all.find(({ rules }) => fits(rules.prefix));
+  }
+}

@@ -1,0 +1,70 @@
+import { isWholeNumber, nestsTooDeep, parseJson } from "../json.ts";
+import { isObject, type JsonObject, membersOf } from "../json-values.ts";
+import { EDGE_BYTES } from "../lines.ts";
+import { beforeParsing } from "../slices.ts";
+import { CODE, isId, type Message } from "./messages.ts";
+import { parseResult } from "./verbatim.ts";
+
+function textOf(value: unknown): string {
+  return typeof value === "string" ? value : nestsTooDeep(value) ? "" : (JSON.stringify(value) ?? "");
+}
+
+function toMessage(value: unknown): Message | undefined {
+  if (!isObject(value)) return undefined;
+  // Some servers leave out `jsonrpc`. A line of a JSON log may have an id and a result too, but has more besides.
+  if (!("jsonrpc" in value) && !Object.keys(value).every((key) => /^(id|result|error)$/.test(key))) return undefined;
+  const { method, params, result, error } = value;
+  const id = isId(value.id) ? value.id : undefined;
+  if (error) {
+    const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
+    const known = isWholeNumber(code) ? Number(code) : CODE.internal;
+    return { jsonrpc: "2.0", id, error: { code: known, message: textOf(message ?? error), data } };
+  }
+  if (id !== undefined && "result" in value) {
+    if (result === null || isObject(result)) return { jsonrpc: "2.0", id, result: result ?? {} };
+    return { jsonrpc: "2.0", id, result: { content: [{ type: "text", text: textOf(result) }] } };
+  }
+  return typeof method === "string" ? { jsonrpc: "2.0", id, method, params: membersOf(params) } : undefined;
+}
+
+// Every serializer puts an answer's id first or last, so its two ends say what it is and where its result lies.
+const VERSION = String.raw`"jsonrpc"\s*:\s*"2\.0"`;
+const ID = String.raw`"id"\s*:\s*"?(\d+)"?`;
+const HEAD = new RegExp(
+  String.raw`^\s*\{\s*(?:${VERSION}\s*,\s*)?(?:${ID}\s*,\s*)?(?:${VERSION}\s*,\s*)?"(result|error)"\s*:`,
+);
+const TAIL = new RegExp(String.raw`(?:,\s*${VERSION}\s*)?(?:,\s*${ID}\s*)?(?:,\s*${VERSION}\s*)?\}\s*$`);
+/** From this length on, an answer is worth passing on as it came. */
+const LARGE_CHARS = 4096;
+
+function idIn(start: RegExpExecArray | null, end: RegExpExecArray | null): number | undefined {
+  const found = start && (start[1] ?? end?.[1]);
+  return found ? Number(found) : undefined;
+}
+
+/** The id of an answer of which only the two ends were kept. */
+export function idAtEdges(head: string, tail: string): number | undefined {
+  return idIn(HEAD.exec(head), TAIL.exec(tail));
+}
+
+function largeAnswer(text: string, bytes?: Buffer): Message | undefined {
+  const start = HEAD.exec(text.slice(0, EDGE_BYTES));
+  const end = TAIL.exec(text.slice(-EDGE_BYTES));
+  const id = idIn(start, end);
+  if (start?.[2] !== "result" || !end || id === undefined) return undefined;
+  const [before, after] = [start[0], end[0]];
+  const ownBytes = bytes?.subarray(bytes.indexOf(before) + Buffer.byteLength(before), bytes.lastIndexOf(after));
+  const result = parseResult(text.slice(before.length, -after.length), ownBytes);
+  return result && { jsonrpc: "2.0", id, result };
+}
+
+/** The JSON-RPC messages in a line, body or event: none if it holds something else. `bytes` are those of the text. */
+export function parseMessages(text: string, bytes?: Buffer): Message[] {
+  // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
+  if (!/^\s*[[{]/.test(text)) return [];
+  beforeParsing(text.length);
+  const large = text.length >= LARGE_CHARS && largeAnswer(text, bytes);
+  if (large) return [large];
+  const value = parseJson(text.trimStart());
+  return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
+}

@@ -1,0 +1,167 @@
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { spawn } from "cross-spawn";
+import type { Secrets } from "../../config/secrets.ts";
+import type { LocalTarget } from "../../config/server-config.ts";
+import { codeOf, Fault, messageOf } from "../../errors.ts";
+import { parseJson } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { readLines } from "../../lines.ts";
+import type { Log } from "../../log.ts";
+import type { Message } from "../../protocol/messages.ts";
+import { idAtEdges, parseMessages } from "../../protocol/parse.ts";
+import { settlesWithin } from "../../time.ts";
+import { HAS_GROUPS, ProcessTree } from "../process/process-tree.ts";
+import { searchPath } from "../process/search-path.ts";
+import { type Transport, tooLarge } from "./transport.ts";
+
+/** What a program needs to find its tools, folders, language and certificates. None of these holds a credential. */
+const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR
+  APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES SYSTEMDRIVE
+  SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR`.split(/\s+/);
+
+/** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
+const LAST_OUTPUT_MS = 100;
+const STDERR_LINE_BYTES = 64 * 1024;
+
+/** A server as a child process. It ends together with everything that it started. */
+export class StdioTransport implements Transport {
+  readonly name = "stdio";
+  readonly stateful = true;
+  failure?: Fault;
+  onmessage?: Transport["onmessage"];
+  onlost?: Transport["onlost"];
+  onclose?: () => void;
+
+  readonly #target: LocalTarget;
+  readonly #secrets: Secrets;
+  readonly #log: Log;
+  #child?: ChildProcessWithoutNullStreams;
+  #tree?: ProcessTree;
+  #closing?: Promise<void>;
+  #stderrTail = "";
+
+  constructor(target: LocalTarget, secrets: Secrets, log: Log) {
+    this.#target = target;
+    this.#secrets = secrets;
+    this.#log = log;
+  }
+
+  get pid(): number | undefined {
+    return this.#child?.pid;
+  }
+
+  get lastWords(): string {
+    return this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
+  }
+
+  async start(): Promise<void> {
+    const { command, args, cwd } = this.#target;
+    const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
+    const env = { ...inherited, PATH: searchPath(), ...this.#target.env };
+    try {
+      const child = spawn(command, args, { cwd, env, detached: HAS_GROUPS, windowsHide: true });
+      this.#child = child;
+      if (child.pid !== undefined) this.#tree = new ProcessTree(child, child.pid);
+      await once(child, "spawn");
+      this.#listen(child);
+    } catch (error) {
+      let reason = messageOf(error);
+      if (cwd && !existsSync(cwd)) reason = `its cwd, ${cwd}, does not exist`;
+      else if (codeOf(error) === "ENOENT") {
+        reason = `the command "${command}" was not found. Install it or give its full path, and put any arguments in "args". PATH is ${env.PATH}`;
+      }
+      throw new Fault("unreachable", `it could not start: ${reason}.`);
+    }
+  }
+
+  send(message: Message): undefined {
+    const stdin = this.#child?.stdin;
+    if (!stdin?.writable) throw new Fault("session-lost", `its process has ended.${this.lastWords}`);
+    if (stdin.writableLength > LIMITS.backlogBytes) {
+      const backlog = `${LIMITS.backlogBytes >> 20} MiB of earlier calls, which is the limit`;
+      throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
+    }
+    // The messages of one turn of the event loop go out in one system call.
+    if (!stdin.writableCorked) {
+      stdin.cork();
+      setImmediate(() => stdin.uncork());
+    }
+    stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  close(): Promise<void> {
+    if (!this.#closing) {
+      this.#closing = this.#end();
+      this.onclose?.();
+    }
+    return this.#closing;
+  }
+
+  #listen(child: ChildProcessWithoutNullStreams): void {
+    // A broken pipe only means that the child is going; its exit is what gets reported.
+    for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {});
+    readLines(
+      child.stdout,
+      (line, bytes) => {
+        const messages = parseMessages(line, bytes);
+        for (const message of messages.length > 0 ? messages : this.#salvage(line)) this.onmessage?.(message);
+      },
+      (head) => this.#dropAnswer(head, ""),
+      LIMITS.messageBytes,
+      (head, tail) => {
+        if (this.#dropAnswer(head, tail)) return;
+        // Some call's answer is gone, and there is no telling whose.
+        if (/^\s*[[{].*"(result|error)"\s*:/.test(head)) this.#fail(tooLarge());
+        else this.#log.warn(`${tooLarge().message} It was dropped.`);
+      },
+    );
+    child.stdout.once("end", () => {
+      const mute = (): void => this.#fail(new Fault("outcome-unknown", `it closed its output.${this.lastWords}`));
+      // Its exit, which usually follows, says more.
+      setTimeout(mute, LIMITS.closeStepMs).unref();
+    });
+    const keep = (line: string): void => {
+      // Redacted before it is cut, so that no part of a secret is left behind.
+      this.#stderrTail = `${this.#stderrTail}\n${this.#secrets.redact(line)}`.slice(-LIMITS.quotedChars);
+      this.#log.debug(`stderr: ${line}`);
+    };
+    readLines(child.stderr, keep, () => keep("(a very long line)"), STDERR_LINE_BYTES);
+    const drained = new Promise((resolve) => child.once("close", resolve));
+    child.once("exit", async (code, signal) => {
+      await settlesWithin(drained, LAST_OUTPUT_MS);
+      const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+      this.#fail(new Fault("outcome-unknown", `its process ${how}.${this.lastWords}`));
+    });
+  }
+
+  /** A message may follow text that was printed with no line break. An answer that does not parse fails its call now. */
+  #salvage(line: string): Message[] {
+    this.#log.debug(`stdout: ${line}`);
+    // What a logger prints in front of a copy of a message ends in a space or a colon, and such a copy is no answer.
+    const [, glued = line] = /^[^{]*[^{\s:](\{\s*"(?:jsonrpc|id|result)".*)$/s.exec(line) ?? [];
+    if (parseJson(glued) !== undefined) return glued === line ? [] : parseMessages(glued);
+    const id = idAtEdges(glued, glued);
+    const quoted = this.#secrets.redact(glued).slice(0, LIMITS.quotedChars);
+    if (id !== undefined) this.onlost?.(id, new Fault("outcome-unknown", `its answer is not valid JSON: ${quoted}`));
+    return [];
+  }
+
+  /** Fails the one request that a line over the limit answers. False if its ends do not say which. */
+  #dropAnswer(head: string, tail: string): boolean {
+    const id = idAtEdges(head, tail);
+    if (id !== undefined) this.onlost?.(id, tooLarge());
+    return id !== undefined;
+  }
+
+  #fail(failure: Fault): void {
+    if (!this.#closing) this.failure = failure;
+    void this.close();
+  }
+
+  async #end(): Promise<void> {
+    await this.#tree?.end();
+    for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
+  }
+}
