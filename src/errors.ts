@@ -7,6 +7,8 @@ export type FaultCode =
   | "unreachable"
   /** The server answered with an HTTP error. */
   | "rejected"
+  /** The server refused the request, and asks for fewer. */
+  | "busy"
   /** The server wants credentials, or other ones. */
   | "unauthorized"
   /** The server no longer knows the session, and refused the request without running it. */
@@ -17,6 +19,8 @@ export type FaultCode =
   | "cancelled"
   /** A person said no. */
   | "denied"
+  /** Nobody answered in time, or what the answer was for has changed. */
+  | "expired"
   /** The call has stopped until a person answers. */
   | "awaiting"
   /** The request was sent, and may or may not have run. */

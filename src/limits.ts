@@ -26,12 +26,14 @@ export const LIMITS = {
   /** Connections in one hub, each of which may be a process. One caller gets half at most. */
   connections: 1024,
   /** Tasks, and calls that wait for a 2026 caller's answer, that one session holds. */
-  jobs: 1000,
+  tasks: 1000,
   /** Resource subscriptions of one session. */
   subscriptions: 1000,
   /** Rounds of input in one call to a 2026 server. */
   inputRounds: 50,
-  /** Questions that wait for the owner. */
+  /** Bytes in the arguments of a call that waits for the owner. */
+  heldBytes: 16 * 1024 * 1024,
+  /** Items that wait for the owner. */
   waitingQuestions: 200,
   /** Tokens in one answer of the host's model to a server. */
   samplingTokens: 4096,
@@ -53,7 +55,7 @@ export const LIMITS = {
   authReplyBytes: 1024 * 1024,
   /** Definitions remembered for one server, which may make up new names for ever. */
   rememberedDefinitions: 5000,
-  /** Questions of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
+  /** Items of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
   waitingQuestionsPerCaller: 50,
   /** Items in one list of one server. Every session's list holds them all, and the store a copy. */
   listItems: 10_000,
@@ -98,7 +100,7 @@ export const LIMITS = {
   keepAliveMs: 15_000,
   /** Between comments on a notification stream, which every idle session has. Proxies commonly allow a minute. */
   idleKeepAliveMs: 50_000,
-  /** How long a client may read nothing of a result before it loses the rest. */
+  /** The longest that a client may read nothing of a result before it loses the rest. */
   unreadResultMs: 60_000,
   /** How long a call that writes has a local server to itself. */
   writeTurnMs: 2000,
@@ -112,10 +114,14 @@ export const LIMITS = {
   abandonedCallMs: 60_000,
   /** How long a person has to answer. */
   questionMs: 15 * 60_000,
-  /** How long a call waits for the owner's page before it returns the link. */
+  /** How long a call waits for the owner before it returns `awaiting_approval`. */
   answerWaitMs: 10_000,
-  /** How long a question on the owner's page, and its answer, are kept. Long enough for a daily cron job. */
-  slipMs: 48 * 60 * 60_000,
+  /** How long an item waits in the inbox, and an outcome for its caller. Long enough for a daily cron job. */
+  inboxMs: 48 * 60 * 60_000,
+  /** How long whoever answers an item waits to be told the outcome. */
+  outcomeWaitMs: 20_000,
+  /** Between looks for calls that have expired, or whose hub has gone. */
+  sweepMs: 5000,
   /** How long a task is kept: the longest call, and an hour to fetch its result. */
   taskMs: 2 * 60 * 60_000,
   /** How often a caller is advised to ask after its task. */

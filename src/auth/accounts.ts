@@ -3,6 +3,7 @@ import { isPerSender, type ServerConfig } from "../config/server-config.ts";
 import { Fault } from "../errors.ts";
 import { digest } from "../json.ts";
 import { lazy } from "../lazy.ts";
+import type { Cipher } from "../store/cipher.ts";
 import type { Store } from "../store/store.ts";
 import { type Slot, Vault } from "../store/vault.ts";
 import type { Account } from "./account.ts";
@@ -29,9 +30,9 @@ export class Accounts {
   readonly #accounts = new WeakMap<Secrets, Map<string, Account>>();
   readonly #attempts = new Set<Attempt>();
 
-  constructor(store: Store, passphrase: () => string | undefined) {
+  constructor(store: Store, cipher: Cipher) {
     this.#store = store;
-    this.#vault = new Vault(store, passphrase);
+    this.#vault = new Vault(store, cipher);
   }
 
   /** The account that a sender's connections use. Undefined for a server that takes no sign-in. */

@@ -18,7 +18,7 @@ function optionsOf(schema: unknown): { value: string | undefined; label: string 
   return choicesOf(schema).map(({ value, label }) => ({ value: value as string, label: shown(label) }));
 }
 
-/** Resolves to the value, to nothing for a field left empty, or to the symbol of a prompt that was given up. */
+/** Resolves to the value, to null for a field that was emptied, or to the symbol of a prompt that was given up. */
 async function askField({ name, schema: field, required }: Field, common: Common): Promise<unknown> {
   const label = [field.title ?? name, field.description].filter(Boolean).join(": ");
   const base = { ...common, message: shown(required ? label : `${label} (optional)`) };
@@ -37,14 +37,14 @@ async function askField({ name, schema: field, required }: Field, common: Common
     const options = required || field.default !== undefined ? choices : [SKIP, ...choices];
     return select({ ...base, options, initialValue: field.default as string | undefined });
   }
-  const needed = required && field.default === undefined ? "This needs an answer." : undefined;
+  const needed = required ? "This needs an answer." : undefined;
   const typed = await text({
     ...base,
-    placeholder: shown(field.default ?? ""),
+    initialValue: shown(field.default ?? ""),
     validate: (value) => (value?.trim() ? objection(field, value) : needed),
   });
   if (isCancel(typed)) return typed;
-  if (!typed.trim()) return undefined;
+  if (!typed.trim()) return null;
   return field.type === "integer" || field.type === "number" ? parseNumber(typed) : typed;
 }
 

@@ -47,7 +47,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   const { serveHttp } = await import("../serve/http.ts");
   const listener = await serveHttp(hub, { ...options, token, allowHosts: options.allowHost ?? [] });
   // Only now, so that no server is looked for at the hub's own address.
-  hub.stayCurrent();
+  hub.stayCurrent("http");
   const url = `${listener.origin}/mcp`;
   // The token itself is never printed: this output is often a log.
   const access = token ? `The bearer token is in ${tokenFile ?? "CLAWSPAN_TOKEN"}` : "No token is required";
@@ -65,7 +65,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
 
 async function overStdio(hub: Hub, { server }: ServeOptions, stop: AbortSignal): Promise<void> {
   const pages = await servePages(hub);
-  hub.stayCurrent();
+  hub.stayCurrent("stdio");
   const { done, close } = serveStdio(new View(hub, server === undefined ? PREFIXED : BARE, server), hub.sessions);
   await Promise.race([done, stopped(stop)]);
   await Promise.all([close(), pages.close()]);

@@ -16,6 +16,8 @@ export function runForShell(
   signal: AbortSignal,
 ): Promise<Report> {
   const caller: Caller = {
+    label: "the shell",
+    isCommand: true,
     session: place.hub.sessions.standing({ token: SHELL, sender: SHELL }),
     sender: SHELL,
     agent: SHELL,

@@ -54,7 +54,7 @@ async function takePasted({ hub }: Context, terminal: Terminal, over: AbortSigna
 async function inShell(context: Context, terminal: Terminal, server: Server, options: JsonObject): Promise<Output> {
   const sender = senderFor(server, context, options);
   terminal.progress(`Asking ${server.name} how to sign in`);
-  const route: SignInRoute = { redirect: "loopback", device: options.device ? "always" : undefined };
+  const route: SignInRoute = { redirect: "loopback", watched: true, device: options.device ? "always" : undefined };
   const started = await context.hub.signIns.start(server, sender, route);
   const { link, userCode, redirectUrl } = started;
   const over = new AbortController();

@@ -1,17 +1,18 @@
 import { membersOf } from "../json-values.ts";
 import { choicesOf } from "../protocol/forms.ts";
-import type { FormAnswer, InboxCard, State } from "../serve/site/contract.ts";
+import type { InboxItem } from "../protocol/inbox-item.ts";
+import type { FormAnswer, State } from "../serve/site/contract.ts";
 import { act } from "./api.ts";
 import { type Child, fill, h, mirror } from "./dom.ts";
 import { schemaForm } from "./form.ts";
-import { json, moment, unprefixed } from "./format.ts";
+import { json, moment } from "./format.ts";
 import { button, empty, enterPresses, folded, notice, outsideLink, problemLine, type Screen, solo } from "./parts.ts";
 import { stringOf } from "./schema.ts";
 
 /** A question with one field and this many choices is answered with one press. */
 const BUTTONS = 4;
 
-function controls({ params }: InboxCard, problem: Element, send: (answer: FormAnswer) => Promise<void>): Child[] {
+function controls({ params }: InboxItem, problem: Element, send: (answer: FormAnswer) => Promise<void>): Child[] {
   const decline = button("Decline", problem, () => send({ action: "decline" }));
   if (params.mode === "url") {
     const done = button("I have done it", problem, () => send({ action: "accept" }), "primary");
@@ -37,15 +38,15 @@ function controls({ params }: InboxCard, problem: Element, send: (answer: FormAn
   return [enterPresses(form.element, accept), h("div", "actions", accept, decline)];
 }
 
-export function questionCard(question: InboxCard, onAnswered?: () => void): HTMLElement {
+export function questionCard(question: InboxItem, onAnswered?: () => void): HTMLElement {
   const { id, server, caller, askedAt, params } = question;
   const [first, ...rest] = `${params.message ?? ""}`.split("\n");
   const problem = problemLine();
-  const send = (answer: FormAnswer): Promise<void> => act("answer", { id, ...answer }).then(onAnswered);
+  const send = (answer: FormAnswer): Promise<void> => act("answer", { id, ...answer }).then(() => onAnswered?.());
   return h(
     "article",
     "card question",
-    h("p", "origin", h("strong", {}, server), h("code", {}, unprefixed(question))),
+    h("p", "origin", h("strong", {}, server), h("code", {}, question.subject)),
     h("h2", {}, first),
     rest.length > 0 && h("pre", { tabindex: 0 }, rest.join("\n")),
     h("p", "hint", `Called by ${caller ?? "an unknown caller"} at ${moment(askedAt)}`),
@@ -56,9 +57,9 @@ export function questionCard(question: InboxCard, onAnswered?: () => void): HTML
 }
 
 /** Cards for the questions that it is given. What was typed into one stays while others come and go. */
-export function questionList(): { element: HTMLElement; show(questions: InboxCard[]): void } {
+export function questionList(): { element: HTMLElement; show(questions: InboxItem[]): void } {
   const element = h("div", "stack questions");
-  return { element, show: mirror<InboxCard>(element, ({ id }) => id, questionCard) };
+  return { element, show: mirror<InboxItem>(element, ({ id }) => id, questionCard) };
 }
 
 export function approvalsScreen(): Screen {

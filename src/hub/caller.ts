@@ -3,6 +3,8 @@ import type { JsonObject } from "../json-values.ts";
 import type { Audience } from "../repair/tool.ts";
 import type { Ask, Session } from "./session.ts";
 
+export const SESSION_ENDED = Symbol("session ended");
+
 /** What a caller can be asked, in the words of MCP's client capabilities. */
 export interface Abilities {
   elicitation?: { form?: object; url?: object };
@@ -18,9 +20,24 @@ export interface Caller {
   agent?: string;
   /** A person who is not the owner. They answer a server's questions, but approvals go to the owner. */
   guest?: boolean;
+  /** Whom an "Allow always" is for, where that is not the sender or the agent. */
+  holder?: string;
+  /** A person who runs a command, and reads its errors themselves. */
+  isCommand?: boolean;
+  /** Who this is, in words for the owner. */
+  label?: string;
+  /** Tells apart the conversations of one sender, where they outlast their sessions. */
+  conversation?: string;
+  /** What the face needs to wake that conversation later. Absent for a caller who has to come back for an outcome. */
+  origin?(): JsonObject;
+  /** Its reason is `SESSION_ENDED` if the caller has only left, and has not taken the call back. */
   signal?: AbortSignal;
   can?: Abilities;
   ask?: Ask;
+  /** In the place of `ask`: it looks for its questions in the call's `questions`. */
+  polls?: boolean;
+  /** In the place of `ask`: it is the owner, with the inbox in view. */
+  watchesInbox?: boolean;
   /** A model that the face lends to servers, for a caller that does not sample by itself. */
   model?: Model;
   /** For a caller that has only words, and needs the tool's schema to tell a number from text. */
@@ -42,5 +59,10 @@ export interface Model {
 
 /** Whose share of the hub's limits a call uses. */
 export function accountableFor({ sender, agent, session }: Caller): string {
-  return sender ?? agent ?? session.token;
+  return sender ?? agent ?? session.holder.token;
+}
+
+/** Whose grants a call goes by. */
+export function holderOf({ holder, sender, agent, session }: Caller): string {
+  return holder ?? sender ?? agent ?? `session ${session.id}`;
 }

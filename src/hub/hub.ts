@@ -2,10 +2,13 @@ import { Accounts } from "../auth/accounts.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { ConfigLoader } from "../config/loader.ts";
 import type { Log, LogSink } from "../log.ts";
+import { Cipher } from "../store/cipher.ts";
 import { Journal } from "../store/journal.ts";
 import { Store } from "../store/store.ts";
-import { Desk } from "./calls/desk.ts";
-import { Calls } from "./calls/send.ts";
+import { Calls } from "./calls/calls.ts";
+import { Inbox } from "./calls/inbox.ts";
+import { Incidents } from "./calls/incidents.ts";
+import { isRemoved } from "./calls/withdrawal.ts";
 import { Servers } from "./catalog/servers.ts";
 import { Discovery } from "./pool/discovery.ts";
 import { Pool } from "./pool/pool.ts";
@@ -25,8 +28,9 @@ export class Hub {
   readonly pool: Pool;
   readonly discovery: Discovery;
   readonly signIns: SignIns;
-  readonly desk = new Desk(this.site);
+  readonly inbox: Inbox;
   readonly calls: Calls;
+  readonly #incidents: Incidents;
   #closing?: Promise<void>;
 
   static async open(loader: ConfigLoader, sink: LogSink): Promise<Hub> {
@@ -41,11 +45,31 @@ export class Hub {
     };
     store.warn = log.warn;
     const journal = new Journal(store);
-    const accounts = new Accounts(store, () => config.loader.variable("CLAWSPAN_KEY"));
-    const pool = new Pool({ accounts, notes: store });
-    const sessions = new Sessions((session) => pool.endSession(session));
-    const servers = new Servers({ store, journal, accounts, sessions, log, configFile: config.paths.config });
-    const discovery = new Discovery({ servers, pool, sessions, accounts });
+    const cipher = new Cipher(store.home, () => config.loader.variable("CLAWSPAN_KEY"));
+    const accounts = new Accounts(store, cipher);
+    const inbox = new Inbox(store, cipher);
+    const incidents = new Incidents(store, inbox);
+    const pool = new Pool({ accounts, notes: store }, store.home);
+    const sessions = new Sessions((session) => {
+      this.calls.endSession(session);
+      return pool.endSession(session);
+    });
+    const servers = new Servers({
+      store,
+      journal,
+      accounts,
+      sessions,
+      log,
+      configFile: config.paths.config,
+      healthListenerFor: (server) => incidents.listenerFor(server),
+    });
+    const discovery = new Discovery({
+      servers,
+      pool,
+      sessions,
+      accounts,
+      isDown: (server) => incidents.isDown(server),
+    });
     this.config = config;
     this.store = store;
     this.log = log;
@@ -54,29 +78,47 @@ export class Hub {
     this.servers = servers;
     this.pool = pool;
     this.discovery = discovery;
-    this.signIns = new SignIns({ accounts, pool, discovery, site: this.site });
-    this.calls = new Calls({ servers, pool, store, journal, config, desk: this.desk });
+    this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
+    this.inbox = inbox;
+    this.#incidents = incidents;
+    this.calls = new Calls({
+      config,
+      store,
+      cipher,
+      journal,
+      log,
+      site: this.site,
+      servers,
+      sessions,
+      pool,
+      inbox,
+      incidents,
+    });
     this.#apply();
     config.onChange.add(() => {
       this.#apply();
+      this.calls.review();
       void discovery.settle(servers.all);
     });
   }
 
   /** For a hub that stays up: finds missing catalogs now, and from here on follows the config and the servers. */
-  stayCurrent(): void {
+  stayCurrent(kind: string): void {
     this.config.watch();
     this.discovery.watch();
+    this.calls.stay(kind);
   }
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.calls.close();
       this.config.close();
       for (const session of this.sessions) session.end();
       for (const server of this.servers.all) server.retire();
       this.discovery.close();
       this.signIns.close();
-      await this.pool.close();
+      await this.pool.shutDown();
+      this.calls.release();
       this.journal.flush();
       await this.store.close();
     })();
@@ -88,5 +130,6 @@ export class Hub {
     const changes = this.servers.apply(current);
     this.pool.follow(changes, current.maxConcurrentServers);
     this.discovery.follow(changes, current.toolDiscoveryInterval);
+    for (const { name } of changes.retired) if (isRemoved(current, name)) this.#incidents.removed(name);
   }
 }

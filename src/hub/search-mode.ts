@@ -5,7 +5,7 @@ import type { CallRequest } from "../protocol/call-request.ts";
 import { signature } from "../search/signature.ts";
 import { didYouMean } from "../suggest.ts";
 import type { Caller } from "./caller.ts";
-import type { CallResult } from "./calls/routed-call.ts";
+import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
 import type { View } from "./view.ts";
 
 // `toolMode: "search"`: three tools stand in for all the others.
@@ -72,7 +72,7 @@ async function describe(view: View, name: string, { session }: Caller): Promise<
   );
 }
 
-function callNamed(view: View, params: JsonObject, args: JsonObject, caller: Caller): Promise<CallResult> {
+function callNamed(view: View, params: JsonObject, args: JsonObject, caller: Caller): RoutedCall | Promise<RoutedCall> {
   const stray = Object.keys(args).find((key) => key !== "name" && key !== "arguments");
   if (stray)
     throw new Fault(
@@ -81,23 +81,21 @@ function callNamed(view: View, params: JsonObject, args: JsonObject, caller: Cal
     );
   const inner = typeof args.arguments === "string" ? parseJson(args.arguments) : (args.arguments ?? {});
   if (!isObject(inner)) throw new Fault("usage", '"arguments" must be an object.');
-  return view.call(
+  return view.route(
     { method: "tools/call", params: { ...params, name: textAt(args, "name"), arguments: inner } },
     caller,
   );
 }
 
 /** Any other name is called as usual, since a client may know a tool already. */
-export async function callInSearchMode(view: View, request: CallRequest, caller: Caller): Promise<CallResult> {
+export async function routeInSearchMode(
+  view: View,
+  request: CallRequest,
+  caller: Caller,
+): Promise<RoutedCall | CallResult> {
   const { params } = request;
   const args = params.arguments ?? {};
-  try {
-    if (params.name === "search_tools") return await search(view, args, caller);
-    if (params.name === "describe_tool") return await describe(view, textAt(args, "name"), caller);
-    if (params.name === "call_tool") return await callNamed(view, params, args, caller);
-  } catch (error) {
-    // The tool that the client called exists. The name inside is the model's slip, and the model should read about it.
-    throw error instanceof Fault && error.kind === "not-found" ? new Fault("usage", error.message) : error;
-  }
-  return view.call(request, caller);
+  if (params.name === "search_tools") return search(view, args, caller);
+  if (params.name === "describe_tool") return describe(view, textAt(args, "name"), caller);
+  return params.name === "call_tool" ? callNamed(view, params, args, caller) : view.route(request, caller);
 }

@@ -17,15 +17,14 @@ export interface TokenHolder {
   sender?: string;
   /** What the token allows, if not everything. */
   scope?: Scope;
+  /** The id of a token in the store. What waits in its name goes when it does. */
+  tokenId?: string;
 }
 
 /** One conversation with the hub: an MCP session, or everything that is sent without one under one token. */
 export class Session {
   readonly id = randomUUID();
-  readonly token: string;
-  /** Whose lists it is shown, where each sender has their own account. */
-  readonly sender?: string;
-  readonly scope?: Scope;
+  readonly holder: TokenHolder;
   /** By URI, the server whose result mentioned a resource. */
   readonly resourceLinks = new Recent<string>(LIMITS.resourceLinks);
   readonly #listeners = new Set<SessionListener>();
@@ -36,10 +35,17 @@ export class Session {
   #ask?: Ask;
   #ended = false;
 
-  constructor({ token, sender, scope }: TokenHolder) {
-    this.token = token;
-    this.sender = sender;
-    this.scope = scope;
+  constructor(holder: TokenHolder) {
+    this.holder = holder;
+  }
+
+  /** Whose lists it is shown, where each sender has their own account. */
+  get sender(): string | undefined {
+    return this.holder.sender;
+  }
+
+  get scope(): Scope | undefined {
+    return this.holder.scope;
   }
 
   get ended(): boolean {

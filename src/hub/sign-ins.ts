@@ -4,6 +4,7 @@ import { listenForRedirects } from "../auth/redirect-listener.ts";
 import type { SignIn, Way } from "../auth/sign-in.ts";
 import type { SignInOptions } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
+import type { Incidents } from "./calls/incidents.ts";
 import type { Server } from "./catalog/server.ts";
 import type { Discovery } from "./pool/discovery.ts";
 import type { Pool } from "./pool/pool.ts";
@@ -17,6 +18,8 @@ const FREE_REDIRECT = `http://127.0.0.1:0${CALLBACK_PATH}`;
 /** How the face that starts a sign-in gets the person back. A configured `oauth.redirectUrl` overrides `redirect`. */
 export interface SignInRoute extends Pick<Way, "device"> {
   redirect: "site" | "loopback";
+  /** Its face waits, and tells the person how it went. */
+  watched?: boolean;
 }
 
 export interface StartedSignIn extends Awaited<SignIn["started"]> {
@@ -31,6 +34,7 @@ interface Parts {
   pool: Pool;
   discovery: Discovery;
   site: Site;
+  incidents: Incidents;
 }
 
 /** Signing in to the hub's servers, and out again. */
@@ -79,11 +83,16 @@ export class SignIns {
         const kind = error instanceof Fault ? error.kind : "unreachable";
         throw new Fault(kind, `the sign-in is stored, but a first connection with it failed: ${messageOf(error)}`);
       });
-    const done = signIn.done.then(tryOut).catch((error) => {
-      // In chat nobody waits for the outcome.
-      if (!server.retired) server.log.warn(messageOf(error));
-      return refuse(error);
-    });
+    const done = signIn.done
+      .then(() => {
+        this.#parts.incidents.signedIn(server, sender, !route.watched);
+        return tryOut();
+      })
+      .catch((error) => {
+        // In chat nobody waits for the outcome.
+        if (!server.retired) server.log.warn(messageOf(error));
+        return refuse(error);
+      });
     done.catch(() => {});
     return { ...started, returnsToSite: !!started.redirectUrl && started.redirectUrl === this.#siteCallback, done };
   }
@@ -95,6 +104,7 @@ export class SignIns {
       // First, while the token can still end their sessions.
       await this.#parts.pool.close(server.name, server.perSender ? sender : undefined);
       const outcome = await account.signOut();
+      if (outcome !== "absent") this.#parts.incidents.signedOut(server, sender);
       if (outcome !== "absent") server.health.failed(new Fault("unauthorized", "it needs sign-in."));
       return outcome;
     } catch (error) {

@@ -6,8 +6,9 @@ import { type CallRequest, subjectOf, withSubject } from "../protocol/call-reque
 import type { ListName } from "../protocol/catalog.ts";
 import { ToolIndex } from "../search/tool-index.ts";
 import type { Caller } from "./caller.ts";
+import type { Call } from "./calls/call.ts";
+import type { Calls, Router } from "./calls/calls.ts";
 import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
-import type { Calls } from "./calls/send.ts";
 import { instructionsOf } from "./catalog/instructions.ts";
 import type { Naming } from "./catalog/naming.ts";
 import type { NamedList } from "./catalog/offer.ts";
@@ -95,15 +96,20 @@ export class View {
     return (await index).search(query, limit);
   }
 
-  async call(request: CallRequest, caller: Caller): Promise<CallResult> {
+  /** `router` stands in for `route`, where a request is not what it seems. */
+  start(request: CallRequest, caller: Caller, router: Router = () => this.route(request, caller)): Call {
+    return this.#parts.calls.start(caller, router);
+  }
+
+  call(request: CallRequest, caller: Caller): Promise<CallResult> {
+    return this.start(request, caller).result();
+  }
+
+  /** Finds the server that a request is for. */
+  route(request: CallRequest, caller: Caller): RoutedCall | Promise<RoutedCall> {
     const { kind, name } = subjectOf(request);
-    if (kind === "resource") return this.#parts.calls.send(await this.#resourceCall(request, caller));
-    return this.#parts.calls.send({
-      server: this.#serverOf(name, caller.session),
-      request,
-      naming: this.naming,
-      caller,
-    });
+    if (kind === "resource") return this.#resourceCall(request, caller);
+    return { server: this.#serverOf(name, caller.session), request, naming: this.naming, caller };
   }
 
   /** Tells the servers that work in a session's roots that these have changed. */
@@ -134,7 +140,7 @@ export class View {
       uri: real,
       onUpdate: (part) => onUpdate(qualifier + part),
     };
-    await this.#parts.calls.send({ ...call, subscription });
+    await this.#parts.calls.start(caller, () => ({ ...call, subscription })).result();
     return () => this.#parts.pool.usage.unsubscribe(caller.session, subscription);
   }
 

@@ -22,7 +22,7 @@ export async function attach(api: OpenClawPluginApi, hostState: string): Promise
     });
     shared.build = BUILD;
     await shared.bridge.ready;
-    hub.stayCurrent();
+    hub.stayCurrent("gateway");
   }
   shared.bridge?.resume(api, shared.perSenderKeys ?? []);
 }

@@ -84,6 +84,8 @@ export class Bridge {
     this.#entries.stop();
     this.#senderReload.stop();
     this.agents.close();
+    // Before the sessions end, which would count as their callers leaving.
+    this.#hub.calls.close();
     await Promise.allSettled([
       this.facades.close(),
       this.site.close(),

@@ -1,5 +1,5 @@
 import { type JsonObject, listOf, membersOf, valueAt } from "../json-values.ts";
-import { isWholeNumber, parseNumber } from "../parse-json.ts";
+import { isWholeNumber, numberOf, parseNumber } from "../parse-json.ts";
 
 // The fields of an elicitation form, for the faces that put one to a person. The console's page is one.
 
@@ -69,4 +69,42 @@ export function objection(schema: JsonObject, typed: string): string | undefined
   const format = FORMATS.get(schema.format);
   if (format && !format.fits(typed)) return `Write it like ${format.example}.`;
   return outside([...typed].length, schema.minLength, schema.maxLength, " characters");
+}
+
+const isSame = (one: unknown, other: unknown): boolean => (numberOf(one) ?? one) === (numberOf(other) ?? other);
+
+function problemWith(schema: JsonObject, value: unknown): string | undefined {
+  if (schema.type === "array") {
+    if (!Array.isArray(value)) return "Give a list.";
+    const [problem] = value.flatMap((item) => problemWith(membersOf(schema.items), item) ?? []);
+    return problem ?? outside(value.length, schema.minItems, schema.maxItems, " of them");
+  }
+  const choices = choicesOf(schema);
+  if (choices.length > 0) {
+    const listed = choices.map((choice) => JSON.stringify(choice.value)).join(", ");
+    return choices.some((choice) => isSame(choice.value, value)) ? undefined : `Choose one of ${listed}.`;
+  }
+  if (schema.type === "boolean") return typeof value === "boolean" ? undefined : "Give true or false.";
+  if (schema.type === "string") return typeof value === "string" ? objection(schema, value) : "Give text.";
+  const isNumeric = schema.type === "integer" || schema.type === "number";
+  return isNumeric ? objection(schema, numberOf(value) === undefined ? "" : `${value}`) : undefined;
+}
+
+/**
+ * The content to send for a form, or what is wrong with it. A field that is left out takes its default. One that is
+ * `null`, or optional and empty, was emptied on purpose, and is left out.
+ */
+export function checkContent(params: JsonObject, given: JsonObject = {}): { content: JsonObject; problem?: string } {
+  const content = new Map(Object.entries(given));
+  let problem: string | undefined;
+  for (const { name, schema, required } of fieldsOf(params)) {
+    const value = content.has(name) ? content.get(name) : schema.default;
+    const isEmpty = value === undefined || value === null || (value === "" && !required && content.has(name));
+    // A server's own default is taken as it is.
+    const wrong = isEmpty ? required && "This needs an answer." : content.has(name) && problemWith(schema, value);
+    if (wrong) problem ??= `"${name}": ${wrong}`;
+    if (isEmpty) content.delete(name);
+    else content.set(name, value);
+  }
+  return { content: Object.fromEntries(content), problem };
 }

@@ -30,6 +30,7 @@ export class Backlog {
     const left = response.writableLength;
     if (left < SMALL_BYTES || response.destroyed) return;
     response.once("close", this.hold(left));
-    response.setTimeout(LIMITS.unreadResultMs, () => response.destroy());
+    // A socket that is writing times out only when a whole second period has passed with no progress.
+    response.setTimeout(LIMITS.unreadResultMs / 2, () => response.destroy());
   }
 }

@@ -28,7 +28,7 @@ export class Endpoints {
   handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
     const name = segment && percentDecode(segment);
     const hub = this.#hub;
-    const { token, sender, naming, scope, ...face } = this.#options;
+    const { token, tokenId, sender, naming, scope, ...face } = this.#options;
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
     if (name && !(hub.servers.prefixes.has(name) && hub.servers.reaches(scope, name)) && endpoint?.unused !== false) {
@@ -39,7 +39,7 @@ export class Endpoints {
     }
     if (!endpoint) {
       const view = name ? new View(hub, naming, name) : new View(hub, PREFIXED);
-      endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, sender, scope });
+      endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, tokenId, sender, scope });
       this.#endpoints.set(name, endpoint);
     }
     return endpoint.handle(request, response);

@@ -31,7 +31,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   const isOurs = (name: string): boolean => isLoopback(name) || names.has(name) || (open && isAddress(name));
   const isPublic = (name: string): boolean => name === URL.parse(hub.config.current.publicOrigin ?? "")?.hostname;
   const isOursOrPublic = (name: string): boolean => isOurs(name) || isPublic(name);
-  const identify = () => ({ sender: OWNER, agent: OWNER });
+  const identify = () => ({ sender: OWNER, agent: OWNER, label: "a client with the hub's token" });
   const own = new Endpoints(hub, { token: OWNER, sender: OWNER, naming: BARE, identify });
   const scoped = new ScopedEndpoints(hub);
   const { token, server = "" } = options;

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Abilities, Caller } from "../hub/caller.ts";
+import type { OpenQuestion } from "../hub/calls/call.ts";
+import { hasFailed } from "../hub/calls/record.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -9,10 +11,10 @@ import { CODE, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol/m
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
-import { Job, Jobs } from "./job.ts";
 import { legacyResult, legacyTool } from "./legacy-forms.ts";
-import { abilitiesOf, answerCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
+import { abilitiesOf, type ClientCall, isLogged, list, progressTo, requestFor, startCall } from "./methods.ts";
 import type { Exchange, Handler } from "./requests.ts";
+import { cancelTask, describeTask, type KeptCall, KeptCalls } from "./tasks.ts";
 
 type Outlet = Pick<Exchange, "send">;
 
@@ -22,10 +24,11 @@ function related(members: JsonObject, taskId: unknown): JsonObject {
   return { ...members, _meta: { ...(members._meta as object), [META.task]: { taskId } } };
 }
 
-function describe(taskId: unknown, job: Job): JsonObject {
-  const failed = job.outcome?.result?.isError && { status: "failed" };
+function describe(taskId: unknown, { call }: KeptCall): JsonObject {
+  const { state, outcome } = call.record;
+  const failed = outcome && state !== "cancelled" && hasFailed(outcome) && { status: "failed" };
   return {
-    ...job.describe(`${taskId}`),
+    ...describeTask(taskId, call),
     ...(failed || undefined),
     ttl: LIMITS.taskMs,
     pollInterval: LIMITS.taskPollMs,
@@ -40,7 +43,7 @@ export class LegacyServer implements Handler {
   readonly #outlet: Outlet;
   readonly #asked = new Map<unknown, PromiseWithResolvers<JsonObject>>();
   readonly #subscriptions = new Map<unknown, Promise<() => void>>();
-  readonly #tasks = new Jobs();
+  readonly #tasks = new KeptCalls();
   #version = LEGACY_VERSIONS[0] as string;
   #capabilities: JsonObject = {};
   #can: Abilities = {};
@@ -57,7 +60,9 @@ export class LegacyServer implements Handler {
     if (method === "tools/call" && isObject(params.task)) return this.#startTask(params);
     if (isCall(method)) {
       const ask = (question: Question): Promise<JsonObject> => this.#ask(question, exchange);
-      return this.#call(method, params, exchange, { signal: exchange.signal, ask });
+      const { call, reply } = this.#start(method, params, exchange, { signal: exchange.signal, ask });
+      await call.wait();
+      return legacyResult(await reply(), this.#version);
     }
     switch (method) {
       case "initialize":
@@ -78,7 +83,7 @@ export class LegacyServer implements Handler {
         this.#subscriptions.delete(params.uri);
         return {};
       case "tasks/list":
-        return { tasks: this.#tasks.entries.map(([taskId, job]) => describe(taskId, job)) };
+        return { tasks: this.#tasks.entries.map(([taskId, task]) => describe(taskId, task)) };
       case "tasks/get":
         return describe(params.taskId, this.#tasks.task(params.taskId));
       case "tasks/cancel":
@@ -124,9 +129,9 @@ export class LegacyServer implements Handler {
     outlet.send(notification);
   }
 
-  async #call(method: string, given: JsonObject, outlet: Outlet, own: Partial<Caller>): Promise<JsonObject> {
+  #start(method: string, given: JsonObject, outlet: Outlet, own: Partial<Caller>): ClientCall {
     const { task: _task, ...params } = given;
-    const result = await answerCall(this.#face, method, params, {
+    return startCall(this.#face, method, params, {
       session: this.#session,
       can: this.#can,
       logLevel: this.#logLevel,
@@ -134,7 +139,6 @@ export class LegacyServer implements Handler {
       onLog: (params) => this.#relay({ method: "notifications/message", params }, outlet),
       ...own,
     });
-    return legacyResult(result, this.#version);
   }
 
   #ask(question: Question, outlet: Outlet): Promise<JsonObject> {
@@ -179,37 +183,37 @@ export class LegacyServer implements Handler {
 
   #startTask(params: JsonObject): JsonObject {
     this.#tasks.makeRoom();
-    const job = new Job();
-    const taskId = this.#tasks.keep(job, LIMITS.taskMs);
-    const ask = (question: Question): Promise<JsonObject> => job.ask(requestFor(this.#face, question), question.signal);
-    const outlet = { send: (message: Message) => (job.audience ?? this.#outlet).send(message) };
-    job.follow(this.#call("tools/call", params, outlet, { signal: job.signal, ask, onTask: job.report }));
-    return { task: describe(taskId, job) };
+    const outlet = { send: (message: Message) => (task.outlet ?? this.#outlet).send(message) };
+    const task: KeptCall = this.#start("tools/call", params, outlet, { polls: true });
+    return { task: describe(this.#tasks.keep(task, LIMITS.taskMs), task) };
   }
 
-  #cancelTask(taskId: unknown): JsonObject {
-    const job = this.#tasks.task(taskId);
-    if (job.outcome) throw new RpcError(CODE.invalidParams, "The task has ended already.");
-    job.cancel();
-    return describe(taskId, job);
+  async #cancelTask(taskId: unknown): Promise<JsonObject> {
+    const task = this.#tasks.task(taskId);
+    if (task.call.record.outcome) throw new RpcError(CODE.invalidParams, "The task has ended already.");
+    await cancelTask(task);
+    return describe(taskId, task);
   }
 
-  /** A task's questions reach the client while it waits here. */
+  /** A task's questions reach the client while it waits here. Each wait gets them afresh: a stream may have dropped. */
   async #taskResult(taskId: unknown, exchange: Exchange): Promise<JsonObject> {
-    const job = this.#tasks.task(taskId);
-    job.audience = exchange;
-    while (!job.outcome && !exchange.signal.aborted) {
-      for (const question of job.questions.values().filter(({ sent }) => !sent)) {
-        question.sent = true;
-        const { method, params, signal, settle } = question;
-        this.#request({ method, params: related(params, taskId) }, signal, exchange).then(
-          settle.resolve,
-          settle.reject,
+    const task = this.#tasks.task(taskId);
+    const { call } = task;
+    const sent = new Set<OpenQuestion>();
+    task.outlet = exchange;
+    while (!call.record.outcome && !exchange.signal.aborted) {
+      for (const open of call.questions.values().filter((each) => !sent.has(each))) {
+        const { method, params } = requestFor(this.#face, open.question);
+        sent.add(open);
+        this.#request({ method, params: related(params, taskId) }, open.question.signal, exchange).then(
+          open.resolve,
+          open.reject,
         );
       }
-      await job.changed();
+      await call.changed();
     }
-    job.audience = undefined;
-    return related(job.result() ?? {}, taskId);
+    if (task.outlet === exchange) task.outlet = undefined;
+    if (call.record.state === "cancelled") throw new RpcError(CODE.internal, "The call was cancelled.");
+    return call.record.outcome ? related(legacyResult(await task.reply(), this.#version), taskId) : {};
   }
 }

@@ -1,8 +1,9 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
 import type { Abilities, Caller } from "../hub/caller.ts";
+import type { Call } from "../hub/calls/call.ts";
 import { pageOf } from "../hub/catalog/paging.ts";
-import { callInSearchMode, SEARCH_TOOLS } from "../hub/search-mode.ts";
+import { routeInSearchMode, SEARCH_TOOLS } from "../hub/search-mode.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { type CallRequest, parseCallRequest } from "../protocol/call-request.ts";
@@ -73,9 +74,15 @@ export async function list(
 }
 
 /** A failure goes back as a result wherever a model should read it. */
-function reportFailure(error: unknown, { method, params }: CallRequest, softly = false): JsonObject {
+function reportFailure(
+  error: unknown,
+  { method, params }: CallRequest,
+  { view, failsSoftly: softly }: Face,
+): JsonObject {
   const text = messageOf(error);
-  const notFound = error instanceof Fault && error.kind === "not-found";
+  // The tool that the client called exists. The name inside is the model's slip, and the model should read about it.
+  const standsIn = view.searches && SEARCH_TOOLS.some(({ name }) => name === params.name);
+  const notFound = error instanceof Fault && error.kind === "not-found" && !standsIn;
   if (method === "tools/call" && (softly || (error instanceof Fault && !notFound))) {
     return { content: [{ type: "text", text }], isError: true };
   }
@@ -92,17 +99,36 @@ function reportFailure(error: unknown, { method, params }: CallRequest, softly =
   return { contents: [], isError: true, error: `The resource could not be read. ${text}` };
 }
 
-export async function answerCall(face: Face, method: string, params: JsonObject, client: Caller): Promise<JsonObject> {
+/** A client's request, and the hub's call for it. */
+export interface ClientCall {
+  call: Call;
+  /** What to send the client now: the outcome, or else that the call waits for the owner. */
+  reply(): Promise<JsonObject>;
+}
+
+export function startCall(face: Face, method: string, params: JsonObject, client: Caller): ClientCall {
   const request = parseCallRequest(method, params);
+  const { view } = face;
+  let refusal: unknown;
   try {
-    const caller = Object.assign(client, face.identify(params, client.session));
-    caller.audience = face.view.naming.audience;
-    const { view } = face;
-    const answer = await (method === "tools/call" && view.searches
-      ? callInSearchMode(view, request, caller)
-      : view.call(request, caller));
-    return face.finish ? await face.finish(answer, caller) : answer.result;
+    Object.assign(client, face.identify(params, client.session));
   } catch (error) {
-    return reportFailure(error, request, face.failsSoftly);
+    refusal = error;
   }
+  client.audience = view.naming.audience;
+  const call = view.start(request, client, () => {
+    if (refusal) throw refusal;
+    return method === "tools/call" && view.searches
+      ? routeInSearchMode(view, request, client)
+      : view.route(request, client);
+  });
+  const reply = async (): Promise<JsonObject> => {
+    try {
+      const result = call.collect();
+      return face.finish ? await face.finish(result, client) : result.result;
+    } catch (error) {
+      return reportFailure(error, request, face);
+    }
+  };
+  return { call, reply };
 }

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Tool } from "@modelcontextprotocol/client";
-import type { Question, Session } from "../hub/session.ts";
+import { SESSION_ENDED } from "../hub/caller.ts";
+import type { Call } from "../hub/calls/call.ts";
+import type { Session } from "../hub/session.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { isCall } from "../protocol/call-request.ts";
@@ -10,9 +12,10 @@ import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
-import { Job, Jobs } from "./job.ts";
-import { abilitiesOf, answerCall, isLogged, list, progressTo, requestFor } from "./methods.ts";
+import { abilitiesOf, isLogged, list, progressTo, requestFor, startCall } from "./methods.ts";
 import type { Exchange, Handler } from "./requests.ts";
+import { errorOf } from "./requests.ts";
+import { cancelTask, describeTask, type KeptCall, KeptCalls } from "./tasks.ts";
 
 /** A list can change at any moment, and depends on the token. */
 const UNCACHED = { ttlMs: 0, cacheScope: "private" };
@@ -39,16 +42,25 @@ function answersIn({ inputResponses = {} }: JsonObject): JsonObject {
   throw new RpcError(CODE.invalidParams, '"inputResponses" must hold one result for each key.');
 }
 
-function inputRequestsOf({ questions }: Job): JsonObject {
-  return Object.fromEntries(
-    questions
-      .entries()
-      .map(([key, { method, params }]) => [key, { method, params: { ...params, elicitationId: undefined } }]),
-  );
+function inputRequestsOf(face: Face, { questions }: Call): JsonObject {
+  const requests = questions.entries().map(([key, { question }]) => {
+    const { method, params } = requestFor(face, question);
+    return [key, { method, params: { ...params, elicitationId: undefined } }];
+  });
+  return Object.fromEntries(requests);
 }
 
-function describe(taskId: unknown, job: Job): JsonObject {
-  return { ...job.describe(`${taskId}`), ttlMs: LIMITS.taskMs, pollIntervalMs: LIMITS.taskPollMs };
+function describe(taskId: unknown, call: Call): JsonObject {
+  return { ...describeTask(taskId, call), ttlMs: LIMITS.taskMs, pollIntervalMs: LIMITS.taskPollMs };
+}
+
+/** Only a server's own questions have a key, so an approval can never be given ahead. */
+function answerEarly(call: Call, early: JsonObject): void {
+  for (const [key, { question }] of call.questions) {
+    if (question.key !== key || !Object.hasOwn(early, key)) continue;
+    call.answer({ [key]: early[key] });
+    delete early[key];
+  }
 }
 
 /** Ties a `requestState` to the request that it was given for. */
@@ -60,9 +72,9 @@ function sealOf(method: string, { name, uri, arguments: args = {} }: JsonObject)
 export class ModernServer implements Handler {
   readonly #face: Face;
   readonly #session: Session;
-  readonly #tasks = new Jobs();
+  readonly #tasks = new KeptCalls();
   /** Calls that wait for a retry with answers, by their `requestState`, which works once. */
-  readonly #parked = new Jobs();
+  readonly #parked = new KeptCalls();
 
   constructor(face: Face, session: Session) {
     this.#face = face;
@@ -111,36 +123,42 @@ export class ModernServer implements Handler {
 
   async #call(method: string, params: JsonObject, capabilities: JsonObject, exchange: Exchange): Promise<JsonObject> {
     const answers = answersIn(params);
-    const job =
-      params.requestState === undefined
-        ? this.#start(method, params, capabilities, answers)
-        : this.#resume(method, params, answers);
+    const isFirst = params.requestState === undefined;
+    const kept = isFirst ? this.#start(method, params, capabilities) : this.#resume(method, params, answers);
+    const { call } = kept;
     const mayBeTask = method === "tools/call" && valueAt(capabilities, "extensions", EXTENSION.tasks) !== undefined;
     const progressToken = valueAt(params._meta, "progressToken");
     // Each retry has a progress token of its own.
-    job.audience = {
+    kept.outlet = {
       send: (message) => {
         if (message.method !== "notifications/progress") exchange.send(message);
         else if (progressToken !== undefined)
           exchange.send({ ...message, params: { ...message.params, progressToken } });
       },
     };
-    exchange.signal.addEventListener("abort", job.cancel);
-    while (!job.outcome && job.questions.size === 0 && !(mayBeTask && job.lasting)) await job.changed();
-    job.audience = undefined;
-    if (job.outcome)
-      return method === "resources/read" ? { ...UNCACHED, ...job.result(), cacheScope: "private" } : job.result();
-
-    exchange.signal.removeEventListener("abort", job.cancel);
-    if (mayBeTask && job.lasting) return { resultType: "task", ...describe(this.#tasks.keep(job, LIMITS.taskMs), job) };
-    const requestState = this.#parked.keep(job, LIMITS.questionMs, `${randomUUID()}.${sealOf(method, params)}`);
-    return { resultType: "input_required", inputRequests: inputRequestsOf(job), requestState };
+    const { signal } = exchange;
+    const onLeft = (): void => (signal.reason === SESSION_ENDED ? call.leave() : call.cancel());
+    const hasMore = (): boolean => {
+      if (isFirst) answerEarly(call, answers);
+      return call.questions.size > 0 || (mayBeTask && call.isTask);
+    };
+    signal.addEventListener("abort", onLeft);
+    const goesOn = (await call.wait(hasMore)) && !call.record.outcome;
+    signal.removeEventListener("abort", onLeft);
+    kept.outlet = undefined;
+    if (!goesOn) {
+      const result = await replyTo(kept);
+      return method === "resources/read" ? { ...UNCACHED, ...result, cacheScope: "private" } : result;
+    }
+    if (mayBeTask && call.isTask)
+      return { resultType: "task", ...describe(this.#tasks.keep(kept, LIMITS.taskMs), call) };
+    const requestState = this.#parked.keep(kept, LIMITS.questionMs, `${randomUUID()}.${sealOf(method, params)}`);
+    return { resultType: "input_required", inputRequests: inputRequestsOf(this.#face, call), requestState };
   }
 
-  #start(method: string, given: JsonObject, capabilities: JsonObject, early: JsonObject): Job {
+  #start(method: string, given: JsonObject, capabilities: JsonObject): KeptCall {
     this.#parked.makeRoom();
     this.#tasks.makeRoom();
-    const job = new Job();
     const { inputResponses: _answers, task: _task, _meta, ...params } = given;
     const {
       [META.version]: _version,
@@ -151,56 +169,49 @@ export class ModernServer implements Handler {
     } = _meta as JsonObject;
     params._meta = meta;
     const logLevel = typeof level === "string" ? level : undefined;
-    const send = (message: Message): void => job.audience?.send(message);
-    const ask = async (question: Question): Promise<JsonObject> => {
-      // Only a server's own questions have a key, so an approval can never be given ahead.
-      const { key = "" } = question;
-      const answer = key && Object.hasOwn(early, key) && early[key];
-      delete early[key];
-      return isObject(answer) ? answer : job.ask(requestFor(this.#face, question), question.signal, question.key);
-    };
-    const running = answerCall(this.#face, method, params, {
+    const send = (message: Message): void => kept.outlet?.send(message);
+    const kept: KeptCall = startCall(this.#face, method, params, {
       session: this.#session,
-      signal: job.signal,
       // These have no way to carry a question.
       can: method === "completion/complete" ? {} : abilitiesOf(capabilities),
-      ask,
+      polls: true,
       logLevel,
       onLog: (params) => logLevel && isLogged(params, logLevel) && send({ method: "notifications/message", params }),
       onProgress: progressTo({ send }, params),
-      onTask: job.report,
     });
-    job.follow(running.catch((error) => Promise.reject(inModernTerms(error))));
-    return job;
+    return kept;
   }
 
-  #resume(method: string, params: JsonObject, answers: JsonObject): Job {
+  #resume(method: string, params: JsonObject, answers: JsonObject): KeptCall {
     const state = `${params.requestState}`;
-    const job = state.endsWith(`.${sealOf(method, params)}`) && this.#parked.take(state);
-    if (!job) {
+    const kept = state.endsWith(`.${sealOf(method, params)}`) && this.#parked.take(state);
+    if (!kept) {
       throw new RpcError(
         CODE.invalidParams,
         'This "requestState" has been used, has expired, or is not for this request.',
       );
     }
-    job.answer(answers);
-    return job;
+    kept.call.answer(answers);
+    return kept;
   }
 
-  #task(method: string, params: JsonObject, capabilities: JsonObject): JsonObject {
+  async #task(method: string, params: JsonObject, capabilities: JsonObject): Promise<JsonObject> {
     if (!valueAt(capabilities, "extensions", EXTENSION.tasks)) {
       const data = { requiredCapabilities: { extensions: { [EXTENSION.tasks]: {} } } };
       throw new RpcError(CODE.missingCapability, `${method} needs the tasks extension.`, data);
     }
-    const job = this.#tasks.task(params.taskId);
-    if (method === "tasks/cancel") job.cancel();
-    if (method === "tasks/update") job.answer(answersIn(params));
+    const task = this.#tasks.task(params.taskId);
+    const { call } = task;
+    if (method === "tasks/cancel") await cancelTask(task);
+    if (method === "tasks/update") call.answer(answersIn(params));
     if (method !== "tasks/get") return {};
-    const detail =
-      job.status === "input_required"
-        ? { inputRequests: inputRequestsOf(job) }
-        : job.status !== "cancelled" && job.outcome;
-    return { ...describe(params.taskId, job), ...detail };
+    const common = describe(params.taskId, call);
+    if (common.status === "input_required") return { ...common, inputRequests: inputRequestsOf(this.#face, call) };
+    if (!call.record.outcome || common.status === "cancelled") return common;
+    return replyTo(task).then(
+      (result) => ({ ...common, result }),
+      (error) => ({ ...common, status: "failed", error: errorOf(error) }),
+    );
   }
 
   async #listen(params: JsonObject, exchange: Exchange): Promise<JsonObject> {
@@ -236,7 +247,9 @@ export class ModernServer implements Handler {
   }
 }
 
-function inModernTerms(error: unknown): unknown {
-  const outdated = error instanceof RpcError && error.code === CODE.resourceNotFound;
-  return outdated ? new RpcError(CODE.invalidParams, error.message, error.data) : error;
+function replyTo({ reply }: KeptCall): Promise<JsonObject> {
+  return reply().catch((error) => {
+    const outdated = error instanceof RpcError && error.code === CODE.resourceNotFound;
+    throw outdated ? new RpcError(CODE.invalidParams, error.message, error.data) : error;
+  });
 }

@@ -1,4 +1,5 @@
 import { Fault, messageOf } from "../errors.ts";
+import { SESSION_ENDED } from "../hub/caller.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import type { Message } from "../protocol/messages.ts";
 import { CODE, type Id, isId, keyOfId, RpcError } from "../protocol/messages.ts";
@@ -89,15 +90,16 @@ export class Requests {
     }
   }
 
-  cancel(key: unknown, response?: Message): void {
+  cancel(key: unknown, response?: Message, reason?: unknown): void {
     const open = this.#open.get(keyOfId(key));
     this.#open.delete(keyOfId(key));
     open?.reply.end(response);
-    open?.abort.abort();
+    open?.abort.abort(reason);
   }
 
   close(): void {
     const error = { code: -32000, message: "The session ended before the answer came. The outcome is unknown." };
-    for (const [key, { id }] of this.#open) this.cancel(key, typeof key === "object" ? undefined : { id, error });
+    for (const [key, { id }] of this.#open)
+      this.cancel(key, typeof key === "object" ? undefined : { id, error }, SESSION_ENDED);
   }
 }

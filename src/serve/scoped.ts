@@ -65,12 +65,14 @@ export class ScopedEndpoints {
     return holder;
   }
 
-  #open({ id, tools = [], sessionKey }: Token): Endpoints {
+  #open({ id, name: given, tools = [], sessionKey }: Token): Endpoints {
     const name = `token ${id}`;
+    const label = given ? `the token "${given}" (${id})` : `the token ${id}`;
     // Its holder may be an agent, which could answer any question that is sent to it. So approvals go to the owner.
-    const identify = () => ({ sender: name, agent: name, guest: true });
+    const identify = () => ({ sender: name, agent: name, label, guest: true });
     return new Endpoints(this.#hub, {
       token: name,
+      tokenId: id,
       sender: name,
       naming: BARE,
       scope: { tools, sessionKey },

@@ -40,7 +40,7 @@ export function serveStdio(view: View, sessions: Sessions): { done: Promise<void
   const session = sessions.open({ token: "stdio" });
   /** What "Allow always" is kept under. Whoever starts this process runs as the owner, so its word will do. */
   let agent: string | undefined;
-  const face = { view, identify: () => ({ agent }) };
+  const face = { view, identify: () => ({ agent, label: agent && `the client "${agent.slice("stdio ".length)}"` }) };
   const legacy = new LegacyServer(face, session, STDOUT);
   const modern = new ModernServer(face, session);
   const requests = new Requests();

@@ -13,6 +13,9 @@ export type ServerQuestion = InputRequest & {
   doubtful?: boolean;
 };
 
+/** A 2026 server's request for input, or a task. */
+export type Checkpoint = { inputRequired: JsonObject } | { taskId: unknown };
+
 /** A call's side of its conversation with the server. */
 export interface CallListener {
   /** The same for calls whose questions all go to the same person. */
@@ -22,7 +25,8 @@ export interface CallListener {
   /** Whose call it is, whatever the session. */
   sender: string;
   timeoutMs: number;
-  signal?: AbortSignal;
+  /** Takes the way to cancel the call. */
+  onSent(cancel: () => void): void;
   /** The definition of the tool being called. */
   tool?: Tool;
   logLevel?: string;
@@ -32,6 +36,8 @@ export interface CallListener {
   onRequest(question: ServerQuestion, signal: AbortSignal): Promise<JsonObject>;
   onProgress?(progress: Progress): void;
   onLog?(params: JsonObject): void;
+  /** Where the call could be taken up by another process. Without one, it no longer can. It is awaited. */
+  onCheckpoint(checkpoint?: Checkpoint): Promise<void> | undefined;
   /** The server runs the call as a task, and this is its latest word on it. */
   onTask?(statusMessage: string | undefined): void;
 }
@@ -60,9 +66,11 @@ export class PendingCall {
   /** Made on demand, since most calls never need one. */
   #abort?: AbortController;
   readonly #deadline: Deadline;
+  #lastChance?: Deadline;
   #hardLimit: number;
   #pauses = 0;
   #pausedAt = 0;
+  readonly #cancel = (): void => this.fail(new Fault("outcome-unknown", "the call was cancelled."));
 
   constructor(id: number, listener: CallListener, onFail: OnFail) {
     this.#onFail = onFail;
@@ -73,8 +81,7 @@ export class PendingCall {
       this.timedOut = !this.asking && !this.failure;
       if (this.timedOut) this.fail(tooSlow(listener.timeoutMs));
     });
-    if (listener.signal?.aborted) this.#cancel();
-    else listener.signal?.addEventListener("abort", this.#cancel);
+    listener.onSent(this.#cancel);
   }
 
   /** Its reason is the `Fault` that ended the call. */
@@ -90,11 +97,13 @@ export class PendingCall {
 
   /** The server has shown that it is still at work. */
   alive(): void {
-    if (this.asking || performance.now() < this.#hardLimit) this.#deadline.restart();
-    else
-      this.fail(
-        new Fault("outcome-unknown", `it was still at work after ${LIMITS.callMs / 60_000} minutes, the limit.`),
-      );
+    if (this.asking || performance.now() < this.#hardLimit) return void this.#deadline.restart();
+    // After a suspend, the answer may be right behind this sign of life.
+    const late = new Fault(
+      "outcome-unknown",
+      `it was still at work after ${LIMITS.callMs / 60_000} minutes, the limit.`,
+    );
+    this.#lastChance ??= new Deadline(LIMITS.closeStepMs, () => this.fail(late));
   }
 
   async paused<T>(wait: Promise<T>): Promise<T> {
@@ -129,12 +138,10 @@ export class PendingCall {
   end(): void {
     this.ended = true;
     this.#deadline.clear();
-    this.listener.signal?.removeEventListener("abort", this.#cancel);
+    this.#lastChance?.clear();
     // A question that outlives its call is withdrawn.
     if (this.asking) this.#cancel();
   }
-
-  readonly #cancel = (): void => this.fail(new Fault("outcome-unknown", "the call was cancelled."));
 }
 
 function personOf({ listener }: PendingCall): unknown {
@@ -190,8 +197,12 @@ export class PendingCalls {
     if (streamOf !== undefined) return all.filter((pending) => pending.id === streamOf);
     this.#forgetOld();
     const [first] = all;
-    if (!first || all.some(({ listener }) => listener.party !== first.listener.party)) return [];
-    return this.#abandoned.keys().every((person) => person === personOf(first)) ? all : [];
+    if (!first || all.some((pending) => personOf(pending) !== personOf(first))) return [];
+    // A call that waits for an answer is not the one that asks, if another is there.
+    const working = all.filter((pending) => !pending.asking);
+    const candidates = working.length > 0 ? working : all;
+    if (candidates.some(({ listener }) => listener.party !== candidates[0]?.listener.party)) return [];
+    return this.#abandoned.keys().every((person) => person === personOf(first)) ? candidates : [];
   }
 
   /**

@@ -9,8 +9,14 @@ import { CODE, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
 import { type Connected, type ConnectOptions, connect, type WayToConnect } from "./connect.ts";
 import { envelopeOf } from "./handshake.ts";
 import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
-import { type CallListener, type PendingCall, PendingCalls, type ServerQuestion } from "./pending-calls.ts";
-import { callAsTask, callInRounds, type Send } from "./rounds.ts";
+import {
+  type CallListener,
+  type Checkpoint,
+  type PendingCall,
+  PendingCalls,
+  type ServerQuestion,
+} from "./pending-calls.ts";
+import { callAsTask, callInRounds, resumeTask, type Send } from "./rounds.ts";
 import type { Handlers, RpcClient } from "./rpc-client.ts";
 import { keepListening } from "./subscriptions.ts";
 import { judged } from "./transports/lost-session.ts";
@@ -125,8 +131,8 @@ export class Source {
     return { transport: this.#rpc.transport.name, protocolVersion: this.#connected.serverInfo.version };
   }
 
-  /** Sees a call through to its result. Throws the server's own `RpcError`, or a `Fault`. */
-  async send(method: string, params: JsonObject, listener: CallListener): Promise<JsonObject> {
+  /** Sees a call through to its result, `from` a checkpoint if it has one. Throws the server's own `RpcError`, or a `Fault`. */
+  async send(method: string, params: JsonObject, listener: CallListener, from?: Checkpoint): Promise<JsonObject> {
     if (nestsTooDeep(params)) {
       throw new Fault(
         "limit",
@@ -136,7 +142,9 @@ export class Source {
     const pending = this.#pendingCalls.start(listener, this.#abandon);
     const send: Send = (method, params, detached) => this.#request(pending, method, params, detached);
     try {
-      if (this.modern) return await callInRounds(pending, method, params, send);
+      if (from && "taskId" in from) return await resumeTask(pending, from.taskId, this.modern, send);
+      if (from && !this.modern) throw new Fault("outcome-unknown", "it now speaks an older protocol.");
+      if (this.modern) return await callInRounds(pending, method, params, send, from?.inputRequired);
       if (listener.logLevel) await this.#logFrom(listener.logLevel);
       const asTask = listener.tool?.execution?.taskSupport === "required";
       return await (asTask ? callAsTask(pending, params, send) : send(method, params));

@@ -26,6 +26,17 @@ const MIGRATIONS = [
    ) STRICT;
    CREATE TABLE journal (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, body TEXT NOT NULL) STRICT;
    CREATE INDEX journal_by_kind ON journal (kind, id);`,
+  `CREATE TABLE calls (
+     id TEXT PRIMARY KEY, config TEXT NOT NULL, owner TEXT NOT NULL, state TEXT NOT NULL, topic TEXT NOT NULL,
+     key TEXT, wakes INTEGER NOT NULL, expires_at INTEGER NOT NULL, sealed BLOB NOT NULL
+   ) STRICT;
+   CREATE INDEX calls_by_key ON calls (key);
+   CREATE TABLE inbox (
+     id TEXT PRIMARY KEY, status TEXT NOT NULL, topic TEXT NOT NULL, version INTEGER NOT NULL,
+     expires_at INTEGER NOT NULL, sealed BLOB NOT NULL
+   ) STRICT;
+   CREATE INDEX inbox_by_status ON inbox (status, topic);
+   ALTER TABLE grants ADD COLUMN label TEXT;`,
 ];
 
 /** The endings of SQLite's write-ahead log and its index. */

@@ -6,7 +6,7 @@ export interface LogLine {
   text: string;
 }
 
-export interface CallRecord {
+export interface HistoryEntry {
   at: number;
   server: string;
   /** The tool, prompt or resource. */
@@ -33,7 +33,7 @@ export class Journal {
     this.#store = store;
   }
 
-  record(call: CallRecord): void {
+  record(call: HistoryEntry): void {
     this.#add(CALLS, call);
   }
 
@@ -41,7 +41,7 @@ export class Journal {
     this.#add(`log ${server}`, { at: Date.now(), text: text.slice(0, LIMITS.quotedChars) });
   }
 
-  calls(): CallRecord[] {
+  calls(): HistoryEntry[] {
     return this.#read(CALLS);
   }
 

@@ -40,6 +40,7 @@ export class Store {
   #db?: Database;
   #retry?: NodeJS.Timeout;
   #failures = 0;
+  #opened = 0;
   #lastWarning?: string;
 
   /** Waits out another process that is opening the store. Any other trouble shows when the store is used. */
@@ -100,6 +101,12 @@ export class Store {
     this.#saveOrRetry();
   }
 
+  /** Changes whenever another process has written, or the file has been replaced. */
+  version(): string {
+    const [row] = this.query<{ data_version: number }>("PRAGMA data_version");
+    return `${this.#opened} ${row?.data_version}`;
+  }
+
   catalog(server: string, fingerprint: string): unknown {
     return this.#body("SELECT body FROM catalogs WHERE server = ? AND fingerprint = ?", server, fingerprint);
   }
@@ -156,6 +163,7 @@ export class Store {
     this.#db = undefined;
     db?.abandon();
     this.#db = Database.open(this.#file);
+    this.#opened++;
     return this.#db;
   }
 

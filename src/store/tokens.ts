@@ -72,3 +72,8 @@ export function revokeNamed(store: Store, kind: TokenKind, name: string): void {
     store.query("DELETE FROM tokens WHERE kind = ? AND body ->> 'name' = ?", kind, name);
   });
 }
+
+/** Whether a token has been neither revoked nor has expired. */
+export function isTokenValid(store: Store, id: string): boolean {
+  return store.query("SELECT 1 FROM tokens WHERE id = ? AND coalesce(expires_at > ?, 1)", id, Date.now()).length > 0;
+}

@@ -72,7 +72,7 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
 export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
   // Only a sender has an account there, so it is enough that one of them has signed in.
   if (server.perSender && (server.catalog.common || hub.signIns.anyAt(server))) return {};
-  server.health.worked();
+  server.health.forgetFailures();
   const before = hub.pool.connectionsOf(server);
   const began = performance.now();
   let connected = false;

@@ -13,6 +13,8 @@ export interface RoutedCall {
   request: CallRequest;
   naming: Naming;
   caller: Caller;
+  /** Its arguments are those that were shown for approval, and go out as they are. */
+  settled?: boolean;
   /** What `resources/subscribe` sets up. */
   subscription?: Subscription;
 }

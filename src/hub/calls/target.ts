@@ -36,7 +36,7 @@ export function checkAllowed(offer: Offer | undefined, call: RoutedCall): void {
 }
 
 /** What a call is for, or undefined if this offer lacks it. */
-function targetIn(offer: Offer | undefined, call: RoutedCall): Target | undefined {
+export function targetIn(offer: Offer | undefined, call: RoutedCall): Target | undefined {
   checkAllowed(offer, call);
   const { server, request, naming, caller } = call;
   const { kind, name } = subjectOf(request);
@@ -47,6 +47,7 @@ function targetIn(offer: Offer | undefined, call: RoutedCall): Target | undefine
   }
   const tool = offer?.tools(naming).callable.get(name);
   if (!tool) return undefined;
+  if (call.settled) return { request, tool };
   const { params } = request;
   const { tool: shown, restore } = repaired(tool, naming);
   const args = restore(caller.argumentsFor?.(shown.inputSchema) ?? params.arguments ?? {});

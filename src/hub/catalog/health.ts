@@ -7,6 +7,13 @@ import type { Session } from "../session.ts";
 import { Crashes } from "./crashes.ts";
 import type { ServerCatalog } from "./server-catalog.ts";
 
+/** Hears what the owner may have to be told. */
+export interface HealthListener {
+  answered(): void;
+  /** A sign-in that used to work has been refused. */
+  lapsed(): void;
+}
+
 type Culprit = Pick<Caller, "session" | "sender">;
 
 /** Whether one server works, and the words for its failures. */
@@ -15,6 +22,7 @@ export class Health {
   readonly #log: Log;
   readonly #catalog: ServerCatalog;
   readonly #accounts: Accounts;
+  readonly #listener: HealthListener;
   #error?: string;
   #signedOut?: { stamp?: number };
   /** Of processes that nobody had called, and which therefore fail for everyone. */
@@ -22,7 +30,8 @@ export class Health {
   /** By session and sender. A process's last words are for its own callers, and so is the rest after them. */
   #crashes = new WeakMap<Session, Map<string | undefined, Crashes>>();
 
-  constructor(config: ServerConfig, log: Log, catalog: ServerCatalog, accounts: Accounts) {
+  constructor(config: ServerConfig, log: Log, catalog: ServerCatalog, accounts: Accounts, listener: HealthListener) {
+    this.#listener = listener;
     this.#config = config;
     this.#log = log;
     this.#catalog = catalog;
@@ -56,25 +65,29 @@ export class Health {
 
   answered(): void {
     this.#error = this.#signedOut = undefined;
+    this.#listener.answered();
   }
 
-  /** A caller's call has worked. Without a caller, the owner has asked for a fresh try for everyone. */
-  worked(caller?: Culprit): void {
+  worked({ session, sender }: Culprit): void {
     this.answered();
     this.#failedStarts = new Crashes();
-    if (caller) this.#crashes.get(caller.session)?.delete(caller.sender);
-    else this.#crashes = new WeakMap();
+    this.#crashes.get(session)?.delete(sender);
   }
 
-  /** A process failed to start, or ended by itself. It counts against `callers`, or with none, against everyone. */
-  crashed(startedAt: number, error: unknown, callers: Culprit[]): void {
-    if (callers.length === 0) this.#failedStarts.add(startedAt, this.#explain(error));
-    for (const { session, sender } of callers) {
-      const bySender = this.#crashes.get(session) ?? new Map<string | undefined, Crashes>();
-      const crashes = bySender.get(sender) ?? new Crashes();
-      this.#crashes.set(session, bySender.set(sender, crashes));
-      crashes.add(startedAt, this.#explain(error));
-    }
+  /** The owner has asked for a fresh try. */
+  forgetFailures(): void {
+    this.#error = this.#signedOut = undefined;
+    this.#failedStarts = new Crashes();
+    this.#crashes = new WeakMap();
+  }
+
+  /** A process failed to start, or ended by itself. It counts against a `culprit`, or with none, against everyone. */
+  crashed(startedAt: number, error: unknown, culprit: Culprit | undefined): void {
+    if (!culprit) return void this.#failedStarts.add(startedAt, this.#explain(error));
+    const bySender = this.#crashes.get(culprit.session) ?? new Map<string | undefined, Crashes>();
+    const crashes = bySender.get(culprit.sender) ?? new Crashes();
+    this.#crashes.set(culprit.session, bySender.set(culprit.sender, crashes));
+    crashes.add(startedAt, this.#explain(error));
   }
 
   /** Throws while a server that keeps failing is given a rest, from one caller or from all. */
@@ -88,6 +101,7 @@ export class Health {
       this.#catalog.showSignIn(this.signInAdvice);
       // That one sender has no account says nothing about the server.
       if (isPerSender(config) && (this.#catalog.wayToConnect || this.#accounts.anyAt(config))) return;
+      if (!this.#signedOut && this.#catalog.common && !isPerSender(config)) this.#listener.lapsed();
       this.#signedOut = { stamp: this.#accounts.stamp(config) };
     }
     const message = this.#explain(error);

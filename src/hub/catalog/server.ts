@@ -1,8 +1,9 @@
 import type { Accounts } from "../../auth/accounts.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
+import { digest } from "../../json.ts";
 import type { Log } from "../../log.ts";
 import type { Journal } from "../../store/journal.ts";
-import { Health } from "./health.ts";
+import { Health, type HealthListener } from "./health.ts";
 import type { Rules } from "./offer.ts";
 import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
 
@@ -10,11 +11,14 @@ export interface ServerContext extends CatalogContext {
   journal: Journal;
   accounts: Accounts;
   log: Log;
+  healthListenerFor(server: Server): HealthListener;
 }
 
 /** One entry of the config, connected or not. A new command or address makes a new `Server`. */
 export class Server {
   readonly name: string;
+  /** A digest of what it runs or reaches. */
+  readonly place: string;
   readonly log: Log;
   readonly catalog: ServerCatalog;
   readonly health: Health;
@@ -23,6 +27,7 @@ export class Server {
 
   constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
     this.name = config.name;
+    this.place = digest(config.target);
     this.#config = config;
     const write = (level: keyof Log) => (message: string) => {
       const text = config.secrets.redact(message);
@@ -31,7 +36,7 @@ export class Server {
     };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
     this.catalog = new ServerCatalog(config, rules, context);
-    this.health = new Health(config, this.log, this.catalog, context.accounts);
+    this.health = new Health(config, this.log, this.catalog, context.accounts, context.healthListenerFor(this));
   }
 
   get config(): ServerConfig {

@@ -42,11 +42,11 @@ export function connectionCapabilities({ config }: Server, withRoots: boolean): 
   };
 }
 
-/** For one request to a 2026 server: what this caller can do, and the owner's page only if the server `insists`. */
-export function callCapabilities(server: Server, caller: Caller, insists: boolean): JsonObject {
+/** For one request to a 2026 server. With `askOwner`, the inbox takes the questions that the caller cannot. */
+export function callCapabilities(server: Server, caller: Caller, askOwner: boolean): JsonObject {
   const { sampling, roots } = server.config;
   return {
-    elicitation: insists ? ELICITATION : caller.can?.elicitation,
+    elicitation: askOwner ? ELICITATION : caller.can?.elicitation,
     sampling: sampling === "deny" ? undefined : (caller.can?.sampling ?? (caller.model && {})),
     roots: roots || lendsRoots(server, caller) ? {} : undefined,
     extensions: EXTENSIONS,

@@ -69,7 +69,7 @@ export class Connection {
 
   readonly #context: ConnectionContext;
   readonly #stop = new AbortController();
-  readonly #callers = new Set<Caller>();
+  readonly #holders = new Set<{ caller?: Caller; onLost?: () => void }>();
   readonly #leftNothing: () => void;
   #claim?: Claim;
   /** A spare that stays open, because the operator asked for it. */
@@ -79,7 +79,7 @@ export class Connection {
   #retired = false;
   #closing?: Promise<void>;
   #startedAt = 0;
-  #holds = 0;
+  #unusable = false;
   #called = false;
   #lastCaller?: Pick<Caller, "session" | "sender">;
   #idleTimer?: NodeJS.Timeout;
@@ -125,7 +125,7 @@ export class Connection {
   }
 
   get busy(): boolean {
-    return this.#holds > 0;
+    return this.#holders.size > 0;
   }
 
   /** Whether closing it now would cost nobody anything. */
@@ -136,16 +136,27 @@ export class Connection {
     );
   }
 
-  /** Keeps the connection from closing by itself while `work` runs. */
-  async hold<T>(work: () => Promise<T>, caller?: Caller): Promise<T> {
-    this.#holds++;
-    if (caller) this.#callers.add(caller);
-    try {
-      return await work();
-    } finally {
-      if (caller) this.#callers.delete(caller);
-      if (--this.#holds === 0) this.#rest();
-    }
+  /** Whether the server may hold something that a new connection would lack. */
+  get holdsState(): boolean {
+    return (this.#called && this.#source?.stateful === true) || this.terms.rootsOf !== undefined;
+  }
+
+  /** Whether a call that holds it can still use it. It may have outlived its session. */
+  get usable(): boolean {
+    return !this.#unusable;
+  }
+
+  /** Keeps the connection from closing by itself. Returns the way to let go. `onLost` hears if it ends all the same. */
+  retain(caller?: Caller, onLost?: () => void): () => void {
+    const holder = { caller, onLost };
+    this.#holders.add(holder);
+    return () => {
+      if (this.#holders.delete(holder) && !this.busy) this.#rest();
+    };
+  }
+
+  async hold<T>(work: () => Promise<T>): Promise<T> {
+    return work().finally(this.retain());
   }
 
   claimFor(claim: Claim): void {
@@ -224,12 +235,19 @@ export class Connection {
 
   /** Takes no more calls, and closes when those in flight have finished. */
   retire(): void {
+    this.#lose();
+    void this.release();
+  }
+
+  /** Its session has ended. The calls that hold it go on using it. */
+  async release(): Promise<void> {
     this.#leave();
-    if (!this.busy) void this.close();
+    if (!this.busy) await this.close();
   }
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.#lose();
       this.#leave();
       clearTimeout(this.#idleTimer);
       this.#stop.abort(new Fault("unreachable", "it was stopped before it had started."));
@@ -254,7 +272,11 @@ export class Connection {
       account: await this.#context.accounts.of(config, terms.sender),
       capabilities: connectionCapabilities(server, terms.rootsOf !== undefined),
       listRoots: (signal) =>
-        listRoots(server, terms.rootsOf && ([...this.#callers].at(-1)?.ask ?? terms.rootsOf.ask), signal),
+        listRoots(
+          server,
+          terms.rootsOf && ([...this.#holders].findLast(({ caller }) => caller)?.caller?.ask ?? terms.rootsOf.ask),
+          signal,
+        ),
       onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
     }).catch((error) => Promise.reject(this.#withHint(error)));
     this.#source = source;
@@ -292,14 +314,21 @@ export class Connection {
     const crashed = fatal && this.server.config.target.transport === "stdio";
     if (error !== this.#stop.signal.reason) {
       this.server.health.failed(error);
-      if (crashed)
-        this.server.health.crashed(
-          this.#startedAt,
-          error,
-          this.#lastCaller ? [this.#lastCaller, ...this.#callers] : [],
-        );
+      if (crashed) this.server.health.crashed(this.#startedAt, error, this.#culprit);
     }
     if (!this.#source) void this.close();
+  }
+
+  /** Who last gave the process something: a call, or their roots. */
+  get #culprit(): Pick<Caller, "session" | "sender"> | undefined {
+    const { rootsOf } = this.terms;
+    return this.#lastCaller ?? (rootsOf && { session: rootsOf, sender: rootsOf.sender });
+  }
+
+  #lose(): void {
+    if (this.#unusable) return;
+    this.#unusable = true;
+    for (const { onLost } of this.#holders) if (onLost) queueMicrotask(onLost);
   }
 
   #leave(): void {

@@ -12,6 +12,8 @@ interface Parts {
   pool: Pool;
   sessions: Sessions;
   accounts: Accounts;
+  /** Whether the owner has been told that a server is down, and waits to hear that it is back. */
+  isDown(server: Server): boolean;
 }
 
 /** Reads servers' catalogs: when one is missing, now and then, and when the owner asks. */
@@ -44,7 +46,10 @@ export class Discovery {
   /** Finds missing catalogs now, and from here on keeps all of them fresh. */
   watch(): void {
     this.#signInWatcher = setInterval(() => {
-      for (const [server, discovery] of this.#byServer) if (server.health.hasNewCredential()) discovery.run();
+      for (const [server, discovery] of this.#byServer) {
+        if (server.health.hasNewCredential()) discovery.run();
+        else if (this.#parts.isDown(server)) discovery.lookAgain();
+      }
     }, LIMITS.configPollMs).unref();
     this.#schedule();
     void this.settle(this.#parts.servers.all);
@@ -69,7 +74,7 @@ export class Discovery {
 
   /** Starts a server ahead of its first call, and reads its catalog afresh. */
   async connect(server: Server): Promise<void> {
-    server.health.worked();
+    server.health.forgetFailures();
     try {
       const connection = this.#parts.pool.commonOrSpare(server);
       connection.keep();

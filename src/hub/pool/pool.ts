@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { Fault } from "../../errors.ts";
+import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { Quota } from "../../quota.ts";
 import { accountableFor, type Caller } from "../caller.ts";
@@ -28,7 +30,9 @@ function termsOf(server: Server, caller: Caller): Terms | undefined {
 /** Who is connected to what, within `maxConcurrentServers`. */
 export class Pool {
   readonly usage = new Usage();
+  readonly #home: string;
   #limit = 0;
+  #closed = false;
   /** The connections that take calls, by owner. A server's spare is under `undefined`. */
   readonly #open = new Map<Server, Map<string | undefined, Connection>>();
   /** Those, and the ones on their way out. */
@@ -41,7 +45,8 @@ export class Pool {
 
   readonly #context: ConnectionContext;
 
-  constructor(parts: Pick<ConnectionContext, "accounts" | "notes">) {
+  constructor(parts: Pick<ConnectionContext, "accounts" | "notes">, home: string) {
+    this.#home = home;
     this.#context = {
       ...parts,
       listed: (connection) => this.usage.listed(connection),
@@ -63,7 +68,7 @@ export class Pool {
 
   follow({ retired, edited }: ServerChanges, limit: number): void {
     this.#limit = limit;
-    for (const connection of retired.flatMap((server) => this.connectionsOf(server))) {
+    for (const connection of [...this.#all].filter(({ server }) => retired.includes(server))) {
       if (connection.claim) connection.retire();
       else void connection.close();
     }
@@ -125,12 +130,14 @@ export class Pool {
   }
 
   writeQueueOf({ name }: Server): WriteQueue {
-    const queue = this.#writeQueues.get(name) ?? new WriteQueue();
+    const queue =
+      this.#writeQueues.get(name) ?? new WriteQueue(join(this.#home, "locks", `writes-${digest(name).slice(0, 32)}`));
     this.#writeQueues.set(name, queue);
     return queue;
   }
 
   #start(server: Server, terms: Terms): Connection {
+    if (this.#closed || server.retired) throw new Fault("unreachable", "it was stopped before it had started.");
     server.health.checkRested();
     const evicted = this.#makeRoom(server, (connection) => connection.expendable);
     if (!evicted) {
@@ -170,7 +177,13 @@ export class Pool {
   async endSession(session: Session): Promise<void> {
     this.usage.ended(session);
     const owned = this.#all.values().filter(({ claim }) => claim?.session === session);
-    await Promise.all(owned.map((connection) => connection.close()));
+    await Promise.all(owned.map((connection) => connection.release()));
+  }
+
+  /** Ends every connection, and opens no more. */
+  async shutDown(): Promise<void> {
+    this.#closed = true;
+    await this.close();
   }
 
   /** Ends the connections to one server, or all, without waiting for their calls. Resolves to how many there were. */

@@ -13,6 +13,9 @@ export class ServerDiscovery {
   /** Until when lists wait for the first catalog. */
   #deadline?: number;
   #failures = 0;
+  #looks = 0;
+  #lookAt = 0;
+  #askedAt = -Infinity;
   #retry?: NodeJS.Timeout;
 
   constructor(server: Server, pool: Pool) {
@@ -36,6 +39,18 @@ export class ServerDiscovery {
     const server = this.#server;
     for (const connection of this.#pool.connectionsOf(server)) connection.relist();
     if (server.config.target.transport !== "stdio" && !server.perSender) this.run();
+  }
+
+  /** For a server that is down: tries it, with ever longer pauses. */
+  lookAgain(): void {
+    const now = performance.now();
+    // Nobody has asked for longer than the pause, so this is a new outage.
+    if (now - this.#askedAt > LIMITS.discoveryRetryMs.first)
+      [this.#looks, this.#lookAt] = [1, now + LIMITS.discoveryRetryMs.first];
+    this.#askedAt = now;
+    if (now < this.#lookAt) return;
+    this.#lookAt = now + backoff(LIMITS.discoveryRetryMs, ++this.#looks);
+    this.run();
   }
 
   run(): void {

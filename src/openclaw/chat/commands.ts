@@ -108,7 +108,7 @@ export async function answerChatCommand(
   const sender = senderOf(channel, senderId, owner ? undefined : `${sessionKey}`);
   const session = hub.sessions.open({ token: "chat", sender });
   try {
-    const caller = { session, sender, agent: agentOf(agentId), guest: !owner };
+    const caller = { session, sender, agent: agentOf(agentId), guest: !owner, isCommand: true };
     const here = { agent: agentId, session: sessionKey };
     const output = await runCommand({ hub, publish, caller, face: "chat", fleeting: false }, name, args, here);
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);

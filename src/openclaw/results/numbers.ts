@@ -1,5 +1,6 @@
 import { Fault } from "../../errors.ts";
 import { isRawNumber, type JsonObject, listOf } from "../../json.ts";
+import { losesDigits } from "../../parse-json.ts";
 import { textIn } from "./truncation.ts";
 
 // OpenClaw reads every JSON number as a double, a model's as well as a server's.
@@ -31,5 +32,7 @@ export function withExactNumbers(result: JsonObject, feedsApp: boolean): JsonObj
   if (findIn(structuredContent, isRawNumber) === undefined) return result;
   const text = JSON.stringify(structuredContent, null, 2);
   const others = listOf(result.content).filter((block) => textIn(block) !== text);
+  // The host shows the structured content itself, and would not know this text for a copy of it: it writes 1.0 as 1.
+  if (findIn(structuredContent, losesDigits) === undefined) return { ...result, content: others };
   return { ...(feedsApp ? result : rest), content: [{ type: "text", text }, ...others] };
 }

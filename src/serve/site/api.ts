@@ -1,8 +1,10 @@
 import * as z from "zod";
+import { answerItem } from "../../commands/inbox.ts";
 import { runCommand } from "../../commands/run.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
+import { shownItem } from "../../hub/calls/inbox.ts";
 import { PREFIXED } from "../../hub/catalog/naming.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { statusOfAll } from "../../hub/pool/status.ts";
@@ -44,7 +46,7 @@ const aServer = z.object({ server: z.string() });
 
 function callerOf({ hub, signal }: Visit): Caller {
   const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
-  return { session, sender: CONSOLE_CALLER, agent: CONSOLE_CALLER, signal };
+  return { session, sender: CONSOLE_CALLER, agent: CONSOLE_CALLER, label: CONSOLE_CALLER, isCommand: true, signal };
 }
 
 const readings = new Map<string, Promise<number | undefined>>();
@@ -67,10 +69,7 @@ export const READS: Handlers<Reads> = {
     servers: await Promise.all(
       statusOfAll(hub).map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
     ),
-    questions: hub.desk.waiting.map((slip) => ({
-      ...slip,
-      arguments: hub.servers.find(slip.server)?.config.secrets.redactResult(slip.arguments),
-    })),
+    questions: hub.inbox.waiting.map(shownItem),
   }),
   tools: async ({ hub }) => {
     const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
@@ -89,6 +88,10 @@ export const READS: Handlers<Reads> = {
     );
     return (await Promise.all(lists)).flat();
   },
+  item: taking(z.object({ id: z.string() }), ({ hub }, { id }) => {
+    const item = hub.inbox.get(id);
+    return { item: item && shownItem(item) };
+  }),
   calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),
 };
@@ -108,17 +111,18 @@ export const ACTS: Handlers<Acts> = {
     const caller: Caller = {
       ...callerOf(visit),
       can: { elicitation: ELICITATION },
-      ask: ({ server, params: asked, signal }) => {
-        const about = { server, subject: params.name, arguments: params.arguments, caller: CONSOLE_CALLER };
-        return hub.desk.hold({ ...about, params: asked }, signal);
-      },
+      watchesInbox: true,
     };
     return (await new View(hub, PREFIXED).call({ method: "tools/call", params }, caller)).result;
   }),
   answer: taking(
-    z.object({ id: z.string(), action: z.enum(["accept", "decline"]), content: json.optional() }),
-    ({ hub }, { id, ...answer }) => {
-      if (!hub.desk.answer(id, answer)) throw new Fault("not-found", "This has been answered already, or has expired.");
-    },
+    z.object({
+      id: z.string(),
+      action: z.enum(["accept", "decline"]),
+      content: json.optional(),
+      warning: z.string().optional(),
+    }),
+    async ({ hub }, { id, warning, ...answer }) =>
+      shownItem(await answerItem(hub, id, answer, "in the console", { warning })),
   ),
 };

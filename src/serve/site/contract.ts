@@ -1,6 +1,8 @@
 // What the console's page and its HTTP API say to each other. The page is checked without Node's types, so this
 // imports none of the hub's. `api.ts` does not compile unless the hub's records fit these.
 
+import type { InboxItem } from "../../protocol/inbox-item.ts";
+
 export type Json = Record<string, unknown>;
 
 export interface ServerCard {
@@ -15,24 +17,13 @@ export interface ServerCard {
   memory?: number;
 }
 
-export interface InboxCard {
-  id: string;
-  server: string;
-  subject: string;
-  arguments: unknown;
-  caller?: string;
-  /** As in `elicitation/create`. */
-  params: Json;
-  askedAt: number;
-}
-
 export interface State {
   /** False for a key that may only look. */
   canAct: boolean;
   /** What is wrong with the config as a whole. */
   complaints: string[];
   servers: ServerCard[];
-  questions: InboxCard[];
+  questions: InboxItem[];
 }
 
 export interface ToolEntry {
@@ -69,6 +60,8 @@ export interface FormAnswer {
 export interface Reads {
   state(): State;
   tools(): ToolEntry[];
+  /** Also one that has been answered or closed lately. */
+  item(query: { id: string }): { item?: InboxItem };
   calls(): CallEntry[];
   log(query: { server: string }): LogEntry[];
 }
@@ -78,7 +71,8 @@ export interface Acts {
   /** Runs a command of the one table. `data` is what `--json` prints. */
   command(body: { name: string; args: string[] }): { data: unknown; text: string };
   call(body: { name: string; arguments: Json }): Json;
-  answer(body: FormAnswer & { id: string }): void;
+  /** `warning` is the one that the page showed. A `null` in the content is a field that was emptied. */
+  answer(body: FormAnswer & { id: string; warning?: string }): InboxItem;
 }
 
 /** The caller of a call that is tried in the console. */

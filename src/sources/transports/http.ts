@@ -104,7 +104,10 @@ export class HttpClient {
     if (status === 401) {
       return new Fault("unauthorized", `it wants credentials: ${answer}. Check its "apiKey" or "headers".`);
     }
-    return new Fault(status >= 500 ? "outcome-unknown" : "rejected", `it answered ${answer}.`);
+    return new Fault(
+      status >= 500 ? "outcome-unknown" : status === 429 ? "busy" : "rejected",
+      `it answered ${answer}.`,
+    );
   }
 
   close(): Promise<void> {

@@ -1,0 +1,196 @@
+import { Fault } from "../errors.ts";
+import { asShown } from "../hub/calls/approvals.ts";
+import { isIncident, type StoredItem, shownItem, whyNotOpen } from "../hub/calls/inbox.ts";
+import type { Hub } from "../hub/hub.ts";
+import { parseNumber } from "../json.ts";
+import { type JsonObject, membersOf } from "../json-values.ts";
+import { LIMITS } from "../limits.ts";
+import { plural } from "../plural.ts";
+import { choicesOf, type Field, FORMATS, fieldsOf } from "../protocol/forms.ts";
+import { DECISIONS, type InboxItem, RERUN } from "../protocol/inbox-item.ts";
+import type { ElicitResult } from "../protocol/input-request.ts";
+import { cleanText } from "../repair/untrusted.ts";
+import { nextTurn } from "../slices.ts";
+import { didYouMean } from "../suggest.ts";
+import type { Command } from "./command.ts";
+import { firstLine } from "./format.ts";
+
+/** Characters of an item's line in a list. */
+const LINE_CHARS = 100;
+
+export function ageOf(at: number): string {
+  const minutes = Math.floor((Date.now() - at) / 60_000);
+  if (minutes < 1) return "just now";
+  return `${minutes < 120 ? plural(minutes, "minute") : plural(Math.floor(minutes / 60), "hour")} ago`;
+}
+
+/** What an item is about, on one line. */
+export function headlineOf({ kind, server, subject, caller, sender }: InboxItem): string {
+  const call = `${subject} of ${server}`;
+  const lines = {
+    approval: `${caller} wants to run ${call}`,
+    question: `${server} has a question about ${subject}, called by ${caller}`,
+    rerun: `${call}, called by ${caller}, did not finish`,
+    "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
+    outage: `The server ${server}`,
+  };
+  return cleanText(lines[kind])
+    .replace(/\s+/g, " ")
+    .replace(/^./, (letter) => letter.toUpperCase());
+}
+
+function fieldLine({ name, schema, required }: Field): string {
+  const choices = choicesOf(schema.type === "array" ? schema.items : schema).map(({ value }) => value);
+  const kind =
+    choices.length > 0 ? choices.join(" | ") : (FORMATS.get(schema.format)?.example ?? schema.type ?? "text");
+  const notes = [
+    !required && "optional",
+    schema.default !== undefined && `default ${JSON.stringify(schema.default)}`,
+    schema.title,
+    schema.description,
+  ];
+  return [`${name}=<${kind}>`, ...notes.filter(Boolean)].join("; ");
+}
+
+/** All that a person needs to answer an item. It quotes a server and a model, so it must be shown as plain text. */
+export function detailOf({ kind, params, arguments: args }: InboxItem): string {
+  const isQuestion = kind === "question";
+  const showsArguments =
+    args !== undefined &&
+    Object.keys(membersOf(args)).length > 0 &&
+    !(kind === "approval" && params.message.startsWith("Allow the tool"));
+  const parts = [
+    params.message,
+    params.mode === "url" && `${params.url}`,
+    isQuestion && fieldsOf(params).map(fieldLine).join("\n"),
+    showsArguments && `The call's arguments: ${asShown(args)}`,
+  ];
+  return cleanText(parts.filter(Boolean).join("\n\n"));
+}
+
+/** What may follow `answer <id>`. */
+export function usageOf({ kind, params }: InboxItem): string {
+  if (kind === "approval") return "once, always or deny";
+  if (isIncident({ kind })) return "deny, to take it off the list";
+  return kind === "question" && fieldsOf(params).length > 0 ? "key=value…, or deny" : "once or deny";
+}
+
+function typedValue(text: string, schema: JsonObject): unknown {
+  if (schema.type === "array") return text.split(",").map((each) => typedValue(each.trim(), membersOf(schema.items)));
+  const choices = choicesOf(schema);
+  const folded = (word: unknown): string => `${word}`.toLowerCase();
+  const choice =
+    choices.find(({ value }) => `${value}` === text) ??
+    choices.find(({ value, label }) => [value, label].map(folded).includes(folded(text)));
+  if (choice) return choice.value;
+  if (schema.type === "boolean") return { true: true, yes: true, false: false, no: false }[folded(text)] ?? text;
+  return schema.type === "integer" || schema.type === "number" ? (parseNumber(text) ?? text) : text;
+}
+
+/** The answer that some words stand for. */
+export function parseAnswer(item: InboxItem, words: string[]): ElicitResult {
+  const word = words.join(" ").toLowerCase();
+  const wrong = (why = ""): Fault => new Fault("usage", `${why}Answer ${item.id} with ${usageOf(item)}.`);
+  if (word === "deny") return { action: "decline" };
+  if (item.kind !== "question") {
+    const decisions: Record<string, string> = item.kind === "approval" ? DECISIONS : item.kind === "rerun" ? RERUN : {};
+    if (!Object.hasOwn(decisions, word)) throw wrong();
+    return { action: "accept", content: { decision: decisions[word] } };
+  }
+  if (word === "once") return { action: "accept" };
+  const fields = new Map(fieldsOf(item.params).map(({ name, schema }) => [name, schema]));
+  const pairs = words.map((each): [string, unknown] => {
+    const [, key = "", text] = /^([^=]+)=(.*)$/s.exec(each) ?? [];
+    const schema = fields.get(key);
+    if (text === undefined) throw wrong(`"${each}" is not key=value. Put a value with spaces in quotes. `);
+    if (!schema) throw wrong(`The form has no field "${key}".${didYouMean(key, fields.keys())} `);
+    return [key, text === "" ? null : typedValue(text, schema)];
+  });
+  return { action: "accept", content: Object.fromEntries(pairs) };
+}
+
+/** Takes the owner's answer from any face, under the config as it is now. See `Inbox.answer`. */
+export async function answerItem(
+  hub: Hub,
+  id: string,
+  answer: ElicitResult,
+  place: string,
+  seen?: Pick<InboxItem, "warning">,
+): Promise<StoredItem> {
+  await settle(hub);
+  const item = await hub.inbox.answer(id, answer, place, seen);
+  if (item.call) hub.calls.adopt(item.call);
+  return item;
+}
+
+/** Lets what may no longer run leave the inbox. */
+async function settle({ config, calls }: Hub): Promise<void> {
+  await config.reload();
+  calls.review();
+  await nextTurn();
+}
+
+export const listInbox: Command = async ({ hub, face }) => {
+  await settle(hub);
+  const data = hub.inbox.waiting.map(shownItem);
+  if (data.length === 0) return { data, text: "Nothing waits for you." };
+  const brief = ({ kind, params, arguments: args }: InboxItem): string =>
+    firstLine(cleanText(kind === "approval" ? JSON.stringify(args ?? {}) : params.message), LINE_CHARS);
+  const lines = data.map((item) =>
+    [
+      `• ${item.id}: ${headlineOf(item)}, ${ageOf(item.askedAt)}`,
+      `  ${brief(item)}`,
+      item.warning && `  ${item.warning}`,
+    ]
+      .filter(Boolean)
+      .join("\n"),
+  );
+  const command = face === "chat" ? "/clawspan answer" : "clawspan answer";
+  return { data, text: `${lines.join("\n")}\n\n"${command} ID" shows one whole, and how to answer it.` };
+};
+
+const NO_TERMINAL =
+  '"answer" needs a terminal, so that an agent\'s shell cannot approve its own call. Answer at one, in chat or in the console.';
+
+export const answer: Command = async ({ hub, caller, face, terminal, fleeting }, [given = "", ...words]) => {
+  if (face === "shell" && !caller.ask) throw new Fault("usage", NO_TERMINAL);
+  await settle(hub);
+  const id = given.toLowerCase();
+  const item = hub.inbox.get(id);
+  if (item?.status !== "open") throw new Fault("not-found", whyNotOpen(item));
+  if (words.length === 0) {
+    const lines = [
+      `${headlineOf(item)}, ${ageOf(item.askedAt)}.`,
+      item.warning,
+      detailOf(item),
+      `Answer ${id} with ${usageOf(item)}.`,
+    ];
+    return { data: shownItem(item), text: lines.filter(Boolean).join("\n\n") };
+  }
+  const parsed = parseAnswer(item, words);
+  // In chat, a warning comes as a message of its own.
+  if (item.warning && parsed.action === "accept" && caller.ask) {
+    const params = { message: item.warning };
+    const { action } =
+      (await caller.ask({
+        server: item.server,
+        method: "elicitation/create",
+        params,
+        signal: caller.signal as AbortSignal,
+      })) ?? {};
+    if (action !== "accept") return { data: shownItem(item), text: "Nothing was answered.", failed: true };
+  }
+  const { answered, call } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", item);
+  const goesOn = !call || hub.calls.adopt(call);
+  terminal?.progress("Waiting for the outcome");
+  // A call that this command's own hub runs would end with it.
+  const ending =
+    call && goesOn
+      ? await hub.inbox.endingOf(id, fleeting ? Infinity : LIMITS.outcomeWaitMs, caller.signal)
+      : undefined;
+  const rest = goesOn ? "It is still running." : "It goes on when its hub is back.";
+  return {
+    data: { id, answer: answered?.words, outcome: ending },
+    text: `${answered?.words}. ${call ? (ending ?? rest) : ""}`.trim(),
+  };
+};

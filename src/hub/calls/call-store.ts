@@ -1,0 +1,99 @@
+import type { Paths } from "../../config/paths.ts";
+import { digest } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { subjectOf } from "../../protocol/call-request.ts";
+import type { Cipher } from "../../store/cipher.ts";
+import { RowOwner } from "../../store/owner.ts";
+import type { Store } from "../../store/store.ts";
+import type { Aim, CallRecord, CallState, Maker } from "./record.ts";
+
+/** What a row tells without being decrypted. */
+export interface CallHead {
+  id: string;
+  owner: string;
+  state: CallState;
+  /** Its holder and its server. */
+  topic: string;
+  /** The same for identical calls. Absent unless one can stand for it. */
+  key: string | null;
+  /** Whether its conversation has yet to be woken with its outcome. */
+  wakes: number;
+  expiresAt: number;
+}
+
+const HEAD = "id, owner, state, topic, key, wakes, expires_at AS expiresAt";
+
+export const topicOf = (holder: string, server: string): string => `${holder} at ${server}`;
+
+/** The stored calls of one config. Several hubs share them, and each row has one owner. Writes need a transaction. */
+export class CallStore {
+  readonly owner: RowOwner;
+  readonly #store: Store;
+  readonly #cipher: Cipher;
+  readonly #config: string;
+
+  constructor(store: Store, cipher: Cipher, { config, hostConfig }: Paths) {
+    this.owner = new RowOwner(store.home);
+    this.#store = store;
+    this.#cipher = cipher;
+    this.#config = digest([config, hostConfig]);
+  }
+
+  keyOf({ holder, sender, conversation }: Maker, { server, request }: Pick<Aim, "server" | "request">): string {
+    const { method, params } = request;
+    const rest = method === "completion/complete" ? params.argument : params.arguments;
+    return this.#cipher.digest([holder, sender, conversation, server, method, subjectOf(request).name, rest ?? {}]);
+  }
+
+  heads(): CallHead[] {
+    return this.#store.query(`SELECT ${HEAD} FROM calls WHERE config = ? ORDER BY rowid`, this.#config);
+  }
+
+  head(id: string): CallHead | undefined {
+    return this.#store.query<CallHead>(`SELECT ${HEAD} FROM calls WHERE id = ? AND config = ?`, id, this.#config)[0];
+  }
+
+  withKey(key: string): CallHead | undefined {
+    return this.#store.query<CallHead>(`SELECT ${HEAD} FROM calls WHERE key = ? AND config = ?`, key, this.#config)[0];
+  }
+
+  read(id: string): CallRecord | undefined {
+    const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM calls WHERE id = ?", id);
+    return row && this.#cipher.open(row.sealed, `call ${id}`);
+  }
+
+  write(record: CallRecord): void {
+    const { id, state, maker, aim, origin, told, collectable, replaceable, updatedAt } = record;
+    const key = aim && (replaceable || (collectable && !told)) ? this.keyOf(maker, aim) : null;
+    const columns = [id, this.#config, this.owner.claim(), state, topicOf(maker.holder, `${aim?.server}`), key];
+    const rest = [
+      Number(!!origin && told !== "yes"),
+      updatedAt + LIMITS.inboxMs,
+      this.#cipher.seal(record, `call ${id}`),
+    ];
+    this.#store.query("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...columns, ...rest);
+  }
+
+  /** False if another hub was quicker. */
+  takeOver({ id, owner }: CallHead): boolean {
+    const sql = "UPDATE calls SET owner = ? WHERE id = ? AND owner = ? RETURNING 1";
+    return this.#store.query(sql, this.owner.claim(), id, owner).length > 0;
+  }
+
+  remove(id: string): void {
+    this.#store.query("DELETE FROM calls WHERE id = ?", id);
+  }
+
+  /** When something next expires. */
+  get nextExpiry(): number {
+    const [row] = this.#store.query<{ at: number | null }>("SELECT min(expires_at) AS at FROM calls");
+    return row?.at ?? Infinity;
+  }
+
+  /** Of any config. One that has not ended is its hub's to end, unless no hub has come for it in as long again. */
+  removeExpired(): void {
+    const ended = "state NOT IN ('running', 'held', 'asking')";
+    const now = Date.now();
+    this.#store.query(`DELETE FROM calls WHERE expires_at < iif(${ended}, ?, ?)`, now, now - LIMITS.inboxMs);
+  }
+}

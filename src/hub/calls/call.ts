@@ -1,0 +1,353 @@
+import { randomInt } from "node:crypto";
+import { Fault } from "../../errors.ts";
+import { isObject, type JsonObject } from "../../json-values.ts";
+import type { Checkpoint } from "../../sources/pending-calls.ts";
+import { settlesWithin } from "../../time.ts";
+import { type Caller, holderOf, SESSION_ENDED } from "../caller.ts";
+import type { Question, Session } from "../session.ts";
+import { type Aim, type CallRecord, type CallState, hasFailed, type Outcome, resultOf } from "./record.ts";
+import type { CallResult } from "./routed-call.ts";
+
+/** A question that waits for a caller who polls. */
+export interface OpenQuestion {
+  question: Question;
+  resolve(answer: JsonObject): void;
+  reject(error: unknown): void;
+}
+
+export interface CallContext {
+  hubKind: string;
+  /** How long a caller waits for the owner before it is told that the call does. */
+  patienceMs: number;
+  /** Writes a call's record, with `alongside` in the same transaction. */
+  save(call: Call, alongside?: () => void): Promise<void>;
+  /** The words for a caller whose call goes on without it. */
+  awaiting(record: CallRecord): Fault;
+}
+
+/** No two of these look alike, so that an id can be typed on a phone. */
+const ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789";
+
+export const newId = (): string => Array.from({ length: 7 }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
+
+/**
+ * One call, from its start to its outcome. It belongs to the hub: its caller waits at it, and may leave before it ends.
+ * An ordinary call is never stored. Every change of state is made here.
+ */
+export class Call {
+  /** As the call path sees the caller. Once that has left, it can be neither asked nor told anything. */
+  readonly caller: Caller;
+  /** By the key under which a caller who polls answers. */
+  readonly questions = new Map<string, OpenQuestion>();
+  readonly #given: Caller;
+  readonly #context: CallContext;
+  readonly #record: CallRecord;
+  #stored: boolean;
+  #attached: boolean;
+  /** Since when it has waited in the inbox. */
+  #heldSince?: number;
+  #waits = 0;
+  #usedKeys?: Set<string>;
+  #statusMessage?: string;
+  #isTask = false;
+  #cancelled?: Fault;
+  #onCancel?: () => void;
+  #abort?: AbortController;
+  #change?: PromiseWithResolvers<void>;
+
+  /** With a `record`, it is one that a hub before this one stored. */
+  constructor(caller: Caller, context: CallContext, record?: CallRecord) {
+    const { session, sender, agent, guest, conversation, audience, label } = caller;
+    const [now, holder] = [Date.now(), holderOf(caller)];
+    const maker = {
+      token: session.holder,
+      sender,
+      agent,
+      guest,
+      conversation,
+      audience,
+      holder,
+      label: label ?? holder,
+    };
+    this.#given = caller;
+    this.#context = context;
+    this.#stored = record !== undefined;
+    this.#attached = record === undefined;
+    this.#record = record ?? {
+      id: "",
+      state: "running",
+      createdAt: now,
+      updatedAt: now,
+      maker,
+      hubKind: context.hubKind,
+      items: [],
+      waitsFor: [],
+    };
+    this.caller = {
+      ...caller,
+      signal: undefined,
+      ask: caller.polls ? (question) => this.#askLater(question) : caller.ask,
+    };
+    if (caller.signal?.aborted) this.#onLeft();
+    else caller.signal?.addEventListener("abort", this.#onLeft);
+  }
+
+  get record(): Readonly<CallRecord> {
+    return this.#record;
+  }
+
+  get stored(): boolean {
+    return this.#stored;
+  }
+
+  /** Whether its caller still waits for it. */
+  get attached(): boolean {
+    return this.#attached;
+  }
+
+  /** Whether its server runs it as a task. */
+  get isTask(): boolean {
+    return this.#isTask;
+  }
+
+  get statusMessage(): string | undefined {
+    return this.#heldSince === undefined ? this.#statusMessage : this.#context.awaiting(this.#record).message;
+  }
+
+  /** Fires when it is cancelled, with the reason. It is made on demand, since most calls never need one. */
+  get signal(): AbortSignal {
+    this.#abort ??= new AbortController();
+    if (this.#cancelled) this.#abort.abort(this.#cancelled);
+    return this.#abort.signal;
+  }
+
+  get cancelled(): Fault | undefined {
+    return this.#cancelled;
+  }
+
+  // What a face does.
+
+  /** Resolves at the next change of any kind. */
+  changed(): Promise<void> {
+    this.#change ??= Promise.withResolvers();
+    return this.#change.promise;
+  }
+
+  /** Resolves to true when it has ended or `isEnough` says so, and to false when the owner is taking too long. */
+  async wait(isEnough?: () => boolean): Promise<boolean> {
+    const began = performance.now();
+    while (!this.#record.outcome && !isEnough?.()) {
+      if (this.#heldSince === undefined) await this.changed();
+      else {
+        const left = Math.max(began, this.#heldSince) + this.#context.patienceMs - performance.now();
+        if (left <= 0) return false;
+        await settlesWithin(this.changed(), left);
+      }
+    }
+    return true;
+  }
+
+  /** What its caller is to be told now. If it has not ended, it goes on without them. */
+  collect(): CallResult {
+    const { outcome } = this.#record;
+    if (!outcome) {
+      this.detach();
+      throw this.#context.awaiting(this.#record);
+    }
+    return resultOf(outcome);
+  }
+
+  async result(): Promise<CallResult> {
+    await this.wait(() => !this.#attached);
+    return this.collect();
+  }
+
+  /** Answers to questions that are not open are ignored. */
+  answer(answers: JsonObject): void {
+    for (const [key, { resolve }] of this.questions) {
+      const answer = answers[key];
+      if (!isObject(answer)) continue;
+      this.questions.delete(key);
+      resolve(answer);
+    }
+  }
+
+  cancel(reason = new Fault("cancelled", "the call was cancelled.")): void {
+    if (this.#record.outcome || this.#cancelled) return;
+    this.#cancelled = reason;
+    this.#abort?.abort(reason);
+    this.#onCancel?.();
+    this.#touch();
+  }
+
+  /** Its caller has left. A call that has waited in the inbox goes on, and any other ends. */
+  leave(): void {
+    if (this.#record.collectable) this.detach();
+    else this.cancel();
+  }
+
+  detach(): void {
+    this.#attached = false;
+    this.#given.signal?.removeEventListener("abort", this.#onLeft);
+    Object.assign(this.caller, {
+      ask: undefined,
+      watchesInbox: false,
+      onProgress: undefined,
+      onLog: undefined,
+      onTask: undefined,
+    });
+    this.#touch();
+  }
+
+  // What the call path does.
+
+  /** Its own session has ended, so it goes on in another. */
+  moveTo(session: Session): void {
+    Object.assign(this.caller, { session, can: { ...this.caller.can, roots: undefined } });
+  }
+
+  aimAt(aim: Aim): void {
+    this.#record.aim = aim;
+  }
+
+  /** It waits for a person: `held` before it is sent, and `asking` after. */
+  startWaiting(state: "held" | "asking"): void {
+    this.#waits++;
+    this.#enter(state);
+  }
+
+  stopWaiting(): void {
+    if (--this.#waits > 0) return;
+    this.#heldSince = undefined;
+    // A held call stays so in the store until the moment that it is sent.
+    if (this.#record.state === "asking") this.#enter("running");
+    else this.#touch();
+  }
+
+  /** Stores it with an inbox item, which `post` writes. Resolves to the item's id. */
+  async addItem(post: (id: string) => void): Promise<string> {
+    const record = this.#identified;
+    const id = record.items.length === 0 ? record.id : `${record.id}-${record.items.length + 1}`;
+    record.items.push(id);
+    record.waitsFor.push(id);
+    await this.store(() => post(id)).catch((error) => {
+      record.waitsFor = record.waitsFor.filter((each) => each !== id);
+      throw error;
+    });
+    return id;
+  }
+
+  /** From here on it is the inbox that it waits for, and not a person whom its caller has asked. */
+  makeCollectable(): void {
+    this.#record.collectable = true;
+  }
+
+  startPatience(): void {
+    this.#heldSince ??= performance.now();
+    this.#touch();
+  }
+
+  noteState(leansOnState: boolean): void {
+    this.#record.leansOnState = leansOnState;
+  }
+
+  approve(approved: string | undefined): void {
+    this.#record.approved = approved;
+  }
+
+  /** Its server stopped waiting for an answer, and this came of it. Only the owner can have it run again. */
+  holdForRerun(firstOutcome: Outcome): void {
+    Object.assign(this.#record, { firstOutcome, checkpoint: undefined, waitsFor: [] });
+    this.#enter("held");
+  }
+
+  /** Once this has settled, no restart can send it again. */
+  beforeSending(): Promise<void> | undefined {
+    const record = this.#record;
+    if (!record.checkpoint) Object.assign(record, { sentAt: Date.now(), waitsFor: [], firstOutcome: undefined });
+    if (!record.checkpoint) this.#enter("running");
+    return this.#stored ? this.store() : undefined;
+  }
+
+  /** Its server turned it away unread. */
+  refused(): void {
+    this.#record.sentAt = undefined;
+  }
+
+  onSent(cancel: () => void): void {
+    this.#onCancel = cancel;
+    if (this.#cancelled) cancel();
+  }
+
+  /** Without a checkpoint, the answers so far are about to go out. */
+  reach(checkpoint: Checkpoint | undefined): Promise<void> | undefined {
+    this.#record.checkpoint = checkpoint;
+    if (!checkpoint) this.#record.waitsFor = [];
+    return this.#stored ? this.store() : undefined;
+  }
+
+  reportTask(statusMessage: string | undefined): void {
+    this.caller.onTask?.(statusMessage);
+    if (this.#isTask && statusMessage === this.#statusMessage) return;
+    this.#isTask = true;
+    this.#statusMessage = statusMessage;
+    this.#touch();
+  }
+
+  async store(alongside?: () => void): Promise<void> {
+    this.#identified.origin ??= this.#given.origin?.();
+    await this.#context.save(this, alongside);
+    this.#stored = true;
+  }
+
+  end(outcome: Outcome, replaceable: boolean): void {
+    const record = this.#record;
+    const kind = "fault" in outcome ? outcome.fault.kind : undefined;
+    Object.assign(record, { outcome, replaceable, checkpoint: undefined, firstOutcome: undefined, waitsFor: [] });
+    if (!replaceable) record.approved = undefined;
+    this.#given.signal?.removeEventListener("abort", this.#onLeft);
+    this.#heldSince = this.#onCancel = undefined;
+    if (this.#cancelled?.kind === "cancelled" && kind) this.#enter("cancelled");
+    else if (kind && !record.sentAt) this.#enter("not run");
+    else if (kind === "outcome-unknown" || kind === "session-doubted") this.#enter("unknown");
+    else this.#enter(hasFailed(outcome) ? "failed" : "done");
+  }
+
+  readonly #onLeft = (): void => (this.#given.signal?.reason === SESSION_ENDED ? this.leave() : this.cancel());
+
+  get #identified(): CallRecord {
+    this.#record.id ||= newId();
+    return this.#record;
+  }
+
+  #askLater(question: Question): Promise<JsonObject> {
+    const { signal, key: wanted = "input" } = question;
+    signal.throwIfAborted();
+    this.#usedKeys ??= new Set();
+    const key = this.#usedKeys.has(wanted) ? `${wanted}-${this.#usedKeys.size}` : wanted;
+    const { promise, resolve, reject } = Promise.withResolvers<JsonObject>();
+    const withdraw = (): void => reject(signal.reason);
+    signal.addEventListener("abort", withdraw);
+    this.#usedKeys.add(key);
+    this.questions.set(key, { question, resolve, reject });
+    // Questions that are asked together travel together.
+    setImmediate(() => this.#touch());
+    return promise.finally(() => {
+      signal.removeEventListener("abort", withdraw);
+      this.questions.delete(key);
+      this.#touch();
+    });
+  }
+
+  #enter(state: CallState): void {
+    if (this.#record.state === state) return;
+    this.#record.state = state;
+    this.#touch();
+  }
+
+  #touch(): void {
+    this.#record.updatedAt = Date.now();
+    this.#change?.resolve();
+    this.#change = undefined;
+  }
+}

@@ -1,0 +1,321 @@
+import type { LiveConfig } from "../../config/live-config.ts";
+import { Fault } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Log } from "../../log.ts";
+import { Quota } from "../../quota.ts";
+import type { Cipher } from "../../store/cipher.ts";
+import type { Journal } from "../../store/journal.ts";
+import type { Store } from "../../store/store.ts";
+import { accountableFor, type Caller, type Model } from "../caller.ts";
+import { BARE } from "../catalog/naming.ts";
+import type { Servers } from "../catalog/servers.ts";
+import type { Pool } from "../pool/pool.ts";
+import type { Session } from "../session.ts";
+import type { Sessions } from "../sessions.ts";
+import type { Site } from "../site.ts";
+import { Asking } from "./asking.ts";
+import { Call, type CallContext, newId } from "./call.ts";
+import { CallPath, type PathParts } from "./call-path.ts";
+import { type CallHead, CallStore } from "./call-store.ts";
+import { recordInHistory } from "./history.ts";
+import { IdenticalCalls } from "./identical.ts";
+import type { Inbox } from "./inbox.ts";
+import type { Incidents } from "./incidents.ts";
+import { Outcomes, type Waker } from "./outcomes.ts";
+import { type CallRecord, hasEnded, type Outcome, outcomeOf, summaryOf } from "./record.ts";
+import type { CallResult, RoutedCall } from "./routed-call.ts";
+import { targetIn } from "./target.ts";
+import { isRemoved, whyWithdrawn } from "./withdrawal.ts";
+
+interface Parts {
+  config: LiveConfig;
+  store: Store;
+  cipher: Cipher;
+  journal: Journal;
+  log: Log;
+  site: Site;
+  servers: Servers;
+  sessions: Sessions;
+  pool: Pool;
+  inbox: Inbox;
+  incidents: Incidents;
+}
+
+/** What a face does for the calls of its conversations that outlast their turn, or the hub. */
+export interface Conversations {
+  wake: Waker;
+  /** For a call that is taken up after a restart. */
+  model?: Model;
+}
+
+/** Finds what a request is for. It may have the result itself. */
+export type Router = () => RoutedCall | CallResult | Promise<RoutedCall | CallResult>;
+
+/** The kind of a hub that runs one command. */
+const FLEETING = "shell";
+
+/** Every call of a hub: those that it begins, and those that it takes up from a hub that has gone. */
+export class Calls {
+  readonly #parts: Parts;
+  readonly #rows: CallStore;
+  readonly #outcomes: Outcomes;
+  readonly #identical: IdenticalCalls;
+  readonly #context: CallContext;
+  readonly #pathParts: PathParts;
+  readonly #live = new Set<Call>();
+  readonly #inFlight = new Quota(LIMITS.callsInFlight);
+  #model?: Model;
+  #sweeper?: NodeJS.Timeout;
+  #closed = false;
+
+  constructor(parts: Parts) {
+    const { store, cipher, config, inbox, servers, sessions, pool, log } = parts;
+    const rows = new CallStore(store, cipher, config.paths);
+    const outcomes = new Outcomes({ store, rows, inbox, log });
+    this.#parts = parts;
+    this.#rows = rows;
+    this.#outcomes = outcomes;
+    this.#context = {
+      hubKind: FLEETING,
+      patienceMs: 0,
+      save: (call, alongside) => store.write(() => this.#save(call, alongside)),
+      awaiting: (record) => awaitingFault(record, parts.site.address?.url),
+    };
+    this.#identical = new IdenticalCalls({ store, rows, inbox, outcomes, context: this.#context, live: this.#live });
+    this.#pathParts = {
+      ...{ store, servers, sessions, pool },
+      asking: new Asking(store, inbox, servers),
+      stays: () => this.#context.hubKind !== FLEETING,
+      checkStillWanted: (record) => {
+        const reason = whyWithdrawn(this.#parts, record);
+        if (reason) throw reason;
+      },
+      join: (call) => this.#identical.join(call, true),
+    };
+  }
+
+  start(caller: Caller, router: Router): Call {
+    const call = new Call(caller, this.#context);
+    void this.#see(call, router);
+    return call;
+  }
+
+  /** For a hub that stays up. From here on, calls can wait for the owner in it, and it takes up those that others left. */
+  stay(hubKind: string): void {
+    const { inbox, incidents } = this.#parts;
+    Object.assign(this.#context, { hubKind, patienceMs: LIMITS.answerWaitMs });
+    incidents.start();
+    inbox.changes.listen(() => this.review());
+    inbox.changes.watch();
+    this.#sweeper = setInterval(() => this.#sweep(), LIMITS.sweepMs).unref();
+    this.#sweep();
+  }
+
+  serve(conversations: Conversations | undefined): void {
+    this.#model = conversations?.model;
+    this.#outcomes.wakeWith(conversations?.wake);
+  }
+
+  /** Ends the calls that may no longer run, and wakes conversations. It takes up the calls of hubs that have gone. */
+  review(): void {
+    if (this.#closed) return;
+    this.#parts.store.tryRead(() => {
+      const own = new Map(
+        this.#live
+          .values()
+          .filter(({ stored }) => stored)
+          .map((call) => [call.record.id, call]),
+      );
+      for (const call of this.#live) {
+        const reason =
+          call.record.state !== "running" && whyWithdrawn(this.#parts, call.record, call.record.state === "held");
+        if (reason) call.cancel(reason);
+      }
+      for (const head of this.#rows.heads()) {
+        if (own.has(head.id)) continue;
+        if (!hasEnded(head.state)) this.#adoptIf(head, (record) => this.#isOurs(record));
+        else if (head.wakes && !this.#identical.isAwaited(head.id)) this.#outcomes.wake(head);
+      }
+    });
+  }
+
+  /** Has this hub see an answered call through, if its own has gone. False if no hub will for now. */
+  adopt(id: string): boolean {
+    const head = this.#rows.head(id);
+    const reaches = ({ aim }: CallRecord): boolean => this.#parts.servers.find(`${aim?.server}`)?.place === aim?.place;
+    return !head || !this.#rows.owner.hasGone(head.owner) || this.#adoptIf(head, reaches);
+  }
+
+  endSession(session: Session): void {
+    for (const call of this.#live) if (call.attached && call.caller.session === session) call.leave();
+  }
+
+  /** Stored calls stay as they are, for the next hub. Nothing is sent from here on. */
+  close(): void {
+    this.#closed = true;
+    clearInterval(this.#sweeper);
+    this.#outcomes.wakeWith(undefined);
+    this.#parts.inbox.changes.close();
+  }
+
+  /** Follows `close`, once every connection has ended: to cancel a call before that would end its task, too. */
+  release(): void {
+    for (const call of this.#live) call.cancel(new Fault("unreachable", "Clawspan is stopping."));
+    this.#rows.owner.close();
+  }
+
+  async #see(call: Call, router: Router): Promise<void> {
+    const { journal, config, incidents } = this.#parts;
+    const startedAt = performance.now();
+    const accountable = accountableFor(call.caller);
+    let route: RoutedCall | undefined;
+    let path: CallPath | undefined;
+    let outcome: Outcome | undefined;
+    const hasRoom = this.#inFlight.hasRoomFor(accountable);
+    const release = this.#inFlight.take(accountable);
+    this.#live.add(call);
+    try {
+      const found = router();
+      const routed = found instanceof Promise ? await found : found;
+      if ("result" in routed) outcome = routed;
+      else {
+        route = routed;
+        if (this.#closed) throw route.server.health.faultFor(new Fault("unreachable", "Clawspan is stopping."));
+        if (!hasRoom) throw route.server.health.faultFor(tooMany(this.#inFlight.heldBy(accountable) - 1));
+        if (!call.stored && this.#identical.mayExist(call.record.maker.holder, route.server.name))
+          outcome = await this.#join(call, route);
+        path = outcome ? undefined : new CallPath(this.#pathParts, call, route);
+        outcome ??= (await path?.run()) as Outcome;
+      }
+    } catch (error) {
+      outcome = outcomeOf(error);
+    }
+    release();
+    this.#identical.ended(call);
+    call.end(outcome, path?.replaceable ?? !call.record.sentAt);
+    if (call.stored || call.record.approved) this.#keepOutcome(call);
+    else this.#live.delete(call);
+    if (!route || !path || this.#closed) return;
+    recordInHistory(
+      journal,
+      path.server,
+      route.request,
+      call.record,
+      performance.now() - startedAt,
+      config.current.recordPayloads,
+    );
+    const fault = "fault" in outcome && path.replaceable && outcome.fault;
+    if (fault && ["unreachable", "unauthorized", "limit"].includes(fault.kind) && !call.caller.isCommand) {
+      incidents.callFailed(path.server, call.record, new Fault(fault.kind, fault.message));
+    }
+  }
+
+  /** It goes by the stored catalog, so that an outcome can be collected with no server running. */
+  #join(call: Call, route: RoutedCall): Promise<Outcome | undefined> | undefined {
+    const { server } = route;
+    const target = targetIn(server.catalog.offerFor(route.caller.session), route);
+    if (!target) return undefined;
+    call.aimAt({ server: server.name, place: server.place, ...target });
+    // A hub that runs one command looks at what it finds only now.
+    this.review();
+    return this.#identical.join(call, false);
+  }
+
+  #save(call: Call, alongside?: () => void): void {
+    if (this.#closed) throw new Fault("unreachable", "Clawspan is stopping.");
+    this.#rows.write(call.record);
+    alongside?.();
+    this.#parts.inbox.changes.announce();
+  }
+
+  #keepOutcome(call: Call): void {
+    const { store, inbox } = this.#parts;
+    const work = (): void => {
+      const { id, items, approved, origin, replaceable } = call.record;
+      const unspent = approved ? " It is still allowed once, and runs if its caller tries again." : "";
+      // Its caller is there to hear it, or would learn nothing that another try will not tell.
+      const needless = !approved && (call.attached || (replaceable && !origin));
+      if (needless) this.#rows.remove(id);
+      else this.#rows.write({ ...call.record, id: id || newId(), told: call.attached ? "yes" : undefined });
+      for (const item of items) inbox.close(item, summaryOf(call.record) + unspent);
+      inbox.changes.announce();
+    };
+    // What ends because the hub does is the next hub's to tell. A true result is kept all the same.
+    if (this.#closed && "fault" in (call.record.outcome as Outcome)) this.#live.delete(call);
+    else store.writeSoon(`outcome ${call.record.id || newId()}`, work, () => this.#live.delete(call));
+  }
+
+  /** Another kind of hub may have other variables, and cannot wake a conversation. */
+  #isOurs(record: CallRecord): boolean {
+    const { servers, config } = this.#parts;
+    const { hubKind, origin, aim, state, checkpoint } = record;
+    const stays = this.#pathParts.stays();
+    if (!stays) {
+      const lost = state !== "held" && !checkpoint;
+      return lost
+        ? hubKind === FLEETING
+        : isRemoved(config.current, `${aim?.server}`) ||
+            (!!whyWithdrawn(this.#parts, record, true) && (hubKind === FLEETING || !origin));
+    }
+    if (origin) return this.#outcomes.wakes;
+    return hubKind === this.#context.hubKind || servers.find(`${aim?.server}`)?.place === aim?.place;
+  }
+
+  #adoptIf(head: CallHead, isWanted: (record: CallRecord) => boolean): boolean {
+    const { sessions, servers, config } = this.#parts;
+    const record = this.#rows.owner.hasGone(head.owner) ? this.#rows.read(head.id) : undefined;
+    if (!record?.aim || !isWanted(record)) return false;
+    const { aim, maker } = record;
+    // An entry that has a slip in it may be mended.
+    if (!servers.find(aim.server) && !isRemoved(config.current, aim.server)) return false;
+    if (!this.#rows.takeOver(head)) return false;
+    const session = sessions.open(maker.token);
+    const call = new Call({ ...maker, session, model: record.origin && this.#model }, this.#context, record);
+    const router: Router = () => {
+      this.#pathParts.checkStillWanted(record);
+      return {
+        server: servers.get(aim.server),
+        request: aim.request,
+        naming: BARE,
+        settled: true,
+        caller: call.caller,
+      };
+    };
+    void this.#see(call, router).finally(() => sessions.end(session));
+    return true;
+  }
+
+  #sweep(): void {
+    const { store, inbox } = this.#parts;
+    const due = store.tryRead(() => Math.min(inbox.nextExpiry, this.#rows.nextExpiry) < Date.now());
+    if (due) {
+      store.writeSoon("expired", () => {
+        this.#rows.removeExpired();
+        inbox.removeExpired();
+      });
+    }
+    inbox.changes.announce();
+  }
+}
+
+function tooMany(count: number): Fault {
+  return new Fault("limit", `the call was not sent: this caller has ${count} in flight already, which is its share.`);
+}
+
+/** What a caller is told while its call waits for the owner. */
+function awaitingFault(
+  { aim, id, waitsFor, state, firstOutcome, origin }: CallRecord,
+  site: string | undefined,
+): Fault {
+  const item = waitsFor.at(-1) ?? id;
+  const why = firstOutcome
+    ? "The server stopped waiting for the owner's answer. Only the owner can have this call run again"
+    : state === "asking"
+      ? "The server has asked a question in mid-call, and waits for the owner's answer"
+      : "This call has not run. It waits for the owner's approval";
+  const next = origin
+    ? "The owner is told in their chat. You will be woken with the outcome, so do not repeat the call."
+    : "It goes on as soon as they answer. To get its outcome then, make the same call again, with the same arguments.";
+  const where = site ? `They can also answer at ${site}/question?id=${item}` : `They can run: clawspan answer ${item}`;
+  return new Fault("awaiting", `Server "${aim?.server}": awaiting_approval. ${why}, as ${item}.\n${next}\n${where}`);
+}

@@ -1,0 +1,100 @@
+import { LIMITS } from "../../limits.ts";
+import type { Store } from "../../store/store.ts";
+import type { Call, CallContext } from "./call.ts";
+import { type CallStore, topicOf } from "./call-store.ts";
+import type { Inbox } from "./inbox.ts";
+import type { Outcomes } from "./outcomes.ts";
+import { type Aim, datedOutcome, type Outcome, outcomeOf } from "./record.ts";
+
+interface Parts {
+  store: Store;
+  rows: CallStore;
+  inbox: Inbox;
+  outcomes: Outcomes;
+  context: CallContext;
+  /** This hub's calls that have not ended. */
+  live: Iterable<Call>;
+}
+
+/** Has a call stand for an identical one that has waited in the inbox, so that it is neither asked about nor run twice. */
+export class IdenticalCalls {
+  readonly #parts: Parts;
+  /** The holders and servers that have such a call, so that an ordinary one need not look in the store. */
+  #topics?: Set<string>;
+  /** By key, this hub's calls from the moment that they decide to wait. */
+  readonly #waiting = new Map<string, Call>();
+  /** By id, the calls that another is waiting to collect. */
+  readonly #joined = new Map<string, number>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.inbox.changes.listen(() => {
+      this.#topics = undefined;
+    });
+  }
+
+  mayExist(holder: string, server: string): boolean {
+    const { store, rows } = this.#parts;
+    this.#topics ??= new Set(store.tryRead(() => rows.heads())?.flatMap(({ key, topic }) => (key ? topic : [])));
+    return this.#topics.size > 0 && this.#topics.has(topicOf(holder, server));
+  }
+
+  isAwaited(id: string): boolean {
+    return this.#joined.has(id);
+  }
+
+  /**
+   * Nothing if there is no such call. Otherwise it resolves to what its caller is to be told, or to nothing if this call
+   * takes the other's place. With `waits`, this call is about to go to the inbox, and later ones find it.
+   */
+  join(call: Call, waits: boolean): Promise<Outcome | undefined> | undefined {
+    const { store, rows } = this.#parts;
+    const key = rows.keyOf(call.record.maker, call.record.aim as Aim);
+    const ahead = this.#waiting.get(key);
+    if (ahead && ahead !== call && !ahead.record.outcome) return this.#follow(call, ahead);
+    const head = store.tryRead(() => rows.withKey(key));
+    if (head) return this.#follow(call, head.id);
+    if (waits) this.#waiting.set(key, call);
+    return undefined;
+  }
+
+  ended(call: Call): void {
+    for (const [key, each] of this.#waiting) if (each === call) this.#waiting.delete(key);
+  }
+
+  async #follow(call: Call, other: Call | string): Promise<Outcome | undefined> {
+    const { store, inbox, outcomes, context, live } = this.#parts;
+    while (typeof other !== "string" && !other.stored && !other.record.outcome) await other.changed();
+    const id = typeof other === "string" ? other : other.record.id;
+    const own = typeof other === "string" ? [...live].find(({ record }) => record.id === id) : other;
+    this.#joined.set(id, (this.#joined.get(id) ?? 0) + 1);
+    try {
+      for (
+        let deadline = performance.now() + context.patienceMs;
+        !call.cancelled;
+        await inbox.changes.next(call.signal)
+      ) {
+        const record = own?.record ?? this.#parts.rows.read(id);
+        if (record?.outcome) {
+          const taken = await store.write(() => outcomes.take(id));
+          if (record.replaceable) return void call.approve(taken?.approved);
+          // Calls that waited together share the outcome.
+          return taken || own ? datedOutcome(record) : undefined;
+        }
+        if (!record) return undefined;
+        if (!record.waitsFor.some((item) => inbox.get(item)?.status === "open")) {
+          // An answer whose hub is not there does not keep the caller waiting for ever.
+          if (own || record.state === "running")
+            deadline = performance.now() + context.patienceMs + LIMITS.configPollMs;
+        }
+        if (performance.now() >= deadline) return outcomeOf(context.awaiting(record));
+      }
+      throw call.cancelled;
+    } finally {
+      const left = (this.#joined.get(id) ?? 1) - 1;
+      if (left > 0) this.#joined.set(id, left);
+      else this.#joined.delete(id);
+      inbox.changes.announce();
+    }
+  }
+}

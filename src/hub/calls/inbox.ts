@@ -1,0 +1,255 @@
+import { randomInt } from "node:crypto";
+import { Fault } from "../../errors.ts";
+import type { JsonObject } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
+import { checkContent } from "../../protocol/forms.ts";
+import { DECISIONS, type InboxItem, RERUN } from "../../protocol/inbox-item.ts";
+import type { ElicitResult } from "../../protocol/input-request.ts";
+import { Recent } from "../../recent.ts";
+import { clip } from "../../repair/values.ts";
+import { StoreChanges } from "../../store/changes.ts";
+import type { Cipher } from "../../store/cipher.ts";
+import { type Grant, saveGrant } from "../../store/grants.ts";
+import type { Store } from "../../store/store.ts";
+
+/** An item with what only the hub and its faces need. */
+export interface StoredItem extends InboxItem {
+  /** The id of its call. */
+  call?: string;
+  /** Whose share of the inbox it uses, or which incident it is. */
+  topic: string;
+  /** The same for a question that its server asks again after a restart. */
+  fingerprint?: string;
+  /** What "Allow always" stores. */
+  grant?: Grant;
+  answer?: ElicitResult;
+  /** A face's own notes on where it has shown the item. */
+  shown?: JsonObject;
+}
+
+export type ItemDraft = Omit<StoredItem, "askedAt" | "status"> & Partial<Pick<StoredItem, "status">>;
+
+interface Row {
+  id: string;
+  version: number;
+}
+
+/** How long a closed item is kept, so that every place that showed it can say what came of it. */
+const CLOSED_MS = 24 * 60 * 60_000;
+
+export const isIncident = ({ kind }: Pick<InboxItem, "kind">): boolean => kind === "sign-in" || kind === "outage";
+
+/** An item as people may see it. */
+export function shownItem({
+  call: _call,
+  topic: _topic,
+  fingerprint: _print,
+  grant: _grant,
+  answer: _answer,
+  shown: _shown,
+  ...item
+}: StoredItem): InboxItem {
+  return item;
+}
+
+function wordsFor({ kind }: InboxItem, { action, content }: ElicitResult): string {
+  if (action !== "accept")
+    return { approval: DECISIONS.deny, rerun: RERUN.deny, question: "Declined" }[kind as string] ?? "Dismissed";
+  return kind === "question" ? "Answered" : `${content?.decision}`;
+}
+
+/** Why an item can no longer be answered. */
+export function whyNotOpen(item: InboxItem | undefined): string {
+  if (!item) return 'There is no such item. It may have expired. "inbox" lists what waits.';
+  const { answered, ending } = item;
+  return [
+    answered ? `It has been answered already, ${answered.place}: ${answered.words}.` : "It no longer waits.",
+    ending,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/**
+ * All that waits for the owner, from every hub that shares the store. Chat, the console and the terminal are views of
+ * it. The first answer counts.
+ */
+export class Inbox {
+  readonly changes: StoreChanges;
+  readonly #store: Store;
+  readonly #cipher: Cipher;
+  readonly #read = new Recent<{ version: number; item?: StoredItem }>();
+
+  constructor(store: Store, cipher: Cipher) {
+    this.changes = new StoreChanges(store);
+    this.#store = store;
+    this.#cipher = cipher;
+  }
+
+  /** Oldest first. */
+  get waiting(): StoredItem[] {
+    return this.#select("status = 'open' AND expires_at > ?", Date.now()).filter(({ kind }) => kind !== "outage");
+  }
+
+  /** With those that were answered or closed lately. */
+  get all(): StoredItem[] {
+    return this.#select("expires_at > ?", Date.now());
+  }
+
+  /** Those that are not closed. */
+  withTopic(topic: string): StoredItem[] {
+    return this.#select("status IN ('open', 'answered') AND topic = ?", topic);
+  }
+
+  /** The topics of the items that are not closed. */
+  get topics(): Set<string> {
+    const rows = this.#store.query<{ topic: string }>(
+      "SELECT DISTINCT topic FROM inbox WHERE status IN ('open', 'answered')",
+    );
+    return new Set(rows.map(({ topic }) => topic));
+  }
+
+  get(id: string): StoredItem | undefined {
+    return this.#select("id = ?", id)[0];
+  }
+
+  /** It needs a transaction. */
+  post(draft: ItemDraft): void {
+    if (!isIncident(draft)) this.#checkRoom(draft.topic);
+    this.#write({ status: "open", ...draft, askedAt: Date.now() });
+  }
+
+  /** Changes an item, if it is there. It needs a transaction. */
+  change(id: string, change: (item: StoredItem) => Partial<StoredItem> | undefined): void {
+    const item = this.get(id);
+    const patch = item && change(item);
+    if (patch) this.#write({ ...item, ...patch });
+  }
+
+  /** It needs a transaction. */
+  close(id: string, ending: string): void {
+    const words = ({ params }: StoredItem): InboxItem["params"] => ({
+      message: clip(params.message.split("\n", 1)[0] ?? "", LIMITS.quotedChars),
+    });
+    this.change(id, (item) =>
+      item.status === "closed"
+        ? undefined
+        : {
+            status: "closed",
+            ending,
+            params: words(item),
+            arguments: undefined,
+            answer: item.answer && { action: item.answer.action },
+            grant: undefined,
+          },
+    );
+  }
+
+  /** Runs `work` as one transaction. */
+  write<T>(work: () => T): Promise<T> {
+    return this.#store.write(work);
+  }
+
+  /**
+   * Takes the owner's answer, and stores any grant with it. `place` is where they gave it, as in "in the console".
+   * With `seen`, it is refused if the item has got a warning that they were not shown.
+   */
+  answer(id: string, given: ElicitResult, place: string, seen?: Pick<InboxItem, "warning">): Promise<StoredItem> {
+    return this.write(() => {
+      const item = this.get(id);
+      if (item?.status !== "open" || this.hasExpired(item)) throw new Fault("not-found", whyNotOpen(item));
+      const accepts = given.action === "accept";
+      if (accepts && isIncident(item)) throw new Fault("usage", 'This ends by itself. "deny" takes it off the list.');
+      const { content, problem } = checkContent(item.params, given.content);
+      if (accepts && problem) throw new Fault("usage", problem);
+      const answer = accepts && item.params.mode !== "url" ? { ...given, content } : given;
+      const words = wordsFor(item, answer);
+      const agrees = accepts && words !== DECISIONS.deny && words !== RERUN.deny;
+      if (agrees && seen && item.warning !== seen.warning)
+        throw new Fault("awaiting", `${item.warning} Answer again if you still agree.`);
+      if (item.grant && words === DECISIONS.always) saveGrant(this.#store, item.grant);
+      const answered: StoredItem = { ...item, status: "answered", answer, answered: { words, place } };
+      this.#write(answered);
+      return answered;
+    });
+  }
+
+  hasExpired(item: InboxItem): boolean {
+    return !isIncident(item) && Date.now() > item.askedAt + LIMITS.inboxMs;
+  }
+
+  /** Resolves to an item once it is no longer open or has expired, and to nothing if it is gone or `signal` fires. */
+  async settled(id: string, signal: AbortSignal): Promise<StoredItem | undefined> {
+    const { promise, resolve } = Promise.withResolvers<StoredItem | undefined>();
+    const look = (): void =>
+      this.#store.tryRead(() => {
+        const item = this.get(id);
+        if (item?.status !== "open" || this.hasExpired(item)) resolve(item);
+      });
+    const giveUp = (): void => resolve(undefined);
+    const stop = this.changes.listen(look);
+    signal.addEventListener("abort", giveUp);
+    if (signal.aborted) giveUp();
+    else look();
+    return promise.finally(() => {
+      stop();
+      signal.removeEventListener("abort", giveUp);
+    });
+  }
+
+  /** Resolves to what came of an item, or to nothing if that is not known within `ms`. */
+  async endingOf(id: string, ms: number, signal?: AbortSignal): Promise<string | undefined> {
+    for (const deadline = performance.now() + ms; ; await this.changes.next(signal)) {
+      const item = this.get(id);
+      if (!item || item.status === "closed" || signal?.aborted || performance.now() > deadline) return item?.ending;
+    }
+  }
+
+  /** It needs a transaction. */
+  removeExpired(): void {
+    this.#store.query(
+      "DELETE FROM inbox WHERE expires_at < iif(status = 'closed', ?, ?)",
+      Date.now(),
+      Date.now() - LIMITS.inboxMs,
+    );
+  }
+
+  /** When something next expires. */
+  get nextExpiry(): number {
+    const [row] = this.#store.query<{ at: number | null }>("SELECT min(expires_at) AS at FROM inbox");
+    return row?.at ?? Infinity;
+  }
+
+  #checkRoom(topic: string): void {
+    const sql = "SELECT count(*) AS total, total(topic = ?) AS own FROM inbox WHERE status = 'open' AND expires_at > ?";
+    const [{ total = 0, own = 0 } = {}] = this.#store.query<{ total: number; own: number }>(sql, topic, Date.now());
+    if (own < Math.min(LIMITS.waitingQuestionsPerCaller, LIMITS.waitingQuestions - total)) return;
+    throw new Fault("limit", `${own} of this caller's calls wait for the owner already, which is its share.`);
+  }
+
+  #select(condition: string, value: string | number): StoredItem[] {
+    return this.#store
+      .query<Row>(`SELECT id, version FROM inbox WHERE ${condition} ORDER BY rowid`, value)
+      .flatMap(({ id, version }) => {
+        if (this.#read.get(id)?.version !== version) {
+          const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM inbox WHERE id = ?", id);
+          this.#read.set(id, { version, item: row && this.#cipher.open(row.sealed, `item ${id}`) });
+        }
+        return this.#read.get(id)?.item ?? [];
+      });
+  }
+
+  #write(item: StoredItem): void {
+    const { id, status, topic, askedAt } = item;
+    const openUntil = isIncident(item) ? Number.MAX_SAFE_INTEGER : askedAt + LIMITS.inboxMs;
+    const expiresAt = status === "closed" ? Date.now() + CLOSED_MS : openUntil;
+    // A version is never used twice, not even after a transaction that was rolled back.
+    const values = [id, status, topic, randomInt(2 ** 47), expiresAt, this.#cipher.seal(item, `item ${id}`)];
+    this.#store.query(
+      `INSERT INTO inbox VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+         ON CONFLICT DO UPDATE SET status = ?2, version = ?4, expires_at = ?5, sealed = ?6`,
+      ...values,
+    );
+    this.changes.announce();
+  }
+}

@@ -1,0 +1,84 @@
+import { messageOf } from "../../errors.ts";
+import type { JsonObject } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Log } from "../../log.ts";
+import type { Store } from "../../store/store.ts";
+import { backoff } from "../../time.ts";
+import type { CallHead, CallStore } from "./call-store.ts";
+import type { Inbox } from "./inbox.ts";
+import type { CallRecord, Outcome } from "./record.ts";
+
+/** Wakes the conversation of a call that has ended. It may be given one call twice, if the hub died in between. */
+export type Waker = (record: CallRecord & { origin: JsonObject; outcome: Outcome }) => Promise<void>;
+
+interface Parts {
+  store: Store;
+  rows: CallStore;
+  inbox: Inbox;
+  log: Log;
+}
+
+const WAKE_RETRY_MS = { first: LIMITS.sweepMs, longest: 15 * 60_000 };
+
+/** The outcomes of calls that lost their callers. Each is told once: to an identical call, or by waking its conversation. */
+export class Outcomes {
+  readonly #parts: Parts;
+  readonly #waking = new Map<string, { failures: number; retryAt: number }>();
+  #waker?: Waker;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  get wakes(): boolean {
+    return this.#waker !== undefined;
+  }
+
+  wakeWith(waker: Waker | undefined): void {
+    this.#waker = waker;
+    this.#parts.inbox.changes.announce();
+  }
+
+  /** Takes an ended call out of the store for its caller. Nothing if someone else has. It needs a transaction. */
+  take(id: string): CallRecord | undefined {
+    const { rows, inbox } = this.#parts;
+    const record = rows.read(id);
+    if (!record?.outcome || (record.told && !record.replaceable)) return undefined;
+    rows.remove(id);
+    inbox.changes.announce();
+    return record;
+  }
+
+  /** A call's caller has its outcome. An unspent approval stays for the next try. It needs a transaction. */
+  told(record: CallRecord): void {
+    const { rows, inbox } = this.#parts;
+    if (record.approved) rows.write({ ...record, told: "yes" });
+    else rows.remove(record.id);
+    inbox.changes.announce();
+  }
+
+  wake({ id }: CallHead): void {
+    const { store, rows, log } = this.#parts;
+    const waker = this.#waker;
+    const { failures = 0, retryAt = 0 } = this.#waking.get(id) ?? {};
+    if (!waker || performance.now() < retryAt) return;
+    this.#waking.set(id, { failures, retryAt: Infinity });
+    const work = async (): Promise<void> => {
+      const record = await store.write(() => {
+        const found = rows.read(id);
+        if (found) rows.write({ ...found, told: "waking" });
+        return found;
+      });
+      if (record) await waker(record as Parameters<Waker>[0]);
+      await store.write(() => record && rows.head(id) && this.told(record));
+      this.#waking.delete(id);
+    };
+    work().catch((error) => {
+      this.#waking.set(id, {
+        failures: failures + 1,
+        retryAt: performance.now() + backoff(WAKE_RETRY_MS, failures + 1),
+      });
+      log.warn(`The outcome of call ${id} has not reached its conversation yet: ${messageOf(error)}`);
+    });
+  }
+}

@@ -1,0 +1,121 @@
+import { Fault, type FaultCode, messageOf } from "../../errors.ts";
+import { type JsonObject, listOf, valueAt } from "../../json-values.ts";
+import { isFailure, RpcError } from "../../protocol/messages.ts";
+import { textBlock } from "../../repair/blocks.ts";
+import { cleanText } from "../../repair/untrusted.ts";
+import { clip } from "../../repair/values.ts";
+import type { Checkpoint } from "../../sources/pending-calls.ts";
+import type { Caller } from "../caller.ts";
+import type { TokenHolder } from "../session.ts";
+import type { CallResult } from "./routed-call.ts";
+import type { Target } from "./target.ts";
+
+/**
+ * ```
+ * held ──allowed──▶ running ◀──answered──▶ asking
+ *  │ denied, expired   │
+ *  ▼                   ▼
+ * not run         done │ failed │ cancelled │ unknown
+ * ```
+ */
+export type CallState = "running" | "held" | "asking" | "not run" | "done" | "failed" | "cancelled" | "unknown";
+
+export const hasEnded = (state: string): boolean => state !== "running" && state !== "held" && state !== "asking";
+
+/** A result, one of our own faults, or the server's JSON-RPC error. */
+export type Outcome =
+  | CallResult
+  | { fault: { kind: FaultCode; message: string } }
+  | { error: { code: number; message: string; data?: unknown } };
+
+/** Who made a call, as much of it as outlasts their request. */
+export type Maker = Pick<Caller, "sender" | "agent" | "guest" | "conversation" | "audience"> & {
+  token: TokenHolder;
+  holder: string;
+  label: string;
+};
+
+/** What a call is for, with real names and the arguments that its server gets. */
+export interface Aim extends Target {
+  server: string;
+  /** A digest of what the server's entry runs or reaches. */
+  place: string;
+}
+
+/** All of a call that is stored. */
+export interface CallRecord {
+  id: string;
+  state: CallState;
+  createdAt: number;
+  updatedAt: number;
+  maker: Maker;
+  /** The kind of hub that it began in. */
+  hubKind: string;
+  origin?: JsonObject;
+  aim?: Aim;
+  /** It has waited in the inbox, so an identical call stands for it. */
+  collectable?: boolean;
+  /** A digest of the place and the definition that the owner has allowed, for as long as that is unspent. */
+  approved?: string;
+  /** Earlier calls had left something in its server. */
+  leansOnState?: boolean;
+  sentAt?: number;
+  checkpoint?: Checkpoint;
+  /** The ids of its inbox items, oldest first. */
+  items: string[];
+  /** Those whose answers its server has yet to get. */
+  waitsFor: string[];
+  /** While the owner decides whether it runs again: how it ended when its server stopped waiting. */
+  firstOutcome?: Outcome;
+  outcome?: Outcome;
+  /** It never ran, and nobody said no. An identical call takes its place, with any unspent approval. */
+  replaceable?: boolean;
+  /** Its caller has been told, or is being woken. */
+  told?: "waking" | "yes";
+}
+
+export function outcomeOf(error: unknown): Outcome {
+  if (error instanceof RpcError) return { error: { code: error.code, message: error.message, data: error.data } };
+  return { fault: { kind: error instanceof Fault ? error.kind : "unreachable", message: messageOf(error) } };
+}
+
+/** The result, or else it throws the error. */
+export function resultOf(outcome: Outcome): CallResult {
+  if ("fault" in outcome) throw new Fault(outcome.fault.kind, outcome.fault.message);
+  if ("error" in outcome) throw new RpcError(outcome.error.code, outcome.error.message, outcome.error.data);
+  return outcome;
+}
+
+export function hasFailed(outcome: Outcome): boolean {
+  return !("result" in outcome) || isFailure(outcome.result);
+}
+
+/** The same outcome, with a remark of ours at its end. */
+export function withRemark(outcome: Outcome, remark: string): Outcome {
+  if ("fault" in outcome) return { fault: { ...outcome.fault, message: `${outcome.fault.message}\n${remark}` } };
+  if ("error" in outcome) return { error: { ...outcome.error, message: `${outcome.error.message}\n${remark}` } };
+  const { result, tool } = outcome;
+  return tool ? { result: { ...result, content: [...listOf(result.content), textBlock(remark)] }, tool } : outcome;
+}
+
+/** For a caller who gets an outcome long after it came about. */
+export function datedOutcome({ id, outcome, sentAt, updatedAt }: CallRecord): Outcome {
+  const when = `${sentAt ? "ran" : "ended"} at ${new Date(sentAt ?? updatedAt).toISOString()}`;
+  return withRemark(
+    outcome as Outcome,
+    `Note: this is the outcome of your earlier call (${id}), which ${when}. It was not run again.`,
+  );
+}
+
+/** Characters of a result that the owner is shown. */
+const SUMMARY_CHARS = 600;
+
+/** How a call ended, in words for the owner. */
+export function summaryOf({ state, outcome }: Pick<CallRecord, "state" | "outcome">): string {
+  const { result, fault, error } = { result: undefined, fault: undefined, error: undefined, ...outcome };
+  const texts = listOf(result?.content).map((block) => valueAt(block, "text") ?? `[${valueAt(block, "type")}]`);
+  const said =
+    fault?.message ?? error?.message ?? (texts.join("\n") || JSON.stringify(result?.structuredContent ?? ""));
+  const lead = { done: "It ran:", failed: "It failed:", "not run": "It did not run." }[state as string];
+  return clip([lead, cleanText(clip(said, SUMMARY_CHARS * 2))].filter(Boolean).join(" "), SUMMARY_CHARS);
+}

@@ -1,0 +1,45 @@
+import type { LiveConfig } from "../../config/live-config.ts";
+import type { Config } from "../../config/loader.ts";
+import { Fault } from "../../errors.ts";
+import type { Store } from "../../store/store.ts";
+import { isTokenValid } from "../../store/tokens.ts";
+import { BARE } from "../catalog/naming.ts";
+import { approvalOf } from "../catalog/policy.ts";
+import type { Servers } from "../catalog/servers.ts";
+import type { CallRecord } from "./record.ts";
+
+interface Parts {
+  store: Store;
+  servers: Servers;
+  config: LiveConfig;
+}
+
+/** While a file does not parse, there is no telling which servers are gone. */
+export function isRemoved({ entries, errors }: Config, server: string): boolean {
+  const entry = entries.find(({ name }) => name === server);
+  return errors.length === 0 && !entry?.config && !entry?.problem;
+}
+
+const withdrawn = (why: string): Fault => new Fault("expired", `the call was withdrawn: ${why}.`);
+
+/** Why a call that has waited may no longer run, if so. With `held`, also one that no longer needs to wait. */
+export function whyWithdrawn(
+  { store, servers, config }: Parts,
+  { maker, aim, firstOutcome, collectable }: CallRecord,
+  held = false,
+): Fault | undefined {
+  const { tokenId, scope } = maker.token;
+  if (tokenId && !isTokenValid(store, tokenId)) return withdrawn("its token has been revoked, or has expired");
+  if (!aim) return undefined;
+  const server = servers.find(aim.server);
+  if (!server)
+    return isRemoved(config.current, aim.server) ? withdrawn("its server is no longer in the config") : undefined;
+  if (server.place !== aim.place) return withdrawn("its server's entry now runs or reaches something else");
+  if (!aim.tool) return undefined;
+  const verdict = approvalOf(server.config.approval, aim.tool);
+  const isHidden =
+    verdict === "deny" || server.catalog.offerFor({ sender: maker.sender, scope })?.hides(aim.tool.name, BARE);
+  if (isHidden) return new Fault("not-found", `it has no tool "${aim.tool.name}".`);
+  const isFree = held && collectable && !firstOutcome && verdict === "allow";
+  return isFree ? withdrawn("it no longer needs approval, and can be made again") : undefined;
+}

@@ -1,0 +1,36 @@
+import type { JsonObject } from "../json-values.ts";
+
+// An item of the inbox, as chat, the console and the terminal show it. The console's page uses this too.
+
+export const DECISIONS = { once: "Allow once", always: "Allow always", deny: "Deny" } as const;
+export const RERUN = { once: "Run it again", deny: "Leave it" } as const;
+
+export interface InboxItem {
+  id: string;
+  /**
+   * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `sign-in` and
+   * `outage` are incidents, which end by themselves. An outage is only told of, and is not listed.
+   */
+  kind: "approval" | "question" | "rerun" | "sign-in" | "outage";
+  server: string;
+  /** The tool, prompt or resource of the call, and its arguments. */
+  subject?: string;
+  arguments?: unknown;
+  /** Who is asking, in words. */
+  caller?: string;
+  /** As in `elicitation/create`. For an incident, only a `message`. */
+  params: JsonObject & { message: string };
+  /** What the owner must know before they answer. It can come later than the item. */
+  warning?: string;
+  askedAt: number;
+  /** Its caller is asking the owner in place, so no message need be sent. */
+  inPlace?: boolean;
+  /** Whose own account a sign-in is about. */
+  sender?: string;
+  /** An `answered` item is `closed` once there is something to tell of what came of it. */
+  status: "open" | "answered" | "closed";
+  /** The answer in words, and where it was given. */
+  answered?: { words: string; place: string };
+  /** What came of it, or why it no longer waits. It may quote a server. */
+  ending?: string;
+}

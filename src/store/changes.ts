@@ -1,0 +1,48 @@
+import { LIMITS } from "../limits.ts";
+import { settlesWithin } from "../time.ts";
+import type { Store } from "./store.ts";
+
+/** Tells of writes to the store that other processes have made, and of those that this one announces. */
+export class StoreChanges {
+  readonly #store: Store;
+  readonly #listeners = new Set<() => void>();
+  #version?: string;
+  #poller?: NodeJS.Timeout;
+  #next?: PromiseWithResolvers<void>;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Returns the way to stop. */
+  listen(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Resolves at the next change, or when it is time to look for another process's. */
+  async next(signal?: AbortSignal): Promise<void> {
+    this.#next ??= Promise.withResolvers();
+    await settlesWithin(this.#next.promise, LIMITS.configPollMs, signal);
+  }
+
+  announce(): void {
+    this.#next?.resolve();
+    this.#next = undefined;
+    for (const listener of this.#listeners) queueMicrotask(listener);
+  }
+
+  watch(): void {
+    this.#poller ??= setInterval(() => {
+      const version = this.#store.tryRead(() => this.#store.version());
+      if (version !== this.#version) this.announce();
+      this.#version = version;
+    }, LIMITS.configPollMs).unref();
+  }
+
+  close(): void {
+    clearInterval(this.#poller);
+    this.#listeners.clear();
+    this.announce();
+  }
+}

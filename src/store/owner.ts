@@ -1,0 +1,48 @@
+import { randomUUID } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { isLocked, lock } from "./lock.ts";
+
+/** This hub as the owner of rows in the store. It holds a lock for as long as it lives, so that others can tell. */
+export class RowOwner {
+  readonly #home: string;
+  readonly #id = randomUUID();
+  #unlock?: () => void;
+
+  constructor(home: string) {
+    this.#home = home;
+  }
+
+  /** The name to put in a row. */
+  claim(): string {
+    this.#unlock ??= lock(this.#fileOf(this.#id));
+    return this.#id;
+  }
+
+  is(owner: string): boolean {
+    return owner === this.#id;
+  }
+
+  hasGone(owner: string): boolean {
+    if (this.is(owner)) return false;
+    try {
+      lock(this.#fileOf(owner))();
+      rmSync(this.#fileOf(owner), { force: true });
+      return true;
+    } catch (error) {
+      if (isLocked(error)) return false;
+      throw error;
+    }
+  }
+
+  close(): void {
+    if (!this.#unlock) return;
+    this.#unlock();
+    this.#unlock = undefined;
+    rmSync(this.#fileOf(this.#id), { force: true });
+  }
+
+  #fileOf(owner: string): string {
+    return join(this.#home, "locks", `hub-${owner}`);
+  }
+}
