@@ -45,7 +45,7 @@ export function looksLikeRestriction(key: string, value: unknown): boolean {
 
 /** The same, for an option that is known to be about servers. */
 export function restrictsServer(key: string, value: unknown): boolean {
-  const confines = CONFINES.test(wordsOf(key).join(" ")) && value !== null && !allowsAll(value);
+  const confines = CONFINES.test(wordsOfKey(key).join(" ")) && value !== null && !allowsAll(value);
   return confines || looksLikeRestriction(key, value);
 }
 

@@ -1,4 +1,4 @@
-import { wordsOf } from "./guards.ts";
+import { wordsOfKey } from "./guards.ts";
 
 /**
  * What the name of a variable, a flag or a header says of its value. A `vague` name, such as `AUTH`, is given to
@@ -29,7 +29,7 @@ const ORDINARY_KEY =
 const CONNECTION = /\b(dsn|conn|connect|connection|database|db|oracle|mysql)\b/;
 
 export function kindOfName(name: string): NameKind {
-  const words = wordsOf(name).slice(-8);
+  const words = wordsOfKey(name).slice(-8);
   const [phrase, last = ""] = [words.join(" "), words.at(-1)];
   if (CREDENTIAL_ENDING.test(phrase)) return "credential";
   if (COMPANION_ENDING.test(phrase)) return "unknown";
@@ -44,7 +44,7 @@ export function takesScheme(name: string): boolean {
 }
 
 export function namesConnection(name: string): boolean {
-  return CONNECTION.test(wordsOf(name).join(" "));
+  return CONNECTION.test(wordsOfKey(name).join(" "));
 }
 
 /** Whether the argument after this one is its value. After a switch, such as `--no-auth`, it is not. */
