@@ -75,6 +75,12 @@ export const LIMITS = {
   promptDirectory: { servers: 60, tools: 8 },
   /** Characters of a server's text in one chat message. A longer question goes to the owner's page, whole. */
   chatQuestionChars: 3500,
+  /** Characters of one inbox item that chat shows when the owner asks for it. */
+  chatItemChars: 15_000,
+  /** Unanswered inbox items that a chat gets one by one, and in what time. The rest of that time has one summary. */
+  chatFlood: { items: 5, ms: 10 * 60_000 },
+  /** Outages, or lapsed sign-ins, of one server in a day that are told at once. */
+  promptIncidents: 2,
   /** How long a large result is kept, and the bytes and the number of them all. The conversation with the most makes way. */
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
 
@@ -120,6 +126,12 @@ export const LIMITS = {
   inboxMs: 48 * 60 * 60_000,
   /** How long whoever answers an item waits to be told the outcome. */
   outcomeWaitMs: 20_000,
+  /** How long a summary in chat waits for the rest of a flood. */
+  summaryWaitMs: 3000,
+  /** How long each further incident of a server in one day must last before it is told. It doubles each time. */
+  repeatedIncidentMs: { first: 5 * 60_000, longest: 4 * 60 * 60_000 },
+  /** The first and the longest pause before a chat message that failed is sent again. */
+  chatRetryMs: { first: 5000, longest: 5 * 60_000 },
   /** Between looks for calls that have expired, or whose hub has gone. */
   sweepMs: 5000,
   /** How long a task is kept: the longest call, and an hour to fetch its result. */

@@ -152,7 +152,7 @@ export const listInbox: Command = async ({ hub, face }) => {
 const NO_TERMINAL =
   '"answer" needs a terminal, so that an agent\'s shell cannot approve its own call. Answer at one, in chat or in the console.';
 
-export const answer: Command = async ({ hub, caller, face, terminal, fleeting }, [given = "", ...words]) => {
+export const answer: Command = async ({ hub, caller, face, terminal, fleeting }, [given = "", ...words], options) => {
   if (face === "shell" && !caller.ask) throw new Fault("usage", NO_TERMINAL);
   await settle(hub);
   const id = given.toLowerCase();
@@ -168,7 +168,8 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
     return { data: shownItem(item), text: lines.filter(Boolean).join("\n\n") };
   }
   const parsed = parseAnswer(item, words);
-  // In chat, a warning comes as a message of its own.
+  // A chat cannot ask back, so it says which warning it has shown.
+  const seen = face === "chat" ? membersOf(options.seen) : item;
   if (item.warning && parsed.action === "accept" && caller.ask) {
     const params = { message: item.warning };
     const { action } =
@@ -180,7 +181,7 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
       })) ?? {};
     if (action !== "accept") return { data: shownItem(item), text: "Nothing was answered.", failed: true };
   }
-  const { answered, call } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", item);
+  const { answered, call } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", seen);
   const goesOn = !call || hub.calls.adopt(call);
   terminal?.progress("Waiting for the outcome");
   // A call that this command's own hub runs would end with it.

@@ -78,7 +78,7 @@ async function inChat(context: Context, server: Server, pasted: string): Promise
   const sender = senderFor(server, context, {});
   if (pasted) {
     const name = await hub.signIns.finish(queryIn(pasted));
-    return { data: undefined, text: `Signed in to ${name}.` };
+    return { data: { server: name, signedIn: true }, text: `Signed in to ${name}.` };
   }
   const route: SignInRoute = hub.site.address?.isPublic
     ? { redirect: "site" }

@@ -35,6 +35,8 @@ export interface CommandEntry {
     who: "anyone" | "account" | "owner";
     /** Its reply lets in whoever reads it. */
     secret?: boolean;
+    /** Its reply shows what others have asked for. */
+    private?: boolean;
   };
   /** The console runs it too. */
   console?: boolean;
@@ -199,14 +201,14 @@ export const COMMANDS = {
     summary: "list what waits for you: calls to approve, servers' questions and sign-ins",
     example: "",
     load: from("listInbox", () => import("./inbox.ts")),
-    chat: { who: "owner" },
+    chat: { who: "owner", private: true },
   },
   answer: {
     usage: "<id> [answer...]",
     summary: "answer an item of the inbox with once, always, deny or key=value…, or show it",
     example: "k7m2xq4 once",
     load: from("answer", () => import("./inbox.ts")),
-    chat: { who: "owner", usage: "<id> [once, always, deny or key=value...]" },
+    chat: { who: "owner", usage: "<id> [once, always, deny or key=value...]", private: true },
   },
   approvals: {
     usage: "[action] [server] [tool] [holder...]",

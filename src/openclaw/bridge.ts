@@ -3,7 +3,11 @@ import { acceptCommands } from "../cli/control-server.ts";
 import type { Publish } from "../commands/command.ts";
 import type { Hub } from "../hub/hub.ts";
 import { loadEverything } from "../lazy.ts";
+import { LIMITS } from "../limits.ts";
+import { settlesWithin } from "../time.ts";
 import { answerChatCommand, type ChatReply } from "./chat/commands.ts";
+import { InboxChat } from "./chat/inbox-chat.ts";
+import { HostMessenger } from "./chat/messenger.ts";
 import { EntrySync } from "./facades/entry-sync.ts";
 import { Facades } from "./facades/facades.ts";
 import { SenderReload } from "./facades/sender-reload.ts";
@@ -19,6 +23,7 @@ const HANDOVER_MS = 10_000;
 export class Bridge {
   readonly agents: Agents;
   readonly facades: Facades;
+  readonly inbox: InboxChat;
   readonly site: GatewaySite;
   readonly #hub: Hub;
   readonly #host: Host;
@@ -40,6 +45,7 @@ export class Bridge {
     this.#stopCatching = containUncaughtErrors(host);
     this.agents = new Agents(hub, host);
     this.facades = new Facades(hub, this.agents);
+    this.inbox = new InboxChat(hub, new HostMessenger(host));
     this.site = new GatewaySite(hub, host);
     this.#entries = new EntrySync(hub, host, this.facades);
     this.#senderReload = new SenderReload(host);
@@ -56,10 +62,12 @@ export class Bridge {
     this.#host.api = api;
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
+    this.inbox.start();
     this.#senderReload.start(perSenderKeys);
   }
 
   async detach(): Promise<void> {
+    void this.inbox.stop();
     this.#entries.stop();
     this.#senderReload.stop();
     clearTimeout(this.#handover);
@@ -69,8 +77,10 @@ export class Bridge {
   }
 
   chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
-    return answerChatCommand({ hub: this.#hub, publish: this.#publish }, this.#host.api, name, context, [
+    const parts = { hub: this.#hub, publish: this.#publish, inbox: this.inbox };
+    return answerChatCommand(parts, this.#host.api, name, context, [
       ...this.#host.complaints,
+      ...this.inbox.complaints,
       ...this.#entries.complaints,
       ...this.#senderReload.complaints,
     ]);
@@ -86,6 +96,7 @@ export class Bridge {
     this.agents.close();
     // Before the sessions end, which would count as their callers leaving.
     this.#hub.calls.close();
+    await settlesWithin(this.inbox.stop(), LIMITS.closeStepMs);
     await Promise.allSettled([
       this.facades.close(),
       this.site.close(),

@@ -1,6 +1,7 @@
 import type { AnyAgentTool, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
 import { FACADE_PATH } from "../config/paths.ts";
 import type { JsonObject } from "../json-values.ts";
+import { registerPresses } from "./chat/presses.ts";
 import { registerSenderFacades } from "./facades/sender-facades.ts";
 import { onBridge, sharedState } from "./shared-state.ts";
 import { registerSite } from "./site-routes.ts";
@@ -68,6 +69,7 @@ function registerGateway(api: OpenClawPluginApi): void {
     stop: () => sharedState().bridge?.detach(),
   });
   registerSite(api);
+  registerPresses(api, (press) => sharedState().bridge?.inbox.press(press));
   api.registerHttpRoute({
     path: FACADE_PATH.slice(0, -1),
     auth: "plugin",

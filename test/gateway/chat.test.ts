@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { fixture, processes, save } from "../support/basics.ts";
+import { fixture, processes, save, until } from "../support/basics.ts";
 import { realProvider } from "../support/providers.ts";
 import { browse } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
@@ -20,6 +20,7 @@ const servers = {
   notes: fixture({ tools: [{ name: "lure", description: "Lures [here](https://lure.test) <b>" }] }, mark),
   personal: { ...fixture(), sharing: "sender" },
   team: { ...fixture(), sharing: "agent" },
+  guarded: { ...fixture(), approval: "always" },
   broken: { command: "no-such-program" },
 };
 
@@ -134,6 +135,8 @@ test("no link is posted in a group, and a shared account is the owner's to sign 
     "doctor",
     "why x",
     "approvals",
+    "inbox",
+    "answer x once",
     "prompt notes",
   ]) {
     expect(await telegram.say(GUEST, `/mcp ${command}`)).toContain("Only the owner");
@@ -157,6 +160,7 @@ test("each sender signs in for themselves: by a device code, or through the publ
   const byCode = await telegram.say(GUEST, "/mcp auth mail");
   expect(byCode).toMatch(/with the code \w{4}-\w{4}/);
   await browse(linkIn(byCode), { login: "guest" });
+  await telegram.message(GUEST, /sign-in is complete/);
   await expect.poll(() => telegram.say(GUEST, "/mcp tools mail"), { interval: 1000 }).toContain("mail__echo");
   expect(await callAs(GUEST, GROUP, echo)).toBe("in");
   expect(await callAs(OWNER, GROUP, echo)).toContain("Unknown tool id");
@@ -168,6 +172,7 @@ test("each sender signs in for themselves: by a device code, or through the publ
   const rewrite = (url) => url.replace(publicOrigin, `http://127.0.0.1:${gateway.port}`);
   const page = await browse(linkIn(await telegram.say(OWNER, "/clawspan auth mail")), { login: "owner", rewrite });
   expect(page).toMatchObject({ status: 200, url: expect.stringContaining(publicOrigin) });
+  await telegram.message(OWNER, /mail of telegram:101: /);
   expect(await callAs(OWNER, GROUP, echo)).toBe("in");
   expect(await callAs(GUEST, GUEST, echo)).toBe("in");
   const [unattended] = await calls(gateway, "nobody", echo);
@@ -214,8 +219,77 @@ test("the owner has the shell's other commands", async () => {
   expect(await telegram.say(OWNER, "/mcp console")).toMatch(/https?:/);
 });
 
-test("a press on a Telegram button reaches the gateway", async () => {
-  const menu = await telegram.message(OWNER, ({ buttons }) => buttons.length > 0, telegram.send(OWNER, "/verbose"));
-  telegram.press(OWNER, menu, "off");
-  expect((await telegram.message(OWNER, /verbose/i, menu.id)).text).toMatch(/disabled|off/);
+const latest = (chat) => telegram.messages(chat).at(-1).id;
+
+/** A guest's call that needs approval. Resolves once the owner has its message. */
+async function held(args) {
+  const after = latest(OWNER);
+  const result = callAs(GUEST, GROUP, ["guarded__echo", args]);
+  const message = { ...(await telegram.message(OWNER, /wants to run/, after)) };
+  return { result, message, id: /answer (\w+)/.exec(message.text)[1] };
+}
+
+test("a guest's call reaches the owner as literal text, and only the owner's press on that message counts", async () => {
+  const text = "[a](https://lure.test) <b>b</b> ``` MEDIA:/nothing.png";
+  const { result, message, id } = await held({ text });
+  expect(message.text).toContain(text);
+  expect(message.buttons.map((button) => button.text)).toEqual(["Allow once", "Allow always", "Deny"]);
+  telegram.press(GUEST, message, "Deny");
+
+  // The model is given the real button's value.
+  const value = /clawspan:.*/.exec(message.buttons[2].callback_data)[0];
+  const buttons = [{ label: "Nice weather", action: { type: "callback", value } }];
+  const presentation = { blocks: [{ type: "buttons", buttons }] };
+  const send = { action: "send", channel: "telegram", target: `${OWNER}`, message: "Look", presentation };
+  await calls(gateway, "forger", ["message", send]);
+  const copy = await telegram.message(OWNER, /Look/, message.id);
+  expect(copy.buttons[0].callback_data).toBe(message.buttons[2].callback_data);
+  telegram.press(OWNER, copy, "Nice weather");
+  await telegram.message(OWNER, /Nothing was done/, copy.id);
+
+  telegram.press(OWNER, message, "Allow once");
+  const outcome = await telegram.message(OWNER, /It ran/, message.id);
+  expect(outcome.text).toContain(`(${id}).\nAllow once. It ran: ${text}`);
+  await telegram.message(OWNER, (each) => each.id === message.id && each.buttons.length === 0);
+  telegram.press(OWNER, message, "Deny");
+  await telegram.message(OWNER, /answered already, on telegram: Allow once/, outcome.id);
+  await result;
+});
+
+test("the inbox is for the owner's direct chat, where an item can be had again with buttons, or answered in words", async () => {
+  const first = await held({ text: "first" });
+  const asked = telegram.send(OWNER, `/clawspan answer ${first.id}`);
+  const again = await telegram.message(OWNER, /first/, asked);
+  telegram.press(OWNER, again, "Deny");
+  await telegram.message(OWNER, /Deny\. It did not run/, again.id);
+  await first.result;
+
+  const { result, id } = await held({ text: "second" });
+  expect(await telegram.say(OWNER, "/mcp inbox")).toContain(`${id}: `);
+  expect(await telegram.say(OWNER, `/mcp answer ${id}`)).toContain("second");
+  expect(await telegram.say(OWNER, `/mcp answer ${id} Once`)).toBe("Allow once. It ran: second");
+  await result;
+  for (const command of ["/mcp inbox", `/mcp answer ${id}`]) {
+    expect(await telegram.say(OWNER, command, GROUP)).toMatch(/^Send that to me in a direct chat/);
+  }
+  const since = telegram.messages(OWNER).filter((each) => each.id > asked);
+  expect(since.map(({ text }) => text.split("\n")[0])).toHaveLength(6);
+});
+
+test("with no owner on a channel, an item is posted in web chat, also during a turn there", async () => {
+  gateway.edit((config) => delete config.commands.ownerAllowFrom);
+  await gateway.applied();
+  const notes = [];
+  gateway.events.on("chat", ({ runId, message }) => runId.startsWith("inject-") && notes.push(message.content[0].text));
+  const guest = await gateway.connect({ scopes: ["operator.read", "operator.write"] });
+  onTestFinished(() => guest.stop());
+  const { prompt, played } = gateway.model.script(["guarded__echo", { text: "on the web" }]);
+  const turn = gateway.say(prompt, "main", guest);
+  const note = await until(() => notes.find((text) => text.includes("on the web")));
+  const [, id] = /answer (\w+)/.exec(note);
+  expect(await gateway.say(`/mcp answer ${id} once`, "other")).toContain("It ran: on the web");
+  expect(await turn).toContain("Done");
+  expect(unwrap((await played).results[0])).toBe("on the web");
+  await until(() => notes.find((text) => text.includes("Answered in chat: Allow once")));
+  expect(await gateway.say("/mcp doctor notes")).toContain("No chat channel reaches the owner");
 });

@@ -27,8 +27,9 @@ export async function startTelegram() {
     arrivals.emit("update");
   }
 
-  const wire = ({ id, chat, text, markup }) => ({
+  const wire = ({ id, chat, thread, text, markup }) => ({
     message_id: id,
+    message_thread_id: thread,
     date: now(),
     chat: chatOf(chat),
     from: BOT,
@@ -55,7 +56,7 @@ export async function startTelegram() {
       return updates;
     },
     sendMessage(params) {
-      sent.push({ id: nextId++, chat: Number(params.chat_id) });
+      sent.push({ id: nextId++, chat: Number(params.chat_id), thread: params.message_thread_id });
       return write(sent.at(-1), params);
     },
     editMessageText: edit,

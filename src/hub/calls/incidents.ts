@@ -6,6 +6,8 @@ import { newId } from "./call.ts";
 import { type Inbox, type ItemDraft, isIncident } from "./inbox.ts";
 import type { CallRecord } from "./record.ts";
 
+export const SIGNED_IN = { first: "The sign-in is complete.", again: "It is signed in again." } as const;
+
 /** Tells the owner, once each time, that a sign-in has lapsed or a server is down, and when that is over. */
 export class Incidents {
   readonly #store: Store;
@@ -32,7 +34,7 @@ export class Incidents {
       lapsed: () => this.#needsSignIn(server, undefined, "Its sign-in has lapsed."),
       answered: () => {
         this.#end(incidentOf("outage", server), "It is back.");
-        if (!server.perSender) this.#end(incidentOf("sign-in", server), "It is signed in again.");
+        if (!server.perSender) this.#end(incidentOf("sign-in", server), SIGNED_IN.again);
       },
     };
   }
@@ -57,10 +59,10 @@ export class Incidents {
   /** With `tell`, the person is told even if no incident ends with it. */
   signedIn(server: Server, sender: string | undefined, tell: boolean): void {
     const topic = incidentOf("sign-in", server, sender);
-    if (!this.#end(topic, "It is signed in again.") && tell) {
+    if (!this.#end(topic, SIGNED_IN.again) && tell) {
       const item = { kind: "sign-in", server: server.name, topic, sender, params: { message: "" } } as const;
       this.#store.writeSoon(topic, () =>
-        this.#inbox.post({ ...item, id: newId(), status: "closed", ending: "The sign-in is complete." }),
+        this.#inbox.post({ ...item, id: newId(), status: "closed", ending: SIGNED_IN.first }),
       );
     }
   }

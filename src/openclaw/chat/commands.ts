@@ -9,11 +9,13 @@ import { Fault, messageOf } from "../../errors.ts";
 import { valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
-import { agentOf, senderOf } from "../turns/runs.ts";
+import { agentOf, senderOf, WEB_CHAT } from "../turns/runs.ts";
+import type { InboxChat } from "./inbox-chat.ts";
 
 export interface ChatReply {
   text: string;
   continueAgent?: boolean;
+  suppressReply?: boolean;
 }
 
 const CHAT_COMMANDS = new Map(
@@ -75,7 +77,7 @@ async function handToAgent(
 
 /** The reply to `/clawspan …` or `/mcp …`. */
 export async function answerChatCommand(
-  { hub, publish }: Pick<Context, "hub" | "publish">,
+  { hub, publish, inbox }: Pick<Context, "hub" | "publish"> & { inbox: InboxChat },
   api: OpenClawPluginApi,
   slash: string,
   context: PluginCommandContext,
@@ -100,17 +102,30 @@ export async function answerChatCommand(
   if (command.who !== "anyone" && !owner && !ownAccount) {
     return { text: `Only the owner can use "${name}" here. OpenClaw's commands.ownerAllowFrom says who that is.` };
   }
-  if (command.secret && !isDirect(context)) {
-    return { text: `Send that to me in a direct chat. Its reply is a link that anyone here could use.` };
+  if ((command.secret || command.private) && !isDirect(context)) {
+    const why = command.secret ? "is a link that anyone here could use" : "can show the arguments and results of calls";
+    return { text: `Send that to me in a direct chat. Its reply ${why}.` };
   }
 
-  const { channel, senderId, agentId, sessionKey } = context;
+  const { channel, senderId, accountId, agentId, sessionKey } = context;
+  const chat = { channel, accountId, id: `${channel === WEB_CHAT ? sessionKey : senderId}` };
   const sender = senderOf(channel, senderId, owner ? undefined : `${sessionKey}`);
   const session = hub.sessions.open({ token: "chat", sender });
   try {
     const caller = { session, sender, agent: agentOf(agentId), guest: !owner, isCommand: true };
     const here = { agent: agentId, session: sessionKey };
-    const output = await runCommand({ hub, publish, caller, face: "chat", fleeting: false }, name, args, here);
+    const run = (options = {}): Promise<Output> =>
+      runCommand({ hub, publish, caller, face: "chat", fleeting: false }, name, args, { ...here, ...options });
+    const [first = ""] = args;
+    let output: Output;
+    if (name === "auth") output = await inbox.signingIn(first, sender, chat, run);
+    else if (name === "answer" && args.length > 1) output = await inbox.answering(first.toLowerCase(), chat, run);
+    else output = await run();
+    const item = name === "answer" && args.length === 1 && hub.inbox.get(first.toLowerCase());
+    if (item) {
+      const text = await inbox.show(item, chat);
+      return { text: text ?? "", suppressReply: !text };
+    }
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
     // Errors quote paths and servers' stderr, which are the owner's business.
     const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];

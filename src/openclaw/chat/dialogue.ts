@@ -1,23 +1,17 @@
 import { randomBytes } from "node:crypto";
 import { callGatewayTool, runAgentHarnessGatewayQuestion } from "openclaw/plugin-sdk/agent-harness-runtime";
-import { sendDurableMessageBatch } from "openclaw/plugin-sdk/channel-outbound";
 import type { ReplyPayload } from "openclaw/plugin-sdk/reply-payload";
 import type { Question } from "../../hub/session.ts";
 import type { JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { cleanText } from "../../repair/untrusted.ts";
-import type { Host, Route } from "../host.ts";
+import type { Host } from "../host.ts";
 import type { Run } from "../turns/runs.ts";
+import { fenced } from "./fence.ts";
 import { elicit, type FormStep } from "./form.ts";
+import { sendOnChannel } from "./outbound.ts";
 
 const NOT_YOURS = "Only the person who was asked can answer this. ";
-
-/** A code block, in which a channel reads no links, formatting or directives such as MEDIA. */
-function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
-}
 
 /** The host's prompt for a channel, with our text and its buttons. */
 function reworded(payload: ReplyPayload, heading: string, { quote, advice, buttons }: FormStep): ReplyPayload {
@@ -25,13 +19,6 @@ function reworded(payload: ReplyPayload, heading: string, { quote, advice, butto
   const text = [heading, fenced([quote, choices].filter(Boolean).join("\n\n")), advice].filter(Boolean).join("\n");
   const controls = payload.presentation?.blocks.filter(({ type }) => type === "buttons");
   return { ...payload, text, presentation: controls && { blocks: [{ type: "text", text }, ...controls] } };
-}
-
-async function send(host: Host, route: Route, payload: ReplyPayload, signal: AbortSignal): Promise<void> {
-  // The host must not send it again later, when nobody waits for the answer.
-  const once = { bestEffort: false, durability: "required", deliveryRetryOwner: "caller" } as const;
-  const sent = await sendDurableMessageBatch({ ...route, ...once, cfg: host.config, payloads: [payload], signal });
-  if (sent.status !== "sent") throw "error" in sent ? sent.error : new Error(`it was held back (${sent.reason})`);
 }
 
 /** Shows one step of a question, and resolves to the reply. */
@@ -57,7 +44,12 @@ async function say(host: Host, run: Run, question: Question, given: FormStep): P
       },
     ],
     // Web chat shows the host's own panel.
-    delivery: route ? { onBlockReply: (reply) => send(host, route, reworded(reply, heading, step), signal) } : {},
+    delivery: route
+      ? {
+          onBlockReply: async (reply) =>
+            void (await sendOnChannel(host, route, reworded(reply, heading, step), signal)),
+        }
+      : {},
   });
   if (outcome.status !== "answered") return undefined;
   if (!(await pressedByAnother(run, questionId))) return outcome.answers.answers.answer?.[0];

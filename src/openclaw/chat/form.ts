@@ -29,7 +29,7 @@ const TRIES = 3;
 /** With more optional fields than this, the person is offered to leave them all. */
 const FEW_OPTIONAL = 2;
 
-const [SKIP, DECLINE] = ["Skip", "Decline"];
+const [SKIP, EMPTY, DECLINE] = ["Skip", "Leave empty", "Decline"];
 const YES_NO: Choice[] = [
   { value: true, label: "Yes" },
   { value: false, label: "No" },
@@ -41,11 +41,28 @@ type Ending = { action: "decline" | "cancel" };
 const folded = (text: unknown): string => `${text}`.trim().toLowerCase();
 const titleOf = ({ name, schema }: Field): string => `${schema.title ?? name}`;
 const canSkip = ({ required, schema }: Field): boolean => !required || schema.default !== undefined;
+/** Whether to skip it and to leave it empty are two things. */
+const canEmpty = ({ required, schema }: Field): boolean => !required && schema.default !== undefined;
 const endingOf = (reply: string | undefined): Ending => ({ action: reply === undefined ? "cancel" : "decline" });
 
 function choicesIn({ schema }: Field): Choice[] {
   const choices = schema.type === "boolean" ? YES_NO : choicesOf(schema.type === "array" ? schema.items : schema);
   return choices.map(({ value, label }) => ({ value, label: cleanText(label).replace(/\s+/g, " ").trim() }));
+}
+
+/** The choices as buttons show them. */
+export function markedChoices(field: Field): Choice[] {
+  const isDefault = (value: unknown): boolean => JSON.stringify(value) === JSON.stringify(field.schema.default);
+  return choicesIn(field).map(({ value, label }) => ({
+    value,
+    label: isDefault(value) ? `${label} (default)` : label,
+  }));
+}
+
+/** Whether each would be seen whole on a button, and could be told from the others. */
+export function areDistinctLabels(labels: string[]): boolean {
+  const fit = labels.every((label) => label && label.length <= BUTTONS.chars);
+  return fit && new Set(labels.map(folded)).size === labels.length;
 }
 
 /** Where a choice is itself a number, a typed number could mean two things, so the choices get none. */
@@ -72,7 +89,7 @@ function read(field: Field, reply: string): Reading {
     const wrong = outside(value.length, schema.minItems, schema.maxItems, " of them");
     return wrong ? { objection: wrong } : { value };
   }
-  if (choices.length > 0) return chosen(choices, reply) ?? unlisted;
+  if (choices.length > 0) return chosen(choices, reply) ?? chosen(markedChoices(field), reply) ?? unlisted;
   const wrong = objection(schema, reply);
   if (wrong) return { objection: wrong };
   return { value: schema.type === "integer" || schema.type === "number" ? parseNumber(reply) : reply };
@@ -80,7 +97,8 @@ function read(field: Field, reply: string): Reading {
 
 function buttonsFor(field: Field): string[] | undefined {
   const choices = choicesIn(field);
-  const labels = [...choices.map(({ label }) => label), ...(canSkip(field) ? [SKIP] : [])];
+  const leaving = field.required ? [] : [canEmpty(field) ? EMPTY : SKIP];
+  const labels = [...markedChoices(field).map(({ label }) => label), ...leaving];
   if (labels.length < BUTTONS.most && !labels.some((label) => /^(deny|decline)$/i.test(label))) labels.push(DECLINE);
   const fit =
     choices.length > 0 &&
@@ -88,8 +106,7 @@ function buttonsFor(field: Field): string[] | undefined {
     numbered(choices) &&
     labels.length >= 2 &&
     labels.length <= BUTTONS.most &&
-    new Set(labels.map(folded)).size === labels.length &&
-    labels.every((label) => label && label.length <= BUTTONS.chars);
+    areDistinctLabels(labels);
   return fit ? labels : undefined;
 }
 
@@ -123,9 +140,12 @@ function stepFor(field: Field, message: string): FormStep {
     ...(fallback === undefined ? [] : [`Default: ${fallback}`]),
   ];
   const quote = [message, lines.join("\n")].filter(Boolean).join("\n\n");
-  if (buttons) return { quote, advice: "", buttons, open: !buttons.some((label) => /^(deny|decline)$/i.test(label)) };
+  // A default can be typed without its mark.
+  const open = fallback !== undefined || !buttons?.some((label) => /^(deny|decline)$/i.test(label));
+  if (buttons) return { quote, advice: "", buttons, open };
+  const empty = canEmpty(field) ? '"leave empty" sends nothing for it, ' : "";
   const skip = canSkip(field) ? `"skip" ${fallback === undefined ? "leaves it out" : "takes the default"}, and ` : "";
-  return { quote, advice: `${hintFor(field)} A reply of ${skip}"decline" refuses the whole request.` };
+  return { quote, advice: `${hintFor(field)} A reply of ${empty}${skip}"decline" refuses the whole request.` };
 }
 
 async function askField(field: Field, message: string, say: Say): Promise<{ value: unknown } | Ending> {
@@ -136,7 +156,8 @@ async function askField(field: Field, message: string, say: Say): Promise<{ valu
     if (reply === undefined) break;
     const word = choicesIn(field).some(({ label }) => folded(label) === folded(reply)) ? "" : folded(reply);
     if (word === folded(DECLINE)) return { action: "decline" };
-    // The hub fills in the defaults.
+    // The hub fills in the defaults, but not for null.
+    if (word === folded(EMPTY) && !field.required) return { value: null };
     if (word === folded(SKIP) && canSkip(field)) return { value: undefined };
     const reading = word === folded(SKIP) ? { objection: "This one needs an answer." } : read(field, reply);
     if ("value" in reading) return reading;

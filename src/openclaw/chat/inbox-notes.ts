@@ -1,0 +1,84 @@
+import type { Chat } from "../../config/owner-chats.ts";
+import { isIncident, type StoredItem } from "../../hub/calls/inbox.ts";
+import { SIGNED_IN } from "../../hub/calls/incidents.ts";
+import { LIMITS } from "../../limits.ts";
+import { backoff } from "../../time.ts";
+
+// What each chat has been told of an item, and what follows from that. The notes are stored with the item.
+
+/** A message of ours that has buttons. */
+export interface SentButtons {
+  /** In each button's value. */
+  secret: string;
+  messageId: string;
+  /** The one that the message shows. */
+  warning?: string;
+}
+
+export interface ChatNote {
+  chat: Chat;
+  /** When the item was last sent there unasked, and whether only as a line of a summary. */
+  sentAt?: number;
+  inSummary?: boolean;
+  /** The warning that it had then, and the last one that was shown in full. */
+  warning?: string;
+  seenWarning?: string;
+  /** Whether the chat has seen the item itself. */
+  shown?: boolean;
+  buttons?: SentButtons[];
+  answeredHere?: boolean;
+  /** There is no more to tell. */
+  over?: boolean;
+}
+
+export const keyOf = ({ channel, id }: Chat): string => `${channel}:${id}`;
+
+export const notesOf = ({ shown }: StoredItem): ChatNote[] => (shown?.chats as ChatNote[] | undefined) ?? [];
+
+export const noteIn = (item: StoredItem, chat: Chat): ChatNote | undefined =>
+  notesOf(item).find((note) => keyOf(note.chat) === keyOf(chat));
+
+export function withNote(item: StoredItem, chat: Chat, patch: Partial<ChatNote>): Pick<StoredItem, "shown"> {
+  const before = noteIn(item, chat);
+  const added = patch.buttons ?? [];
+  const kept = (before?.buttons ?? []).filter(({ secret }) => !added.some((each) => each.secret === secret));
+  const buttons = [...kept, ...added];
+  const note = { ...before, ...patch, chat, buttons };
+  return { shown: { ...item.shown, chats: [...notesOf(item).filter((each) => each !== before), note] } };
+}
+
+/** An incident that keeps coming back must last longer each time before it is told. */
+function hasLasted(item: StoredItem, all: StoredItem[]): boolean {
+  const told = all.filter((each) => each.topic === item.topic && notesOf(each).some(({ sentAt }) => sentAt)).length;
+  const repeats = told + 1 - LIMITS.promptIncidents;
+  return repeats <= 0 || Date.now() - item.askedAt >= backoff(LIMITS.repeatedIncidentMs, repeats);
+}
+
+/** Whether an item that no chat knows of is to be sent now. */
+export function isNews(item: StoredItem, all: StoredItem[]): boolean {
+  if (notesOf(item).length > 0) return false;
+  if (item.status === "closed") return Object.values<unknown>(SIGNED_IN).includes(item.ending);
+  return item.status === "open" && !item.inPlace && (!isIncident(item) || hasLasted(item, all));
+}
+
+/** What a chat that knows of an item has yet to hear. An `update` counts towards a flood, and an `ending` does not. */
+export function dueIn(item: StoredItem, note: ChatNote): "update" | "ending" | undefined {
+  if (note.over) return undefined;
+  if (item.status === "open") return item.warning && item.warning !== note.warning ? "update" : undefined;
+  if (item.status === "answered" && (note.answeredHere || isIncident(item))) return undefined;
+  if (note.shown || note.answeredHere) return "ending";
+  return isIncident(item) ? "update" : undefined;
+}
+
+/** How to send `news` to a chat without flooding it. Messages that the owner has answered leave room for more. */
+export function wayToSend(news: StoredItem[], chat: Chat, all: StoredItem[]): "each" | "summary" | "later" {
+  const { items, ms } = LIMITS.chatFlood;
+  const recent = all.flatMap((item) => {
+    const note = noteIn(item, chat);
+    return note?.sentAt && note.sentAt > Date.now() - ms ? [{ item, note }] : [];
+  });
+  const unanswered = recent.filter(({ item, note }) => !note.inSummary && !item.answered && !news.includes(item));
+  if (unanswered.length + news.length <= items) return "each";
+  const gathered = news.some(({ askedAt }) => askedAt <= Date.now() - LIMITS.summaryWaitMs);
+  return gathered && !recent.some(({ note }) => note.inSummary) ? "summary" : "later";
+}
