@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { elicit } from "../src/openclaw/chat/form.ts";
+import { checkContent } from "../src/protocol/forms.ts";
 
 /** Plays a person who gives these replies, and then dismisses the question. */
 async function fill(properties, replies, required = Object.keys(properties)) {
@@ -57,6 +58,19 @@ test("only choices that OpenClaw can show, and cannot confuse with a typed numbe
   for (const values of [FRIENDS, ["2", "4"], ["a", "A"], ["a", "b".repeat(100)]]) {
     expect(await buttons(values)).toBeUndefined();
   }
+});
+
+test("the default is the choice that is marked, and an optional field can be left empty in spite of it", async () => {
+  const size = { type: "string", enum: ["S", "M"], default: "M" };
+  expect((await fill({ size }, [])).steps[0].buttons).toEqual(["S", "M (default)", "Decline"]);
+  expect((await fill({ size }, [], [])).steps[0].buttons).toEqual(["S", "M (default)", "Leave empty", "Decline"]);
+  for (const reply of ["M (default)", "m", "2"]) expect((await fill({ size }, [reply])).content).toEqual({ size: "M" });
+
+  const properties = { size, note: { type: "string", default: "Thanks" } };
+  const sent = async (replies) =>
+    checkContent({ requestedSchema: { properties } }, (await fill(properties, replies, [])).content).content;
+  expect(await sent(["Leave empty", "skip"])).toEqual({ note: "Thanks" });
+  expect(await sent(["skip", "leave empty"])).toEqual({ size: "M" });
 });
 
 test("required fields come first, and optional ones can be skipped one by one or all at once", async () => {

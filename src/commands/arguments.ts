@@ -49,8 +49,11 @@ export function parseArguments(words: string[], inputSchema?: unknown, allText =
   return Object.fromEntries(entries);
 }
 
-/** The words of a chat message. Quotes hold a value together, the curled ones of a phone too; an apostrophe is a letter. */
+/** Single quotes count only around a whole value, since an apostrophe is a letter. */
+const QUOTED = /["“„«]([^"“”»]*)["“”»]|(?<==)['‘‚](.*?)['‘’](?!\S)/gs;
+
+/** The words of a chat message. Quotes hold a value together, the curled ones of a phone too. */
 export function wordsIn(text: string): string[] {
-  const words = text.match(/(?:["“„«][^"“”»]*["“”»]|\S)+/g) ?? [];
-  return words.map((word) => word.replace(/["“„«]([^"“”»]*)["“”»]/g, "$1"));
+  const words = text.match(new RegExp(`(?:${QUOTED.source}|\\S)+`, "gs")) ?? [];
+  return words.map((word) => word.replace(QUOTED, "$1$2"));
 }

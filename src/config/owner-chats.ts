@@ -42,6 +42,3 @@ export function whyOwnerIsUnreachable(host: unknown): string | undefined {
     'Put their id in OpenClaw\'s commands.ownerAllowFrom, as in "telegram:1234".'
   );
 }
-
-/** The store's note on why the gateway's messages to the owner fail, for as long as they do. */
-export const SEND_FAILURE_NOTE = "owner chat failure";

@@ -260,13 +260,13 @@ test("the inbox is for the owner's direct chat, where an item can be had again w
   const first = await held({ text: "first" });
   const asked = telegram.send(OWNER, `/clawspan answer ${first.id}`);
   const again = await telegram.message(OWNER, /first/, asked);
+  await telegram.message(OWNER, /as it stands now/, asked);
   telegram.press(OWNER, again, "Deny");
   await telegram.message(OWNER, /Deny\. It did not run/, again.id);
   await first.result;
 
   const { result, id } = await held({ text: "second" });
   expect(await telegram.say(OWNER, "/mcp inbox")).toContain(`${id}: `);
-  expect(await telegram.say(OWNER, `/mcp answer ${id}`)).toContain("second");
   expect(await telegram.say(OWNER, `/mcp answer ${id} Once`)).toBe("Allow once. It ran: second");
   await result;
   for (const command of ["/mcp inbox", `/mcp answer ${id}`]) {

@@ -1,7 +1,9 @@
 import { quote } from "shlex";
 import type { Entry } from "../../config/entry.ts";
+import { whyOwnerIsUnreachable } from "../../config/owner-chats.ts";
 import { recordDefinitions } from "../../hub/catalog/definition-history.ts";
 import { plural } from "../../plural.ts";
+import { sendFailureIn } from "../../store/send-failure.ts";
 import type { Command, Context } from "../command.ts";
 import { styled } from "../format.ts";
 import { lineOf } from "./config-line.ts";
@@ -127,6 +129,7 @@ export const doctor: Command = async (context, [only], { accept }) => {
   const warnings = [
     hub.config.current.warnings.filter((warning) => !own.has(warning)),
     host && !host.pluginIsOn ? 'The plugin is not on, so agents have none of these servers: run "clawspan setup".' : [],
+    host?.pluginIsOn ? (sendFailureIn(hub.store) ?? whyOwnerIsUnreachable(host.config) ?? []) : [],
   ].flat();
   const problems = [
     ...errors,

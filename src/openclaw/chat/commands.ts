@@ -15,7 +15,6 @@ import type { InboxChat } from "./inbox-chat.ts";
 export interface ChatReply {
   text: string;
   continueAgent?: boolean;
-  suppressReply?: boolean;
 }
 
 const CHAT_COMMANDS = new Map(
@@ -122,10 +121,7 @@ export async function answerChatCommand(
     else if (name === "answer" && args.length > 1) output = await inbox.answering(first.toLowerCase(), chat, run);
     else output = await run();
     const item = name === "answer" && args.length === 1 && hub.inbox.get(first.toLowerCase());
-    if (item) {
-      const text = await inbox.show(item, chat);
-      return { text: text ?? "", suppressReply: !text };
-    }
+    if (item) return { text: await inbox.show(item, chat) };
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
     // Errors quote paths and servers' stderr, which are the owner's business.
     const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];

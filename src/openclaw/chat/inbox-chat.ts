@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { randomBytes } from "node:crypto";
 import type { Output } from "../../commands/command.ts";
 import { answerItem } from "../../commands/inbox.ts";
-import { type Chat, SEND_FAILURE_NOTE } from "../../config/owner-chats.ts";
+import type { Chat } from "../../config/owner-chats.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import { type StoredItem, whyNotOpen } from "../../hub/calls/inbox.ts";
 import type { Hub } from "../../hub/hub.ts";
@@ -10,6 +10,7 @@ import { type JsonObject, membersOf } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { nextTurn } from "../../slices.ts";
+import { noteSendFailure, sendFailureIn } from "../../store/send-failure.ts";
 import { backoff } from "../../time.ts";
 import { fenced } from "./fence.ts";
 import { buttonsOf, endingOf, itemMessage, listOfLines, pressedText, summaryOf } from "./inbox-messages.ts";
@@ -57,8 +58,8 @@ export class InboxChat {
   }
 
   get complaints(): string[] {
-    const failure = this.#hub.store.tryRead(() => this.#hub.store.note(SEND_FAILURE_NOTE));
-    return failure ? [`${failure}`] : [];
+    const failure = sendFailureIn(this.#hub.store);
+    return failure ? [failure] : [];
   }
 
   /** The hub announces a change at every sweep too, which is when pauses are found to be over. */
@@ -125,9 +126,12 @@ export class InboxChat {
     if (isStale) await this.#show(now, chat, LIMITS.chatItemChars);
   }
 
-  /** For `answer <id>` alone. Resolves to the reply, or to nothing if that went as a message with buttons. */
-  async show(item: StoredItem, chat: Chat): Promise<string | undefined> {
-    if (hasButtons(chat.channel)) return void (await this.#show(item, chat, LIMITS.chatItemChars));
+  /** For `answer <id>` alone. Resolves to the reply. That cannot have buttons, since we would not learn its id. */
+  async show(item: StoredItem, chat: Chat): Promise<string> {
+    if (hasButtons(chat.channel) && buttonsOf(item).length > 0) {
+      await this.#show(item, chat, LIMITS.chatItemChars);
+      return `That is ${item.id}, as it stands now.`;
+    }
     await this.#note([item], chat, () => shownNote(item));
     return itemMessage(item, this.#messenger.slash, LIMITS.chatItemChars).text;
   }
@@ -244,7 +248,7 @@ export class InboxChat {
   async #send(chat: Chat, message: Message): Promise<string | undefined> {
     const messageId = await this.#messenger.send(chat, message);
     this.#failures.delete(keyOf(chat));
-    if (this.complaints.length > 0 && this.#isOwners(chat)) this.#hub.store.saveNote(SEND_FAILURE_NOTE, null);
+    if (this.#isOwners(chat)) noteSendFailure(this.#hub.store, undefined);
     return messageId;
   }
 
@@ -264,7 +268,7 @@ export class InboxChat {
     if (count > 1) return;
     const complaint = `Messages about the inbox do not reach ${keyOf(chat)}, and are tried again: ${messageOf(error)}`;
     this.#hub.log.warn(complaint);
-    if (this.#isOwners(chat)) this.#hub.store.saveNote(SEND_FAILURE_NOTE, complaint);
+    if (this.#isOwners(chat)) noteSendFailure(this.#hub.store, complaint);
   }
 
   /** It does not throw: what was sent or answered stays so. */
