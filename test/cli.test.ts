@@ -148,10 +148,10 @@ describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s"
     const terminal = atTerminal(home, "call", "s__trigger-elicitation-request");
     await terminal.answer("legal name", ENTER);
     await terminal.answer("needs an answer", `Ada${ENTER}`);
-    await terminal.answer("Yes", "y");
+    await terminal.answer("Yes", DOWN + ENTER);
     for (const field of ["String with default", "email format", "uri format", "date format"])
       await terminal.answer(field, ENTER);
-    await terminal.answer("Integer", `500${ENTER}`);
+    await terminal.answer("Integer", `\u007f\u007f500${ENTER}`);
     await terminal.answer("At most 100", `\u007f${ENTER}`);
     for (const field of ["Number in range", "Untitled Single", "Untitled Multiple"])
       await terminal.answer(field, ENTER);

@@ -4,16 +4,15 @@ import { FORM } from "./fixtures/talkative.js";
 import { everything, httpServer, preload, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
 import { mockProvider } from "./support/providers.ts";
-import { local, test } from "./support/test.ts";
+import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
+import { local, talkative, test } from "./support/test.ts";
 
 const open = await sharedBrowser();
 const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 const MARKUP = '<img src=x onerror="document.title=1"><b id="injected">bold</b>';
-const TALKATIVE = `--import=${new URL("./fixtures/talkative.js", import.meta.url)}`;
 
-const talkative = (home) => ({ command: process.execPath, args: [TALKATIVE, ...local(home).args] });
 const asking = (params) => ({ requests: [{ method: "elicitation/create", params }] });
-const linkIn = (text) => /awaiting_approval.* (http\S+)/.exec(text)[1];
+const linkIn = (text) => /awaiting_approval.* (http\S+)/s.exec(text)[1];
 const card = (page, name) => page.getByRole("article", { name, exact: true });
 const field = (page, name) => page.getByLabel(name, { exact: true });
 
@@ -23,14 +22,49 @@ async function signedIn(home, options) {
   return page;
 }
 
+const itemWith = (page, text) => page.getByRole("article").filter({ hasText: text });
+const buttonOf = (item, name) => item.getByRole("button", { name, exact: true });
+const says = (item, text) => item.getByText(text).first().waitFor();
+const formWith = (properties, required) => ({
+  message: "Book it?",
+  requestedSchema: { type: "object", properties, required },
+});
+
+async function inboxOnPhone(home) {
+  const page = await signedIn(home, PHONE);
+  await page.view("Inbox");
+  await page.shows("Nothing waits for you");
+  return page;
+}
+
+/** Resolves to the middle of a button on the screen, once it takes taps. */
+async function aimAt(button) {
+  await button.tap({ trial: true });
+  const { x, y, width, height } = await button.boundingBox();
+  return [x + width / 2, y + height / 2];
+}
+
+/** Makes a call, and resolves once its card is there. The call may be left waiting. */
+async function held(page, agent, tool, args, text) {
+  const result = agent.text(tool, args).catch(String);
+  await itemWith(page, text).waitFor();
+  return { item: itemWith(page, text), result };
+}
+
+async function guest(home, hub, name) {
+  return hub.connect({ token: (await home.json("token", "create", "--tools", "*", "--name", name)).token });
+}
+
 async function choose(page, tool) {
   await page.view("Tools");
   await page.getByRole("button", { name: new RegExp(`^${tool.replace("__", "__ ?")}\\b`) }).click();
 }
 
+const resultOn = (page) => page.getByRole("region", { name: "Result" }).locator("pre").first().textContent();
+
 async function run(page) {
   await page.button("Run").click();
-  return page.getByRole("region", { name: "Result" }).locator("pre").first().textContent();
+  return resultOn(page);
 }
 
 describe.concurrent("the question page", () => {
@@ -61,21 +95,24 @@ describe.concurrent("the question page", () => {
     await page.keyboard.press("Enter");
     await page.shows('"why": "first"');
     await page.button("Allow once").click();
-    await page.shows("Answered");
+    await page.shows("It ran: 1");
     await page.reload();
-    await page.shows("no longer open");
+    await page.shows("Answered already, in the console.");
+    expect(await page.getByRole("button").count()).toBe(0);
+    expect(await agent.text("s__count", { why: "first" })).toMatch(/^1\b/);
 
     // Other arguments are another question, and so is the same call once it has run.
-    await page.getByRole("link", { name: "Open the console" }).click();
+    await page.getByRole("link", { name: "Open the inbox" }).click();
     for (const why of ["second", "first"]) {
-      const call = agent.text("s__count", { why });
-      await page.shows(`"why": "${why}"`);
-      await page.button("Deny").click();
-      expect(await call.then((text) => (/awaiting/.test(text) ? agent.text("s__count", { why }) : text))).toMatch(
+      const { item, result } = await held(page, agent, "s__count", { why }, `"why": "${why}"`);
+      await buttonOf(item, "Deny").click();
+      await says(item, "It did not run");
+      expect(await result.then((text) => (/awaiting/.test(text) ? agent.text("s__count", { why }) : text))).toMatch(
         /not approved/,
       );
-      if (why === "second") expect(await agent.text("s__count", { why: "first" })).toBe("1");
     }
+    await page.goto(`${hub.origin}/question?id=none`);
+    await page.shows("no longer open");
     expect(page.faults).toEqual([]);
   });
 
@@ -98,16 +135,16 @@ describe.concurrent("the question page", () => {
     await field(page, "Titled Single Select Enum").selectOption("Wonder Woman");
     await page.getByLabel("Piano").check();
     await page.button("Send").click();
-    await page.shows("Answered");
+    await page.shows("It ran:");
 
     await page.goto(url);
     const [popup] = await Promise.all([page.context().waitForEvent("page"), page.getByText(/^Open 127/).click()]);
     await popup.getByText("the server's page").waitFor();
     await page.button("I have done it").click();
-    await page.shows("Answered");
+    await page.shows("It ran:");
 
     const [filled, visited] = await calls();
-    expect(JSON.parse(/\{.*/s.exec(filled.content.at(-1).text)[0]).content).toMatchObject({
+    expect(JSON.parse(/\{.*/s.exec(filled.content.at(-2).text)[0]).content).toMatchObject({
       name: "Ada",
       check: false,
       integer: 12,
@@ -115,6 +152,193 @@ describe.concurrent("the question page", () => {
       untitledMultipleSelectEnum: ["Guitar", "Piano"],
     });
     expect(JSON.parse(visited.content[0].text)).toEqual([{ action: "accept" }]);
+  });
+});
+
+describe.concurrent("the inbox", () => {
+  test("a double tap answers one card, and each answer and outcome is told apart", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
+    const [page, agent] = await Promise.all([inboxOnPhone(home), guest(home, hub, "nightly")]);
+    const { item: first } = await held(page, agent, "s__echo", { text: "alpha" }, "alpha");
+    const { item: second } = await held(page, agent, "s__echo", { text: "beta" }, "beta");
+    expect(await first.textContent()).toMatch(/just now.*echo.*Called by the token "nightly".*"text": "alpha"/s);
+
+    const spot = await aimAt(buttonOf(first, "Allow once"));
+    await page.touchscreen.tap(...spot);
+    await page.touchscreen.tap(...spot);
+    // A slow second tap, too.
+    for (const stage of ["Allowed once", "It ran: alpha"]) {
+      await says(first, stage);
+      await page.touchscreen.tap(...spot);
+    }
+    expect((await home.json("inbox")).map((item) => item.arguments)).toEqual([{ text: "beta" }]);
+
+    await buttonOf(second, "Deny").tap();
+    await says(second, "It did not run");
+    expect(await second.getByRole("status").textContent()).toMatch(/^✕ Denied/);
+    const colour = (item) => item.locator(".outcome").evaluate((box) => getComputedStyle(box).backgroundColor);
+    expect(await colour(first)).not.toBe(await colour(second));
+    await page.button("Clear finished").tap();
+    await page.shows("Nothing waits for you");
+    expect(page.faults).toEqual([]);
+  });
+
+  test("a button that has just arrived or moved takes no tap", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
+    const [page, elsewhere] = await Promise.all([inboxOnPhone(home), inboxOnPhone(home)]);
+    const [agent, leaver] = [await hub.connect(), await guest(home, hub, "leaver")];
+    // The page's own taps, which come right after each change however busy the machine is.
+    await page.evaluate(() => {
+      globalThis.taps = 0;
+      new MutationObserver(() => {
+        for (const button of document.querySelectorAll("article button.primary")) {
+          const place = button.getBoundingClientRect().top + scrollY;
+          if (place === button.place) continue;
+          button.place = place;
+          globalThis.taps++;
+          button.dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 1 }));
+        }
+      }).observe(document.body, { childList: true, subtree: true });
+    });
+    const { item: first } = await held(page, agent, "s__echo", { text: "alpha" }, "alpha");
+    const { item: second } = await held(page, leaver, "s__echo", { text: "beta" }, "beta");
+    const { item: third } = await held(page, agent, "s__echo", { text: "gamma" }, "gamma");
+    await aimAt(buttonOf(third, "Allow once"));
+    await page.evaluate("scrollTo(0, 0); taps = 0");
+
+    await buttonOf(itemWith(elsewhere, "alpha"), "Deny").tap();
+    await says(first, "Answered already, in the console.");
+    const { id } = (await home.json("token", "list")).find(({ name }) => name === "leaver");
+    await home.run("token", "revoke", id);
+    await says(second, "No longer waiting");
+    expect(await second.getByRole("status").textContent()).toMatch(/did not run.*token/);
+    expect(await page.evaluate("taps")).toBeGreaterThanOrEqual(3);
+    expect((await home.json("inbox")).map((item) => item.arguments)).toEqual([{ text: "gamma" }]);
+    await buttonOf(third, "Allow once").tap();
+    await says(third, "It ran: gamma");
+  });
+
+  test("a warning that comes late is shown before an answer counts", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: { echo: "ask" } } }).serve();
+    const [page, agent] = await Promise.all([inboxOnPhone(home), hub.connect()]);
+    await agent.text("s__count");
+    const { item } = await held(page, agent, "s__echo", { text: "alpha" }, "alpha");
+    const looks = Promise.withResolvers();
+    await page.route("**/api/state?*", (route) => looks.promise.then(() => route.continue()));
+    await agent.call("s__crash");
+    const { warning } = await until(async () => (await home.json("inbox")).find((each) => each.warning));
+
+    await buttonOf(item, "Allow once").tap();
+    await says(item, "Answer again if you still agree.");
+    expect(await home.json("inbox")).toHaveLength(1);
+    looks.resolve();
+    await item.getByText(warning, { exact: true }).waitFor();
+    await buttonOf(item, "Allow once").tap();
+    await says(item, "It ran: alpha");
+  });
+
+  test("a form sends what it shows, and keeps it when a value is refused", async ({ home, expect }) => {
+    const hub = await home.configure({ t: talkative(home) }).serve();
+    const [page, agent] = await Promise.all([inboxOnPhone(home), hub.connect()]);
+    const form = formWith({
+      guests: { type: "integer" },
+      when: { type: "string", format: "date-time", title: "Arrival" },
+      note: { type: "string", default: "by the window" },
+      tip: { type: "number", default: 5 },
+      menu: { type: "string", enum: ["fish", "meat"], default: "meat" },
+      cake: { type: "boolean", default: true },
+      extras: { type: "array", items: { enum: ["wine"] }, minItems: 1, default: ["wine"] },
+      kept: { type: "string", default: "as it was" },
+    });
+    const size = { size: { type: "string", enum: ["small", "large"], default: "large" } };
+    const requests = [form, { ...formWith(size), message: "Which size?" }].flatMap((each) => asking(each).requests);
+    const { item } = await held(page, agent, "t__ask", { requests }, "Arrival");
+    for (const [name, text] of Object.entries({ guests: "2.5", Arrival: "tomorrow 9am", note: "", tip: "" }))
+      await field(page, name).fill(text);
+    for (const name of ["menu", "cake"]) await field(page, name).selectOption("Not set");
+    await field(page, "wine").uncheck();
+    const besideField = (name) => field(page, name).locator("..");
+    await page.button("Send").tap();
+    await says(besideField("guests"), "Enter a whole number.");
+    await field(page, "guests").fill("2");
+    await page.button("Send").tap();
+    await says(besideField("Arrival"), "Write it like 2030-12-31T09:30:00Z.");
+    expect(await field(page, "Arrival").inputValue()).toBe("tomorrow 9am");
+    await field(page, "Arrival").fill("2030-01-02T09:00:00Z");
+    await page.button("Send").tap();
+    await says(item, "✓ Sent");
+
+    await page.button("small").waitFor();
+    expect(await page.locator("article button.primary").allTextContents()).toEqual(["large"]);
+    await page.button("Leave empty").tap();
+    await page.shows("✓ Sent: Leave empty");
+    expect(JSON.parse((await page.getByText("It ran:").textContent()).replace("It ran:", ""))).toEqual([
+      { action: "accept", content: { guests: 2, when: "2030-01-02T09:00:00Z", kept: "as it was" } },
+      { action: "accept", content: {} },
+    ]);
+  });
+
+  test("the terminal's form lets optional fields be emptied, too", async ({ home, expect }) => {
+    home.configure({ t: talkative(home) });
+    const properties = {
+      guests: { type: "integer" },
+      when: { type: "string", format: "date-time" },
+      note: { type: "string", default: "x" },
+      menu: { type: "string", enum: ["fish", "meat"], default: "meat" },
+      cake: { type: "boolean" },
+      extras: { type: "array", items: { enum: ["wine"] }, minItems: 1, default: ["wine"] },
+      size: { type: "string", enum: ["small", "large"], default: "large" },
+    };
+    const { requests } = asking(formWith(properties, ["size"]));
+    const terminal = atTerminal(home, "call", "t__ask", `requests=${JSON.stringify(requests)}`);
+    const erase = (count) => "\u007f".repeat(count);
+    await terminal.answer("guests", `2.5${ENTER}`);
+    await terminal.answer("whole number", erase(2) + ENTER);
+    await terminal.answer("when", `9am${ENTER}`);
+    await terminal.answer("Write it like", erase(3) + ENTER);
+    await terminal.answer("note", erase(1) + ENTER);
+    await terminal.answer("meat", DOWN + ENTER);
+    await terminal.answer("cake", ENTER);
+    await terminal.answer("wine", ` ${ENTER}`);
+    await terminal.answer("large", ENTER);
+    expect((await terminal.ended).text).toContain('[{"action":"accept","content":{"guests":2,"size":"large"}}]');
+  });
+
+  test("offers to run again a call whose server stopped waiting, and to sign in", async ({ home, expect }) => {
+    const provider = home.keep(await mockProvider());
+    const hub = await home.configure({ t: talkative(home), locked: { url: provider.url } }).serve();
+    const [page, agent] = await Promise.all([inboxOnPhone(home), hub.connect()]);
+    const { item: question } = await held(page, agent, "t__ask", asking(FORM), "Server's question");
+    await field(page, "name").fill("Ada");
+    await agent.call("t__crash");
+    await says(question, "The server stopped waiting.");
+    expect(await field(page, "name").inputValue()).toBe("Ada");
+    await page.button("Run it again").tap();
+    await page.shows("Allowed to run again");
+    await page.button("Decline").tap();
+    await page.shows('It ran: [{"action":"decline"}]');
+
+    const { item } = await held(page, agent, "locked__echo", {}, "Sign in to locked");
+    await buttonOf(item, "Sign in").tap();
+    await item.getByText(/^Open 127/).tap();
+    await says(item, "It is signed in again.");
+    expect(page.faults).toEqual([]);
+  });
+
+  test("lists whom each grant is for, and revokes one alone", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
+    const page = await inboxOnPhone(home);
+    const agents = { ada: await guest(home, hub, "ada"), bob: await guest(home, hub, "bob") };
+    for (const [name, agent] of Object.entries(agents)) {
+      const { item } = await held(page, agent, "s__echo", { text: name }, `"text": "${name}"`);
+      await buttonOf(item, "Allow always").tap();
+      await says(item, `It ran: ${name}`);
+    }
+    const grants = page.getByRole("region", { name: "Always allowed" }).getByRole("listitem");
+    await buttonOf(grants.filter({ hasText: 'For the token "ada"' }), "Revoke").tap();
+    await expect.poll(() => grants.allTextContents()).toEqual([expect.stringContaining('For the token "bob"')]);
+    expect(await agents.bob.text("s__echo", { text: "still" })).toBe("still");
+    await held(page, agents.ada, "s__echo", { text: "again" }, '"text": "again"');
   });
 });
 
@@ -202,21 +426,21 @@ describe.concurrent("the console", () => {
     const servers = { s: local(home), broken: { command: "no-such-program" }, locked: { url: provider.url } };
     const hub = await home.configure(servers).serve();
     const page = await signedIn(home);
-    const says = (name, text) => expect.poll(() => card(page, name).textContent()).toMatch(text);
-    await says("broken", /failed.*"no-such-program" was not found/);
-    await says("s", /idle.*stdio · 2025-11-25/);
+    const reads = (name, text) => expect.poll(() => card(page, name).textContent()).toMatch(text);
+    await reads("broken", /failed.*"no-such-program" was not found/);
+    await reads("s", /idle.*stdio · 2025-11-25/);
     await card(page, "s").getByRole("button").press("Enter");
-    await says("s", process.platform === "linux" ? /connected.*Connections1Memory\d\d+ MB/ : /connected/);
+    await reads("s", process.platform === "linux" ? /connected.*Connections1Memory\d\d+ MB/ : /connected/);
     // The focus has outlived the card's change.
     await page.keyboard.press("Enter");
-    await says("s", /idle/);
+    await reads("s", /idle/);
     await until(() => home.running().length === 0);
 
     await card(page, "locked").getByRole("button", { name: "Sign in" }).click();
     const [popup] = await Promise.all([page.context().waitForEvent("page"), page.getByText(/^Open 127/).click()]);
     await popup.getByText("Signed in to locked").waitFor();
     expect(popup.url()).toContain(`${hub.origin}/oauth/callback?`);
-    await says("locked", /(idle|connected).*Tools\d/);
+    await reads("locked", /(idle|connected).*Tools\d/);
     await popup.reload();
     await popup.getByText("has been used or has expired").waitFor();
 
@@ -286,11 +510,11 @@ describe.concurrent("the console", () => {
     await choose(page, "t__ask");
     await page.button("Edit as JSON").click();
     await field(page, "Arguments").fill(JSON.stringify(asking(FORM)));
-    const result = run(page);
+    await page.button("Run").click();
     await page.button("Allow once").click();
     await field(page, "name").fill("Ada");
     await page.button("Send").click();
-    expect(JSON.parse(await result)).toEqual([{ action: "accept", content: { name: "Ada", age: 7 } }]);
+    expect(JSON.parse(await resultOn(page))).toEqual([{ action: "accept", content: { name: "Ada", age: 7 } }]);
     await choose(page, "e__get-tiny-image");
     await run(page);
     await expect.poll(() => page.getByAltText("An image").evaluate((image) => image.naturalWidth)).toBe(20);

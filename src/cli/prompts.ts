@@ -3,39 +3,45 @@ import { printable } from "../commands/format.ts";
 import type { Terminal } from "../commands/terminal.ts";
 import type { JsonObject } from "../json.ts";
 import { listOf, parseNumber } from "../json.ts";
-import { choicesOf, type Field, fieldsOf, objection } from "../protocol/forms.ts";
+import { type Choice, choicesOf, type Field, fieldsOf, objection, outside, YES_OR_NO } from "../protocol/forms.ts";
 
 interface Common {
   output: NodeJS.WriteStream;
   signal: AbortSignal;
 }
 
-const SKIP = { value: undefined, label: "(skip)" };
+const SKIP = { value: null, label: "(skip)" };
 
 const shown = (value: unknown): string => printable(`${value}`);
 
-function optionsOf(schema: unknown): { value: string | undefined; label: string }[] {
-  return choicesOf(schema).map(({ value, label }) => ({ value: value as string, label: shown(label) }));
+function optionsOf(schema: unknown): Choice[] {
+  return choicesOf(schema).map(({ value, label }) => ({ value, label: shown(label) }));
 }
 
 /** Resolves to the value, to null for a field that was emptied, or to the symbol of a prompt that was given up. */
 async function askField({ name, schema: field, required }: Field, common: Common): Promise<unknown> {
   const label = [field.title ?? name, field.description].filter(Boolean).join(": ");
   const base = { ...common, message: shown(required ? label : `${label} (optional)`) };
-  if (field.type === "boolean") return confirm({ ...base, initialValue: field.default === true });
+  if (field.type === "boolean" && required) return confirm({ ...base, initialValue: field.default === true });
   if (field.type === "array") {
-    const initialValues = listOf(field.default) as string[];
-    return multiselect({
+    const initialValues = listOf(field.default);
+    const values = await multiselect({
       ...base,
       options: optionsOf(field.items),
       initialValues,
-      required: Number(field.minItems) > 0,
+      required: required && Number(field.minItems) > 0,
     });
+    if (isCancel(values)) return values;
+    const problem = outside(values.length, field.minItems, field.maxItems, " of them");
+    if (!problem) return values;
+    if (values.length === 0) return null;
+    log.warn(problem, common);
+    return askField({ name, schema: { ...field, default: values }, required }, common);
   }
-  const choices = optionsOf(field);
+  const choices = field.type === "boolean" ? YES_OR_NO : optionsOf(field);
   if (choices.length > 0) {
-    const options = required || field.default !== undefined ? choices : [SKIP, ...choices];
-    return select({ ...base, options, initialValue: field.default as string | undefined });
+    const options = required ? choices : [SKIP, ...choices];
+    return select({ ...base, options, initialValue: field.default });
   }
   const needed = required ? "This needs an answer." : undefined;
   const typed = await text({
@@ -70,7 +76,7 @@ export async function prompt(
   for (const field of fields) {
     const value = await askField(field, common);
     if (isCancel(value)) return { action: "cancel" };
-    if (value !== undefined) answers.push([field.name, value]);
+    answers.push([field.name, value]);
   }
   return { action: "accept", content: Object.fromEntries(answers) };
 }

@@ -1,8 +1,8 @@
 import { listOf, membersOf } from "../json-values.ts";
-import { isWholeNumber, numberOf, parseJson, parseNumber } from "../parse-json.ts";
-import { type Choice, choicesOf } from "../protocol/forms.ts";
+import { numberOf, parseJson, parseNumber } from "../parse-json.ts";
+import { type Choice, choicesOf, isSame, objection, YES_OR_NO } from "../protocol/forms.ts";
 import type { Json } from "../serve/site/contract.ts";
-import { h } from "./dom.ts";
+import { fill, h } from "./dom.ts";
 import { plain, stringOf } from "./schema.ts";
 
 interface Control {
@@ -15,8 +15,10 @@ export interface SchemaForm {
   element: HTMLFormElement;
   /** What is filled in so far. */
   draft(): Json;
-  /** Undefined if a field is wrong, which the browser then points out. */
+  /** Undefined if a field is wrong, which it then says. */
   read(): Json | undefined;
+  /** Puts the hub's refusal of a value beside its field. False if it is about no field. */
+  showRefusal(message: string): boolean;
 }
 
 const INPUT_TYPES = new Map([
@@ -24,14 +26,10 @@ const INPUT_TYPES = new Map([
   ["uri", "url"],
   ["date", "date"],
 ]);
-const YES_OR_NO = [
-  { value: true, label: "Yes" },
-  { value: false, label: "No" },
-];
 
 function oneOf(choices: Choice[], field: Json, required: boolean): Control {
   const options = choices.map(({ value, label }, at) =>
-    h("option", { value: at, selected: value === field.default }, label),
+    h("option", { value: at, selected: isSame(value, field.default) }, label),
   );
   const element = h("select", { required }, h("option", { value: "" }, required ? "Choose…" : "Not set"), ...options);
   return { element, read: () => choices[element.selectedIndex - 1]?.value };
@@ -48,29 +46,20 @@ function someOf(choices: Choice[], field: Json, required: boolean): Control {
     const most = numberOf(field.maxItems) ?? choices.length;
     boxes[0]?.setCustomValidity(values.length < least || values.length > most ? `Choose ${least} to ${most}.` : "");
     // To leave it out would bring back a default that was just unticked.
-    return values.length > 0 || required || listOf(field.default).length > 0 ? values : undefined;
+    const isEmptied = listOf(field.default).length > 0 && !numberOf(field.minItems);
+    return values.length > 0 || required || isEmptied ? values : undefined;
   };
   return { element: h("div", { class: "choices", role: "group" }, ...labels), read };
 }
 
 /** A browser's own number field keeps only a double, and reads `1,5` as 15. */
 function number(field: Json, required: boolean): Control {
-  const [least = -Infinity, most = Infinity] = [field.minimum, field.maximum].map(numberOf);
+  const least = numberOf(field.minimum) ?? -Infinity;
   const value = numberOf(field.default) === undefined ? undefined : `${field.default}`;
   const element = h("input", { required, value, inputmode: least >= 0 ? "decimal" : undefined });
-  const problemWith = (given: unknown): string => {
-    if (field.type === "integer" && !isWholeNumber(given)) return "Enter a whole number.";
-    if (given === undefined) return "Enter a number, as in 1.5.";
-    return Number(given) < least
-      ? `At least ${field.minimum}.`
-      : Number(given) > most
-        ? `At most ${field.maximum}.`
-        : "";
-  };
   const read = (): unknown => {
-    const given = parseNumber(element.value);
-    element.setCustomValidity(element.value.trim() && problemWith(given));
-    return given;
+    element.setCustomValidity(element.value.trim() && (objection(field, element.value) ?? ""));
+    return parseNumber(element.value);
   };
   return { element, read };
 }
@@ -85,7 +74,8 @@ function text(field: Json, required: boolean): Control {
     // `maxlength` would cut pasted text short without a word.
     const most = numberOf(field.maxLength) ?? Number.POSITIVE_INFINITY;
     element.setCustomValidity([...element.value].length > most ? `Use at most ${most} characters.` : "");
-    return element.value || undefined;
+    const isEmptied = Boolean(field.default) && objection(field, "") === undefined;
+    return element.value || (isEmptied ? "" : undefined);
   };
   return { element, read };
 }
@@ -121,39 +111,59 @@ function controlFor(field: Json, root: Json, required: boolean): Control {
 
 let fields = 0;
 
-function labelled({ element }: Control, name: string, field: Json, required: boolean): HTMLElement {
-  const id = `field-${fields++}`;
-  const hint = stringOf(field.description);
-  element.id = id;
-  element.setAttribute("aria-labelledby", `${id}-label`);
-  if (hint) element.setAttribute("aria-describedby", `${id}-hint`);
-  const label = h("label", { for: id, id: `${id}-label` }, stringOf(field.title) ?? name);
-  const head = h("div", "field-head", label, required && h("span", { "aria-hidden": "true" }, "required"));
-  return h("div", "field", head, element, hint && h("p", { class: "hint", id: `${id}-hint` }, hint));
+interface Row {
+  name: string;
+  control: Control;
+  element: HTMLElement;
+  /** Where it says what is wrong with its value. */
+  problem: HTMLElement;
 }
 
-function formOf(rows: HTMLElement[], draft: () => Json): SchemaForm {
-  const element = h("form", {}, ...rows);
+function labelled(control: Control, name: string, field: Json, required: boolean): Row {
+  const id = `field-${fields++}`;
+  const hint = stringOf(field.description);
+  control.element.id = id;
+  control.element.setAttribute("aria-labelledby", `${id}-label`);
+  control.element.setAttribute("aria-describedby", `${id}-problem ${id}-hint`);
+  const label = h("label", { for: id, id: `${id}-label` }, stringOf(field.title) ?? name);
+  const head = h("div", "field-head", label, required && h("span", { "aria-hidden": "true" }, "required"));
+  const problem = h("p", { class: "problem", id: `${id}-problem` });
+  const help = hint && h("p", { class: "hint", id: `${id}-hint` }, hint);
+  return { name, control, problem, element: h("div", "field", head, control.element, problem, help) };
+}
+
+/** Shows what is wrong with each row, and goes to the first that is. False if none is. */
+function showProblems(rows: Row[], problemOf: (row: Row) => string | undefined): boolean {
+  for (const row of rows) {
+    const problem = problemOf(row);
+    fill(row.problem, problem);
+    row.control.element.ariaInvalid = problem ? "true" : null;
+  }
+  const first = rows.find(({ control }) => control.element.ariaInvalid);
+  first?.element.querySelector<HTMLElement>("input, select, textarea")?.focus();
+  return first !== undefined;
+}
+
+function formOf(rows: Row[], draft: () => Json): SchemaForm {
   const read = (): Json | undefined => {
     const values = draft();
-    return element.reportValidity() ? values : undefined;
+    const problemOf = (row: Row): string | undefined =>
+      row.element.querySelector<HTMLInputElement>(":invalid")?.validationMessage;
+    return showProblems(rows, problemOf) ? undefined : values;
   };
-  return { element, draft, read };
+  const showRefusal = (message: string): boolean =>
+    showProblems(rows, ({ name }) => (message.startsWith(`"${name}": `) ? message.slice(name.length + 4) : undefined));
+  return { element: h("form", {}, ...rows.map(({ element }) => element)), draft, read, showRefusal };
 }
 
 /** A field for each property of an object's schema. What has no control of its own is typed as JSON. */
 export function schemaForm(schema: Json): SchemaForm {
-  const parts = Object.entries(membersOf(schema.properties)).map(([name, given]) => {
+  const rows = Object.entries(membersOf(schema.properties)).map(([name, given]) => {
     const field = plain(given, schema);
     const required = listOf(schema.required).includes(name);
-    const control = controlFor(field, schema, required);
-    return { name, control, row: labelled(control, name, field, required) };
+    return labelled(controlFor(field, schema, required), name, field, required);
   });
-  const draft = (): Json => Object.fromEntries(parts.map(({ name, control }) => [name, control.read()]));
-  return formOf(
-    parts.map(({ row }) => row),
-    draft,
-  );
+  return formOf(rows, () => Object.fromEntries(rows.map(({ name, control }) => [name, control.read()])));
 }
 
 /** The whole object as JSON, for what fields cannot say. */

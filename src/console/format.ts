@@ -15,6 +15,16 @@ export function moment(at: number): string {
   return DAY.format(at) === DAY.format() ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;
 }
 
+const AGO = new Intl.RelativeTimeFormat("en");
+
+export function age(at: number): string {
+  const minutes = Math.floor((Date.now() - at) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 120) return AGO.format(-minutes, "minute");
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? AGO.format(-hours, "hour") : AGO.format(-Math.floor(hours / 24), "day");
+}
+
 /** Characters that would hide or reorder text are shown as escapes. */
 export function json(value: unknown): string {
   const escaped = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;

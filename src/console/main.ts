@@ -2,8 +2,8 @@ import { messageOf } from "../errors.ts";
 import { inFrame, read, SignedOut, signIn } from "./api.ts";
 import { fill, h } from "./dom.ts";
 import { gateScreen } from "./gate.ts";
+import { questionScreen } from "./inbox.ts";
 import { notice, type Screen, solo } from "./parts.ts";
-import { questionScreen } from "./question.ts";
 import { consoleScreen } from "./shell.ts";
 
 /** Between looks at the hub, while the page is visible. */
@@ -18,7 +18,7 @@ let looking = Promise.resolve();
 
 function screenFor(signedIn: boolean): Screen {
   if (!signedIn) return gateScreen(view === "question" ? "Sign in to answer" : "Sign in to the console", complaint);
-  return view === "question" ? questionScreen(new URLSearchParams(location.search).get("id")) : consoleScreen();
+  return view === "question" ? questionScreen(new URLSearchParams(location.search).get("id") ?? "") : consoleScreen();
 }
 
 function show(signedIn: boolean): Screen {

@@ -13,7 +13,7 @@ const ICONS = {
   mark: "M2.5 16.5h19M5 20c0-9 3-15 7-15s7 6 7 15M12 5v11.5",
   servers: "M4 4h16v6H4zM4 14h16v6H4zM7.5 7h.01M7.5 17h.01",
   tools: "M4 7l5 5-5 5M12 18h8",
-  approvals: "M12 3l8 3v6c0 4.5-3.2 7.8-8 9-4.8-1.2-8-4.5-8-9V6zM8.8 12l2.3 2.3 4.2-4.4",
+  inbox: "M4 13l2.5-8h11l2.5 8v6H4zM4 13h4.5l1 2.5h5l1-2.5H20",
   history: "M3 12h4l3-7 4 14 3-7h4",
   logs: "M4 6h16M4 10h10M4 14h16M4 18h7",
 };

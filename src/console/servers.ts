@@ -28,14 +28,18 @@ async function signIn(server: string, place: Element): Promise<void> {
   fill(place, link && outsideLink(link), userCode && h("p", {}, "Enter this code there: ", h("code", {}, userCode)));
 }
 
+/** `place` gets the provider's link. */
+export function signInButton(server: string, problem: Element, place: Element): HTMLElement {
+  return button("Sign in", problem, () => signIn(server, place), "primary acts");
+}
+
 function card(status: ServerCard, kept: Kept): HTMLElement {
   const { name: server, state, transport, protocolVersion, tools, connections, memory, error } = status;
   const usable = state !== "invalid" && state !== "disabled";
   const link = (view: string, label: string): HTMLElement =>
     h("a", { href: `#${view}/${encodeURIComponent(server)}` }, label);
   const action = (): HTMLElement => {
-    if (state === "needs sign-in")
-      return button("Sign in", kept.problem, () => signIn(server, kept.signIn), "primary acts");
+    if (state === "needs sign-in") return signInButton(server, kept.problem, kept.signIn);
     const [label, name] = connections > 0 ? (["Disconnect", "disconnect"] as const) : (["Connect", "connect"] as const);
     return button(label, kept.problem, () => act("command", { name, args: [server] }), "acts");
   };

@@ -3,9 +3,9 @@ import { inFrame, signOut } from "./api.ts";
 import { fill, h } from "./dom.ts";
 import { codeAdvice, codeForm } from "./gate.ts";
 import { historyScreen } from "./history.ts";
+import { inboxScreen } from "./inbox.ts";
 import { logsScreen } from "./logs.ts";
 import { brand, button, type IconName, icon, problemLine, type Screen } from "./parts.ts";
-import { approvalsScreen } from "./question.ts";
 import { serversScreen } from "./servers.ts";
 import { toolsScreen } from "./tools.ts";
 
@@ -19,7 +19,7 @@ const SERVERS: View = { name: "servers", label: "Servers", open: serversScreen }
 const VIEWS: View[] = [
   SERVERS,
   { name: "tools", label: "Tools", open: toolsScreen },
-  { name: "approvals", label: "Approvals", open: approvalsScreen },
+  { name: "inbox", label: "Inbox", open: inboxScreen },
   { name: "history", label: "History", open: historyScreen },
   { name: "logs", label: "Logs", open: logsScreen },
 ];
@@ -47,7 +47,7 @@ function unlockBar(): HTMLElement {
 export function consoleScreen(): Screen {
   const badge = h("span", "badge");
   const links = VIEWS.map(({ name, label }) =>
-    h("a", { href: `#${name}` }, icon(name), h("span", {}, label), name === "approvals" && badge),
+    h("a", { href: `#${name}` }, icon(name), h("span", {}, label), name === "inbox" && badge),
   );
   const [problem, place, unlock] = [problemLine(), h("div"), inFrame && unlockBar()];
   const leave = !inFrame && button("Sign out", problem, signOut, "plain");
@@ -66,7 +66,7 @@ export function consoleScreen(): Screen {
   };
   const update = async (state: State): Promise<void> => {
     const { hash } = location;
-    const waiting = state.questions.length;
+    const waiting = state.inbox.length;
     if (shown?.hash !== hash) shown = { hash, screen: open(hash) };
     element.classList.toggle("read-only", !state.canAct);
     if (unlock) unlock.hidden = state.canAct;

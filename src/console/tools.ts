@@ -5,9 +5,9 @@ import { act, read } from "./api.ts";
 import { fill, h, mirror } from "./dom.ts";
 import { jsonForm, schemaForm } from "./form.ts";
 import { json } from "./format.ts";
+import { cardList } from "./inbox.ts";
 import { button, empty, enterPresses, folded, pill, problemLine, type Screen, searchBox } from "./parts.ts";
 import { serverPicker } from "./picker.ts";
-import { questionList } from "./question.ts";
 import { resultView } from "./result.ts";
 
 /** How long a list of tools is shown when no count has changed. */
@@ -32,7 +32,7 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     h("div"),
     h("div", { "aria-live": "polite" }),
     problemLine(),
-    questionList(),
+    cardList(),
   ];
   let form = schemaForm(inputSchema);
   let asJson = false;
@@ -40,6 +40,7 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     const values = form.read();
     if (!values) return;
     fill(outcome);
+    questions.clear();
     const startedAt = performance.now();
     fill(outcome, resultView(await act("call", { name, arguments: values }), performance.now() - startedAt));
   };
@@ -68,8 +69,8 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     outcome,
     folded("Schema", json(inputSchema)),
   );
-  const update = (state: State): void =>
-    questions.show(state.questions.filter(({ caller, subject }) => caller === CONSOLE_CALLER && subject === name));
+  const update = ({ inbox }: State): Promise<void> =>
+    questions.show(inbox.filter(({ caller, server }) => caller === CONSOLE_CALLER && server === tool.server));
   return { element, update };
 }
 
@@ -122,7 +123,7 @@ export function toolsScreen(server?: string): Screen {
   const element = h("div", "split", finder, detail);
   const update = async (state: State): Promise<void> => {
     picker.show(state.servers);
-    open?.update(state);
+    await open?.update(state);
     const counts = `${state.servers.map(({ name, tools }) => [name, tools])}`;
     if (counts === listed.counts && Date.now() - listed.at < RELIST_MS) return;
     tools = await read("tools");

@@ -14,6 +14,11 @@ export interface Choice {
   label: string;
 }
 
+export const YES_OR_NO: Choice[] = [
+  { value: true, label: "Yes" },
+  { value: false, label: "No" },
+];
+
 export function fieldsOf(params: JsonObject): Field[] {
   const required = listOf(valueAt(params, "requestedSchema", "required"));
   return Object.entries(membersOf(valueAt(params, "requestedSchema", "properties"))).map(([name, schema]) => ({
@@ -71,7 +76,7 @@ export function objection(schema: JsonObject, typed: string): string | undefined
   return outside([...typed].length, schema.minLength, schema.maxLength, " characters");
 }
 
-const isSame = (one: unknown, other: unknown): boolean => (numberOf(one) ?? one) === (numberOf(other) ?? other);
+export const isSame = (one: unknown, other: unknown): boolean => (numberOf(one) ?? one) === (numberOf(other) ?? other);
 
 function problemWith(schema: JsonObject, value: unknown): string | undefined {
   if (schema.type === "array") {

@@ -11,6 +11,7 @@ import { statusOfAll } from "../../hub/pool/status.ts";
 import { View } from "../../hub/view.ts";
 import { ELICITATION } from "../../protocol/messages.ts";
 import { memoryOf } from "../../sources/process/memory.ts";
+import { listGrants } from "../../store/grants.ts";
 import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
 
 /** Calls that the history shows. */
@@ -69,7 +70,8 @@ export const READS: Handlers<Reads> = {
     servers: await Promise.all(
       statusOfAll(hub).map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
     ),
-    questions: hub.inbox.waiting.map(shownItem),
+    inbox: hub.inbox.waiting.map(shownItem),
+    grants: listGrants(hub.store).map(({ definition: _digest, ...grant }) => grant),
   }),
   tools: async ({ hub }) => {
     const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
@@ -90,7 +92,8 @@ export const READS: Handlers<Reads> = {
   },
   item: taking(z.object({ id: z.string() }), ({ hub }, { id }) => {
     const item = hub.inbox.get(id);
-    return { item: item && shownItem(item) };
+    const hasLapsed = item?.status === "open" && hub.inbox.hasExpired(item);
+    return { item: item && !hasLapsed ? shownItem(item) : undefined };
   }),
   calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),

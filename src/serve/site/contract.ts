@@ -23,7 +23,19 @@ export interface State {
   /** What is wrong with the config as a whole. */
   complaints: string[];
   servers: ServerCard[];
-  questions: InboxItem[];
+  /** What waits for the owner, oldest first. */
+  inbox: InboxItem[];
+  grants: GrantEntry[];
+}
+
+/** An "Allow always". */
+export interface GrantEntry {
+  server: string;
+  tool: string;
+  holder: string;
+  /** The holder in words. */
+  label?: string;
+  grantedAt: number;
 }
 
 export interface ToolEntry {
