@@ -1,15 +1,25 @@
 import { defineConfig } from "vitest/config";
 
-// Most tests wait on real processes, so more run at once than there are cores.
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
-    globalSetup: "test/support/run-folder.ts",
+    maxWorkers: 2,
     slowTestThreshold: 30_000,
     testTimeout: 120_000,
-    hookTimeout: 240_000,
-    maxWorkers: 2,
-    maxConcurrency: 3,
-    expect: { poll: { timeout: 30_000 } },
+    projects: [
+      // In process, from the source, with no build.
+      { extends: true, test: { name: "fast", include: ["test/fast/*.test.ts"] } },
+      // Through the built command. These wait on real processes, so more run at once than there are cores.
+      {
+        extends: true,
+        test: {
+          name: "built",
+          include: ["test/*.test.ts", "test/gateway/*.test.ts"],
+          globalSetup: "test/support/run-folder.ts",
+          hookTimeout: 240_000,
+          maxConcurrency: 3,
+          expect: { poll: { timeout: 30_000 } },
+        },
+      },
+    ],
   },
 });

@@ -132,7 +132,7 @@ describe("parsers", () => {
   test("a large answer goes out as one line with the caller's id and its own result, however it was written", () => {
     const space = fc.constantFrom("", "", " ", "\r", "\n");
     const members = fc.shuffledSubarray(["jsonrpc", "id", "result", "smuggled"], { minLength: 3 });
-    fc.assert(
+    return fc.assert(
       fc.property(
         members,
         space,
@@ -177,7 +177,7 @@ describe("parsers", () => {
       mangled(schema.object),
       mangled(schema.value).map((text) => `a=${text}`),
     );
-    fc.assert(
+    return fc.assert(
       fc.property(fc.array(word, { maxLength: 3 }), schema.value, fc.boolean(), (words, inputSchema, fromChat) => {
         const outcome = attempt(() => parseArguments(fromChat ? wordsIn(words.join(" ")) : words, inputSchema));
         expect(outcome instanceof Fault ? outcome.kind : Object.getPrototypeOf(outcome)).toBeOneOf([

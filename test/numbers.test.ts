@@ -25,7 +25,7 @@ describe("parsing", () => {
       expect(JSON.stringify(parseJson(text))).toBe(text);
       expect(parseJsonWithKeys(text).repeatsKeys).toBe(false);
     });
-    fc.assert(property, { seed: 1, numRuns: 2000 });
+    return fc.assert(property, { seed: 1, numRuns: 2000 });
   });
 
   it.each(["01.0", "1.", "{1.0:2}", "1.0.0", "[1.0 2.0]", "--1.0", "1e", '"1.0'])("refuses %s", (text) => {

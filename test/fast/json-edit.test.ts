@@ -12,7 +12,7 @@ import {
 } from "fast-check";
 import JSON5 from "json5";
 import { expect, test } from "vitest";
-import { setInJson } from "../src/config/json-edit.ts";
+import { setInJson } from "../../src/config/json-edit.ts";
 
 const gap = array(constantFrom(" ", "\n", "\r\n", "\t", "/* a, } */", "// b, {\n", "// 😀\r\n"), { maxLength: 3 }).map(
   (parts) => parts.join(""),

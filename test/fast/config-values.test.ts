@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { readTyped } from "../src/config/clients/snippet.ts";
-import { Document } from "../src/config/document.ts";
-import { ConfigFiles } from "../src/config/files.ts";
-import { isGuard } from "../src/config/guards.ts";
-import { save } from "./support/basics.ts";
-import { test } from "./support/test.ts";
+import { readTyped } from "../../src/config/clients/snippet.ts";
+import { Document } from "../../src/config/document.ts";
+import { ConfigFiles } from "../../src/config/files.ts";
+import { isGuard } from "../../src/config/guards.ts";
+import { save } from "../support/basics.ts";
+import { test } from "../support/test.ts";
 
 const ID = "1234567890123456789";
 const entry = { command: "x", args: [ID, "1.0", 8080, "a 1.0"], env: { GUILD_ID: ID, FAR: "1e400" } };

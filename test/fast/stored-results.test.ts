@@ -1,9 +1,9 @@
 import { readdirSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { LIMITS } from "../src/limits.ts";
-import { StoredResults } from "../src/openclaw/results/stored-results.ts";
-import { scratch } from "./support/basics.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { StoredResults } from "../../src/openclaw/results/stored-results.ts";
+import { scratch } from "../support/basics.ts";
 
 function newStore() {
   const home = scratch();
@@ -19,7 +19,7 @@ test("a stored result is private to its owner and its session, and outlasts a re
   expect(new StoredResults(home).get("one", handle)).toBe("Grüße");
   expect(statSync(files()[0]).mode & 0o777).toBe(0o600);
   for (const session of ["two", undefined]) expect(() => stored.get(session, handle)).toThrow("no stored result");
-  expect(() => stored.get("one", "../clawspan.db")).toThrow("no stored result");
+  expect(() => stored.get("one", "../../clawspan.db")).toThrow("no stored result");
 });
 
 test("it expires, and its file goes", () => {

@@ -4,8 +4,8 @@ import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { repairResult } from "../src/repair/result.ts";
-import { repairTool } from "../src/repair/tool.ts";
+import { repairResult } from "../../src/repair/result.ts";
+import { repairTool } from "../../src/repair/tool.ts";
 
 const base64 = (bytes) => Buffer.from(bytes, "latin1").toString("base64");
 const PNG = base64("\x89PNG\r\n\x1a\n\xff\xff\xfe\xfb\xff");

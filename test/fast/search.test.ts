@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { signature } from "../src/search/signature.ts";
-import { ToolIndex } from "../src/search/tool-index.ts";
+import { signature } from "../../src/search/signature.ts";
+import { ToolIndex } from "../../src/search/tool-index.ts";
 
 const tool = (name, description, properties = {}, more = {}) => ({
   name,

@@ -3,10 +3,10 @@ import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { SchemaDocument } from "../src/repair/document.ts";
-import { misfit } from "../src/repair/misfit.ts";
-import { repairTool } from "../src/repair/tool.ts";
-import { signature } from "../src/search/signature.ts";
+import { SchemaDocument } from "../../src/repair/document.ts";
+import { misfit } from "../../src/repair/misfit.ts";
+import { repairTool } from "../../src/repair/tool.ts";
+import { signature } from "../../src/search/signature.ts";
 
 const DRAFT_7 = "http://json-schema.org/draft-07/schema#";
 const MODERN = "https://json-schema.org/draft/2020-12/schema";

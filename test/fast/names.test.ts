@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { distinctPrefixes, exposedNames } from "../src/hub/catalog/names.ts";
-import { approvalOf, passesFilter } from "../src/hub/catalog/policy.ts";
-import { matches } from "../src/wildcard.ts";
+import { distinctPrefixes, exposedNames } from "../../src/hub/catalog/names.ts";
+import { approvalOf, passesFilter } from "../../src/hub/catalog/policy.ts";
+import { matches } from "../../src/wildcard.ts";
 
 const SEEDED = { seed: 1, numRuns: 500 };
 const unit = fc.constantFrom("a", "B", "_", "__", "-", ".", " ", "é", "😀", "x".repeat(30));

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { cleanDefinition, cleanText, injectionFlags, scrubForPrompt } from "../src/repair/untrusted.ts";
+import { cleanDefinition, cleanText, injectionFlags, scrubForPrompt } from "../../src/repair/untrusted.ts";
 
 const tags = (text) => String.fromCodePoint(...[...text].map((each) => 0xe0000 + each.charCodeAt(0)));
 

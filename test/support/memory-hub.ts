@@ -1,0 +1,162 @@
+// A real hub in this process, on a fake clock, whose local servers live in memory.
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { test as base, vi } from "vitest";
+import { answerItem, parseAnswer } from "../../src/commands/inbox.ts";
+import { ConfigLoader } from "../../src/config/loader.ts";
+import { PREFIXED } from "../../src/hub/catalog/naming.ts";
+import { Hub } from "../../src/hub/hub.ts";
+import { View } from "../../src/hub/view.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { save, scratch } from "./basics.ts";
+import { memory } from "./memory-transport.ts";
+
+vi.mock("../../src/sources/transports/stdio.ts", async () => ({
+  StdioTransport: (await import("./memory-transport.ts")).MemoryTransport,
+}));
+vi.mock("node:timers/promises", async (original) => ({
+  ...(await original()),
+  setTimeout: (ms, value, { signal } = {}) =>
+    new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => reject(signal.reason));
+      setTimeout(resolve, ms, value);
+    }),
+}));
+
+/** The config entry of a server in memory. Its `label` tells one place from another. */
+export const entry = ({ label = "test", version = "2025-11-25", ...options } = {}) => ({
+  command: "memory",
+  args: [JSON.stringify({ label, version })],
+  ...options,
+});
+
+export class World {
+  folder = scratch();
+  /** The records that conversations were woken with. */
+  woken = [];
+  warnings = [];
+  #starts = 0;
+  #edits = 0;
+
+  constructor() {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date", "performance"] });
+    memory.reset();
+  }
+
+  /** What the servers' tools have done. */
+  get runs() {
+    return memory.runs;
+  }
+
+  get waiting() {
+    return this.hub.inbox.waiting;
+  }
+
+  get #home() {
+    return join(this.folder, `home-${this.#starts}`);
+  }
+
+  async configure(servers) {
+    // No two versions have one size, so the loader sees each within one tick of the file's clock.
+    save(join(this.folder, "config.json"), JSON.stringify({ servers }) + " ".repeat(++this.#edits * 500));
+    await (this.hub ? this.hub.config.reload() : this.#start());
+    await this.settle();
+    return this;
+  }
+
+  /** One who calls. With `wakes`, a conversation that can be woken. */
+  caller(name, { wakes = false, token = name, ...rest } = {}) {
+    const origin = wakes ? { origin: () => ({ chat: name }), conversation: name } : {};
+    const { tokenId } = rest;
+    return { session: this.hub.sessions.open({ token, tokenId }), holder: name, label: name, ...origin, ...rest };
+  }
+
+  /** Returns at once. `text` is set when the caller has been told something. */
+  start(caller, name, args = {}) {
+    const request = { method: "tools/call", params: { name, arguments: args } };
+    const started = { call: new View(this.hub, PREFIXED).start(request, caller) };
+    started.call.result().then(
+      ({ result }) => Object.assign(started, { text: result.content.map(({ text }) => text).join("\n") }),
+      (error) => Object.assign(started, { text: error.message, kind: error.kind }),
+    );
+    return started;
+  }
+
+  /** Resolves to what the caller is told, which may be that the call waits. */
+  async call(...args) {
+    const started = this.start(...args);
+    await this.settle();
+    if (started.text === undefined) await this.pass(LIMITS.answerWaitMs + 2 * LIMITS.configPollMs);
+    return started.text;
+  }
+
+  async answer(item, ...words) {
+    await answerItem(this.hub, item.id, parseAnswer(item, words), "in a test");
+    await this.settle();
+  }
+
+  async turns(count) {
+    for (let turn = 0; turn < count; turn++) await new Promise(setImmediate);
+  }
+
+  /** Lets all happen that needs no time. */
+  async settle() {
+    await vi.dynamicImportSettled();
+    for (let seen = -1; seen !== memory.messages; await this.turns(8)) seen = memory.messages;
+  }
+
+  async pass(ms) {
+    await vi.advanceTimersByTimeAsync(ms);
+    await this.settle();
+  }
+
+  /** Moves the calendar alone, as after a long sleep. */
+  async skip(ms) {
+    vi.setSystemTime(Date.now() + ms);
+    await this.pass(LIMITS.sweepMs);
+  }
+
+  /** With `killed`, the next hub gets the store as it is at this instant, and the servers hear nothing more. */
+  async restart({ killed = false } = {}) {
+    const home = this.#home;
+    const copy = () => cpSync(home, this.#home, { recursive: true, filter: (file) => !/locks|-shm$/.test(file) });
+    this.#starts++;
+    memory.deaf = killed;
+    if (killed) copy();
+    await this.#stop();
+    if (!killed) copy();
+    memory.deaf = false;
+    await this.#start();
+    await this.settle();
+  }
+
+  async close() {
+    await this.#stop();
+    vi.useRealTimers();
+    rmSync(this.folder, { recursive: true });
+    if (memory.open.size > 0) throw new Error("A connection outlived its hub.");
+  }
+
+  async #start() {
+    const [config, dotenv] = ["config.json", ".env"].map((name) => join(this.folder, name));
+    const loader = new ConfigLoader({ home: this.#home, config, dotenv, gatewayConfig: dotenv });
+    this.hub = await Hub.open(loader, { info() {}, warn: (message) => this.warnings.push(message) });
+    this.hub.calls.serve({ wake: async (record) => void (memory.deaf || this.woken.push(record)) });
+    this.hub.stayCurrent("test");
+  }
+
+  async #stop() {
+    await this.hub?.close();
+    await this.settle();
+  }
+}
+
+export const test = base.extend({
+  // biome-ignore lint/correctness/noEmptyPattern: Vitest reads a fixture's needs from this pattern.
+  world: async ({}, use) => {
+    const world = new World();
+    await use(world);
+    await world.close();
+  },
+});
