@@ -13,6 +13,7 @@ const [task, ...rest] = process.argv.slice(2);
 const TASKS = {
   build: [],
   start: [["node", "scripts/start.ts", ...rest]],
+  fast: [["vitest", "run", "--project", "fast", ...rest]],
   demo: [["node", "scripts/demo.ts"]],
   soak: [["node", "scripts/soak.ts", ...rest]],
   "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
@@ -58,6 +59,6 @@ function isInstalled() {
 
 process.env.PATH = [await nodeFolder(), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter);
 // `npm ci` ends in the `prepare` script, which builds and must not install again.
-if (process.env.npm_lifecycle_event === "prepare" || isInstalled()) await run("tsdown");
-else await run("npm", "ci");
+if (process.env.npm_lifecycle_event !== "prepare" && !isInstalled()) await run("npm", "ci");
+else if (task !== "fast") await run("tsdown");
 for (const step of TASKS[task]) await run(...step);

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { publint } from "publint";
 import { describe, expect } from "vitest";
@@ -110,11 +110,11 @@ describe.concurrent("the command", () => {
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^Clawspan needs Node 24\.16 or later[^\n]*\n$/)]);
   });
 
-  test("the built code imports itself only through the loader, which the gateway's hub needs after a reload", () => {
-    const importing = readdirSync(join(ROOT, "dist")).filter((file) =>
-      /\bimport\(["'`]\./.test(readFileSync(join(ROOT, "dist", file), "utf8")),
-    );
-    expect(importing).toEqual([]);
+  test("what a hub loads late goes through `lazy`, so that it outlives a reload of the plugin's files", () => {
+    const hubs = globSync("src/**/*.ts", { cwd: ROOT, exclude: ["src/cli/**", "src/openclaw/plugin.ts"] });
+    const late = hubs.flatMap((file) => readFileSync(join(ROOT, file), "utf8").match(/.*\bimport\(".*/g) ?? []);
+    expect(late.length).toBeGreaterThan(10);
+    expect(late.filter((line) => !/\b(lazy|from)\(/.test(line))).toEqual([]);
   });
 
   test("the package is well formed", async () => {

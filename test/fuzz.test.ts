@@ -156,7 +156,7 @@ describe("parsers", () => {
           };
           const [answer] = parseMessages(line, given[bytes]);
           fc.pre(answer !== undefined);
-          expect(answer).toEqual({ jsonrpc: "2.0", id: 1, result: JSON.parse(result) });
+          expect(JSON.parse(JSON.stringify(answer))).toEqual({ jsonrpc: "2.0", id: 1, result: JSON.parse(result) });
           const { own: _own, ...less } = answer.result;
           for (const sent of [answer.result, { ...answer.result, ...added }, less]) {
             const written = Buffer.concat(encode({ id: 7, result: sent }).map((piece) => Buffer.from(piece)));

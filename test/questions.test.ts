@@ -104,7 +104,7 @@ describe.concurrent("a question on stdio", () => {
   test("that waits for the owner keeps its call from running again", async ({ home, expect }) => {
     const client = await (await home.configure({ s: talkative(home) }).serve()).connect();
     const call = () => client.text("s__ask", { ...asking("elicitation/create", FORM), record: home.file("ran") });
-    expect(await call()).toMatch(/awaiting_approval.*will be done again/s);
+    expect(await call()).toMatch(/awaiting_approval.*has asked a question in mid-call/s);
     expect(await call()).toContain("awaiting_approval");
     expect(home.lines("ran")).toHaveLength(1);
   });

@@ -8,5 +8,5 @@ test("under every kind of fault, each call gets one answer, runs at most once, a
   const report = await soak(home, { calls: 1600, sessions: 15, faultEvery: 200, seed: 1 });
   expect(Object.keys(report.faults)).toHaveLength(7);
   expect(Object.keys(report.okBy)).toHaveLength(9);
-  expect(report.questions).toBeGreaterThan(0);
+  expect(Math.min(report.questions, report.held, report.restarts)).toBeGreaterThan(0);
 }, 240_000);

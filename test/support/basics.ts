@@ -7,7 +7,8 @@ import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
-export const BIN = join(ROOT, "bin/clawspan.js");
+/** The command under test. Set the variable to try a release. */
+export const BIN = process.env.CLAWSPAN_BIN ?? join(ROOT, "bin/clawspan.js");
 export const LOOPBACK_ONLY = `--import=${new URL("./loopback-only.js", import.meta.url)}`;
 
 /** The option that has Node load `fixtures/<name>.js` first. */

@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Journal } from "../../src/store/journal.ts";
+import { Store } from "../../src/store/store.ts";
 import { BIN, LOOPBACK_ONLY, preload, processes, run, save, scratch, stop, until } from "./basics.ts";
 
 export const MODERN = "2026-07-28";
@@ -67,6 +69,14 @@ export class Home {
     return JSON.parse(stdout);
   }
 
+  /** The recorded calls. A running hub writes them a moment late. */
+  async history() {
+    const store = await Store.open(dirname(this.config));
+    const calls = new Journal(store).calls();
+    await store.close();
+    return calls;
+  }
+
   async status(name) {
     return (await this.json("servers")).find((server) => server.name === name);
   }
@@ -80,8 +90,8 @@ export class Home {
     return this.keep(running);
   }
 
-  async serve({ command = "serve", args = [], env } = {}) {
-    const hub = this.spawn([command, "--port", "0", "--json", ...args], env);
+  async serve({ command = "serve", port = 0, args = [], env } = {}) {
+    const hub = this.spawn([command, "--port", `${port}`, "--json", ...args], env);
     await until(() => hub.stdout.includes("\n") || hub.child.exitCode !== null, "the hub to listen");
     if (hub.child.exitCode !== null) throw new Error(hub.stderr);
     const { url } = JSON.parse(hub.stdout);

@@ -37,7 +37,6 @@ export class World {
   woken = [];
   warnings = [];
   #starts = 0;
-  #edits = 0;
 
   constructor() {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "setInterval", "clearInterval", "Date", "performance"] });
@@ -58,8 +57,7 @@ export class World {
   }
 
   async configure(servers) {
-    // No two versions have one size, so the loader sees each within one tick of the file's clock.
-    save(join(this.folder, "config.json"), JSON.stringify({ servers }) + " ".repeat(++this.#edits * 500));
+    save(join(this.folder, "config.json"), { servers });
     await (this.hub ? this.hub.config.reload() : this.#start());
     await this.settle();
     return this;

@@ -1,12 +1,16 @@
 import assert from "node:assert/strict";
 import { hash, randomUUID } from "node:crypto";
+import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { createParser } from "eventsource-parser";
 import { Pool } from "undici";
+import { Inbox } from "../../src/hub/calls/inbox.ts";
+import { Cipher } from "../../src/store/cipher.ts";
+import { Store } from "../../src/store/store.ts";
 import { json, remoteServer } from "../fixtures/http-server.js";
 import { KEY, MODERN } from "../fixtures/peer.js";
-import { fixture, until } from "./basics.ts";
+import { fixture, stop, until } from "./basics.ts";
 
 const VITALS = `--expose-gc --import=${new URL("../fixtures/vitals-preload.js", import.meta.url)}`;
 const TIMEOUT_MS = 2000;
@@ -49,6 +53,7 @@ class Caller {
 
   async open() {
     if (this.modern) return;
+    delete this.headers["mcp-session-id"];
     const clientInfo = { name: this.name, version: "1" };
     await this.#request("initialize", { protocolVersion: "2025-11-25", capabilities: { elicitation: {} }, clientInfo });
     await this.#post({ method: "notifications/initialized" });
@@ -58,7 +63,6 @@ class Caller {
   async close() {
     if (this.modern) return;
     await (await this.pool.request({ path: "/mcp", method: "DELETE", headers: this.headers })).body.dump();
-    delete this.headers["mcp-session-id"];
   }
 
   call(name, args) {
@@ -115,10 +119,37 @@ class Caller {
 
 const TICKET = /caller\d+\/\d+/;
 
+/** The owner, who answers from a process of their own, and keeps count of what they allow. */
+async function owner(home, roll) {
+  const store = await Store.open(dirname(home.config));
+  const inbox = new Inbox(store, new Cipher(store.home, () => undefined));
+  const allowed = new Map();
+  let away = false;
+  const answering = (async () => {
+    for (; !away; await sleep(50)) {
+      for (const { id, kind, params, arguments: args } of await store.read(() => inbox.waiting)) {
+        const allows = kind === "approval" && roll(4) > 0;
+        const content = allows ? { decision: "Allow once" } : kind === "question" && { ticket: params.message };
+        const answer = content ? { action: "accept", content } : { action: "decline" };
+        const taken = await inbox
+          .answer(id, answer, "in the soak")
+          .catch((error) => assert.equal(error.kind, "not-found"));
+        if (taken && allows) allowed.set(args.ticket, (allowed.get(args.ticket) ?? 0) + 1);
+      }
+    }
+  })();
+  const close = () => {
+    away = true;
+    return answering.finally(() => store.close());
+  };
+  return home.keep({ allowed, close, unfinished: () => store.query("SELECT id FROM inbox WHERE status != 'closed'") });
+}
+
 /**
  * Makes `calls` calls from `sessions` callers to servers on every transport, with a fault after every `faultEvery`
- * calls. The seed fixes the calls and the order of the faults, though not how they interleave. Throws if a promise is
- * broken, and otherwise resolves to what happened.
+ * calls. Some calls are held for the owner. In the first fifth the hub is also stopped or killed, and the rest shows
+ * whether it leaks. The seed fixes the calls and the order of the faults, though not how they interleave. Throws if a
+ * promise is broken, and otherwise resolves to what happened.
  */
 export async function soak(home, { calls, sessions, faultEvery, seed }) {
   const tokens = new Set();
@@ -140,12 +171,14 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
     shared: { ...fixture({}, home.mark), sharing: "shared" },
     sharedModern: { ...fixture({ version: MODERN }, home.mark), sharing: "shared" },
     own: fixture({}, home.mark),
+    held: { ...fixture({}, home.mark), approval: "always" },
   };
   servers.guarded.auth = { clientId: "soak", clientSecret: "soak-secret", grant: "client_credentials" };
   for (const entry of Object.values(servers)) entry.requestTimeoutMs = TIMEOUT_MS;
-  const names = Object.keys(servers);
+  const names = Object.keys(servers).filter((name) => name !== "held");
 
-  const hub = await home.configure({}).serve({ env: { NODE_OPTIONS: `${home.env.NODE_OPTIONS} ${VITALS}` } });
+  const env = { NODE_OPTIONS: `${home.env.NODE_OPTIONS} ${VITALS}` };
+  let hub = await home.configure({}).serve({ env });
   const vitals = async () => {
     hub.stdout = "";
     hub.child.kill("SIGUSR2");
@@ -176,7 +209,7 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
       await start(name, remotes[name].port);
     },
     expire: () => tokens.clear(),
-    reload(name = pick(names)) {
+    reload(name = pick(Object.keys(servers))) {
       servers[name][servers[name].url ? "headers" : "env"] = { EDIT: `${roll(1e6)}` };
       home.configure(servers);
     },
@@ -184,12 +217,64 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
 
   const record = home.file("ran");
   const pool = new Pool(hub.origin, { headersTimeout: 120_000, bodyTimeout: 120_000 });
-  const report = { calls, ok: 0, refused: 0, unknown: 0, questions: 0, faults: {}, okBy: {}, memoryMB: [] };
+  const report = {
+    calls,
+    ok: 0,
+    refused: 0,
+    unknown: 0,
+    questions: 0,
+    held: 0,
+    restarts: 0,
+    faults: {},
+    okBy: {},
+    memoryMB: [],
+  };
   /** By ticket, how often it may have run. */
   const mayHaveRun = new Map();
   let made = 0;
   let faulting = Promise.resolve();
   let deck = [];
+  let restarting = null;
+  const { allowed, unfinished } = await owner(home, dice(`${seed} owner`));
+  /** By ticket, what the caller of a held call was told in the end. */
+  const held = new Map();
+
+  const restartHub = async () => {
+    const done = Promise.withResolvers();
+    restarting = done.promise;
+    await stop(hub.child, ++report.restarts % 2 ? "SIGKILL" : "SIGTERM");
+    hub = await home.serve({ env, port: new URL(hub.url).port });
+    restarting = null;
+    done.resolve();
+  };
+
+  /** Resolves to nothing if a restart cut `work` short. The caller then has a session with the new hub. */
+  async function acrossRestarts(caller, work) {
+    for (let began = false; ; ) {
+      while (restarting) await restarting;
+      const { restarts } = report;
+      try {
+        if (caller.restarts !== restarts) await caller.open();
+        caller.restarts = restarts;
+        began = true;
+        return await work();
+      } catch (error) {
+        if (report.restarts === restarts) throw error;
+        if (began) return undefined;
+      }
+    }
+  }
+
+  /** Repeats a held call, as the docs tell a program to, until it has an outcome. */
+  async function callHeld(caller, ticket) {
+    for (;;) {
+      const reply = await acrossRestarts(caller, () => caller.call("held__ticket", { ticket, record }));
+      const said = reply && (reply.error?.message ?? reply.result.content[0].text);
+      if (!said || /awaiting_approval|is stopping/.test(said)) continue;
+      held.set(ticket, said);
+      return "held";
+    }
+  }
 
   const strike = async () => {
     // Every kind has its turn before any comes again.
@@ -226,24 +311,27 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
     const caller = new Caller(`caller${index}`, index % 5 === 4, pool, home.token);
     // A process for each of fifty sessions would only measure the machine.
     const mine = names.filter((name) => name !== "own" || index % 10 === 0);
-    await caller.open();
     for (let n = index; n < calls; n += sessions) {
       const server = mine[roll(mine.length)];
       const asks = roll(20) === 0 && !caller.modern;
-      const outcome = await callOnce(caller, server, `${caller.name}/${n}`, {
-        ms: roll(4) === 0 ? 1 + roll(20) : 0,
-        asks,
-        copies: roll(10) === 0 ? 1000 : 1,
-      });
+      const ticket = `${caller.name}/${n}`;
+      const options = { ms: roll(4) === 0 ? 1 + roll(20) : 0, asks, copies: roll(10) === 0 ? 1000 : 1 };
+      mayHaveRun.set(ticket, { times: [0, 1], server, said: "nothing, since the hub stopped" });
+      const outcome =
+        caller.modern && roll(made < calls / 5 ? 3 : 20) === 0
+          ? mayHaveRun.delete(ticket) && (await callHeld(caller, ticket))
+          : ((await acrossRestarts(caller, () => callOnce(caller, server, ticket, options))) ?? "unknown");
       report[outcome]++;
       if (outcome === "ok") report.okBy[server] = (report.okBy[server] ?? 0) + 1;
       if (++made % faultEvery === 0) faulting = faulting.then(strike);
+      if (made < calls / 5 && made % Math.min(faultEvery, Math.floor(calls / 20)) === 0)
+        faulting = faulting.then(restartHub);
       if (made % Math.floor(calls / 10) === 0) {
         faulting = faulting.then(async () => report.memoryMB.push(Math.round((await vitals()).bytes / 1e5) / 10));
       }
-      if (roll(300) === 0) await caller.close().then(() => caller.open());
+      if (roll(300) === 0) await acrossRestarts(caller, () => caller.close().then(() => caller.open()));
     }
-    await caller.close();
+    await acrossRestarts(caller, () => caller.close());
   }
   await Promise.all(Array.from({ length: sessions }, (_, index) => converse(index)));
   await faulting;
@@ -277,6 +365,12 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
     const ran = runs.get(ticket)?.length ?? 0;
     assert.ok(times.includes(ran), `${ticket} ran ${ran} times on ${server}, and its caller was told: ${said}`);
   }
+  for (const [ticket, said] of held) {
+    const [ran, times] = [runs.get(ticket)?.length ?? 0, allowed.get(ticket) ?? 0];
+    const least = said === `${ticket} ` ? 1 : 0;
+    assert.ok(ran >= least && ran <= times, `${ticket} was allowed ${times} times, ran ${ran}, and got: ${said}`);
+  }
+  assert.deepEqual(unfinished(), []);
   assert.ok(report.ok > calls / 2, `most calls failed: ${JSON.stringify(report)}`);
   const [, , warm, ...later] = report.memoryMB;
   assert.ok(Math.min(...later.slice(-3)) < warm + 8, `memory grew: ${report.memoryMB.join(", ")} MB`);

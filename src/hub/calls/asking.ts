@@ -35,6 +35,8 @@ export class Asking {
   readonly #servers: Servers;
   /** By call, the items from before a restart, for when its server asks the same again. */
   readonly #earlier = new WeakMap<Call, StoredItem[]>();
+  /** By task, the answers that it waits for. */
+  readonly #open = new WeakMap<Call, Map<string, Promise<ElicitResult>>>();
 
   constructor(store: Store, inbox: Inbox, servers: Servers) {
     this.#store = store;
@@ -48,6 +50,18 @@ export class Asking {
 
   /** `signal` fires when the answer is no longer wanted. */
   async ask(call: Call, state: "held" | "asking", enquiry: Enquiry, signal: AbortSignal): Promise<ElicitResult> {
+    if (!call.isTask) return this.#ask(call, state, enquiry, signal);
+    // A task asks again when the stream of its question has dropped. One answer serves both.
+    const open = this.#open.get(call) ?? new Map<string, Promise<ElicitResult>>();
+    const same = digest([enquiry.key, enquiry.params.message, enquiry.params.requestedSchema]);
+    const shared = open.has(same) ? await open.get(same) : UNANSWERED;
+    if (shared !== UNANSWERED) return shared as ElicitResult;
+    const answer = this.#ask(call, state, enquiry, signal).finally(() => open.delete(same));
+    this.#open.set(call, open.set(same, answer));
+    return answer;
+  }
+
+  async #ask(call: Call, state: "held" | "asking", enquiry: Enquiry, signal: AbortSignal): Promise<ElicitResult> {
     call.startWaiting(state);
     try {
       const earlier = this.#earlier.get(call) ?? [];
