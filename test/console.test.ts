@@ -373,7 +373,7 @@ describe.concurrent("the owner's sign-in", () => {
     await other.goto(neighbour.origin);
     const outcomes = await other.evaluate(
       ([target, key]) => {
-        const request = { method: "POST", credentials: "include", body: '{"server":"s"}' };
+        const request = { method: "POST", credentials: "include", body: '{"name":"connect","args":["s"]}' };
         const tries = [{ mode: "no-cors" }, { headers: { "x-clawspan-key": key } }];
         return Promise.all(
           tries.map((more) =>
@@ -384,7 +384,7 @@ describe.concurrent("the owner's sign-in", () => {
           ),
         );
       },
-      [`${hub.origin}/api/connect`, halves["x-clawspan-key"]],
+      [`${hub.origin}/api/command`, halves["x-clawspan-key"]],
     );
     expect(outcomes).toEqual(["opaque", "blocked"]);
     expect(await status({ ...halves, "sec-fetch-site": "same-site" })).toBe(403);

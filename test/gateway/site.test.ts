@@ -65,8 +65,8 @@ test("the Control UI has a tab that shows the console, and acts only after a cod
   const tab = page.frameLocator("iframe.plugin-tab-embed__frame");
   await tab.getByRole("article", { name: "notes" }).waitFor({ timeout: 90_000 });
   const headers = { "x-clawspan-key": await tab.locator("body").getAttribute("data-key") };
-  const request = { method: "POST", headers, body: '{"server":"notes"}' };
-  expect((await fetch(`${origin}/clawspan/api/connect`, request)).status).toBe(403);
+  const request = { method: "POST", headers, body: '{"name":"connect","args":["notes"]}' };
+  expect((await fetch(`${origin}/clawspan/api/command`, request)).status).toBe(403);
   expect(await tab.getByRole("article").getByRole("button").count()).toBe(0);
 
   await tab.getByText("This tab is read-only").click();
