@@ -30,7 +30,7 @@ async function start(home) {
   const messenger = {
     slash: "/mcp",
     chatsOf: (sender) => (sender ? [{ channel: "telegram", id: sender.split(":")[1] }] : world.owners),
-    isOwner: ({ senderId }) => senderId === OWNER.id,
+    isOwner: (chat) => chat.channel === "webchat" || world.owners.some(({ id }) => id === chat.id),
     async send(chat, { text, buttons = [] }) {
       world.tries++;
       if (world.down.has(chat.id)) throw new Error("the network is down");
@@ -242,6 +242,21 @@ test("a failed send is tried again after longer and longer pauses, or in the own
   world.owners.push({ channel: "signal", id: "+1" });
   await world.post(APPROVAL);
   expect(await world.news()).toMatchObject([{ to: "+1", buttons: [] }]);
+});
+
+test("when the owner changes, the new one is sent what waits, and the old one can do and hear no more", async ({
+  home,
+}) => {
+  const world = await start(home);
+  const id = await world.post(APPROVAL);
+  const [old] = await world.news();
+  world.owners = [{ channel: "telegram", id: "303" }];
+  await world.press(old, "Allow once");
+  const [fresh, ...more] = await world.news();
+  expect([fresh.to, more]).toEqual(["303", []]);
+  await world.press(fresh, "Deny", { senderId: "303" });
+  await world.end(id, "It did not run.");
+  expect(await world.news()).toMatchObject([{ to: "303", text: expect.stringContaining("Deny. It did not run.") }]);
 });
 
 describe("incidents", () => {

@@ -29,8 +29,8 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
   const call = `${subject} of ${server}`;
   const lines = {
     approval: `${caller} wants to run ${call}`,
-    question: `${server} has a question about ${subject}, called by ${caller}`,
-    rerun: `${call}, called by ${caller}, did not finish`,
+    question: `The server ${server} has a question about ${subject}, called by ${caller}`,
+    rerun: `The call to ${call}, made by ${caller}, did not finish`,
     "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
     outage: `The server ${server}`,
   };

@@ -151,6 +151,7 @@ test("the owner signs in by pasting an address, and the agent has the tools with
   expect(await telegram.say(OWNER, `/clawspan auth wiki ${url}`)).toContain("has been used");
   await expect.poll(() => telegram.say(OWNER, "/mcp tools wiki")).toContain("wiki__echo");
   expect(await callAs(OWNER, OWNER, ["wiki__echo", { text: "in" }])).toBe("in");
+  expect(telegram.messages(OWNER).filter(({ text }) => text.includes("The sign-in to wiki:"))).toEqual([]);
   expect(await telegram.say(OWNER, "/mcp logout wiki")).toContain("is revoked");
   expect(await callAs(OWNER, OWNER, ["wiki__echo", { text: "in" }])).toContain("needs sign-in");
 });
@@ -257,9 +258,11 @@ test("a guest's call reaches the owner as literal text, and only the owner's pre
 });
 
 test("the inbox is for the owner's direct chat, where an item can be had again with buttons, or answered in words", async () => {
-  const first = await held({ text: "first" });
+  const first = await held({ text: `${"word ".repeat(1000)}<b>[end](https://lure.test)` });
   const asked = telegram.send(OWNER, `/clawspan answer ${first.id}`);
-  const again = await telegram.message(OWNER, /first/, asked);
+  // Telegram takes it in two parts.
+  const again = await telegram.message(OWNER, ({ buttons }) => buttons.length === 3, asked);
+  expect(again.text).toContain("<b>[end](https://lure.test)");
   await telegram.message(OWNER, /as it stands now/, asked);
   telegram.press(OWNER, again, "Deny");
   await telegram.message(OWNER, /Deny\. It did not run/, again.id);
@@ -272,8 +275,7 @@ test("the inbox is for the owner's direct chat, where an item can be had again w
   for (const command of ["/mcp inbox", `/mcp answer ${id}`]) {
     expect(await telegram.say(OWNER, command, GROUP)).toMatch(/^Send that to me in a direct chat/);
   }
-  const since = telegram.messages(OWNER).filter((each) => each.id > asked);
-  expect(since.map(({ text }) => text.split("\n")[0])).toHaveLength(6);
+  expect(telegram.messages(OWNER).filter(({ text }) => text.includes("It ran: second"))).toHaveLength(1);
 });
 
 test("with no owner on a channel, an item is posted in web chat, also during a turn there", async () => {

@@ -29,12 +29,12 @@ export interface Messenger {
   readonly slash: string;
   /** The chats of a sender, or else of the owner. A message goes to the first that takes it. */
   chatsOf(sender: string | undefined): Chat[];
-  isOwner(press: Press): boolean;
+  isOwner(chat: Chat): boolean;
   /** Resolves to the id of the message that has the buttons. */
   send(chat: Chat, message: Message): Promise<string | undefined>;
 }
 
-const NOT_OURS = "Nothing was done: Clawspan did not send that button, or what it was for is long over.";
+const NOT_OURS = "Nothing was done: Clawspan has no record of sending that button.";
 
 /** The inbox as chats see it: it sends what waits and what came of it, and takes presses of its buttons. */
 export class InboxChat {
@@ -93,11 +93,11 @@ export class InboxChat {
   }
 
   async press(press: Press): Promise<void> {
-    if (!this.#messenger.isOwner(press)) return;
-    await Promise.allSettled(this.#showing);
-    const { inbox } = this.#hub;
     const { channel, senderId = "", accountId } = press;
     const chat = { channel, id: senderId, accountId };
+    if (!this.#messenger.isOwner(chat)) return;
+    await Promise.allSettled(this.#showing);
+    const { inbox } = this.#hub;
     const [id = "", secret, index] = press.value.split(".");
     const item = inbox.get(id);
     const sent =
@@ -116,8 +116,8 @@ export class InboxChat {
     ).then(() => undefined, messageOf);
     const now = inbox.get(id) ?? item;
     const isStale = now.status === "open" && now.warning !== sent.warning;
-    if (now.status !== "open") {
-      // A closed item no longer has its arguments.
+    // A closed item no longer has its arguments, so a second press leaves the message as the first one made it.
+    if (now.status !== "open" && !(refusal && noteIn(now, chat)?.answeredHere)) {
       const text = pressedText({ ...item, answered: now.answered });
       await press.replace(text).catch((error) => this.#hub.log.debug(`Buttons were left: ${messageOf(error)}`));
     }
@@ -183,15 +183,18 @@ export class InboxChat {
   async #sendDue(): Promise<void> {
     await this.#saveNotes();
     const { all } = this.#hub.inbox;
+    const owners = all.length > 0 ? this.#messenger.chatsOf(undefined) : [];
     const due = all
       .filter((item) => !this.#claims.values().some((claim) => claim(item)))
       .flatMap((item) => {
-        const chats = isNews(item, all) ? this.#messenger.chatsOf(item.sender) : [];
-        const first = chats.find((chat) => this.#isReady(chat));
+        const chats = item.sender ? this.#messenger.chatsOf(item.sender) : owners;
+        const first = isNews(item, chats, all) && chats.find((chat) => this.#isReady(chat));
         if (first) return [{ item, chat: first, isEnding: false }];
         return notesOf(item).flatMap((note) => {
           const what = dueIn(item, note);
-          return what && this.#isReady(note.chat) ? [{ item, chat: note.chat, isEnding: what === "ending" }] : [];
+          // Someone who is no longer the owner hears no more.
+          const goes = what && this.#isReady(note.chat) && (item.sender || this.#messenger.isOwner(note.chat));
+          return goes ? [{ item, chat: note.chat, isEnding: what === "ending" }] : [];
         });
       });
     for (const group of Map.groupBy(due, ({ chat }) => keyOf(chat)).values()) {
@@ -218,7 +221,8 @@ export class InboxChat {
     }
     for (const item of way === "each" ? news : []) {
       // Anything may have happened while the last one was sent. The next round has it as it is now.
-      if (this.#hub.inbox.get(item.id) !== item || !this.#stopListening) continue;
+      const now = this.#hub.inbox.get(item.id);
+      if (now?.status !== item.status || now.warning !== item.warning || !this.#stopListening) continue;
       if (item.status === "closed") await this.#tellEndings([item], chat, { sentAt, inSummary: false });
       else await this.#show(item, chat, LIMITS.chatQuestionChars, { sentAt, inSummary: false });
     }

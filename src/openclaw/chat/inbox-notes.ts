@@ -54,11 +54,12 @@ function hasLasted(item: StoredItem, all: StoredItem[]): boolean {
   return repeats <= 0 || Date.now() - item.askedAt >= backoff(LIMITS.repeatedIncidentMs, repeats);
 }
 
-/** Whether an item that no chat knows of is to be sent now. */
-export function isNews(item: StoredItem, all: StoredItem[]): boolean {
-  if (notesOf(item).length > 0) return false;
-  if (item.status === "closed") return Object.values<unknown>(SIGNED_IN).includes(item.ending);
-  return item.status === "open" && !item.inPlace && (!isIncident(item) || hasLasted(item, all));
+/** Whether an item is to be sent now to one of `chats`, which are those of the person whom it is for. */
+export function isNews(item: StoredItem, chats: Chat[], all: StoredItem[]): boolean {
+  if (item.status === "closed")
+    return notesOf(item).length === 0 && Object.values<unknown>(SIGNED_IN).includes(item.ending);
+  if (item.status !== "open" || item.inPlace || chats.some((chat) => noteIn(item, chat))) return false;
+  return !isIncident(item) || hasLasted(item, all);
 }
 
 /** What a chat that knows of an item has yet to hear. An `update` counts towards a flood, and an `ending` does not. */

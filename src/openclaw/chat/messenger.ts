@@ -7,7 +7,7 @@ import { timeoutSignal } from "../../time.ts";
 import type { Host } from "../host.ts";
 import { WEB_CHAT } from "../turns/runs.ts";
 import type { Message, Messenger } from "./inbox-chat.ts";
-import { NAMESPACE, type Press } from "./presses.ts";
+import { NAMESPACE } from "./presses.ts";
 
 const loadOutbound = lazy(() => import("./outbound.ts"));
 
@@ -32,12 +32,13 @@ export class HostMessenger implements Messenger {
     if (sender?.startsWith(WEB_GUEST)) return [{ channel: WEB_CHAT, id: sender.slice(WEB_GUEST.length) }];
     if (sender?.startsWith(`${WEB_CHAT}:`)) return [this.#mainSession];
     if (sender) return sender.includes(":") ? directChatsOf(config, sender) : [];
-    const chats = ownerChatsIn(config).filter(({ channel, id }) => this.#host.isOwner({ channel, senderId: id }));
+    const chats = ownerChatsIn(config).filter((chat) => this.isOwner(chat));
     return chats.length > 0 ? chats : [this.#mainSession];
   }
 
-  isOwner(press: Press): boolean {
-    return this.#host.isOwner(press);
+  /** Web chat has no buttons, and is written to only where the owner was. */
+  isOwner({ channel, id, accountId }: Chat): boolean {
+    return channel === WEB_CHAT || this.#host.isOwner({ channel, senderId: id, accountId });
   }
 
   async send({ channel, id, accountId }: Chat, { text, buttons = [] }: Message): Promise<string | undefined> {
