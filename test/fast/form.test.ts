@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkContent } from "../../src/protocol/forms.ts";
 import { elicit } from "../../src/openclaw/chat/form.ts";
+import { checkContent } from "../../src/protocol/forms.ts";
 
 /** Plays a person who gives these replies, and then dismisses the question. */
 async function fill(properties, replies, required = Object.keys(properties)) {
