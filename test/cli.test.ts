@@ -137,7 +137,7 @@ describe.concurrent.for(["its own hub", "a running hub"])("at a terminal, on %s"
       text: expect.stringMatching(/"text": "hello".*\nhello\r\n$/s),
     });
     expect((await home.run("call", "s__echo", "text=again")).stdout).toBe("again\n");
-    expect((await home.run("approvals")).stdout).toMatch(/^s +echo +shell/m);
+    expect((await home.run("approvals")).stdout).toMatch(/^s +echo +the shell/m);
     expect((await home.run("approvals", "revoke", "s", "count")).code).toBe(1);
     expect(await home.json("approvals", "revoke", "s", "echo")).toEqual({ revoked: 1 });
     expect(await decide(ESCAPE)).toMatchObject({ code: 1, text: expect.stringContaining("not approved") });

@@ -17,6 +17,15 @@ describe.concurrent("one caller does not reach another", () => {
     expect((await home.run("logs", "s")).stdout).toContain("salary 91000");
   });
 
+  test("by what a shared server says as it crashes under both", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), sharing: "shared" } }).serve();
+    const [crasher, other] = [await scoped(home, hub), await scoped(home, hub)];
+    const told = other.text("s__slow", { ms: 60_000, record: home.file("started") });
+    await until(() => home.lines("started").length > 0);
+    await crasher.call("s__crash", { words: "salary 91000" });
+    expect(await told).toMatch(/exited with code 3. Its log has its stderr.\nThe outcome is unknown/);
+  });
+
   const listening = (shown) => ({
     capabilities: { elicitation: {}, sampling: {} },
     handlers: {
@@ -43,9 +52,9 @@ describe.concurrent("one caller does not reach another", () => {
 });
 
 describe.concurrent("writes to a local server", () => {
-  test("all survive when two conversations make them at once", async ({ home, expect }) => {
+  test.for(["conversations", "hubs"])("all survive when two %s make them at once", async (two, { home, expect }) => {
     const hub = await home.configure({ m: memory(home.file("memory.jsonl"), home.mark) }).serve();
-    const clients = [await hub.connect(), await hub.connect()];
+    const clients = [await hub.connect(), await (two === "hubs" ? home.overStdio() : hub.connect())];
     const entity = (n) => ({ entities: [{ name: `e${n}`, entityType: "t", observations: [] }] });
     await Promise.all(Array.from({ length: 100 }, (_, n) => clients[n % 2].call("m__create_entities", entity(n))));
     expect((await clients[0].call("m__read_graph")).structuredContent.entities).toHaveLength(100);

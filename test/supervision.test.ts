@@ -142,7 +142,7 @@ describe.concurrent("the store", () => {
     expect((await home.run("token", "list")).stderr).toContain("a newer Clawspan wrote it");
     expect((await home.run("call", "s__count")).stdout).toBe("1\n");
     db.exec(`PRAGMA user_version = ${format}`);
-    expect([format, await home.json("token", "list")]).toMatchObject([1, [{ tools: ["*"] }]]);
+    expect([format, await home.json("token", "list")]).toMatchObject([2, [{ tools: ["*"] }]]);
   });
 
   test("a full disk stops no call, and costs nothing that was stored", async ({ home }) => {

@@ -75,6 +75,10 @@ export class Session {
   }
 
   /** True once after each loss. */
+  hasLostState(server: string): boolean {
+    return this.#lost.has(server);
+  }
+
   takeLostState(server: string): boolean {
     return this.#lost.delete(server);
   }

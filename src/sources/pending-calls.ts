@@ -177,8 +177,13 @@ export class PendingCalls {
     pending.end();
   }
 
-  failAll(reason: Fault): void {
-    for (const pending of this.#all.values()) pending.fail(reason);
+  /** The `lastWords` of a process that several senders have used may quote any of them, so none is told them. */
+  failAll(reason: Fault, lastWords?: string): void {
+    const isPrivate = lastWords && this.#senders.size > 1;
+    const told = isPrivate
+      ? new Fault(reason.kind, reason.message.replace(lastWords, " Its log has its stderr."))
+      : reason;
+    for (const pending of this.#all.values()) pending.fail(told);
   }
 
   byId(id: unknown): PendingCall | undefined {

@@ -111,7 +111,7 @@ export class Source {
     this.ended = new Promise((resolve) => {
       rpc.onclose = () => {
         this.#over.abort();
-        pendingCalls.failAll(this.#hung ?? rpc.closedFault);
+        pendingCalls.failAll(this.#hung ?? rpc.closedFault, rpc.transport.lastWords);
         resolve(this.#hung ?? rpc.transport.failure);
       };
       if (rpc.closed) rpc.onclose();
@@ -121,6 +121,11 @@ export class Source {
 
   get stateful(): boolean {
     return this.#rpc.transport.stateful;
+  }
+
+  /** Why the server went away, if it has. */
+  get failure(): Fault | undefined {
+    return this.#rpc.transport.failure;
   }
 
   get pid(): number | undefined {

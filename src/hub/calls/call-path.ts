@@ -53,13 +53,13 @@ const NOT_RERUN =
 /** The faults with which a server turns a request away before running it. */
 const UNREAD = new Set<FaultCode | undefined>(["unreachable", "unauthorized", "session-lost", "busy"]);
 
-function fitResult({ result, tool }: CallResult, { server, caller }: RoutedCall): CallResult {
+function fitResult({ result, tool }: CallResult, { server, caller }: RoutedCall, hadLostState: boolean): CallResult {
   rememberLinks(caller.session, server.name, result);
   if (!tool) return { result };
   const fitted = caller.audience ? repairResult(result, tool, caller.audience) : result;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
-  const noted = caller.session.takeLostState(server.name) ? [...content, textBlock(afresh)] : content;
+  const noted = hadLostState && caller.session.takeLostState(server.name) ? [...content, textBlock(afresh)] : content;
   return { result: { ...fitted, content: noted }, tool };
 }
 
@@ -192,11 +192,15 @@ export class CallPath {
         const saving = !subscription && call.beforeSending();
         if (saving) await saving;
         if (call.cancelled) throw call.cancelled;
-        if (!connection.usable) throw new Fault("session-lost", "its connection ended before the call was sent.");
+        if (!connection.usable) {
+          const why = !connection.holdsState && source.failure?.message;
+          throw new Fault("session-lost", `the call was not sent: ${why || "its connection had ended."}`);
+        }
         pool.usage.add(connection, call.caller);
         if (subscription)
           return await pool.usage.subscribe(connection, call.caller.session, subscription).then(() => ({ result: {} }));
         sent = true;
+        const hadLostState = call.caller.session.hasLostState(server.name);
         const result = await source.send(
           request.method,
           request.params,
@@ -206,7 +210,7 @@ export class CallPath {
         server.health.worked(call.caller);
         turn?.end();
         await pauseIfBusy();
-        return fitResult({ result, tool }, this.#route);
+        return fitResult({ result, tool }, this.#route, hadLostState);
       }
     } catch (error) {
       const kind = error instanceof Fault ? error.kind : undefined;

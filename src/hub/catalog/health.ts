@@ -111,7 +111,8 @@ export class Health {
 
   /** A failure as a caller is told it: with the server's name, and without its secrets. */
   faultFor(error: unknown, advice = ""): Fault {
-    const message = `Server "${this.#config.name}": ${this.#explain(error)}${advice}`;
+    const [lead, words] = [`Server "${this.#config.name}"`, this.#explain(error) + advice];
+    const message = words.startsWith(lead) ? words : `${lead}: ${words}`;
     return new Fault(error instanceof Fault ? error.kind : "unreachable", message);
   }
 
