@@ -1,4 +1,4 @@
-import type { OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import { ConfigLoader } from "../config/loader.ts";
 import { findPaths } from "../config/paths.ts";
 import { Hub } from "../hub/hub.ts";
@@ -10,12 +10,14 @@ import { sharedState } from "./shared-state.ts";
 declare const BUILD: string;
 
 /** Hands the running hub to a new copy of the plugin, or starts one if there is none of this build. */
-export async function attach(api: OpenClawPluginApi, hostState: string): Promise<void> {
+export async function attach(api: OpenClawPluginApi, service: OpenClawPluginServiceContext): Promise<void> {
   const shared = sharedState();
   if (!shared.bridge || shared.build !== BUILD) {
     await shared.bridge?.close();
     const host = new Host(api);
-    const loader = new ConfigLoader(findPaths({ hostState }), (ref, path) => host.resolveSecret(ref, path));
+    const loader = new ConfigLoader(findPaths({ hostState: service.stateDir }), (ref, path) =>
+      host.resolveSecret(ref, path),
+    );
     const hub = await Hub.open(loader, host);
     shared.bridge = new Bridge(hub, host, () => {
       shared.bridge = undefined;
@@ -24,5 +26,5 @@ export async function attach(api: OpenClawPluginApi, hostState: string): Promise
     await shared.bridge.ready;
     hub.stayCurrent("gateway");
   }
-  shared.bridge?.resume(api, shared.perSenderKeys ?? []);
+  shared.bridge?.resume(api, service, shared.perSenderKeys ?? []);
 }

@@ -1,4 +1,8 @@
-import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
+import type {
+  OpenClawPluginApi,
+  OpenClawPluginServiceContext,
+  PluginCommandContext,
+} from "openclaw/plugin-sdk/plugin-entry";
 import { acceptCommands } from "../cli/control-server.ts";
 import type { Publish } from "../commands/command.ts";
 import type { Hub } from "../hub/hub.ts";
@@ -57,9 +61,11 @@ export class Bridge {
     return this.#commands;
   }
 
-  resume(api: OpenClawPluginApi, perSenderKeys: string[]): void {
+  resume(api: OpenClawPluginApi, service: OpenClawPluginServiceContext, perSenderKeys: string[]): void {
     clearTimeout(this.#handover);
-    this.#host.api = api;
+    this.#host.follow(api, service);
+    this.agents.runs.hostTools.forget();
+    this.#hub.calls.serve(this.#host.seesTurns ? this.agents.conversations : undefined);
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
     this.inbox.start();
@@ -72,6 +78,8 @@ export class Bridge {
     this.#senderReload.stop();
     clearTimeout(this.#handover);
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
+    // With no copy of the plugin, no hook would keep a woken turn to its tools.
+    this.#hub.calls.serve(undefined);
     this.#loaded ??= loadEverything();
     await this.#loaded;
   }

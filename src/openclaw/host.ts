@@ -1,11 +1,15 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
 import { resolveGatewayPort } from "openclaw/plugin-sdk/core";
-import type { OpenClawConfig, OpenClawPluginApi } from "openclaw/plugin-sdk/plugin-entry";
+import type { OpenClawConfig, OpenClawPluginApi, OpenClawPluginServiceContext } from "openclaw/plugin-sdk/plugin-entry";
 import { resolveConfiguredSecretInputString } from "openclaw/plugin-sdk/secret-input-runtime";
 import { deliveryContextFromSession, getSessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
 import type { SecretRef } from "../config/variables.ts";
 import type { JsonObject } from "../json.ts";
+import { lazy } from "../lazy.ts";
 import type { LogSink } from "../log.ts";
+
+const loadRuntime = lazy(() => import("openclaw/plugin-sdk/agent-harness-runtime"));
 
 export type HostEntries = Record<string, JsonObject>;
 
@@ -20,9 +24,18 @@ export interface Route {
 /** What the hub needs from the gateway, through whichever copy of the plugin is the current one. */
 export class Host implements LogSink {
   api: OpenClawPluginApi;
+  service?: OpenClawPluginServiceContext;
+  #asService = AsyncLocalStorage.snapshot();
 
   constructor(api: OpenClawPluginApi) {
     this.api = api;
+  }
+
+  /** Follows a new copy of the plugin. It must be called from the start of that copy's service. */
+  follow(api: OpenClawPluginApi, service: OpenClawPluginServiceContext): void {
+    this.api = api;
+    this.service = service;
+    this.#asService = AsyncLocalStorage.snapshot();
   }
 
   get config(): OpenClawConfig {
@@ -37,6 +50,12 @@ export class Host implements LogSink {
   get origin(): string {
     const { config } = this;
     return `${config.gateway?.tls?.enabled ? "https" : "http"}://127.0.0.1:${resolveGatewayPort(config)}`;
+  }
+
+  /** Whether the hooks that follow and limit a turn are on. */
+  get seesTurns(): boolean {
+    const hooks = this.config.plugins?.entries?.clawspan?.hooks;
+    return !!hooks?.allowConversationAccess && hooks.allowPromptInjection !== false;
   }
 
   /** What the host's config keeps the plugin from doing. */
@@ -60,6 +79,18 @@ export class Host implements LogSink {
 
   lastRoute(agentId: string | undefined, sessionKey: string): Partial<Route> | undefined {
     return deliveryContextFromSession(getSessionEntry({ agentId, sessionKey }));
+  }
+
+  /** A request to the gateway, as the plugin. From inside a turn, it would otherwise go as that turn's agent. */
+  request<T>(method: string, params: object, options: { timeoutMs?: number; expectFinal?: boolean } = {}): Promise<T> {
+    const { timeoutMs, expectFinal } = options;
+    return this.#asService(async () =>
+      (await loadRuntime()).callGatewayTool<T>(method, { timeoutMs }, params, { expectFinal }),
+    );
+  }
+
+  async isBusy(sessionKey: string): Promise<boolean> {
+    return (await loadRuntime()).resolveActiveEmbeddedRunSessionId(sessionKey) !== undefined;
   }
 
   info(message: string): void {

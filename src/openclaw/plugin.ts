@@ -5,8 +5,8 @@ import { registerPresses } from "./chat/presses.ts";
 import { registerSenderFacades } from "./facades/sender-facades.ts";
 import { onBridge, sharedState } from "./shared-state.ts";
 import { registerSite } from "./site-routes.ts";
+import { registerTurnHooks } from "./turn-hooks.ts";
 import { AGENT_TOOLS } from "./turns/agent-tools.ts";
-import type { Agents } from "./turns/agents.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
 
@@ -65,7 +65,7 @@ function registerGateway(api: OpenClawPluginApi): void {
   api.registerReload({ noopPrefixes: ["plugins.entries.clawspan.config"] });
   api.registerService({
     id: "clawspan",
-    start: async ({ stateDir }) => (await import("./attach.ts")).attach(api, stateDir),
+    start: async (service) => (await import("./attach.ts")).attach(api, service),
     stop: () => sharedState().bridge?.detach(),
   });
   registerSite(api);
@@ -82,22 +82,10 @@ function registerHooks(api: OpenClawPluginApi): void {
   api.on("gateway_stop", async ({ reason }) => {
     if (reason !== "plugin replacement") await sharedState().bridge?.close();
   });
-  const agents = (): Agents | undefined => sharedState().bridge?.agents;
-  api.on("before_prompt_build", (_event, context) => ({
-    appendSystemContext: agents()?.serverPrompt.forSystemPrompt(context),
-  }));
-  api.on("before_prompt_build", (_event, context) => ({ prependContext: agents()?.beginTurn(context) }), {
-    requiresToolAuthority: true,
-  });
-  api.on("model_call_started", (event) => {
-    const run = agents()?.runs.of(event);
-    if (run) run.contextTokens = event.contextTokenBudget;
-  });
   api.on("before_tool_call", ({ toolName }) => sharedState().bridge?.site.beforeToolCall(toolName));
-  api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
-  api.on("reply_dispatch", ({ runId, ctx }) => agents()?.runs.sentWith(runId, ctx.GatewayClientScopes));
+  registerTurnHooks(api);
   api.on("before_dispatch", (message) => {
-    const text = agents()?.questions.turnAway(message);
+    const text = sharedState().bridge?.agents.questions.turnAway(message);
     return text ? { handled: true, text } : undefined;
   });
 }

@@ -254,7 +254,7 @@ test("in a group, a guest's press on the owner's button approves nothing", async
   expect(ran).toBe(before);
 });
 
-test("approvals for a guest, cron or `openclaw agent` go to the owner's page, where the link is not enough", async () => {
+test("approvals for a guest, cron or `openclaw agent` wait for the owner, and the link is not enough", async () => {
   const before = ran;
   const asked = [];
   const note = (record) => asked.push(record);
@@ -264,8 +264,8 @@ test("approvals for a guest, cron or `openclaw agent` go to the owner's page, wh
   const shell = gateway.model.script(["legacy__erase", { by: "shell" }]);
   const sessionKey = "agent:main:shell";
   await gateway.client.request("agent", { sessionKey, message: shell.prompt, idempotencyKey: randomUUID() });
-  const guests = () => turnBy(GUEST, [["legacy__erase"]]).results();
-  const results = await Promise.all([guests(), ...[job, shell].map(async ({ played }) => (await played).results)]);
+  const guests = turnBy(GUEST, [["legacy__erase"]]).results();
+  const results = await Promise.all([guests, ...[job, shell].map(async ({ played }) => (await played).results)]);
   expect(results.flat()).toEqual(Array(3).fill(expect.stringContaining("awaiting_approval")));
   expect(asked).toEqual([]);
 
@@ -285,7 +285,9 @@ test("approvals for a guest, cron or `openclaw agent` go to the owner's page, wh
   const signedIn = await post("session", { "x-clawspan-code": code });
   const [cookie] = signedIn.headers.get("set-cookie").split(";");
   expect((await post("answer", { cookie, "x-clawspan-key": (await signedIn.json()).key }, answer)).status).toBe(200);
-  expect(await guests()).toEqual([`erased ${before + 1}`]);
+  const woken = () => gateway.model.openings.filter((text) => text.includes(`"erased ${before + 1}"`));
+  await expect.poll(woken).toHaveLength(1);
+  expect(ran).toBe(before + 1);
 });
 
 test("a per-requester server is told the sender of a call and of a read, and a run without one does not get it", async () => {

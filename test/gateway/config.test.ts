@@ -69,7 +69,7 @@ test("the gateway starts with a faulty block; each fault costs one server and is
   expect(status).toContain(`${key}.servers.unset.apiKey: the variable NOT_SET is not set`);
   expect(status).toMatch(/servers\.ref\.apiKey: .*secrets\.providers\.nowhere/);
   const inspected = await calls(gateway, "first", ["good__inspect", { env: true }], ["vault__inspect", { env: true }]);
-  expect(inspected.map((text) => JSON.parse(text).env.KEY)).toEqual([SECRETS.ours, "from-the-vault"]);
+  expect(inspected.map((text) => JSON.parse(text).env.KEY)).toEqual(["[OUR_KEY]", "from-the-vault"]);
 });
 
 test("config.get and the log show none of our secrets, and no variable is expanded on disk", async () => {

@@ -6,14 +6,16 @@ const textOf = ({ content }) =>
   Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : `${content}`;
 
 /** OpenClaw follows a user's message with one of its own, which may quote older ones. */
+const isHostContext = (message) => textOf(message).startsWith("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT");
+
 function promptsIn(message) {
-  if (message.role !== "user" || textOf(message).startsWith("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT")) return [];
+  if (message.role !== "user" || isHostContext(message)) return [];
   return textOf(message).match(/\bscript-\w+/g) ?? [];
 }
 
 /**
- * A chat-completions server that plays scripts. A script is a list of steps: `[tool, arguments]` makes that call, and
- * a function is awaited in mid-turn.
+ * A chat-completions server that plays scripts. A script is a list of steps: `[tool, arguments]` makes that call, a
+ * function is awaited in mid-turn, and a string at the end is the reply.
  */
 export async function startModel() {
   const scripts = new Map();
@@ -21,7 +23,12 @@ export async function startModel() {
   /** The requests that offered no tools, as a server's sampling does. */
   const completions = [];
 
+  /** The message that each turn began with. */
+  const openings = [];
+
   async function next(body) {
+    const last = body.messages.findLast((message) => !isHostContext(message));
+    if (body.tools && last.role === "user") openings.push(textOf(last));
     if (!body.tools) completions.push(body);
     const script = scripts.get(body.messages.flatMap(promptsIn).at(-1));
     if (!script || script.finished) return { content: body.tools ? "Done." : "A plain completion." };
@@ -31,10 +38,10 @@ export async function startModel() {
     if (script.called) script.results.push(textOf(body.messages.findLast((message) => message.role === "tool")));
     while (typeof script.steps[0] === "function") await script.steps.shift()(script);
     const step = script.steps.shift();
-    if (!step) {
+    if (!Array.isArray(step)) {
       script.finished = true;
       script.resolve(script);
-      return { content: "Done." };
+      return { content: step ?? "Done." };
     }
     script.called = true;
     const [tool, args = {}] = step;
@@ -68,5 +75,5 @@ export async function startModel() {
     return { prompt, played: promise };
   }
 
-  return { ...server, script, completions };
+  return { ...server, script, completions, openings };
 }

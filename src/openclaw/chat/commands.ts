@@ -9,7 +9,7 @@ import { Fault, messageOf } from "../../errors.ts";
 import { valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
-import { agentOf, senderOf, WEB_CHAT } from "../turns/runs.ts";
+import { agentOf, senderOf, WEB_CHAT } from "../turns/people.ts";
 import type { InboxChat } from "./inbox-chat.ts";
 
 export interface ChatReply {

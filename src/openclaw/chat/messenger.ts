@@ -5,7 +5,7 @@ import { lazy } from "../../lazy.ts";
 import { LIMITS } from "../../limits.ts";
 import { timeoutSignal } from "../../time.ts";
 import type { Host } from "../host.ts";
-import { WEB_CHAT } from "../turns/runs.ts";
+import { WEB_CHAT } from "../turns/people.ts";
 import type { Message, Messenger } from "./inbox-chat.ts";
 import { NAMESPACE } from "./presses.ts";
 

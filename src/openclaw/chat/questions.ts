@@ -3,7 +3,8 @@ import type { Question } from "../../hub/session.ts";
 import type { JsonObject } from "../../json.ts";
 import { lazy } from "../../lazy.ts";
 import type { Host } from "../host.ts";
-import { type Run, WEB_CHAT } from "../turns/runs.ts";
+import { WEB_CHAT } from "../turns/people.ts";
+import type { Run } from "../turns/runs.ts";
 import type { Ticket } from "../turns/tickets.ts";
 
 const loadDialogue = lazy(() => import("./dialogue.ts"));

@@ -16,8 +16,10 @@ export function toolNames(server: Server, sender?: string): string[] {
   return names.get(offer) ?? [];
 }
 
+export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "prompts_get"] as const;
+
 /** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */
-export function utilityName(server: Server, utility: "resources_read" | "prompts_get"): string {
+export function utilityName(server: Server, utility: (typeof UTILITIES)[number]): string {
   const name = hostPrefix(server.rules.prefix) + utility;
   return toolNames(server).some((each) => each.toLowerCase() === name.toLowerCase()) ? `${name}-2` : name;
 }

@@ -9,8 +9,8 @@ import { RESULT_TOOL } from "../turns/agent-tools.ts";
 import type { Run } from "../turns/runs.ts";
 import { jsonIn, page, pick, preview, search } from "./excerpts.ts";
 import { withExactNumbers } from "./numbers.ts";
-import { HANDLE, StoredResults } from "./stored-results.ts";
-import { passesWhole, roomIn, textIn } from "./truncation.ts";
+import { HANDLE, handlesIn, StoredResults } from "./stored-results.ts";
+import { passesWhole, type Reader, roomIn, textIn } from "./truncation.ts";
 
 /** Characters in a preview. The agent can ask for full pages, and most of a large result is never needed. */
 const PREVIEW_CHARS = 6000;
@@ -44,6 +44,22 @@ export class Results {
     if (run?.reads && Array.isArray(result.contents)) return this.#orElse(result, () => this.#finishRead(result, run));
     if (!run?.reads || !tool || feedsApp) return withExactNumbers(result, feedsApp);
     return this.#orElse(result, () => this.#finishCall(result, run)).then((each) => withExactNumbers(each, false));
+  }
+
+  /** For a text that reaches a model in a message: as it is if it fits, and otherwise a handle, or its beginning. */
+  async fit(text: string, reader: Reader): Promise<string> {
+    const passes = (each: string): boolean => passesWhole(reader, [each]);
+    if (passes(text)) return text;
+    const cut = `${text.slice(0, roomIn(reader))}\n[Cut here, of ${text.length} characters.]`;
+    return reader.reads ? this.#orElse(cut, () => this.#store(text, jsonIn(text), reader, "", passes)) : cut;
+  }
+
+  /** Has the handles in a text work in the session that the host has started in the place of theirs. */
+  carry(text: string, fromSessionId: string, toSessionId: string): void {
+    if (fromSessionId === toSessionId) return;
+    void this.#orElse(undefined, async () => {
+      for (const handle of handlesIn(text)) this.#stored.move(handle, fromSessionId, toSessionId);
+    });
   }
 
   /** Arguments with the stored text in place of each handle. */
@@ -132,7 +148,7 @@ export class Results {
   async #store(
     text: string,
     value: unknown,
-    run: Run,
+    run: Reader,
     aside: string,
     passes: (summary: string) => boolean,
   ): Promise<string> {
@@ -144,7 +160,7 @@ export class Results {
     return within(PREVIEW_CHARS, (maxChars) => `${note}\n${preview(text, value, maxChars)}`, passes);
   }
 
-  async #put(text: string, { sessionId }: Run): Promise<string> {
+  async #put(text: string, { sessionId }: Reader): Promise<string> {
     await nextTurn();
     return this.#stored.put(sessionId, text);
   }

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
@@ -7,7 +7,10 @@ import { LIMITS } from "../../limits.ts";
 import { makePrivateFolder } from "../../store/secret-file.ts";
 
 const PREFIX = "clawspan-result:";
-export const HANDLE = new RegExp(`^${PREFIX}[0-9a-f]{12}$`);
+const PATTERN = `${PREFIX}[0-9a-f]{12}`;
+export const HANDLE = new RegExp(`^${PATTERN}$`);
+
+export const handlesIn = (text: string): string[] => text.match(new RegExp(PATTERN, "g")) ?? [];
 
 interface Stored {
   file: string;
@@ -45,6 +48,14 @@ export class StoredResults {
     const stats = statSync(file, { throwIfNoEntry: false });
     if (stats && Date.now() - stats.mtimeMs < LIMITS.storedResults.ms) return readFileSync(file, "utf8");
     throw new Fault("not-found", "This conversation has no stored result with that handle. It may have expired.");
+  }
+
+  move(handle: string, fromSessionId: string, toSessionId: string): void {
+    const [from, to] = [this.#fileOf(fromSessionId, handle), this.#fileOf(toSessionId, handle)];
+    if (!existsSync(from)) return;
+    renameSync(from, to);
+    this.#sessions.delete(from);
+    this.#sessions.set(to, toSessionId);
   }
 
   /** Removes what has expired. Then, until there is room for `incoming` bytes, the oldest of the session with the most. */

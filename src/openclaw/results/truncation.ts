@@ -19,8 +19,11 @@ function weight(text: string): number {
   return text.length + 3 * (text.match(COMMON_CJK)?.length ?? 0) + 14 * (text.match(RARE_CJK)?.length ?? 0);
 }
 
+/** What decides how much of a result a model gets. */
+export type Reader = Pick<Run, "sessionId" | "reads" | "contextTokens">;
+
 /** The most characters of plain text that a run's model gets of one result. */
-export function roomIn({ contextTokens = USUAL_CONTEXT_TOKENS, reads }: Run): number {
+export function roomIn({ contextTokens = USUAL_CONTEXT_TOKENS, reads }: Reader): number {
   const tier = contextTokens >= 200_000 ? 64_000 : contextTokens >= 100_000 ? 32_000 : 16_000;
   const cut = Math.min(tier, contextTokens / 2, reads === "through Tool Search" ? TOOL_SEARCH_CHARS : tier);
   return Math.floor(Math.max(cut / 2, cut - WRAPPER_CHARS));
@@ -34,7 +37,7 @@ export function textIn(block: unknown): string | undefined {
 }
 
 /** Whether the host passes these texts, and the structured content that it puts before them, to the model whole. */
-export function passesWhole(run: Run, texts: string[], structured?: JsonObject | unknown): boolean {
+export function passesWhole(run: Reader, texts: string[], structured?: JsonObject | unknown): boolean {
   const room = roomIn(run);
   // A large result is turned away before it is written out.
   if (texts.length > room || texts.some((text) => text.length > room)) return false;

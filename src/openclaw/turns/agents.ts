@@ -1,4 +1,5 @@
 import type { Caller, Model } from "../../hub/caller.ts";
+import type { Conversations } from "../../hub/calls/calls.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Session } from "../../hub/session.ts";
@@ -11,17 +12,38 @@ import { Results } from "../results/results.ts";
 import { STATUS_TOOL } from "./agent-tools.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
-import { type PromptContext, type Run, Runs } from "./runs.ts";
+import type { Origin, Person } from "./origin.ts";
+import { outcomeMessage } from "./outcome-message.ts";
+import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
+import { Wakes } from "./wakes.ts";
 
 type Identity = Omit<Caller, "session"> & { run?: Run; server?: string };
+
+/** The tools of Tool Search and Code Mode. Each call that is made through them comes to the hook again. */
+const REACHES_TOOLS = new Set(["tool_search", "tool_describe", "tool_call", "tool_search_code", "wait"]);
+
+function mayUse({ tools }: Origin, tool: string, kind: string | undefined): boolean {
+  const name = tool.toLowerCase();
+  return REACHES_TOOLS.has(name) || kind === "code_mode_exec" || tools.some((each) => each.toLowerCase() === name);
+}
+
+/** An App's call, or one whose ticket another plugin's hook has dropped. */
+function unticketed(agent: string | undefined): Partial<Person> {
+  return {
+    guest: true,
+    holder: agent && `${agent} unnamed`,
+    label: `an App or an unnamed run of ${agent ?? "OpenClaw"}`,
+  };
+}
 
 /** OpenClaw's agents as callers of the hub: what the host's hooks learn, brought to the facades. */
 export class Agents {
   readonly runs: Runs;
   readonly serverPrompt: ServerPrompt;
   readonly questions: Questions;
+  readonly wakes: Wakes;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #lostState: LostState;
@@ -33,32 +55,53 @@ export class Agents {
     this.runs = new Runs(host);
     this.serverPrompt = new ServerPrompt(hub, host);
     this.questions = new Questions(host);
+    this.wakes = new Wakes(hub.store, host);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
     this.#results = new Results(hub.config.paths.home, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
     this.#model = hostModel(host);
   }
 
-  /** Returns what the turn has to be told beside its message. */
-  beginTurn(context: PromptContext): string | undefined {
-    const { servers, text } = this.serverPrompt.settle(context);
-    this.runs.begin(context, servers);
+  /** What the hub needs for the calls that outlast their turn. */
+  get conversations(): Conversations {
+    return {
+      model: this.#model,
+      wake: (record) =>
+        this.wakes.wake(record.origin as Origin, record.id, (origin) => outcomeMessage(record, origin, this.#results)),
+    };
+  }
+
+  /** Resolves to what the turn has to be told beside its message. */
+  async beginTurn(prompt: string, context: PromptContext): Promise<string | undefined> {
+    const { text, ...offered } = this.serverPrompt.settle(context);
+    const woken = this.wakes.originOf(context.runId);
+    if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
+    await this.runs.begin(context, prompt, offered, woken);
     return text;
   }
 
   beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): ReturnType<Results["intercept"]> {
+    const woken = this.wakes.originOf(context.runId);
+    if (woken && !mayUse(woken, toolName, context.toolKind)) {
+      return { block: true, blockReason: "A turn that Clawspan has woken does not have this tool." };
+    }
     const ticketed = this.#tickets.issue(toolName, params, context);
     return ticketed ? { params: ticketed } : this.#results.intercept(toolName, params, context.sessionId);
   }
 
   identify(params: JsonObject, session: Session): Identity {
     const ticket = this.#tickets.redeem(params);
-    const { sender, agent = this.#agents.get(session), guest = true, run, server } = ticket ?? {};
+    const { agent = this.#agents.get(session), conversation, run, server } = ticket ?? {};
+    const { sender, guest, holder, label } = ticket?.person ?? unticketed(agent);
     this.#agents.set(session, agent);
     refuseRounded(params.arguments);
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
-    const identity = { sender, agent, guest, run, server, model: this.#model, can: {}, ask: undefined };
+    const origin = run && originOf(run);
+    const identity = {
+      ...{ sender, agent, guest, holder, label, conversation, run, server },
+      ...{ origin: origin && (() => origin), model: this.#model, can: {}, ask: undefined },
+    };
     if (!ticket || !run?.attended) return identity;
     return {
       ...identity,
@@ -78,6 +121,7 @@ export class Agents {
   }
 
   close(): void {
+    this.wakes.close();
     this.#results.close();
     this.#lostState.close();
   }

@@ -2,9 +2,13 @@ import type { OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry
 import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
 import { Recent } from "../../recent.ts";
 import type { Host, Route } from "../host.ts";
+import { rulesFor } from "./access.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
-
-export const WEB_CHAT = "webchat";
+import { type CronJob, CronJobs } from "./cron-jobs.ts";
+import { HostTools } from "./host-tools.ts";
+import type { Origin, Person } from "./origin.ts";
+import { conversationOf, cronJob, People, WEB_CHAT } from "./people.ts";
+import type { Provenance } from "./wake-marks.ts";
 
 /** One turn of an agent. */
 export interface Run {
@@ -14,9 +18,13 @@ export interface Run {
   agentId?: string;
   channel?: string;
   senderId?: string;
-  /** As the hub names a sender. */
-  sender?: string;
-  guest: boolean;
+  person: Person;
+  conversation: string;
+  /** The turn that spawned it. */
+  parent?: Run;
+  origin?: Origin;
+  /** It runs in the host's own runtime, which is the one that we know to keep a woken turn to its tools. */
+  isEmbedded?: boolean;
   /** Whether a person's message started it, and they can be written to: on `route`, or else in web chat. */
   attended: boolean;
   route?: Route;
@@ -38,25 +46,17 @@ export interface PromptContext {
   chatId?: string;
   senderId?: string;
   trigger?: string;
-  inputProvenance?: { kind: string };
+  inputProvenance?: Provenance;
   toolAuthority?: { allows(tool: string): boolean };
 }
 
+/** What a turn has of the hub's. */
+interface Offered {
+  servers: string[];
+  tools: string[];
+}
+
 type Introduction = Pick<OpenClawPluginToolContext, "requesterSenderId" | "senderIsOwner" | "deliveryContext">;
-
-/** In web chat the id names the client program, not the person, so each session of a guest is a sender of its own. */
-export function senderOf(
-  channel: string | undefined,
-  id: string | undefined,
-  guestSession?: string,
-): string | undefined {
-  if (channel === WEB_CHAT && id && guestSession !== undefined) return `${WEB_CHAT} guest:${guestSession}`;
-  return channel && id ? `${channel}:${id}` : undefined;
-}
-
-export function agentOf(id: string | undefined): string | undefined {
-  return id && `openclaw:${id}`;
-}
 
 function readingOf(allows: (tool: string) => boolean): Run["reads"] {
   if (!allows(RESULT_TOOL) || allows("wait") || allows("tool_search_code")) return undefined;
@@ -68,13 +68,21 @@ function readingOf(allows: (tool: string) => boolean): Run["reads"] {
  * sender, the prompt hook lacks the owner flag and the route, and an allow list skips a tool's factory.
  */
 export class Runs {
+  readonly people = new People();
+  readonly cronJobs: CronJobs;
+  readonly hostTools: HostTools;
   readonly #host: Host;
   readonly #introductions = new Recent<Introduction>();
   readonly #scopes = new Recent<string[]>();
   readonly #current = new Recent<Run>();
+  readonly #bySessionKey = new Recent<Run>();
+  /** By the session key of a subagent that has yet to begin. */
+  readonly #parents = new Recent<Run>();
 
   constructor(host: Host) {
     this.#host = host;
+    this.cronJobs = new CronJobs(host);
+    this.hostTools = new HostTools(host);
   }
 
   meet({ sessionId, requesterSenderId, senderIsOwner, deliveryContext }: OpenClawPluginToolContext): void {
@@ -86,32 +94,78 @@ export class Runs {
     if (runId && scopes) this.#scopes.set(runId, scopes);
   }
 
-  begin(context: PromptContext, servers: string[]): void {
+  /** A subagent counts as whoever's turn spawned it. */
+  spawned(childSessionKey: string, parentSessionKey = ""): void {
+    const parent = this.#bySessionKey.get(parentSessionKey);
+    if (parent) this.#parents.set(childSessionKey, parent);
+  }
+
+  /** The run is known at once. When this settles, so is the way to wake its conversation. */
+  async begin(context: PromptContext, prompt: string, mcp: Offered, woken?: Origin): Promise<void> {
     const { runId, sessionId, sessionKey, agentId, channel, senderId, trigger, inputProvenance } = context;
     if (!sessionId || !sessionKey) return;
+    const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
     const met = this.#introductions.take(sessionId);
     const known = met?.requesterSenderId === senderId ? met : undefined;
     const scopes = this.#scopes.get(runId ?? "");
     const guest = !(known?.senderIsOwner ?? scopes?.includes("operator.admin") ?? this.#host.isOwner(context));
-    const sender = senderOf(channel, senderId, guest ? sessionKey : undefined);
     // `openclaw agent` and the HTTP APIs count as this channel too, but have no chat and no panel to answer in.
     const inWebChat = channel === WEB_CHAT && (scopes !== undefined || context.chatId === sessionKey);
     const byPerson =
       trigger === "user" &&
       (inputProvenance?.kind ?? "external_user") === "external_user" &&
       !isSubagentSessionKey(sessionKey);
-    const route = byPerson && sender && channel !== WEB_CHAT ? this.#routeOf(context, known) : undefined;
-    this.#current.set(sessionId, {
-      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, sender, route, servers, guest },
-      attended: byPerson && (inWebChat || route !== undefined),
-      reads: readingOf((tool) => context.toolAuthority?.allows(tool) === true),
-    });
+    const onChannel = !!channel && channel !== WEB_CHAT;
+    const route = onChannel ? this.#routeOf(context, known) : undefined;
+    const parent = this.#parents.take(sessionKey) ?? this.#parentOf(runId, sessionKey);
+    const run: Run = {
+      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, route, parent, servers: mcp.servers },
+      person: woken?.person ?? parent?.person ?? this.people.behind({ ...context, sessionKey }, guest),
+      conversation: woken?.conversation ?? conversationOf(sessionKey),
+      attended: byPerson && (inWebChat || (!!senderId && route !== undefined)),
+      reads: readingOf(allows),
+      origin: woken && { ...woken, sessionId },
+    };
+    this.#current.set(sessionId, run);
+    this.#bySessionKey.set(sessionKey, run);
+    if (woken || mcp.servers.length === 0) return;
+    const job = await this.#findJob(run, prompt, inputProvenance?.sourceTool === "cron");
+    const candidates = await this.hostTools.of(agentId);
+    // A reply that cannot find its way back would be lost.
+    if (!candidates || job === "unknown" || (byPerson && onChannel && senderId && !route)) return;
+    // In Code Mode, `exec` is also the name of the tool that runs scripts, so it says nothing of the shell.
+    const own = candidates.filter((tool) => allows(tool) && !(tool === "exec" && allows("wait")));
+    const tools = [...own, ...mcp.tools];
+    const { person, conversation } = run;
+    const rules = rulesFor(this.#host, agentId, person);
+    const began = { sessionKey, sessionId, agentId, conversation, route, person, tools, rules };
+    if (job) {
+      const task = { name: job.name, prompt: job.payload.message ?? job.payload.text ?? "" };
+      run.origin = { ...began, route: this.cronJobs.routeOf(job, route), job: task };
+    } else run.origin = parent ? inherited(parent, tools) : began;
   }
 
   /** With a `runId`, only if the session's run is that one. */
   of({ sessionId = "", runId }: { sessionId?: string; runId?: string }): Run | undefined {
     const run = this.#current.get(sessionId);
     return runId === undefined || run?.runId === runId ? run : undefined;
+  }
+
+  /** The host begins a run afresh when it tries another model. */
+  #parentOf(runId: string | undefined, sessionKey: string): Run | undefined {
+    const before = this.#bySessionKey.get(sessionKey);
+    return before?.runId === runId ? before?.parent : undefined;
+  }
+
+  /** Makes a cron job's run that job's. A run whose job cannot be told shares its grants with no other. */
+  async #findJob(run: Run, prompt: string, byCron: boolean): Promise<CronJob | "unknown" | undefined> {
+    const id = this.cronJobs.idOf(run.runId);
+    if (!id && !byCron) return undefined;
+    run.person = id ? cronJob(id) : cronJob(`${run.runId}`, "unknown");
+    const job = await this.cronJobs.find(id, prompt);
+    if (job) run.person = cronJob(job.id, job.name);
+    run.conversation = run.person.holder;
+    return job ?? (id ? "unknown" : undefined);
   }
 
   /** A session's stored route is that of its latest message, which in a shared session may be someone else's. */
@@ -121,4 +175,16 @@ export class Runs {
     if (!channel || !to || route.channel !== channel) return undefined;
     return given || `:${to}`.toLowerCase().endsWith(`:${chatId}`.toLowerCase()) ? { ...route, channel, to } : undefined;
   }
+}
+
+/** A subagent has ended by the time of a wake, so its parent is woken, with the tools that both had. */
+function inherited(parent: Run, tools: string[]): Origin | undefined {
+  const origin = originOf(parent);
+  const had = new Set(tools);
+  return origin && { ...origin, tools: origin.tools.filter((tool) => had.has(tool)) };
+}
+
+/** Nothing if the run's conversation cannot be woken safely. */
+export function originOf({ origin, isEmbedded, contextTokens }: Run): Origin | undefined {
+  return origin && isEmbedded ? { ...origin, contextTokens } : undefined;
 }

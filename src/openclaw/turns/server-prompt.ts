@@ -7,9 +7,11 @@ import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { Recent } from "../../recent.ts";
 import { scrubForPrompt } from "../../repair/untrusted.ts";
-import { toolNames, utilityName } from "../facades/tool-names.ts";
+import { toolNames, UTILITIES, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
-import { type PromptContext, type Run, senderOf } from "./runs.ts";
+import { senderOf } from "./people.ts";
+import type { PromptContext, Run } from "./runs.ts";
+import { isRecovery, isWake } from "./wake-marks.ts";
 
 /** Characters of a server's error in the status tool's answer. */
 const ERROR_CHARS = 400;
@@ -21,6 +23,7 @@ const HEADING =
 interface Usable {
   server: Server;
   tools: string[];
+  utilities: string[];
 }
 
 function describe(usable: Usable[]): string {
@@ -62,22 +65,26 @@ export class ServerPrompt {
     return (known && known.policy === this.#policyOf(context) && known.text) || undefined;
   }
 
-  /** The servers that a turn may use, and their text if the system prompt does not have it. */
-  settle(context: PromptContext): { servers: string[]; text?: string } {
+  /** The servers that a turn may use, their tools, and their text if the system prompt does not have it. */
+  settle(context: PromptContext): { servers: string[]; tools: string[]; text?: string } {
     const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
     const { entries } = this.#host;
     const usable = this.#hub.servers.all.flatMap((server): Usable[] => {
       if (!isFacadeUrl(entries[server.rules.prefix]?.url)) return [];
       const tools = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
-      const utilities = [utilityName(server, "resources_read"), utilityName(server, "prompts_get")];
-      return tools.length > 0 || utilities.some(allows) ? [{ server, tools }] : [];
+      const utilities = UTILITIES.map((utility) => utilityName(server, utility)).filter(allows);
+      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, utilities }] : [];
     });
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
     const policy = this.#policyOf(context);
     const known = this.#allowed.get(this.#keyOf(context));
     const told = known?.policy === policy && known.text;
     this.#allowed.set(this.#keyOf(context), { policy, text });
-    return { servers: usable.map(({ server }) => server.name), text: (text !== told && text) || undefined };
+    return {
+      servers: usable.map(({ server }) => server.name),
+      tools: usable.flatMap(({ tools, utilities }) => [...tools, ...utilities]),
+      text: (text !== told && text) || undefined,
+    };
   }
 
   /** The answer of the status tool. */
@@ -88,14 +95,16 @@ export class ServerPrompt {
       if (state === "needs sign-in") return `${name}: needs sign-in. Send "/clawspan auth ${name}" in a direct chat.`;
       if (state !== "failed") return `${name}: ready`;
       // Errors quote paths and servers' stderr, which are the owner's business.
-      const cause = run.guest ? "" : ` Its error: ${JSON.stringify(scrubForPrompt(error ?? "", ERROR_CHARS))}`;
+      const cause = run.person.guest ? "" : ` Its error: ${JSON.stringify(scrubForPrompt(error ?? "", ERROR_CHARS))}`;
       return `${name}: down. The owner can send "/clawspan connect ${name}" to try it again.${cause}`;
     });
     return lines.join("\n") || "You have no MCP servers through Clawspan.";
   }
 
-  #keyOf({ agentId, sessionKey, channel, senderId, trigger }: PromptContext): string {
-    return JSON.stringify([agentId, sessionKey, channel, senderId, trigger]);
+  #keyOf({ agentId, sessionKey, channel, senderId, trigger, inputProvenance, runId }: PromptContext): string {
+    // Woken turns all look alike, and each has the policy of another person.
+    const woken = (isWake(inputProvenance) || isRecovery(inputProvenance)) && runId;
+    return JSON.stringify([agentId, sessionKey, channel, senderId, trigger, woken]);
   }
 
   /** Changes with any setting of the host's that can hide a tool. */

@@ -8,11 +8,15 @@ import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
 import { utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
-import { agentOf, type Run, type Runs, senderOf } from "./runs.ts";
+import type { Person } from "./origin.ts";
+import { agentOf, conversationOf } from "./people.ts";
+import type { Run, Runs } from "./runs.ts";
 
 export interface ToolContext {
   agentId?: string;
   sessionId?: string;
+  sessionKey?: string;
+  toolKind?: string;
   runId?: string;
   requester?: { channel?: string; senderId?: string; senderIsOwner?: boolean };
 }
@@ -20,9 +24,9 @@ export interface ToolContext {
 /** What is known of one call by an agent. */
 export interface Ticket {
   server: string;
-  sender?: string;
+  person: Person;
   agent?: string;
-  guest: boolean;
+  conversation: string;
   run?: Run;
   /** Runs work as part of the turn. Outside it, the host refuses a typed reply to a question. */
   inTurn<T>(work: () => T): T;
@@ -51,20 +55,14 @@ export class Tickets {
   issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
     const server = this.#serverOf(toolName);
     if (!server) return undefined;
-    const { agentId, requester } = context;
+    const { agentId, requester, sessionKey = `${context.sessionId}` } = context;
     const run = context.runId ? this.#runs.of(context) : undefined;
     const id = randomUUID();
     this.#unspent.set(id, {
       server: server.name,
-      sender: run
-        ? run.sender
-        : senderOf(
-            requester?.channel,
-            requester?.senderId,
-            requester?.senderIsOwner ? undefined : `${context.sessionId}`,
-          ),
+      person: run?.person ?? this.#runs.people.behind({ ...requester, agentId, sessionKey }, !requester?.senderIsOwner),
       agent: agentOf(agentId),
-      guest: run?.guest ?? !requester?.senderIsOwner,
+      conversation: run?.conversation ?? conversationOf(sessionKey),
       run,
       inTurn: AsyncLocalStorage.snapshot(),
     });

@@ -1,0 +1,154 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isCronSessionKey } from "openclaw/plugin-sdk/routing";
+import { membersOf } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import type { Store } from "../../store/store.ts";
+import { FOREVER_MS } from "../../time.ts";
+import type { Host } from "../host.ts";
+import { narrowed } from "./access.ts";
+import type { Origin } from "./origin.ts";
+import { isRecovery, isWake, type Provenance, WAKE_PROVENANCE } from "./wake-marks.ts";
+
+const NOTE = "wakes";
+/** How long the host gets to go on by itself with a woken turn that a restart cut short. It takes a few seconds. */
+const RECOVERY_MS = 45_000;
+const POLL_MS = 500;
+/** Turns that may fail for one wake. Its message is in the conversation from the first on. */
+const TRIES = 3;
+
+interface Wake {
+  id: string;
+  state: "sent" | "started" | "ended";
+  sentAt: number;
+  /** The run that we asked for last, and those in which the host has gone on from it. */
+  runs: string[];
+  tries: number;
+  /** As narrowed. It goes once no turn can follow from this wake. */
+  origin?: Origin;
+}
+
+interface Turn {
+  runId?: string;
+  sessionKey?: string;
+  inputProvenance?: Provenance;
+}
+
+/** Starts turns in conversations that nobody is writing in, and knows whose they are and which tools they may have. */
+export class Wakes {
+  readonly #store: Store;
+  readonly #host: Host;
+  /** By id. They are stored, since the host forgets at a restart which runs it was asked for. */
+  readonly #wakes = new Map<string, Wake>();
+  readonly #closing = new AbortController();
+
+  constructor(store: Store, host: Host) {
+    this.#store = store;
+    this.#host = host;
+    for (const wake of (store.tryRead(() => store.note(NOTE)) ?? []) as Wake[]) this.#wakes.set(wake.id, wake);
+  }
+
+  /**
+   * Resolves once a turn has had the message. If it rejects, or the gateway stops, call it again with the same `id`:
+   * one id wakes its conversation once.
+   */
+  async wake(given: Origin, id: string, message: (origin: Origin) => Promise<string>): Promise<void> {
+    const earlier = this.#wakes.get(id);
+    if (earlier) await this.#awaitRecovery(earlier);
+    if (earlier?.state === "ended") return;
+    const tries = earlier?.tries ?? 0;
+    if (tries >= TRIES) {
+      this.#host.warn(`${TRIES} turns that were woken for ${id} have failed. No more are started.`);
+      return this.#change(earlier as Wake, { state: "ended" });
+    }
+    const origin = narrowed(this.#host, given);
+    const runId = `clawspan-wake-${randomUUID()}`;
+    const text = `[${runId}] ${await message(origin)}`;
+    const wake: Wake = { id, state: "sent", sentAt: Date.now(), runs: [runId], tries, origin };
+    this.#closing.signal.throwIfAborted();
+    this.#wakes.set(id, wake);
+    await this.#store.write(() => this.#save());
+    const { status, stopReason } = await this.#run(origin, runId, text).catch((error) => {
+      // It was refused, or never began, so the host has nothing to go on from.
+      if (wake.state === "sent" && tries === 0) this.#wakes.delete(id);
+      throw error;
+    });
+    this.#closing.signal.throwIfAborted();
+    // A turn that a person has stopped is not started again.
+    const wasStopped = status !== "ok" && wake.state !== "sent" && ["rpc", "stop", "aborted"].includes(`${stopReason}`);
+    if (status !== "ok" && !wasStopped) throw new Error(`its turn ended with "${stopReason ?? status}"`);
+    this.#change(wake, { state: "ended", origin: undefined });
+  }
+
+  /** For a turn whose prompt is being built. Returns the tools that it may have, if it is a woken one. */
+  begin({ runId = "", sessionKey, inputProvenance }: Turn, history: unknown[]): string[] | undefined {
+    const recovers = isRecovery(inputProvenance);
+    if (!recovers && !isWake(inputProvenance)) return undefined;
+    const own = [...this.#wakes.values()].filter(({ origin }) => origin && origin.sessionKey === sessionKey);
+    const wake = own.find(({ runs }) => runs.includes(runId)) ?? (recovers ? interrupted(own, history) : undefined);
+    if (!wake) return recovers ? undefined : [];
+    const [runs, tries] = [[...new Set([...wake.runs, runId])], wake.tries + Number(wake.state === "sent")];
+    this.#change(wake, { state: wake.state === "ended" ? "ended" : "started", runs, tries });
+    return wake.origin?.tools;
+  }
+
+  /** What a run was woken for, if it was. */
+  originOf(runId: string | undefined): Origin | undefined {
+    return this.#wakeOf(runId)?.origin;
+  }
+
+  ended(runId: string | undefined, success: boolean): void {
+    const wake = this.#wakeOf(runId);
+    if (wake && success) this.#change(wake, { state: "ended" });
+  }
+
+  close(): void {
+    this.#closing.abort(new Error("Clawspan is stopping."));
+  }
+
+  #wakeOf(runId = ""): Wake | undefined {
+    return this.#wakes.values().find(({ origin, runs, state }) => origin && state !== "sent" && runs.includes(runId));
+  }
+
+  /** Resolves when the turn is over, and its reply is on its way. */
+  #run({ sessionKey, agentId, route }: Origin, runId: string, message: string) {
+    const { threadId, ...to } = route ?? {};
+    const params = {
+      ...{ sessionKey, agentId, message, idempotencyKey: runId, inputProvenance: WAKE_PROVENANCE },
+      // A chat that cannot be reached is no reason to run the turn again.
+      ...(route && { ...to, threadId: threadId?.toString(), deliver: true, bestEffortDeliver: true }),
+      cleanupBundleMcpOnRunEnd: isCronSessionKey(sessionKey),
+    };
+    const options = { timeoutMs: FOREVER_MS, expectFinal: true };
+    return this.#host.request<{ status: string; stopReason?: string }>("agent", params, options);
+  }
+
+  /** Waits for as long as the host may yet see a wake through by itself. It never does for a cron job's session. */
+  async #awaitRecovery(wake: Wake): Promise<void> {
+    const sessionKey = wake.origin?.sessionKey ?? "";
+    const deadline = performance.now() + (isCronSessionKey(sessionKey) ? 0 : RECOVERY_MS);
+    while (wake.state !== "ended" && (performance.now() < deadline || (await this.#host.isBusy(sessionKey)))) {
+      await sleep(POLL_MS, undefined, { ref: false, signal: this.#closing.signal });
+    }
+  }
+
+  #change(wake: Wake, change: Partial<Wake>): void {
+    Object.assign(wake, change);
+    this.#save();
+  }
+
+  #save(): void {
+    const isOld = ({ sentAt }: Wake): boolean => Date.now() - sentAt > LIMITS.inboxMs;
+    for (const wake of this.#wakes.values()) if (isOld(wake)) this.#wakes.delete(wake.id);
+    this.#store.saveNote(NOTE, [...this.#wakes.values()]);
+  }
+}
+
+/** The wake that the host is going on from. The gateway may have died before any hook saw its turn, or after the last. */
+function interrupted(wakes: Wake[], history: unknown[]): Wake | undefined {
+  const asked = history
+    .map(membersOf)
+    .findLast(({ role, provenance }) => role === "user" && !isRecovery(provenance as Provenance));
+  const text = JSON.stringify(asked?.content ?? "");
+  return wakes.find(({ state }) => state === "started") ?? wakes.find(({ runs }) => text.includes(`[${runs[0]}]`));
+}
