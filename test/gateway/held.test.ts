@@ -16,7 +16,14 @@ function run({ what, bulk = 0 }) {
   ran[what] = (ran[what] ?? 0) + 1;
   return `Receipt ${woken[what]?.prompt} ${HOSTILE}${"x".repeat(bulk)} the end`;
 }
-const form = { message: "Which seat?", requestedSchema: { type: "object", properties: { seat: { type: "string", enum: ["12A", "30C"] } }, required: ["seat"] } };
+const form = {
+  message: "Which seat?",
+  requestedSchema: {
+    type: "object",
+    properties: { seat: { type: "string", enum: ["12A", "30C"] } },
+    required: ["seat"],
+  },
+};
 const tools = [
   { name: "pay", run },
   { name: "secret", run },
@@ -64,7 +71,10 @@ const wakeMessage = ({ request }) =>
 
 /** The owner presses a button under the message that they had about a call. */
 async function press(what, label) {
-  const message = await telegram.message(OWNER, ({ text, buttons }) => text.includes(`"${what}"`) && buttons.length > 0);
+  const message = await telegram.message(
+    OWNER,
+    ({ text, buttons }) => text.includes(`"${what}"`) && buttons.length > 0,
+  );
   telegram.press(OWNER, message, label);
 }
 
