@@ -32,7 +32,7 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
     // There is no telling whose turn this is.
     if (!found) return mayBeWoken ? { toolsAllow: [] } : undefined;
     return {
-      toolsAllow: found.wakes.begin(context, messages),
+      ...found.wakes.begin(context, messages),
       appendSystemContext: found.serverPrompt.forSystemPrompt(context),
     };
   });

@@ -183,6 +183,7 @@ test("a guest's woken turn has only the guest's tools, also when the gateway is 
   await midway.promise;
   await restart();
   await reply(GUEST, "guest");
+  expect(gateway.log).toContain("started interrupted main session");
   // The step that was cut short has its result counted twice.
   expect(await resultsOf(wake)).toEqual([...Array(7).fill(UNKNOWN), "hi", AWAITING]);
   expect(itemFor(await inbox(), "again").caller).toContain(`telegram:${GUEST}`);

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCronSessionKey } from "openclaw/plugin-sdk/routing";
-import { membersOf } from "../../json.ts";
+import { listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Store } from "../../store/store.ts";
 import { FOREVER_MS } from "../../time.ts";
 import type { Host } from "../host.ts";
+import { textIn } from "../results/truncation.ts";
 import { narrowed } from "./access.ts";
 import type { Origin } from "./origin.ts";
 import { isRecovery, isWake, type Provenance, WAKE_PROVENANCE } from "./wake-marks.ts";
@@ -80,16 +81,21 @@ export class Wakes {
     this.#change(wake, { state: "ended", origin: undefined });
   }
 
-  /** For a turn whose prompt is being built. Returns the tools that it may have, if it is a woken one. */
-  begin({ runId = "", sessionKey, inputProvenance }: Turn, history: unknown[]): string[] | undefined {
+  /** For a turn whose prompt is being built. Returns what the hook must answer, if it is a woken one. */
+  begin(
+    { runId = "", sessionKey, inputProvenance }: Turn,
+    history: unknown[],
+  ): { toolsAllow: string[]; appendContext?: string } | undefined {
     const recovers = isRecovery(inputProvenance);
     if (!recovers && !isWake(inputProvenance)) return undefined;
     const own = [...this.#wakes.values()].filter(({ origin }) => origin && origin.sessionKey === sessionKey);
     const wake = own.find(({ runs }) => runs.includes(runId)) ?? (recovers ? interrupted(own, history) : undefined);
-    if (!wake) return recovers ? undefined : [];
+    if (!wake) return recovers ? undefined : { toolsAllow: [] };
     const [runs, tries] = [[...new Set([...wake.runs, runId])], wake.tries + Number(wake.state === "sent")];
     this.#change(wake, { state: wake.state === "ended" ? "ended" : "started", runs, tries });
-    return wake.origin?.tools;
+    // Going on under the same run id, the host shows the model its own notice in the place of our message.
+    const isHidden = recovers && runId === wake.runs[0];
+    return { toolsAllow: wake.origin?.tools ?? [], appendContext: isHidden ? sentText(wake, history) : undefined };
   }
 
   /** What a run was woken for, if it was. */
@@ -144,11 +150,20 @@ export class Wakes {
   }
 }
 
+/** The texts of a conversation's messages to its agent, less the host's notices of a restart. */
+function promptsIn(history: unknown[]): string[] {
+  return history
+    .map(membersOf)
+    .filter(({ role, provenance }) => role === "user" && !isRecovery(provenance as Provenance))
+    .map(({ content }) => (typeof content === "string" ? content : listOf(content).map(textIn).join("")));
+}
+
+function sentText({ runs }: Wake, history: unknown[]): string | undefined {
+  return promptsIn(history).find((text) => text.includes(`[${runs[0]}]`));
+}
+
 /** The wake that the host is going on from. The gateway may have died before any hook saw its turn, or after the last. */
 function interrupted(wakes: Wake[], history: unknown[]): Wake | undefined {
-  const asked = history
-    .map(membersOf)
-    .findLast(({ role, provenance }) => role === "user" && !isRecovery(provenance as Provenance));
-  const text = JSON.stringify(asked?.content ?? "");
-  return wakes.find(({ state }) => state === "started") ?? wakes.find(({ runs }) => text.includes(`[${runs[0]}]`));
+  const last = promptsIn(history).at(-1);
+  return wakes.find(({ state }) => state === "started") ?? wakes.find(({ runs }) => last?.includes(`[${runs[0]}]`));
 }
