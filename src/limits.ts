@@ -29,6 +29,12 @@ export const LIMITS = {
   tasks: 1000,
   /** Resource subscriptions of one session. */
   subscriptions: 1000,
+  /** Watches of one sender, or of one agent's runs that have none. */
+  watches: 50,
+  /** Changes in a row after which a watch is paused. */
+  watchChanges: 6,
+  /** Characters that a watch keeps of what it saw, and that it tells of a change. A change further on is still noticed. */
+  watchChars: { kept: 500_000, told: 4000 },
   /** Rounds of input in one call to a 2026 server. */
   inputRounds: 50,
   /** Bytes in the arguments of a call that waits for the owner. */
@@ -98,8 +104,18 @@ export const LIMITS = {
   probeMs: 3000,
   /** The first and the longest pause before a notification stream is opened again. */
   reconnectMs: { first: 500, longest: 30_000 },
-  /** The most that progress can extend a call. */
-  callMs: 60 * 60_000,
+  /** How long a tool call, and any other request, may be silent, unless `requestTimeoutMs` is set. */
+  silenceMs: { tool: 10 * 60_000, other: 30_000 },
+  /** The most that progress, or being a task, can extend a call. */
+  callMs: 24 * 60 * 60_000,
+  /** How long a silent server is left to finish a call that was given up: so many of that call's time-outs, up to this long. */
+  abandonedWork: { timeouts: 30, ms: 60 * 60_000 },
+  /** The least time between two looks of a watch, and the time unless it is given one. */
+  watchEveryMs: { least: 10_000, usual: 5 * 60_000 },
+  /** How long a watch waits before it looks: after a server's notice, after a change, and with no notice at all. */
+  watchWaitMs: { notice: 1000, change: 3000, silence: 60 * 60_000 },
+  /** How long a watch lasts. */
+  watchMs: 30 * 24 * 60 * 60_000,
   /** How long each step of a shutdown has: end of input, SIGTERM, `DELETE`. */
   closeStepMs: 1000,
   /** Between comments on the stream of a call, well inside the idle limits of proxies and clients. */
@@ -126,6 +142,8 @@ export const LIMITS = {
   inboxMs: 48 * 60 * 60_000,
   /** How long whoever answers an item waits to be told the outcome. */
   outcomeWaitMs: 20_000,
+  /** How long whoever cancels a call waits for its hub to end it. */
+  cancelWaitMs: 3000,
   /** How long a summary in chat waits for the rest of a flood. */
   summaryWaitMs: 3000,
   /** How long each further incident of a server in one day must last before it is told. It doubles each time. */
@@ -135,7 +153,7 @@ export const LIMITS = {
   /** Between looks for calls that have expired, or whose hub has gone. */
   sweepMs: 5000,
   /** How long a task is kept: the longest call, and an hour to fetch its result. */
-  taskMs: 2 * 60 * 60_000,
+  taskMs: 25 * 60 * 60_000,
   /** How often a caller is advised to ask after its task. */
   taskPollMs: 500,
   /** How long one request to an authorization server may take. */

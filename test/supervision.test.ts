@@ -46,15 +46,18 @@ describe.concurrent("a failing server", () => {
     expect(await clients[0].text("s__count")).toBe("1");
   });
 
-  test("one that hangs is replaced after its second silent call, and a slow one is not", async ({ home }) => {
-    const client = await (await home.configure({ s: { ...local(home), requestTimeoutMs: 1500 } }).serve()).connect();
-    const { pid } = await client.inspect("s__inspect");
-    for (let n = 0; n < 2; n++) expect(await client.text("s__slow", { ms: 60_000 })).toContain("did not answer");
-    expect((await client.inspect("s__inspect")).pid).toBe(pid);
+  test("one that hangs in reads is replaced after its second silent call, and a slow one is not", async ({ home }) => {
+    const tools = [{ name: "look", annotations: { readOnlyHint: true } }];
+    const hub = await home.configure({ s: { ...local(home, { tools }), requestTimeoutMs: 1500 } }).serve();
+    const client = await hub.connect();
+    const { pid } = await client.inspect("s__look");
     process.kill(pid, "SIGSTOP");
-    for (let n = 0; n < 2; n++) expect(await client.text("s__count")).toContain("did not answer");
+    expect(await client.text("s__look")).toContain("did not answer within 1500 ms, so Clawspan cancelled");
+    expect(await client.text("s__look")).toContain("it stopped answering, so Clawspan ended it");
     expect(textOf(await client.call("s__count"))).toMatch(/^1\nNote: server "s" started afresh/);
     expect(home.running()).not.toContain(pid);
+    for (let n = 0; n < 2; n++) expect(await client.text("s__slow", { ms: 60_000 })).toContain("did not answer");
+    expect(await client.text("s__count")).toBe("2");
   });
 
   test("with one of three hanging, the other two are listed and called", async ({ home }) => {

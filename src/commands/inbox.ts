@@ -7,7 +7,7 @@ import { type JsonObject, membersOf } from "../json-values.ts";
 import { LIMITS } from "../limits.ts";
 import { plural } from "../plural.ts";
 import { choicesOf, type Field, FORMATS, fieldsOf } from "../protocol/forms.ts";
-import { DECISIONS, type InboxItem, RERUN } from "../protocol/inbox-item.ts";
+import { DECISIONS_OF, type InboxItem } from "../protocol/inbox-item.ts";
 import type { ElicitResult } from "../protocol/input-request.ts";
 import { cleanText } from "../repair/untrusted.ts";
 import { nextTurn } from "../slices.ts";
@@ -31,6 +31,7 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
     approval: `${caller} wants to run ${call}`,
     question: `The server ${server} has a question about ${subject}, called by ${caller}`,
     rerun: `The call to ${call}, made by ${caller}, did not finish`,
+    watch: `${caller} wants to watch ${call}`,
     "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
     outage: `The server ${server}`,
   };
@@ -58,7 +59,7 @@ export function detailOf({ kind, params, arguments: args }: InboxItem): string {
   const showsArguments =
     args !== undefined &&
     Object.keys(membersOf(args)).length > 0 &&
-    !(kind === "approval" && params.message.startsWith("Allow the tool"));
+    (isQuestion || !params.message.startsWith("Allow the tool"));
   const parts = [
     params.message,
     params.mode === "url" && `${params.url}`,
@@ -93,7 +94,7 @@ export function parseAnswer(item: InboxItem, words: string[]): ElicitResult {
   const wrong = (why = ""): Fault => new Fault("usage", `${why}Answer ${item.id} with ${usageOf(item)}.`);
   if (word === "deny") return { action: "decline" };
   if (item.kind !== "question") {
-    const decisions: Record<string, string> = item.kind === "approval" ? DECISIONS : item.kind === "rerun" ? RERUN : {};
+    const decisions: Record<string, string> = DECISIONS_OF[item.kind] ?? {};
     if (!Object.hasOwn(decisions, word)) throw wrong();
     return { action: "accept", content: { decision: decisions[word] } };
   }

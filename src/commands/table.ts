@@ -210,6 +210,22 @@ export const COMMANDS = {
     load: from("answer", () => import("./inbox.ts")),
     chat: { who: "owner", usage: "<id> [once, always, deny or key=value...]", private: true },
   },
+  calls: {
+    usage: "[action] [id]",
+    summary: 'list the calls that are held, running or uncollected, or with "cancel", end one',
+    example: "cancel k7m2xq4",
+    load: from("calls", () => import("./long-work.ts")),
+    chat: { who: "anyone", usage: "[cancel] [id]" },
+    console: true,
+  },
+  watches: {
+    usage: "[action] [id]",
+    summary: 'list what agents are watching for changes, or with "stop", end a watch',
+    example: "stop k7m2xq4",
+    load: from("watches", () => import("./long-work.ts")),
+    chat: { who: "anyone", usage: "[stop] [id]" },
+    console: true,
+  },
   approvals: {
     usage: "[action] [server] [tool] [holder...]",
     summary: 'list the tools that are always allowed, or with "revoke", ask again',

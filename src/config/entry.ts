@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { secretsOf } from "./entry-secrets.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { guardHint, isGuard } from "./guards.ts";
@@ -91,6 +92,8 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     name,
     target,
     connectTimeoutMs: options.connectTimeoutMs ?? (target.transport === "stdio" ? 60_000 : 10_000),
+    toolTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.tool,
+    requestTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.other,
     roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
     secrets: secretsOf(options, target.transport === "stdio" ? {} : target.headers, used, stored),
   };

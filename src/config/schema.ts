@@ -63,7 +63,8 @@ export const serverSchema = z.strictObject({
     .optional(),
 
   connectTimeoutMs: timeout.optional(),
-  requestTimeoutMs: timeout.default(30_000),
+  requestTimeoutMs: timeout.optional(),
+  backgroundAfterMs: milliseconds.default(60_000),
   idleTimeoutMs: milliseconds.default(0),
   sharing: z.enum(["session", "sender", "agent", "shared"]).default("session"),
   toolPrefix: text.optional(),

@@ -36,7 +36,7 @@ export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
 }
 
 export const PASSED_ON = [
-  "requestTimeoutMs",
+  "backgroundAfterMs",
   "idleTimeoutMs",
   "sharing",
   "toolFilter",
@@ -53,6 +53,10 @@ export interface ServerConfig extends PassedOn {
   /** What to run or reach. A change here ends the server's connections. */
   target: LocalTarget | RemoteTarget | GatewayTarget;
   connectTimeoutMs: number;
+  /** How long a tool call may be silent. */
+  toolTimeoutMs: number;
+  /** How long any other request may be. */
+  requestTimeoutMs: number;
   /** Absolute paths. */
   roots?: string[];
   secrets: Secrets;

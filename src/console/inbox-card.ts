@@ -1,5 +1,5 @@
 import { membersOf } from "../json-values.ts";
-import { DECISIONS, type InboxItem, RERUN } from "../protocol/inbox-item.ts";
+import { DECISIONS, type InboxItem, RERUN, WATCH } from "../protocol/inbox-item.ts";
 import { controlsFor, type Send } from "./answer-controls.ts";
 import { act } from "./api.ts";
 import { type Child, fill, h } from "./dom.ts";
@@ -11,6 +11,7 @@ const KINDS = {
   approval: "Approval",
   question: "Server's question",
   rerun: "Unfinished call",
+  watch: "Watch",
   "sign-in": "Sign-in",
   outage: "Outage",
 };
@@ -20,6 +21,7 @@ const CONFIRMATIONS = new Map([
   [DECISIONS.once, { tone: "good", text: "✓ Allowed once" }],
   [DECISIONS.always, { tone: "good", text: "✓ Allowed always" }],
   [DECISIONS.deny, { tone: "bad", text: "✕ Denied" }],
+  [WATCH.once, { tone: "good", text: "✓ Allowed" }],
   [RERUN.once, { tone: "good", text: "✓ Allowed to run again" }],
   [RERUN.deny, { tone: "quiet", text: "✕ Not run again" }],
   ["Answered", { tone: "good", text: "✓ Sent" }],
@@ -43,7 +45,7 @@ function description({ kind, server, sender, params, arguments: args }: InboxIte
     "sign-in": sender ? `${sender} must sign in to ${server}` : `Sign in to ${server}`,
   }[kind as string];
   // The approval of a tool has them in its message.
-  const isQuoted = kind === "approval" && first?.startsWith("Allow the tool");
+  const isQuoted = kind !== "question" && first?.startsWith("Allow the tool");
   const hasArguments = !isQuoted && Object.keys(membersOf(args)).length > 0;
   const call = hasArguments && folded("The call's arguments", json(args), true);
   // A server's question stands right above its fields.

@@ -30,6 +30,13 @@ export interface Caller {
   conversation?: string;
   /** What the face needs to wake that conversation later. Absent for a caller who has to come back for an outcome. */
   origin?(): JsonObject;
+  /** A tool call that takes long goes on without it. */
+  goesToBackground?: boolean;
+  /**
+   * The hub itself is looking for a change, on this caller's behalf. Nobody is asked, and nothing is recorded. A tool that
+   * is not free to be polled needs its definition to have been `approved`.
+   */
+  look?: { approved?: string };
   /** Its reason is `SESSION_ENDED` if the caller has only left, and has not taken the call back. */
   signal?: AbortSignal;
   can?: Abilities;

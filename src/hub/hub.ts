@@ -4,6 +4,7 @@ import type { ConfigLoader } from "../config/loader.ts";
 import type { Log, LogSink } from "../log.ts";
 import { Cipher } from "../store/cipher.ts";
 import { Journal } from "../store/journal.ts";
+import { RowOwner } from "../store/owner.ts";
 import { Store } from "../store/store.ts";
 import { Calls } from "./calls/calls.ts";
 import { Inbox } from "./calls/inbox.ts";
@@ -15,6 +16,7 @@ import { Pool } from "./pool/pool.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
 import { Site } from "./site.ts";
+import { Watches } from "./watches/watches.ts";
 
 /** Puts the parts of a hub together, and has them follow the config. Each part gets only those that it needs. */
 export class Hub {
@@ -30,7 +32,9 @@ export class Hub {
   readonly signIns: SignIns;
   readonly inbox: Inbox;
   readonly calls: Calls;
+  readonly watches: Watches;
   readonly #incidents: Incidents;
+  readonly #owner: RowOwner;
   #closing?: Promise<void>;
 
   static async open(loader: ConfigLoader, sink: LogSink): Promise<Hub> {
@@ -81,10 +85,12 @@ export class Hub {
     this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
     this.inbox = inbox;
     this.#incidents = incidents;
+    this.#owner = new RowOwner(config.paths);
     this.calls = new Calls({
       config,
       store,
       cipher,
+      owner: this.#owner,
       journal,
       log,
       site: this.site,
@@ -94,10 +100,13 @@ export class Hub {
       inbox,
       incidents,
     });
+    const forWatches = { config, store, cipher, log, servers, sessions, pool, inbox, discovery };
+    this.watches = new Watches({ ...forWatches, owner: this.#owner, calls: this.calls });
     this.#apply();
     config.onChange.add(() => {
       this.#apply();
       this.calls.review();
+      this.watches.check();
       void discovery.settle(servers.all);
     });
   }
@@ -111,6 +120,7 @@ export class Hub {
 
   close(): Promise<void> {
     this.#closing ??= (async () => {
+      this.watches.close();
       this.calls.close();
       this.config.close();
       for (const session of this.sessions) session.end();
@@ -119,6 +129,7 @@ export class Hub {
       this.signIns.close();
       await this.pool.shutDown();
       this.calls.release();
+      this.#owner.close();
       this.journal.flush();
       await this.store.close();
     })();

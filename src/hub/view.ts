@@ -7,6 +7,7 @@ import type { ListName } from "../protocol/catalog.ts";
 import { ToolIndex } from "../search/tool-index.ts";
 import type { Caller } from "./caller.ts";
 import type { Call } from "./calls/call.ts";
+import type { Task } from "./calls/call-list.ts";
 import type { Calls, Router } from "./calls/calls.ts";
 import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
 import { instructionsOf } from "./catalog/instructions.ts";
@@ -18,9 +19,9 @@ import type { Server } from "./catalog/server.ts";
 import type { Servers } from "./catalog/servers.ts";
 import type { Discovery } from "./pool/discovery.ts";
 import type { Pool } from "./pool/pool.ts";
-import type { Subscription } from "./pool/subscriptions.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
+import { Subscriber } from "./subscriber.ts";
 
 /** What a face needs of the hub. */
 export interface ViewParts {
@@ -105,6 +106,10 @@ export class View {
     return this.start(request, caller).result();
   }
 
+  task(taskId: unknown, session: Session): Task | undefined {
+    return this.#parts.calls.list.task(taskId, session.holder);
+  }
+
   /** Finds the server that a request is for. */
   route(request: CallRequest, caller: Caller): RoutedCall | Promise<RoutedCall> {
     const { kind, name } = subjectOf(request);
@@ -135,13 +140,11 @@ export class View {
     const call = await this.#resourceCall({ method: "resources/subscribe", params: { uri } }, caller);
     const real = subjectOf(call.request).name;
     const qualifier = uri.slice(0, uri.length - real.length);
-    const subscription: Subscription = {
-      server: call.server.name,
-      uri: real,
-      onUpdate: (part) => onUpdate(qualifier + part),
-    };
-    await this.#parts.calls.start(caller, () => ({ ...call, subscription })).result();
-    return () => this.#parts.pool.usage.unsubscribe(caller.session, subscription);
+    const { calls, pool, servers } = this.#parts;
+    const resource = { server: call.server.name, uri: real, caller };
+    const subscriber = new Subscriber({ calls, pool, servers }, resource, (part) => onUpdate(qualifier + part));
+    await subscriber.start(call);
+    return () => subscriber.stop();
   }
 
   async #resourceCall(request: CallRequest, caller: Caller): Promise<RoutedCall> {

@@ -4,14 +4,22 @@ import type { JsonObject } from "../json-values.ts";
 
 export const DECISIONS = { once: "Allow once", always: "Allow always", deny: "Deny" } as const;
 export const RERUN = { once: "Run it again", deny: "Leave it" } as const;
+export const WATCH = { once: "Allow the watch", deny: DECISIONS.deny } as const;
+
+/** By the word that `answer` takes, the decisions of each kind of item that asks for one. */
+export const DECISIONS_OF: Partial<Record<InboxItem["kind"], { deny: string } & Record<string, string>>> = {
+  approval: DECISIONS,
+  rerun: RERUN,
+  watch: WATCH,
+};
 
 export interface InboxItem {
   id: string;
   /**
-   * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `sign-in` and
-   * `outage` are incidents, which end by themselves. An outage is only told of, and is not listed.
+   * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `watch`: an
+   * agent wants to poll a tool that is not free to be polled. `sign-in` and `outage` are incidents, which end by themselves. An outage is only told of, and is not listed.
    */
-  kind: "approval" | "question" | "rerun" | "sign-in" | "outage";
+  kind: "approval" | "question" | "rerun" | "watch" | "sign-in" | "outage";
   server: string;
   /** The tool, prompt or resource of the call, and its arguments. */
   subject?: string;

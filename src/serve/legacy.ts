@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Abilities, Caller } from "../hub/caller.ts";
 import type { OpenQuestion } from "../hub/calls/call.ts";
+import type { Task } from "../hub/calls/call-list.ts";
 import { hasFailed } from "../hub/calls/record.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, membersOf } from "../json.ts";
@@ -24,7 +25,7 @@ function related(members: JsonObject, taskId: unknown): JsonObject {
   return { ...members, _meta: { ...(members._meta as object), [META.task]: { taskId } } };
 }
 
-function describe(taskId: unknown, { call }: KeptCall): JsonObject {
+function describe(taskId: unknown, { call }: KeptCall<Task>): JsonObject {
   const { state, outcome } = call.record;
   const failed = outcome && state !== "cancelled" && hasFailed(outcome) && { status: "failed" };
   return {
@@ -85,7 +86,7 @@ export class LegacyServer implements Handler {
       case "tasks/list":
         return { tasks: this.#tasks.entries.map(([taskId, task]) => describe(taskId, task)) };
       case "tasks/get":
-        return describe(params.taskId, this.#tasks.task(params.taskId));
+        return describe(params.taskId, this.#tasks.task(params.taskId, this.#face, this.#session));
       case "tasks/cancel":
         return this.#cancelTask(params.taskId);
       case "tasks/result":
@@ -181,15 +182,15 @@ export class LegacyServer implements Handler {
     return {};
   }
 
-  #startTask(params: JsonObject): JsonObject {
+  async #startTask(params: JsonObject): Promise<JsonObject> {
     this.#tasks.makeRoom();
     const outlet = { send: (message: Message) => (task.outlet ?? this.#outlet).send(message) };
     const task: KeptCall = this.#start("tools/call", params, outlet, { polls: true });
-    return { task: describe(this.#tasks.keep(task, LIMITS.taskMs), task) };
+    return { task: describe(await this.#tasks.keepTask(task), task) };
   }
 
   async #cancelTask(taskId: unknown): Promise<JsonObject> {
-    const task = this.#tasks.task(taskId);
+    const task = this.#tasks.task(taskId, this.#face, this.#session);
     if (task.call.record.outcome) throw new RpcError(CODE.invalidParams, "The task has ended already.");
     await cancelTask(task);
     return describe(taskId, task);
@@ -197,7 +198,7 @@ export class LegacyServer implements Handler {
 
   /** A task's questions reach the client while it waits here. Each wait gets them afresh: a stream may have dropped. */
   async #taskResult(taskId: unknown, exchange: Exchange): Promise<JsonObject> {
-    const task = this.#tasks.task(taskId);
+    const task = this.#tasks.task(taskId, this.#face, this.#session);
     const { call } = task;
     const sent = new Set<OpenQuestion>();
     task.outlet = exchange;

@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, messageOf } from "../errors.ts";
 import type { Abilities, Caller } from "../hub/caller.ts";
 import type { Call } from "../hub/calls/call.ts";
+import type { Task } from "../hub/calls/call-list.ts";
 import { pageOf } from "../hub/catalog/paging.ts";
 import { routeInSearchMode, SEARCH_TOOLS } from "../hub/search-mode.ts";
 import type { Question, Session } from "../hub/session.ts";
@@ -100,8 +101,8 @@ function reportFailure(
 }
 
 /** A client's request, and the hub's call for it. */
-export interface ClientCall {
-  call: Call;
+export interface ClientCall<Known extends Task = Call> {
+  call: Known;
   /** What to send the client now: the outcome, or else that the call waits for the owner. */
   reply(): Promise<JsonObject>;
 }
@@ -122,13 +123,23 @@ export function startCall(face: Face, method: string, params: JsonObject, client
       ? routeInSearchMode(view, request, client)
       : view.route(request, client);
   });
-  const reply = async (): Promise<JsonObject> => {
-    try {
-      const result = call.collect();
-      return face.finish ? await face.finish(result, client) : result.result;
-    } catch (error) {
-      return reportFailure(error, request, face);
-    }
-  };
+  const reply = (): Promise<JsonObject> => replyTo(face, call, request, client);
   return { call, reply };
+}
+
+/** A task of this token's that its session does not know: one from before a restart, or from an earlier session. */
+export function findTask(face: Face, taskId: unknown, session: Session): ClientCall<Task> | undefined {
+  const call = face.view.task(taskId, session);
+  return (
+    call && { call, reply: () => replyTo(face, call, { method: "tools/call", params: { name: "" } }, { session }) }
+  );
+}
+
+async function replyTo(face: Face, call: Task, request: CallRequest, client: Caller): Promise<JsonObject> {
+  try {
+    const result = call.collect();
+    return face.finish ? await face.finish(result, client) : result.result;
+  } catch (error) {
+    return reportFailure(error, request, face);
+  }
 }

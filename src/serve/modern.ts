@@ -3,6 +3,7 @@ import { once } from "node:events";
 import type { Tool } from "@modelcontextprotocol/client";
 import { SESSION_ENDED } from "../hub/caller.ts";
 import type { Call } from "../hub/calls/call.ts";
+import type { Task } from "../hub/calls/call-list.ts";
 import type { Session } from "../hub/session.ts";
 import { digest, isObject, type JsonObject, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -42,7 +43,7 @@ function answersIn({ inputResponses = {} }: JsonObject): JsonObject {
   throw new RpcError(CODE.invalidParams, '"inputResponses" must hold one result for each key.');
 }
 
-function inputRequestsOf(face: Face, { questions }: Call): JsonObject {
+function inputRequestsOf(face: Face, { questions }: Task): JsonObject {
   const requests = questions.entries().map(([key, { question }]) => {
     const { method, params } = requestFor(face, question);
     return [key, { method, params: { ...params, elicitationId: undefined } }];
@@ -50,7 +51,7 @@ function inputRequestsOf(face: Face, { questions }: Call): JsonObject {
   return Object.fromEntries(requests);
 }
 
-function describe(taskId: unknown, call: Call): JsonObject {
+function describe(taskId: unknown, call: Task): JsonObject {
   return { ...describeTask(taskId, call), ttlMs: LIMITS.taskMs, pollIntervalMs: LIMITS.taskPollMs };
 }
 
@@ -150,8 +151,7 @@ export class ModernServer implements Handler {
       const result = await replyTo(kept);
       return method === "resources/read" ? { ...UNCACHED, ...result, cacheScope: "private" } : result;
     }
-    if (mayBeTask && call.isTask)
-      return { resultType: "task", ...describe(this.#tasks.keep(kept, LIMITS.taskMs), call) };
+    if (mayBeTask && call.isTask) return { resultType: "task", ...describe(await this.#tasks.keepTask(kept), call) };
     const requestState = this.#parked.keep(kept, LIMITS.questionMs, `${randomUUID()}.${sealOf(method, params)}`);
     return { resultType: "input_required", inputRequests: inputRequestsOf(this.#face, call), requestState };
   }
@@ -200,7 +200,7 @@ export class ModernServer implements Handler {
       const data = { requiredCapabilities: { extensions: { [EXTENSION.tasks]: {} } } };
       throw new RpcError(CODE.missingCapability, `${method} needs the tasks extension.`, data);
     }
-    const task = this.#tasks.task(params.taskId);
+    const task = this.#tasks.task(params.taskId, this.#face, this.#session);
     const { call } = task;
     if (method === "tasks/cancel") await cancelTask(task);
     if (method === "tasks/update") call.answer(answersIn(params));
@@ -247,7 +247,7 @@ export class ModernServer implements Handler {
   }
 }
 
-function replyTo({ reply }: KeptCall): Promise<JsonObject> {
+function replyTo({ reply }: KeptCall<Task>): Promise<JsonObject> {
   return reply().catch((error) => {
     const outdated = error instanceof RpcError && error.code === CODE.resourceNotFound;
     throw outdated ? new RpcError(CODE.invalidParams, error.message, error.data) : error;

@@ -1,12 +1,15 @@
-import { randomUUID } from "node:crypto";
 import type { Call } from "../hub/calls/call.ts";
+import type { Task } from "../hub/calls/call-list.ts";
+import type { Session } from "../hub/session.ts";
 import type { JsonObject } from "../json-values.ts";
 import { LIMITS } from "../limits.ts";
 import { CODE, type Message, RpcError } from "../protocol/messages.ts";
+import type { Face } from "./face.ts";
 import type { ClientCall } from "./methods.ts";
+import { findTask } from "./methods.ts";
 
 /** The members that a task has in both eras. */
-export function describeTask(taskId: unknown, { record, questions, statusMessage }: Call): JsonObject {
+export function describeTask(taskId: unknown, { record, questions, statusMessage }: Task): JsonObject {
   const { state, outcome, createdAt, updatedAt } = record;
   const error = outcome && "error" in outcome ? outcome.error : undefined;
   const ended = state === "cancelled" ? state : error ? "failed" : "completed";
@@ -20,13 +23,13 @@ export function describeTask(taskId: unknown, { record, questions, statusMessage
 }
 
 /** A call that its client comes back to. */
-export interface KeptCall extends ClientCall {
+export interface KeptCall<Known extends Task = Call> extends ClientCall<Known> {
   /** Where its progress and logs go just now. */
   outlet?: { send(message: Message): void };
 }
 
 /** Cancels a task, and resolves when it has ended. */
-export async function cancelTask({ call }: KeptCall): Promise<void> {
+export async function cancelTask({ call }: KeptCall<Task>): Promise<void> {
   call.cancel();
   while (!call.record.outcome) await call.changed();
 }
@@ -46,15 +49,19 @@ export class KeptCalls {
     if (!this.take(ended)) throw new RpcError(CODE.internal, `${LIMITS.tasks} calls are waiting, which is the limit.`);
   }
 
-  keep(kept: KeptCall, ms: number, name: string = randomUUID()): string {
+  keep(kept: KeptCall, ms: number, name: string): string {
     this.#all.set(name, { kept, expiry: setTimeout(() => this.take(name)?.call.leave(), ms).unref() });
     return name;
   }
 
-  task(taskId: unknown): KeptCall {
-    const found = this.#all.get(taskId);
+  async keepTask(kept: KeptCall): Promise<string> {
+    return this.keep(kept, LIMITS.taskMs, await kept.call.keepAsTask());
+  }
+
+  task(taskId: unknown, face: Face, session: Session): KeptCall<Task> {
+    const found = this.#all.get(taskId)?.kept ?? findTask(face, taskId, session);
     if (!found) throw new RpcError(CODE.invalidParams, "There is no such task. It may have expired.");
-    return found.kept;
+    return found;
   }
 
   take(name: unknown): KeptCall | undefined {

@@ -8,7 +8,8 @@ import type { Log } from "../log.ts";
 import { MODERN_VERSION } from "../protocol/messages.ts";
 import { Deadline, FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Notes } from "./gateway/schemas.ts";
-import { HANDSHAKES, type ServerInfo } from "./handshake.ts";
+import { HANDSHAKES, rejoin, type ServerInfo } from "./handshake.ts";
+import type { RemoteSession } from "./pending-calls.ts";
 import { type Handlers, RpcClient } from "./rpc-client.ts";
 import type { Transport, TransportName } from "./transports/transport.ts";
 
@@ -31,6 +32,8 @@ export interface Connected {
 
 export interface ConnectOptions {
   wayToConnect?: WayToConnect;
+  /** It is tried before a new one is opened. */
+  session?: RemoteSession;
   /** Gives up on connecting. */
   signal: AbortSignal;
   log: Log;
@@ -43,12 +46,15 @@ export interface ConnectOptions {
 interface Guess {
   transport: TransportName;
   era: keyof typeof HANDSHAKES;
+  session?: RemoteSession;
 }
 
 /** Servers that never spoke after the probe, which may be what stalled them. */
 const silentAfterProbe = new WeakSet<object>();
 
-function guessesFor({ target }: ServerConfig, wayToConnect: WayToConnect | undefined): Guess[] {
+function guessesFor({ target }: ServerConfig, { wayToConnect, session }: ConnectOptions): Guess[] {
+  const legacy: Guess = { transport: "streamable-http", era: "legacy" };
+  if (session) return [{ ...legacy, session }, legacy];
   const known = wayToConnect && (wayToConnect.protocolVersion === MODERN_VERSION ? "modern" : "legacy");
   if (target.transport === "stdio") {
     const unprobed: Guess = { transport: "stdio", era: "legacy first" };
@@ -59,7 +65,7 @@ function guessesFor({ target }: ServerConfig, wayToConnect: WayToConnect | undef
   if (target.transport === "gateway") return [{ transport: "gateway", era: "legacy" }];
   const guesses: Guess[] = [
     { transport: "streamable-http", era: "modern" },
-    { transport: "streamable-http", era: "legacy" },
+    legacy,
     { transport: "sse", era: "legacy" },
   ];
   const isKnown = (guess: Guess): number => Number(guess.transport === wayToConnect?.transport && guess.era === known);
@@ -115,7 +121,8 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     rpcs.push(rpc);
     try {
       await transport.start();
-      outcome.resolve({ rpc, serverInfo: await HANDSHAKES[guess.era](rpc, options.capabilities) });
+      const greeting = guess.session ? rejoin(rpc, guess.session) : HANDSHAKES[guess.era](rpc, options.capabilities);
+      outcome.resolve({ rpc, serverInfo: await greeting });
     } catch (error) {
       if (decided) return;
       const fault = faultOf(error, transport);
@@ -129,11 +136,14 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
 
   const tryAll = async (): Promise<never> => {
     const attempts: Promise<void>[] = [];
-    for (const guess of guessesFor(config, options.wayToConnect)) {
+    for (const guess of guessesFor(config, options)) {
       if (decided) break;
       const running = attempt(guess).catch(outcome.reject);
       attempts.push(running);
-      await settlesWithin(Promise.race([running, outcome.promise]), local ? FOREVER_MS : LIMITS.probeMs);
+      await settlesWithin(
+        Promise.race([running, outcome.promise]),
+        local || guess.session ? FOREVER_MS : LIMITS.probeMs,
+      );
     }
     await Promise.all(attempts);
     const usual = [...failures].find(([guess]) => guess.era.startsWith("legacy") && guess.transport !== "sse");
@@ -160,6 +170,6 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
   } finally {
     deadline.clear();
     options.signal.removeEventListener("abort", abort);
-    await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.transport.close()));
+    await Promise.all(rpcs.filter((rpc) => rpc !== winner?.rpc).map((rpc) => rpc.transport.close(!!options.session)));
   }
 }

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { CODE, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol/messages.ts";
 import { settlesWithin } from "../time.ts";
 import { IMPLEMENTATION } from "../version.ts";
+import type { RemoteSession } from "./pending-calls.ts";
 import type { RpcClient } from "./rpc-client.ts";
 
 /** What a server says of itself when a conversation opens. */
@@ -73,6 +74,17 @@ async function initialize(rpc: RpcClient, capabilities: JsonObject, versions = L
   });
   if (await settlesWithin(told, LIMITS.probeMs)) await told;
   return serverInfo(false, version, result);
+}
+
+/** Goes on in a session that another process began, if the server still knows it. */
+export async function rejoin(rpc: RpcClient, { id, version, capabilities }: RemoteSession): Promise<ServerInfo> {
+  rpc.transport.version = version;
+  rpc.transport.joinSession?.(id);
+  rpc.skipEarlierIds();
+  await rpc.request("ping", {}).catch((error) => {
+    if (!(error instanceof RpcError) || error.code !== CODE.methodNotFound) throw error;
+  });
+  return { modern: false, version, capabilities };
 }
 
 /** Where `first` meets the server's own error, `second` has the last word only if it succeeds. */

@@ -1,4 +1,4 @@
-import type { Progress, Tool } from "@modelcontextprotocol/client";
+import type { Progress, ServerCapabilities, Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -13,8 +13,15 @@ export type ServerQuestion = InputRequest & {
   doubtful?: boolean;
 };
 
-/** A 2026 server's request for input, or a task. */
-export type Checkpoint = { inputRequired: JsonObject } | { taskId: unknown };
+/** A remote server's session, as another process needs it to go on there. */
+export interface RemoteSession {
+  id: string;
+  version: string;
+  capabilities: ServerCapabilities;
+}
+
+/** A 2026 server's request for input, or a task. A 2025 server may know a task only within its session. */
+export type Checkpoint = { inputRequired: JsonObject } | { taskId: unknown; session?: RemoteSession };
 
 /** A call's side of its conversation with the server. */
 export interface CallListener {
@@ -40,12 +47,14 @@ export interface CallListener {
   onCheckpoint(checkpoint?: Checkpoint): Promise<void> | undefined;
   /** The server runs the call as a task, and this is its latest word on it. */
   onTask?(statusMessage: string | undefined): void;
+  /** Whether the hub is stopping, and the next one will follow its task. */
+  isHandedOn?(): boolean;
 }
 
 export function tooSlow(timeoutMs: number): Fault {
   return new Fault(
     "outcome-unknown",
-    `it did not answer within ${timeoutMs} ms. Raise its "requestTimeoutMs" if it needs longer.`,
+    `it did not answer within ${timeoutMs} ms, so Clawspan cancelled the request. Raise its "requestTimeoutMs" if it needs longer.`,
   );
 }
 
@@ -101,7 +110,7 @@ export class PendingCall {
     // After a suspend, the answer may be right behind this sign of life.
     const late = new Fault(
       "outcome-unknown",
-      `it was still at work after ${LIMITS.callMs / 60_000} minutes, the limit.`,
+      `it was still at work after ${LIMITS.callMs / 3_600_000} hours, the limit, so Clawspan cancelled the call.`,
     );
     this.#lastChance ??= new Deadline(LIMITS.closeStepMs, () => this.fail(late));
   }
@@ -184,6 +193,11 @@ export class PendingCalls {
       ? new Fault(reason.kind, reason.message.replace(lastWords, " Its log has its stderr."))
       : reason;
     for (const pending of this.#all.values()) pending.fail(told);
+  }
+
+  /** Whether the server has a task that another hub will follow. */
+  get anyHandedOn(): boolean {
+    return this.#all.values().some(({ taskId, listener }) => taskId !== undefined && listener.isHandedOn?.());
   }
 
   byId(id: unknown): PendingCall | undefined {

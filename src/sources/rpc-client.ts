@@ -78,7 +78,10 @@ export class RpcClient {
   }
 
   get closedFault(): Fault {
-    return this.transport.failure ?? new Fault("outcome-unknown", "its connection was closed.");
+    return (
+      this.transport.failure ??
+      new Fault("outcome-unknown", "Clawspan ended its connection, and any work that it was doing.")
+    );
   }
 
   /** Rejects with the server's own `RpcError`, or with a `Fault`. */
@@ -111,6 +114,11 @@ export class RpcClient {
 
   async notify(method: string, params?: JsonObject): Promise<void> {
     if (!this.closed) await this.transport.send({ jsonrpc: "2.0", method, params });
+  }
+
+  /** In a session that another process began, an id that it used may still get its answer. */
+  skipEarlierIds(): void {
+    this.#nextId = Date.now();
   }
 
   /** Cancels the requests of one call. */

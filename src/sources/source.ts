@@ -8,12 +8,14 @@ import { parseInputRequest } from "../protocol/input-request.ts";
 import { CODE, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
 import { type Connected, type ConnectOptions, connect, type WayToConnect } from "./connect.ts";
 import { envelopeOf } from "./handshake.ts";
+import { HangDetector } from "./hang-detector.ts";
 import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
 import {
   type CallListener,
   type Checkpoint,
   type PendingCall,
   PendingCalls,
+  type RemoteSession,
   type ServerQuestion,
 } from "./pending-calls.ts";
 import { callAsTask, callInRounds, resumeTask, type Send } from "./rounds.ts";
@@ -26,8 +28,12 @@ export interface SourceOptions extends ConnectOptions {
   listRoots(signal: AbortSignal): Promise<JsonObject>;
   /** `relayed` is set when a call's listener has had it too. */
   onNotification(method: string, params: JsonObject, relayed?: boolean): void;
+  /** Its notifications were cut off for a while, so a resource may have changed unseen. */
+  onGap(): void;
 }
 
+const STILL_WORKING =
+  'It may still be working on an earlier call, so it is left running. "clawspan disconnect" ends it.';
 const UNCLEAR = "Clawspan cannot tell whose call this request belongs to, so it has asked nobody.";
 
 /**
@@ -91,8 +97,7 @@ export class Source {
   readonly #over = new AbortController();
   /** The lowest log level that a 2025 server has been asked for. */
   #verbosity = LOG_LEVELS.length;
-  /** When a call last ran out of time, and how many messages the server had sent by then. */
-  #lastTimeout?: { at: number; heard: number };
+  readonly #hangDetector: HangDetector;
   #hung?: Fault;
 
   static async open(config: ServerConfig, options: SourceOptions): Promise<Source> {
@@ -107,6 +112,8 @@ export class Source {
     this.#pendingCalls = pendingCalls;
     this.#options = options;
     this.modern = serverInfo.modern;
+    this.#hangDetector = new HangDetector(rpc, () => void this.#ping(LIMITS.callMs).catch(() => {}));
+    rpc.transport.ongap = options.onGap;
     if (this.modern) rpc.envelope = envelopeOf(options.capabilities);
     this.ended = new Promise((resolve) => {
       rpc.onclose = () => {
@@ -132,6 +139,11 @@ export class Source {
     return this.#rpc.transport.pid;
   }
 
+  get remoteSession(): RemoteSession | undefined {
+    const [id, { version, capabilities }] = [this.#rpc.transport.sessionId, this.#connected.serverInfo];
+    return id === undefined ? undefined : { id, version, capabilities };
+  }
+
   get wayToConnect(): WayToConnect {
     return { transport: this.#rpc.transport.name, protocolVersion: this.#connected.serverInfo.version };
   }
@@ -154,9 +166,8 @@ export class Source {
       const asTask = listener.tool?.execution?.taskSupport === "required";
       return await (asTask ? callAsTask(pending, params, send) : send(method, params));
     } catch (error) {
-      if (pending.timedOut) this.#checkPulse(pending);
       const harmless = method !== "tools/call" || listener.tool?.annotations?.readOnlyHint === true;
-      throw pending.failure ?? (await this.#explain(error, harmless));
+      throw pending.failure ? this.#givenUp(pending, pending.failure, harmless) : await this.#explain(error, harmless);
     } finally {
       this.#pendingCalls.end(pending);
     }
@@ -168,9 +179,8 @@ export class Source {
       throw new RpcError(CODE.invalidParams, "This resource's server offers no subscriptions.");
     }
     if (this.modern) {
-      const missed = (): void => this.#options.onNotification("notifications/resources/updated", { uri });
       const until = AbortSignal.any([stop, this.#over.signal]);
-      return keepListening(this.#rpc, { resourceSubscriptions: [uri] }, until, missed);
+      return keepListening(this.#rpc, { resourceSubscriptions: [uri] }, until, this.#options.onGap);
     }
     const request = (method: string): Promise<unknown> => this.#rpc.request(method, { uri }, { timeoutMs });
     stop.addEventListener("abort", () => void request("resources/unsubscribe").catch(() => {}));
@@ -186,7 +196,7 @@ export class Source {
   }
 
   close(): Promise<void> {
-    return this.#rpc.transport.close();
+    return this.#rpc.transport.close(this.#pendingCalls.anyHandedOn);
   }
 
   readonly #abandon = (pending: PendingCall, reason: Fault): void => this.#rpc.abandon(pending.id, reason);
@@ -238,19 +248,17 @@ export class Source {
     return this.#rpc.request(this.modern ? "server/discover" : "ping", {}, { timeoutMs });
   }
 
-  /**
-   * One call that runs out of time may be slow work, which must not be killed. A server that then sends nothing, not
-   * even the answer to a ping, for the whole of a later call has hung, and is ended so that the next call starts afresh.
-   */
-  #checkPulse(pending: PendingCall): void {
-    const { heard } = this.#rpc;
-    if (this.#lastTimeout?.heard !== heard) {
-      this.#lastTimeout = { at: performance.now(), heard };
-      this.#ping(LIMITS.callMs).catch(() => {});
-    } else if (pending.startedAt >= this.#lastTimeout.at) {
-      this.#hung = new Fault("outcome-unknown", "it stopped answering, so its connection was ended.");
-      void this.close();
-    }
+  /** A server that has hung is ended, so that the next call starts afresh. */
+  #givenUp(pending: PendingCall, failure: Fault, harmless: boolean): Fault {
+    const verdict = this.#rpc.closed ? undefined : this.#hangDetector.judge(pending, harmless);
+    if (!verdict) return failure;
+    if (verdict === "busy") return new Fault(failure.kind, `${failure.message} ${STILL_WORKING}`);
+    this.#hung = new Fault(
+      "outcome-unknown",
+      "it stopped answering, so Clawspan ended it, and any work that it was doing.",
+    );
+    void this.close();
+    return this.#hung;
   }
 
   /** `harmless` says that the request may be sent again even if it has run. */

@@ -28,7 +28,8 @@ const MIGRATIONS = [
    CREATE INDEX journal_by_kind ON journal (kind, id);`,
   `CREATE TABLE calls (
      id TEXT PRIMARY KEY, config TEXT NOT NULL, owner TEXT NOT NULL, state TEXT NOT NULL, topic TEXT NOT NULL,
-     key TEXT, wakes INTEGER NOT NULL, expires_at INTEGER NOT NULL, sealed BLOB NOT NULL
+     key TEXT, wakes INTEGER NOT NULL, expires_at INTEGER NOT NULL, sealed BLOB NOT NULL,
+     cancelled INTEGER NOT NULL DEFAULT 0
    ) STRICT;
    CREATE INDEX calls_by_key ON calls (key);
    CREATE TABLE inbox (
@@ -36,6 +37,7 @@ const MIGRATIONS = [
      expires_at INTEGER NOT NULL, sealed BLOB NOT NULL
    ) STRICT;
    CREATE INDEX inbox_by_status ON inbox (status, topic);
+   CREATE TABLE watches (id TEXT PRIMARY KEY, config TEXT NOT NULL, owner TEXT NOT NULL, sealed BLOB NOT NULL) STRICT;
    ALTER TABLE grants ADD COLUMN label TEXT;`,
 ];
 

@@ -1,15 +1,20 @@
 import { randomUUID } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { Paths } from "../config/paths.ts";
+import { digest } from "../json.ts";
 import { isLocked, lock } from "./lock.ts";
 
 /** This hub as the owner of rows in the store. It holds a lock for as long as it lives, so that others can tell. */
 export class RowOwner {
+  /** Names its config. Only a hub with the same one sees its rows. */
+  readonly config: string;
   readonly #home: string;
   readonly #id = randomUUID();
   #unlock?: () => void;
 
-  constructor(home: string) {
+  constructor({ home, config, hostConfig }: Paths) {
+    this.config = digest([config, hostConfig]);
     this.#home = home;
   }
 

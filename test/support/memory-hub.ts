@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { test as base, vi } from "vitest";
 import { answerItem, parseAnswer } from "../../src/commands/inbox.ts";
 import { ConfigLoader } from "../../src/config/loader.ts";
-import { PREFIXED } from "../../src/hub/catalog/naming.ts";
+import { BARE, PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { Hub } from "../../src/hub/hub.ts";
 import { View } from "../../src/hub/view.ts";
 import { LIMITS } from "../../src/limits.ts";
@@ -25,9 +25,9 @@ vi.mock("node:timers/promises", async (original) => ({
 }));
 
 /** The config entry of a server in memory. Its `label` tells one place from another. */
-export const entry = ({ label = "test", version = "2025-11-25", ...options } = {}) => ({
+export const entry = ({ label = "test", version = "2025-11-25", capabilities, ...options } = {}) => ({
   command: "memory",
-  args: [JSON.stringify({ label, version })],
+  args: [JSON.stringify({ label, version, capabilities })],
   ...options,
 });
 
@@ -35,6 +35,10 @@ export class World {
   folder = scratch();
   /** The records that conversations were woken with. */
   woken = [];
+  /** What watches have told. */
+  notices = [];
+  /** Whether the face's own policy allows watches. */
+  allows = true;
   warnings = [];
   #starts = 0;
 
@@ -65,7 +69,7 @@ export class World {
 
   /** One who calls. With `wakes`, a conversation that can be woken. */
   caller(name, { wakes = false, token = name, ...rest } = {}) {
-    const origin = wakes ? { origin: () => ({ chat: name }), conversation: name } : {};
+    const origin = wakes ? { origin: () => ({ chat: name }), conversation: name, goesToBackground: true } : {};
     const { tokenId } = rest;
     return { session: this.hub.sessions.open({ token, tokenId }), holder: name, label: name, ...origin, ...rest };
   }
@@ -89,6 +93,14 @@ export class World {
     return started.text;
   }
 
+  async watch(caller, { resource, tool, ...options }) {
+    const view = new View(this.hub, BARE, "s");
+    const request = resource
+      ? { method: "resources/read", params: { uri: resource } }
+      : { method: "tools/call", params: { name: tool, arguments: options.arguments } };
+    return this.hub.watches.start(await view.route(request, caller), { note: "Tell me.", ...options });
+  }
+
   async answer(item, ...words) {
     await answerItem(this.hub, item.id, parseAnswer(item, words), "in a test");
     await this.settle();
@@ -104,9 +116,12 @@ export class World {
     for (let seen = -1; seen !== memory.messages; await this.turns(8)) seen = memory.messages;
   }
 
-  async pass(ms) {
-    await vi.advanceTimersByTimeAsync(ms);
-    await this.settle();
+  /** Servers get to answer after every `step`. */
+  async pass(ms, step = ms) {
+    for (let left = ms; left > 0; left -= step) {
+      await vi.advanceTimersByTimeAsync(Math.min(left, step));
+      await this.settle();
+    }
   }
 
   /** Moves the calendar alone, as after a long sleep. */
@@ -141,6 +156,8 @@ export class World {
     const loader = new ConfigLoader({ home: this.#home, config, dotenv, gatewayConfig: dotenv });
     this.hub = await Hub.open(loader, { info() {}, warn: (message) => this.warnings.push(message) });
     this.hub.calls.serve({ wake: async (record) => void (memory.deaf || this.woken.push(record)) });
+    const wake = async ({ origin }, notice) => void (memory.deaf || this.notices.push({ ...origin, ...notice }));
+    this.hub.watches.serve({ wake, allows: () => this.allows });
     this.hub.stayCurrent("test");
   }
 

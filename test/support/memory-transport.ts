@@ -7,6 +7,19 @@ export const memory = {
     Object.assign(this, { runs: [], open: new Set(), messages: 0, deaf: false });
     // For a test to set: who hears of each run, more of the definition of "pay", and the place that does not start.
     Object.assign(this, { onRun: undefined, changes: {}, down: undefined });
+    // What every resource and the tool "read" say, and how often one was asked.
+    Object.assign(this, { text: "one", reads: 0 });
+  },
+
+  read() {
+    this.reads++;
+    return typeof this.text === "function" ? this.text() : this.text;
+  },
+
+  /** Tells those who have subscribed. */
+  change(text) {
+    this.text = text;
+    for (const { peer } of this.open) peer.announce("resources/updated", { uri: "note://common" });
   },
 };
 
@@ -30,6 +43,19 @@ function toolsOf({ label }) {
   return {
     pay: { ...memory.changes, run: (args) => record("pay", args) },
     remember: { run: (args) => record("remember", args) },
+    read: { annotations: { readOnlyHint: true }, run: () => memory.read() },
+    /** Reports progress every `ms`. */
+    steps: {
+      async run({ steps, ms, ...args }, { params, notify, signal }) {
+        const { progressToken } = params._meta;
+        record("steps", args);
+        for (let progress = 1; progress <= steps && !signal.aborted; progress++) {
+          await new Promise((resolve) => setTimeout(resolve, ms));
+          notify("progress", { progressToken, progress, total: steps, message: "rows" });
+        }
+        return "all steps are done";
+      },
+    },
     slow: {
       run: (args) => record("slow", args) && new Promise((resolve) => setTimeout(resolve, args.ms, "slow is done")),
     },
@@ -49,11 +75,18 @@ function toolsOf({ label }) {
 export class MemoryTransport {
   name = "stdio";
   stateful = true;
+  /** It reads nothing, as a server does whose one thread is busy. */
+  blocked = false;
 
   constructor({ args }) {
     const options = JSON.parse(args[0]);
     this.peer = new Peer(options, (message) => this.#carry(message, (copy) => this.onmessage?.(copy)));
     this.peer.tools = new Map(Object.entries(toolsOf(options)));
+    const handle = this.peer.handle.bind(this.peer);
+    this.peer.handle = (method, params, context) =>
+      method === "resources/read"
+        ? { contents: [{ uri: params.uri, text: memory.read() }] }
+        : handle(method, params, context);
   }
 
   async start() {
@@ -64,7 +97,7 @@ export class MemoryTransport {
   send(message) {
     if (!memory.open.has(this)) throw new Fault("session-lost", "its process has ended.");
     memory.messages++;
-    if (!memory.deaf) void this.peer.receive(JSON.parse(JSON.stringify(message)));
+    if (!memory.deaf && !this.blocked) void this.peer.receive(JSON.parse(JSON.stringify(message)));
   }
 
   crash() {

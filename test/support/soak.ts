@@ -192,11 +192,17 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
   const anyRemote = () => pick(Object.keys(remotes));
   const signalOne = (signal) => {
     const [share, running] = [roll(1000) / 1000, home.running()];
-    try {
-      process.kill(running[Math.floor(share * running.length)], signal);
-    } catch {
-      // None runs just now, or that one has ended.
-    }
+    const pid = running[Math.floor(share * running.length)];
+    const send = (signal) => {
+      try {
+        if (home.running().includes(pid)) process.kill(pid, signal);
+      } catch {
+        // It has just ended.
+      }
+    };
+    send(signal);
+    // A silent server may be at work, so the hub would leave it for many more time-outs than this.
+    if (signal === "SIGSTOP") setTimeout(send, 3 * TIMEOUT_MS, "SIGCONT").unref();
   };
   const FAULTS = {
     kill: () => signalOne("SIGKILL"),

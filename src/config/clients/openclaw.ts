@@ -1,7 +1,7 @@
 import { type JsonObject, membersOf, valueAt } from "../../json.ts";
 
-/** What OpenClaw waits where an entry says nothing. Our own defaults differ. */
-const HOST_TIMEOUTS = { connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 };
+/** What OpenClaw waits where an entry says nothing. Our own default differs. */
+const HOST_TIMEOUTS = { connectionTimeoutMs: 30_000 };
 
 /** The best known of the variables that OpenClaw keeps from a server, because they load code into it. */
 const WITHHELD =

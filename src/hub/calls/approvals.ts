@@ -1,7 +1,8 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { definitionDigestOf } from "../../protocol/catalog.ts";
-import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
+import { DECISIONS, RERUN, WATCH } from "../../protocol/inbox-item.ts";
 import type { Elicitation, ElicitResult } from "../../protocol/input-request.ts";
 import { type Grant, isGranted } from "../../store/grants.ts";
 import type { Store } from "../../store/store.ts";
@@ -23,7 +24,7 @@ export function decisionForm(message: string, decisions: Record<string, string>)
 }
 
 export function agrees({ action, content }: ElicitResult): boolean {
-  const decisions: unknown[] = [DECISIONS.once, DECISIONS.always, RERUN.once];
+  const decisions: unknown[] = [DECISIONS.once, DECISIONS.always, RERUN.once, WATCH.once];
   return action === "accept" && decisions.includes(content?.decision);
 }
 
@@ -44,7 +45,12 @@ export function isGrantedTo(store: Store, grant: Grant, { sender, agent }: Maker
   return isGranted(store, grant) || (!sender && !!agent && isGranted(store, { ...grant, holder: agent }));
 }
 
-export function needsApproval(store: Store, server: Server, { maker, approved }: CallRecord, tool: Tool): boolean {
+export function needsApproval(
+  store: Store,
+  server: Server,
+  { maker, approved }: Pick<CallRecord, "maker" | "approved">,
+  tool: Tool,
+): boolean {
   if (approvalOf(server.config.approval, tool) !== "ask") return false;
   const grant = grantFor(server, maker, tool);
   return approved !== grant.definition && !isGrantedTo(store, grant, maker);
@@ -54,4 +60,20 @@ export function approvalEnquiry(server: Server, { maker }: CallRecord, tool: Too
   const shown = asShown(server.config.secrets.redactResult(args));
   const params = decisionForm(`Allow the tool ${asShown(tool.name)} to run with these arguments?\n${shown}`, DECISIONS);
   return { kind: "approval", params, grant: grantFor(server, maker, tool), ownerOnly: maker.guest };
+}
+
+/** A tool may be polled freely only if it is marked read-only, and each call to it needs no approval. */
+export function isFreeToPoll(store: Store, server: Server, maker: Maker, tool: Tool): boolean {
+  return tool.annotations?.readOnlyHint === true && !needsApproval(store, server, { maker }, tool);
+}
+
+export function checkMayBePolled(
+  store: Store,
+  server: Server,
+  maker: Maker,
+  tool: Tool,
+  { approved }: { approved?: string },
+): void {
+  if (approved === grantFor(server, maker, tool).definition || isFreeToPoll(store, server, maker, tool)) return;
+  throw new Fault("denied", `the owner has not allowed "${tool.name}" to be polled, as it is now.`);
 }

@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
 import { RERUN } from "../../protocol/inbox-item.ts";
 import { type ElicitResult, parseInputRequest } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
@@ -8,9 +10,10 @@ import { textBlock } from "../../repair/blocks.ts";
 import { repairResult } from "../../repair/result.ts";
 import { pauseIfBusy } from "../../slices.ts";
 import type { CallListener, ServerQuestion } from "../../sources/pending-calls.ts";
+import type { Source } from "../../sources/source.ts";
 import type { Grant } from "../../store/grants.ts";
 import type { Store } from "../../store/store.ts";
-import { FOREVER_MS, settlesWithin } from "../../time.ts";
+import { backoff, FOREVER_MS, settlesWithin } from "../../time.ts";
 import { accountableFor } from "../caller.ts";
 import { BARE } from "../catalog/naming.ts";
 import { rememberLinks } from "../catalog/resources.ts";
@@ -22,7 +25,7 @@ import type { Pool } from "../pool/pool.ts";
 import { type Turn, turnTaking } from "../pool/write-queue.ts";
 import type { Session } from "../session.ts";
 import type { Sessions } from "../sessions.ts";
-import { agrees, approvalEnquiry, decisionForm, grantFor, needsApproval } from "./approvals.ts";
+import { agrees, approvalEnquiry, checkMayBePolled, decisionForm, grantFor, needsApproval } from "./approvals.ts";
 import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
@@ -38,6 +41,7 @@ export interface PathParts {
   asking: Asking;
   /** Whether the hub stays up, so that a server can wait for the owner. */
   stays(): boolean;
+  isClosed(): boolean;
   /** Throws if a call that has waited may no longer run. */
   checkStillWanted(record: CallRecord): void;
   /** Resolves to the outcome of an identical call that stands for this one, if there is one. */
@@ -47,6 +51,7 @@ export interface PathParts {
 const STATE_LOST = "Its server has started afresh since this call was made. What earlier calls left in it is gone.";
 const DOUBTFUL = "Several callers share this server, and the question may stem from another call than this one.";
 
+const UNKNOWN = "The outcome is unknown: the call may have run. Check before repeating it.";
 const NOT_RERUN =
   "The server stopped waiting for the owner's answer, and the owner did not have the call run again. Do not repeat it.";
 
@@ -85,7 +90,7 @@ export class CallPath {
     this.#call = call;
     this.#route = { ...route, caller: call.caller };
     // A server may choose between a question and a completion by what the caller declares.
-    this.#asksOwner = parts.stays() && !can?.elicitation && !can?.sampling;
+    this.#asksOwner = parts.stays() && !call.caller.look && !can?.elicitation && !can?.sampling;
   }
 
   get server(): Server {
@@ -99,7 +104,7 @@ export class CallPath {
   /** Resolves to the outcome. It never rejects. */
   async run(): Promise<Outcome> {
     try {
-      const resumed = this.#call.stored && this.#call.record.aim ? await this.#resume() : undefined;
+      const resumed = this.#call.resumed ? await this.#resume() : undefined;
       for (let outcome = resumed ?? (await this.#attempt()); ; outcome = await this.#attempt()) {
         if (!this.#stoppedWaiting || !hasFailed(outcome) || this.#call.cancelled) return outcome;
         if (!(await this.#askToRerun(outcome))) return withRemark(outcome, NOT_RERUN);
@@ -146,12 +151,13 @@ export class CallPath {
 
   async #sendAgain(refusal: unknown): Promise<Outcome> {
     const call = this.#call;
+    if (call.resumed && call.record.checkpoint) return this.#followAgain(refusal);
     if (call.cancelled || call.record.checkpoint) throw refusal;
     if (refusal instanceof Fault && refusal.kind === "session-lost") return this.#sendOnce();
     if (!(refusal instanceof RpcError)) throw refusal;
     // The tool may have done part of its work before it found that it could not ask.
     if (refusal.code === CODE.missingCapability && valueAt(refusal.data, "requiredCapabilities", "elicitation")) {
-      this.#stoppedWaiting = this.#parts.stays() && !this.#asksOwner;
+      this.#stoppedWaiting = this.#parts.stays() && !this.#asksOwner && !call.caller.look;
       this.#asksOwner = true;
     }
     const links = refusal.code === CODE.urlElicitationRequired && valueAt(refusal.data, "elicitations");
@@ -161,6 +167,23 @@ export class CallPath {
       if (action !== "accept") throw new Fault("denied", "it needs the user to open a link, and they declined.");
     }
     return this.#sendOnce();
+  }
+
+  /** After a restart, a server or the way to it may take a while to be up. Its work goes on meanwhile. */
+  async #followAgain(first: unknown): Promise<Outcome> {
+    const call = this.#call;
+    const deadline = performance.now() + this.server.config.toolTimeoutMs;
+    for (let [refusal, failures] = [first, 1]; ; failures++) {
+      if (call.cancelled || !(refusal instanceof Fault) || !UNREAD.has(refusal.kind)) throw refusal;
+      if (performance.now() > deadline) throw new Fault("outcome-unknown", refusal.message);
+      this.#letGo();
+      await sleep(backoff(LIMITS.reconnectMs, failures), undefined, { signal: call.signal }).catch(() => {});
+      try {
+        return await this.#sendOnce();
+      } catch (error) {
+        refusal = error;
+      }
+    }
   }
 
   async #sendOnce(): Promise<Outcome> {
@@ -175,13 +198,16 @@ export class CallPath {
         const source = connection.source ?? (await this.#unlessCancelled(connection.started));
         const { request, tool } = await targetOn(connection, this.#route);
         call.aimAt({ server: server.name, place: server.place, request, tool });
-        if (tool && needsApproval(store, server, call.record, tool)) {
+        if (tool && call.caller.look) checkMayBePolled(store, server, call.record.maker, tool, call.caller.look);
+        else if (tool && !call.record.checkpoint && needsApproval(store, server, call.record, tool)) {
+          call.goToBackgroundAfter(Infinity);
           turn?.end();
           turn = undefined;
           const joined = await this.#approve(connection, tool);
           if (joined) return joined;
           continue;
         }
+        if (tool && !turn) call.goToBackgroundAfter(server.config.backgroundAfterMs);
         const taking = !turn && !call.record.checkpoint && turnTaking(server.config, tool);
         if (taking) {
           turn = await pool.writeQueueOf(server).enter(taking, call.signal);
@@ -200,11 +226,11 @@ export class CallPath {
         if (subscription)
           return await pool.usage.subscribe(connection, call.caller.session, subscription).then(() => ({ result: {} }));
         sent = true;
-        const hadLostState = call.caller.session.hasLostState(server.name);
+        const hadLostState = !call.caller.look && call.caller.session.hasLostState(server.name);
         const result = await source.send(
           request.method,
           request.params,
-          this.#listener(tool, turn),
+          this.#listener(source, tool, turn),
           call.record.checkpoint,
         );
         server.health.worked(call.caller);
@@ -236,11 +262,13 @@ export class CallPath {
     if (this.#held?.connection.usable) return this.#held.connection;
     this.#letGo();
     if (call.caller.session.ended) {
-      if (!call.record.collectable) throw new Fault("cancelled", "the session has ended.");
+      if (!call.record.collectable && !call.record.task) throw new Fault("cancelled", "the session has ended.");
       this.#ownSession = sessions.open(call.caller.session.holder);
       call.moveTo(this.#ownSession);
     }
-    const connection = pool.acquire(this.server, call.caller);
+    const { checkpoint } = call.record;
+    const session = checkpoint && "taskId" in checkpoint ? checkpoint.session : undefined;
+    const connection = pool.acquire(this.server, call.caller, session);
     this.#held = { connection, release: connection.retain(call.caller, () => this.#lostConnection(connection)) };
     return connection;
   }
@@ -313,7 +341,7 @@ export class CallPath {
     );
   }
 
-  #listener(tool: Tool | undefined, turn: Turn | undefined): CallListener {
+  #listener({ remoteSession: session }: Source, tool: Tool | undefined, turn: Turn | undefined): CallListener {
     const call = this.#call;
     const { server } = this;
     const { caller } = call;
@@ -323,13 +351,15 @@ export class CallPath {
       party: caller.ask && (caller.can?.elicitation || caller.can?.sampling) ? person : call,
       person,
       sender: accountableFor(caller),
-      timeoutMs: server.config.requestTimeoutMs,
+      timeoutMs: tool ? server.config.toolTimeoutMs : server.config.requestTimeoutMs,
       tool,
       logLevel: caller.logLevel,
       capabilities: () => callCapabilities(server, caller, this.#asksOwner),
       onSent: (cancel) => call.onSent(cancel),
-      onCheckpoint: (checkpoint) => call.reach(checkpoint),
-      onProgress: (progress) => caller.onProgress?.(progress),
+      onCheckpoint: (checkpoint) =>
+        call.reach(checkpoint && "taskId" in checkpoint ? { ...checkpoint, session } : checkpoint),
+      isHandedOn: () => call.stored && this.#parts.isClosed(),
+      onProgress: (progress) => call.reportProgress(progress),
       onLog: (params) => caller.onLog?.(params),
       onTask: (message) => call.reportTask(message),
       onRequest: (question, signal) => {
@@ -358,6 +388,7 @@ export class CallPath {
   async #ask(enquiry: Enquiry, signal: AbortSignal): Promise<ElicitResult> {
     const call = this.#call;
     const { asking, stays } = this.#parts;
+    if (call.caller.look) throw new Fault("denied", "it asks a question, which a watch cannot answer.");
     if (!stays() && !call.stored && !Asking.isInPlace(call, enquiry)) {
       throw new Fault("awaiting", "it needs an answer from a person. Run this in a terminal, or with a hub running.");
     }
@@ -375,7 +406,8 @@ export class CallPath {
     const inDoubt =
       this.#route.request.method === "tools/call" && (kind === "outcome-unknown" || kind === "session-doubted");
     this.#replaceable = !call.record.sentAt && kind !== "denied";
-    const advice = inDoubt ? "\nThe outcome is unknown: the call may have run. Check before repeating it." : "";
+    const endsWithCommand = !this.#parts.stays() && this.#held?.connection.usable && this.#held.connection.source?.pid;
+    const advice = inDoubt ? `${endsWithCommand ? " The server ends with this command." : ""}\n${UNKNOWN}` : "";
     return outcomeOf(this.server.health.faultFor(error, advice));
   }
 }

@@ -1,9 +1,7 @@
-import type { Paths } from "../../config/paths.ts";
-import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { subjectOf } from "../../protocol/call-request.ts";
 import type { Cipher } from "../../store/cipher.ts";
-import { RowOwner } from "../../store/owner.ts";
+import type { RowOwner } from "../../store/owner.ts";
 import type { Store } from "../../store/store.ts";
 import type { Aim, CallRecord, CallState, Maker } from "./record.ts";
 
@@ -19,9 +17,12 @@ export interface CallHead {
   /** Whether its conversation has yet to be woken with its outcome. */
   wakes: number;
   expiresAt: number;
+  /** Whether someone has asked its hub to cancel it. */
+  cancelled: number;
 }
 
-const HEAD = "id, owner, state, topic, key, wakes, expires_at AS expiresAt";
+const ENDED = "state NOT IN ('running', 'held', 'asking')";
+const HEAD = "id, owner, state, topic, key, wakes, cancelled, expires_at AS expiresAt";
 
 export const topicOf = (holder: string, server: string): string => `${holder} at ${server}`;
 
@@ -32,11 +33,11 @@ export class CallStore {
   readonly #cipher: Cipher;
   readonly #config: string;
 
-  constructor(store: Store, cipher: Cipher, { config, hostConfig }: Paths) {
-    this.owner = new RowOwner(store.home);
+  constructor(store: Store, cipher: Cipher, owner: RowOwner) {
+    this.owner = owner;
     this.#store = store;
     this.#cipher = cipher;
-    this.#config = digest([config, hostConfig]);
+    this.#config = owner.config;
   }
 
   keyOf({ holder, sender, conversation }: Maker, { server, request }: Pick<Aim, "server" | "request">): string {
@@ -68,10 +69,26 @@ export class CallStore {
     const columns = [id, this.#config, this.owner.claim(), state, topicOf(maker.holder, `${aim?.server}`), key];
     const rest = [
       Number(!!origin && told !== "yes"),
-      updatedAt + LIMITS.inboxMs,
+      updatedAt + (told === "yes" && !record.approved ? LIMITS.taskMs : LIMITS.inboxMs),
       this.#cipher.seal(record, `call ${id}`),
     ];
-    this.#store.query("REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...columns, ...rest);
+    this.#store.query(
+      `INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, 0)
+         ON CONFLICT DO UPDATE SET owner = ?3, state = ?4, topic = ?5, key = ?6, wakes = ?7, expires_at = ?8, sealed = ?9`,
+      ...columns,
+      ...rest,
+    );
+  }
+
+  askToCancel(id: string): void {
+    this.#store.query("UPDATE calls SET cancelled = 1 WHERE id = ?", id);
+  }
+
+  /** Keeps only the latest of one holder's ended tasks at one server. */
+  removeOldTasks({ maker, aim }: CallRecord): void {
+    const old = `SELECT id FROM calls WHERE topic = ? AND ${ENDED} AND key IS NULL AND NOT wakes
+                 ORDER BY expires_at DESC LIMIT -1 OFFSET ${LIMITS.tasks}`;
+    this.#store.query(`DELETE FROM calls WHERE id IN (${old})`, topicOf(maker.holder, `${aim?.server}`));
   }
 
   /** False if another hub was quicker. */
@@ -92,8 +109,7 @@ export class CallStore {
 
   /** Of any config. One that has not ended is its hub's to end, unless no hub has come for it in as long again. */
   removeExpired(): void {
-    const ended = "state NOT IN ('running', 'held', 'asking')";
     const now = Date.now();
-    this.#store.query(`DELETE FROM calls WHERE expires_at < iif(${ended}, ?, ?)`, now, now - LIMITS.inboxMs);
+    this.#store.query(`DELETE FROM calls WHERE expires_at < iif(${ENDED}, ?, ?)`, now, now - LIMITS.inboxMs);
   }
 }

@@ -1,11 +1,12 @@
-import { randomInt } from "node:crypto";
+import { randomInt, randomUUID } from "node:crypto";
+import type { Progress } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject } from "../../json-values.ts";
 import type { Checkpoint } from "../../sources/pending-calls.ts";
 import { settlesWithin } from "../../time.ts";
-import { type Caller, holderOf, SESSION_ENDED } from "../caller.ts";
+import { type Caller, SESSION_ENDED } from "../caller.ts";
 import type { Question, Session } from "../session.ts";
-import { type Aim, type CallRecord, type CallState, hasFailed, type Outcome, resultOf } from "./record.ts";
+import { type Aim, type CallRecord, type CallState, hasFailed, makerOf, type Outcome, resultOf } from "./record.ts";
 import type { CallResult } from "./routed-call.ts";
 
 /** A question that waits for a caller who polls. */
@@ -22,7 +23,9 @@ export interface CallContext {
   /** Writes a call's record, with `alongside` in the same transaction. */
   save(call: Call, alongside?: () => void): Promise<void>;
   /** The words for a caller whose call goes on without it. */
-  awaiting(record: CallRecord): Fault;
+  unfinished(record: CallRecord): Outcome;
+  /** Shows a conversation's call that has reported progress, or has then ended. */
+  showProgress(record: CallRecord): void;
 }
 
 /** No two of these look alike, so that an id can be typed on a phone. */
@@ -39,6 +42,8 @@ export class Call {
   readonly caller: Caller;
   /** By the key under which a caller who polls answers. */
   readonly questions = new Map<string, OpenQuestion>();
+  /** A hub before this one began it. */
+  readonly resumed: boolean;
   readonly #given: Caller;
   readonly #context: CallContext;
   readonly #record: CallRecord;
@@ -47,8 +52,9 @@ export class Call {
   /** Since when it has waited in the inbox. */
   #heldSince?: number;
   #waits = 0;
+  /** How long its caller waits while it runs, and since when it has. */
+  #foreground?: { ms: number; since: number };
   #usedKeys?: Set<string>;
-  #statusMessage?: string;
   #isTask = false;
   #cancelled?: Fault;
   #onCancel?: () => void;
@@ -57,18 +63,8 @@ export class Call {
 
   /** With a `record`, it is one that a hub before this one stored. */
   constructor(caller: Caller, context: CallContext, record?: CallRecord) {
-    const { session, sender, agent, guest, conversation, audience, label } = caller;
-    const [now, holder] = [Date.now(), holderOf(caller)];
-    const maker = {
-      token: session.holder,
-      sender,
-      agent,
-      guest,
-      conversation,
-      audience,
-      holder,
-      label: label ?? holder,
-    };
+    const now = Date.now();
+    this.resumed = record !== undefined;
     this.#given = caller;
     this.#context = context;
     this.#stored = record !== undefined;
@@ -78,7 +74,7 @@ export class Call {
       state: "running",
       createdAt: now,
       updatedAt: now,
-      maker,
+      maker: makerOf(caller),
       hubKind: context.hubKind,
       items: [],
       waitsFor: [],
@@ -111,7 +107,8 @@ export class Call {
   }
 
   get statusMessage(): string | undefined {
-    return this.#heldSince === undefined ? this.#statusMessage : this.#context.awaiting(this.#record).message;
+    const waiting = this.#heldSince !== undefined && this.#context.unfinished(this.#record);
+    return waiting && "fault" in waiting ? waiting.fault.message : this.#record.progress?.message;
   }
 
   /** Fires when it is cancelled, with the reason. It is made on demand, since most calls never need one. */
@@ -133,16 +130,16 @@ export class Call {
     return this.#change.promise;
   }
 
-  /** Resolves to true when it has ended or `isEnough` says so, and to false when the owner is taking too long. */
+  /** Resolves to true when it has ended or `isEnough` says so, and to false when it is to go on without its caller. */
   async wait(isEnough?: () => boolean): Promise<boolean> {
     const began = performance.now();
     while (!this.#record.outcome && !isEnough?.()) {
-      if (this.#heldSince === undefined) await this.changed();
-      else {
-        const left = Math.max(began, this.#heldSince) + this.#context.patienceMs - performance.now();
-        if (left <= 0) return false;
-        await settlesWithin(this.changed(), left);
-      }
+      const isHeld = this.#heldSince !== undefined;
+      const { ms = Infinity, since = 0 } = this.#waits === 0 && !this.#cancelled ? (this.#foreground ?? {}) : {};
+      const until = isHeld ? Math.max(began, this.#heldSince as number) + this.#context.patienceMs : since + ms;
+      if (until === Infinity) await this.changed();
+      else if (until > performance.now()) await settlesWithin(this.changed(), until - performance.now());
+      else if (isHeld || (await this.#toBackground())) return false;
     }
     return true;
   }
@@ -150,11 +147,8 @@ export class Call {
   /** What its caller is to be told now. If it has not ended, it goes on without them. */
   collect(): CallResult {
     const { outcome } = this.#record;
-    if (!outcome) {
-      this.detach();
-      throw this.#context.awaiting(this.#record);
-    }
-    return resultOf(outcome);
+    if (!outcome) this.detach();
+    return resultOf(outcome ?? this.#context.unfinished(this.#record));
   }
 
   async result(): Promise<CallResult> {
@@ -180,9 +174,23 @@ export class Call {
     this.#touch();
   }
 
-  /** Its caller has left. A call that has waited in the inbox goes on, and any other ends. */
+  /** Stores it for a client that will ask after it, also after a restart. Resolves to the id of that task. */
+  async keepAsTask(): Promise<string> {
+    const record = this.#identified;
+    record.task = randomUUID();
+    // It works without the store, for as long as this hub does.
+    await this.store().catch(() => {});
+    return `${record.id}.${record.task}`;
+  }
+
+  /** Its id, which an ordinary call gets only when it is asked for. */
+  identify(): string {
+    return this.#identified.id;
+  }
+
+  /** Its caller has left. A call that can be come back to goes on, and any other ends. */
   leave(): void {
-    if (this.#record.collectable) this.detach();
+    if (this.#record.collectable || this.#record.task) this.detach();
     else this.cancel();
   }
 
@@ -210,6 +218,13 @@ export class Call {
     this.#record.aim = aim;
   }
 
+  /** It is free to run. With 0, its caller waits however long that takes. */
+  goToBackgroundAfter(ms: number): void {
+    if (!this.#given.goesToBackground || ms === 0) return;
+    this.#foreground = { ms, since: performance.now() };
+    this.#touch();
+  }
+
   /** It waits for a person: `held` before it is sent, and `asking` after. */
   startWaiting(state: "held" | "asking"): void {
     this.#waits++;
@@ -219,6 +234,7 @@ export class Call {
   stopWaiting(): void {
     if (--this.#waits > 0) return;
     this.#heldSince = undefined;
+    if (this.#foreground) this.#foreground.since = performance.now();
     // A held call stays so in the store until the moment that it is sent.
     if (this.#record.state === "asking") this.#enter("running");
     else this.#touch();
@@ -286,18 +302,28 @@ export class Call {
     return this.#stored ? this.store() : undefined;
   }
 
-  reportTask(statusMessage: string | undefined): void {
-    this.caller.onTask?.(statusMessage);
-    if (this.#isTask && statusMessage === this.#statusMessage) return;
+  reportProgress(progress: Progress): void {
+    this.caller.onProgress?.(progress);
+    this.#showProgress(progress);
+  }
+
+  reportTask(message: string | undefined): void {
+    this.caller.onTask?.(message);
+    if (this.#isTask && message === this.#record.progress?.message) return;
     this.#isTask = true;
-    this.#statusMessage = statusMessage;
+    if (message) this.#showProgress({ ...this.#record.progress, message });
     this.#touch();
   }
 
   async store(alongside?: () => void): Promise<void> {
+    const wasStored = this.#stored;
     this.#identified.origin ??= this.#given.origin?.();
-    await this.#context.save(this, alongside);
+    // Whatever happens while this write is under way is written too.
     this.#stored = true;
+    await this.#context.save(this, alongside).catch((error) => {
+      this.#stored = wasStored;
+      throw error;
+    });
   }
 
   end(outcome: Outcome, replaceable: boolean): void {
@@ -311,6 +337,28 @@ export class Call {
     else if (kind && !record.sentAt) this.#enter("not run");
     else if (kind === "outcome-unknown" || kind === "session-doubted") this.#enter("unknown");
     else this.#enter(hasFailed(outcome) ? "failed" : "done");
+    if (record.progress && record.origin) this.#context.showProgress(record);
+  }
+
+  /** False if it cannot be stored, and so keeps its caller, or has ended meanwhile. */
+  async #toBackground(): Promise<boolean> {
+    const { collectable } = this.#record;
+    this.#foreground = undefined;
+    this.#record.collectable = true;
+    return this.store().then(
+      () => !this.#record.outcome && !this.#cancelled,
+      () => {
+        this.#record.collectable = collectable;
+        return false;
+      },
+    );
+  }
+
+  #showProgress({ progress, total, message }: Partial<Progress>): void {
+    const record = this.#record;
+    record.progress = { progress, total, message: typeof message === "string" ? message : undefined };
+    if (this.#given.origin) this.#identified.origin ??= this.#given.origin();
+    if (record.origin) this.#context.showProgress(record);
   }
 
   readonly #onLeft = (): void => (this.#given.signal?.reason === SESSION_ENDED ? this.leave() : this.cancel());

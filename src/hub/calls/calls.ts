@@ -5,6 +5,7 @@ import type { Log } from "../../log.ts";
 import { Quota } from "../../quota.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import type { Journal } from "../../store/journal.ts";
+import type { RowOwner } from "../../store/owner.ts";
 import type { Store } from "../../store/store.ts";
 import { accountableFor, type Caller, type Model } from "../caller.ts";
 import { BARE } from "../catalog/naming.ts";
@@ -15,6 +16,7 @@ import type { Sessions } from "../sessions.ts";
 import type { Site } from "../site.ts";
 import { Asking } from "./asking.ts";
 import { Call, type CallContext, newId } from "./call.ts";
+import { CANCELLED, CallList } from "./call-list.ts";
 import { CallPath, type PathParts } from "./call-path.ts";
 import { type CallHead, CallStore } from "./call-store.ts";
 import { recordInHistory } from "./history.ts";
@@ -25,12 +27,14 @@ import { Outcomes, type Waker } from "./outcomes.ts";
 import { type CallRecord, hasEnded, type Outcome, outcomeOf, summaryOf } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { targetIn } from "./target.ts";
-import { isRemoved, whyWithdrawn } from "./withdrawal.ts";
+import { unfinishedOutcome } from "./unfinished.ts";
+import { isRemoved, whyRevoked, whyWithdrawn } from "./withdrawal.ts";
 
 interface Parts {
   config: LiveConfig;
   store: Store;
   cipher: Cipher;
+  owner: RowOwner;
   journal: Journal;
   log: Log;
   site: Site;
@@ -46,6 +50,8 @@ export interface Conversations {
   wake: Waker;
   /** For a call that is taken up after a restart. */
   model?: Model;
+  /** Hears each time that a call with an `origin` reports progress, and when such a call ends. */
+  showProgress?(record: CallRecord): void;
 }
 
 /** Finds what a request is for. It may have the result itself. */
@@ -56,6 +62,7 @@ const FLEETING = "shell";
 
 /** Every call of a hub: those that it begins, and those that it takes up from a hub that has gone. */
 export class Calls {
+  readonly list: CallList;
   readonly #parts: Parts;
   readonly #rows: CallStore;
   readonly #outcomes: Outcomes;
@@ -64,13 +71,13 @@ export class Calls {
   readonly #pathParts: PathParts;
   readonly #live = new Set<Call>();
   readonly #inFlight = new Quota(LIMITS.callsInFlight);
-  #model?: Model;
+  #conversations?: Conversations;
   #sweeper?: NodeJS.Timeout;
   #closed = false;
 
   constructor(parts: Parts) {
-    const { store, cipher, config, inbox, servers, sessions, pool, log } = parts;
-    const rows = new CallStore(store, cipher, config.paths);
+    const { store, cipher, owner, inbox, servers, sessions, pool, log } = parts;
+    const rows = new CallStore(store, cipher, owner);
     const outcomes = new Outcomes({ store, rows, inbox, log });
     this.#parts = parts;
     this.#rows = rows;
@@ -79,13 +86,16 @@ export class Calls {
       hubKind: FLEETING,
       patienceMs: 0,
       save: (call, alongside) => store.write(() => this.#save(call, alongside)),
-      awaiting: (record) => awaitingFault(record, parts.site.address?.url),
+      unfinished: (record) => unfinishedOutcome(record, parts.site.address?.url),
+      showProgress: (record) => this.#conversations?.showProgress?.(record),
     };
+    this.list = new CallList({ store, rows, inbox, outcomes, live: this.#live });
     this.#identical = new IdenticalCalls({ store, rows, inbox, outcomes, context: this.#context, live: this.#live });
     this.#pathParts = {
       ...{ store, servers, sessions, pool },
       asking: new Asking(store, inbox, servers),
       stays: () => this.#context.hubKind !== FLEETING,
+      isClosed: () => this.#closed,
       checkStillWanted: (record) => {
         const reason = whyWithdrawn(this.#parts, record);
         if (reason) throw reason;
@@ -112,7 +122,7 @@ export class Calls {
   }
 
   serve(conversations: Conversations | undefined): void {
-    this.#model = conversations?.model;
+    this.#conversations = conversations;
     this.#outcomes.wakeWith(conversations?.wake);
   }
 
@@ -127,14 +137,18 @@ export class Calls {
           .map((call) => [call.record.id, call]),
       );
       for (const call of this.#live) {
+        const { state, maker } = call.record;
         const reason =
-          call.record.state !== "running" && whyWithdrawn(this.#parts, call.record, call.record.state === "held");
+          state === "running"
+            ? call.stored && whyRevoked(this.#parts.store, maker)
+            : whyWithdrawn(this.#parts, call.record, state === "held");
         if (reason) call.cancel(reason);
       }
       for (const head of this.#rows.heads()) {
+        if (head.cancelled) own.get(head.id)?.cancel(new Fault("cancelled", CANCELLED));
         if (own.has(head.id)) continue;
-        if (!hasEnded(head.state)) this.#adoptIf(head, (record) => this.#isOurs(record));
-        else if (head.wakes && !this.#identical.isAwaited(head.id)) this.#outcomes.wake(head);
+        if (!hasEnded(head.state)) this.#adoptIf(head, (record) => !!head.cancelled || this.#isOurs(record));
+        else if (head.wakes) this.#outcomes.wake(head);
       }
     });
   }
@@ -161,7 +175,6 @@ export class Calls {
   /** Follows `close`, once every connection has ended: to cancel a call before that would end its task, too. */
   release(): void {
     for (const call of this.#live) call.cancel(new Fault("unreachable", "Clawspan is stopping."));
-    this.#rows.owner.close();
   }
 
   async #see(call: Call, router: Router): Promise<void> {
@@ -182,7 +195,7 @@ export class Calls {
         route = routed;
         if (this.#closed) throw route.server.health.faultFor(new Fault("unreachable", "Clawspan is stopping."));
         if (!hasRoom) throw route.server.health.faultFor(tooMany(this.#inFlight.heldBy(accountable) - 1));
-        if (!call.stored && this.#identical.mayExist(call.record.maker.holder, route.server.name))
+        if (!call.resumed && !call.caller.look && this.#identical.mayExist(call.record.maker.holder, route.server.name))
           outcome = await this.#join(call, route);
         path = outcome ? undefined : new CallPath(this.#pathParts, call, route);
         outcome ??= (await path?.run()) as Outcome;
@@ -196,14 +209,15 @@ export class Calls {
     if (call.stored || call.record.approved) this.#keepOutcome(call);
     else this.#live.delete(call);
     if (!route || !path || this.#closed) return;
-    recordInHistory(
-      journal,
-      path.server,
-      route.request,
-      call.record,
-      performance.now() - startedAt,
-      config.current.recordPayloads,
-    );
+    if (!call.caller.look)
+      recordInHistory(
+        journal,
+        path.server,
+        route.request,
+        call.record,
+        performance.now() - startedAt,
+        config.current.recordPayloads,
+      );
     const fault = "fault" in outcome && path.replaceable && outcome.fault;
     if (fault && ["unreachable", "unauthorized", "limit"].includes(fault.kind) && !call.caller.isCommand) {
       incidents.callFailed(path.server, call.record, new Fault(fault.kind, fault.message));
@@ -223,7 +237,7 @@ export class Calls {
 
   #save(call: Call, alongside?: () => void): void {
     if (this.#closed) throw new Fault("unreachable", "Clawspan is stopping.");
-    this.#rows.write(call.record);
+    if (!call.record.outcome || call.record.task) this.#rows.write(call.record);
     alongside?.();
     this.#parts.inbox.changes.announce();
   }
@@ -231,12 +245,13 @@ export class Calls {
   #keepOutcome(call: Call): void {
     const { store, inbox } = this.#parts;
     const work = (): void => {
-      const { id, items, approved, origin, replaceable } = call.record;
+      const { id, items, approved, origin, replaceable, task } = call.record;
       const unspent = approved ? " It is still allowed once, and runs if its caller tries again." : "";
       // Its caller is there to hear it, or would learn nothing that another try will not tell.
-      const needless = !approved && (call.attached || (replaceable && !origin));
+      const needless = !approved && !task && (call.attached || (replaceable && !origin));
       if (needless) this.#rows.remove(id);
       else this.#rows.write({ ...call.record, id: id || newId(), told: call.attached ? "yes" : undefined });
+      if (task) this.#rows.removeOldTasks(call.record);
       for (const item of items) inbox.close(item, summaryOf(call.record) + unspent);
       inbox.changes.announce();
     };
@@ -264,14 +279,20 @@ export class Calls {
   #adoptIf(head: CallHead, isWanted: (record: CallRecord) => boolean): boolean {
     const { sessions, servers, config } = this.#parts;
     const record = this.#rows.owner.hasGone(head.owner) ? this.#rows.read(head.id) : undefined;
-    if (!record?.aim || !isWanted(record)) return false;
+    if (!record || !isWanted(record)) return false;
     const { aim, maker } = record;
     // An entry that has a slip in it may be mended.
-    if (!servers.find(aim.server) && !isRemoved(config.current, aim.server)) return false;
+    if (aim && !servers.find(aim.server) && !isRemoved(config.current, aim.server)) return false;
     if (!this.#rows.takeOver(head)) return false;
     const session = sessions.open(maker.token);
-    const call = new Call({ ...maker, session, model: record.origin && this.#model }, this.#context, record);
+    const call = new Call(
+      { ...maker, session, model: record.origin && this.#conversations?.model },
+      this.#context,
+      record,
+    );
+    if (head.cancelled) call.cancel(new Fault("cancelled", CANCELLED));
     const router: Router = () => {
+      if (!aim) throw new Fault("unreachable", "Clawspan stopped before the call was sent.");
       this.#pathParts.checkStillWanted(record);
       return {
         server: servers.get(aim.server),
@@ -300,22 +321,4 @@ export class Calls {
 
 function tooMany(count: number): Fault {
   return new Fault("limit", `the call was not sent: this caller has ${count} in flight already, which is its share.`);
-}
-
-/** What a caller is told while its call waits for the owner. */
-function awaitingFault(
-  { aim, id, waitsFor, state, firstOutcome, origin }: CallRecord,
-  site: string | undefined,
-): Fault {
-  const item = waitsFor.at(-1) ?? id;
-  const why = firstOutcome
-    ? "The server stopped waiting for the owner's answer. Only the owner can have this call run again"
-    : state === "asking"
-      ? "The server has asked a question in mid-call, and waits for the owner's answer"
-      : "This call has not run. It waits for the owner's approval";
-  const next = origin
-    ? "The owner is told in their chat. You will be woken with the outcome, so do not repeat the call."
-    : "It goes on as soon as they answer. To get its outcome then, make the same call again, with the same arguments.";
-  const where = site ? `They can also answer at ${site}/question?id=${item}` : `They can run: clawspan answer ${item}`;
-  return new Fault("awaiting", `Server "${aim?.server}": awaiting_approval. ${why}, as ${item}.\n${next}\n${where}`);
 }

@@ -4,7 +4,7 @@ import type { Call, CallContext } from "./call.ts";
 import { type CallStore, topicOf } from "./call-store.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Outcomes } from "./outcomes.ts";
-import { type Aim, datedOutcome, type Outcome, outcomeOf } from "./record.ts";
+import { type Aim, datedOutcome, type Outcome } from "./record.ts";
 
 interface Parts {
   store: Store;
@@ -16,15 +16,13 @@ interface Parts {
   live: Iterable<Call>;
 }
 
-/** Has a call stand for an identical one that has waited in the inbox, so that it is neither asked about nor run twice. */
+/** Has a call stand for an identical one that goes on without its caller, so that it is neither asked about nor run twice. */
 export class IdenticalCalls {
   readonly #parts: Parts;
   /** The holders and servers that have such a call, so that an ordinary one need not look in the store. */
   #topics?: Set<string>;
   /** By key, this hub's calls from the moment that they decide to wait. */
   readonly #waiting = new Map<string, Call>();
-  /** By id, the calls that another is waiting to collect. */
-  readonly #joined = new Map<string, number>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -37,10 +35,6 @@ export class IdenticalCalls {
     const { store, rows } = this.#parts;
     this.#topics ??= new Set(store.tryRead(() => rows.heads())?.flatMap(({ key, topic }) => (key ? topic : [])));
     return this.#topics.size > 0 && this.#topics.has(topicOf(holder, server));
-  }
-
-  isAwaited(id: string): boolean {
-    return this.#joined.has(id);
   }
 
   /**
@@ -67,13 +61,10 @@ export class IdenticalCalls {
     while (typeof other !== "string" && !other.stored && !other.record.outcome) await other.changed();
     const id = typeof other === "string" ? other : other.record.id;
     const own = typeof other === "string" ? [...live].find(({ record }) => record.id === id) : other;
-    this.#joined.set(id, (this.#joined.get(id) ?? 0) + 1);
+    const began = performance.now();
+    const stopAwaiting = outcomes.await(id);
     try {
-      for (
-        let deadline = performance.now() + context.patienceMs;
-        !call.cancelled;
-        await inbox.changes.next(call.signal)
-      ) {
+      for (let deadline = began + context.patienceMs; !call.cancelled; await inbox.changes.next(call.signal)) {
         const record = own?.record ?? this.#parts.rows.read(id);
         if (record?.outcome) {
           const taken = await store.write(() => outcomes.take(id));
@@ -82,19 +73,23 @@ export class IdenticalCalls {
           return taken || own ? datedOutcome(record) : undefined;
         }
         if (!record) return undefined;
+        // A conversation is woken, so it need not wait for work that may take long.
+        if (
+          call.caller.goesToBackground &&
+          record.state === "running" &&
+          performance.now() > began + context.patienceMs
+        )
+          return context.unfinished(record);
         if (!record.waitsFor.some((item) => inbox.get(item)?.status === "open")) {
           // An answer whose hub is not there does not keep the caller waiting for ever.
           if (own || record.state === "running")
             deadline = performance.now() + context.patienceMs + LIMITS.configPollMs;
         }
-        if (performance.now() >= deadline) return outcomeOf(context.awaiting(record));
+        if (performance.now() >= deadline) return context.unfinished(record);
       }
       throw call.cancelled;
     } finally {
-      const left = (this.#joined.get(id) ?? 1) - 1;
-      if (left > 0) this.#joined.set(id, left);
-      else this.#joined.delete(id);
-      inbox.changes.announce();
+      stopAwaiting();
     }
   }
 }

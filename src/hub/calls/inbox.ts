@@ -3,7 +3,7 @@ import { Fault } from "../../errors.ts";
 import type { JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { checkContent } from "../../protocol/forms.ts";
-import { DECISIONS, type InboxItem, RERUN } from "../../protocol/inbox-item.ts";
+import { DECISIONS, DECISIONS_OF, type InboxItem, RERUN } from "../../protocol/inbox-item.ts";
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { Recent } from "../../recent.ts";
 import { clip } from "../../repair/values.ts";
@@ -53,8 +53,7 @@ export function shownItem({
 }
 
 function wordsFor({ kind }: InboxItem, { action, content }: ElicitResult): string {
-  if (action !== "accept")
-    return { approval: DECISIONS.deny, rerun: RERUN.deny, question: "Declined" }[kind as string] ?? "Dismissed";
+  if (action !== "accept") return DECISIONS_OF[kind]?.deny ?? (kind === "question" ? "Declined" : "Dismissed");
   return kind === "question" ? "Answered" : `${content?.decision}`;
 }
 

@@ -18,12 +18,14 @@ interface Parts {
   log: Log;
 }
 
-const WAKE_RETRY_MS = { first: LIMITS.sweepMs, longest: 15 * 60_000 };
+export const WAKE_RETRY_MS = { first: LIMITS.sweepMs, longest: 15 * 60_000 };
 
 /** The outcomes of calls that lost their callers. Each is told once: to an identical call, or by waking its conversation. */
 export class Outcomes {
   readonly #parts: Parts;
   readonly #waking = new Map<string, { failures: number; retryAt: number }>();
+  /** By id, how many are waiting to collect a call. */
+  readonly #awaited = new Map<string, number>();
   #waker?: Waker;
 
   constructor(parts: Parts) {
@@ -39,12 +41,27 @@ export class Outcomes {
     this.#parts.inbox.changes.announce();
   }
 
+  /** Someone is about to collect a call, so it wakes nobody for now. Returns the way to stop. */
+  await(id: string): () => void {
+    const count = (change: number): void => {
+      const left = (this.#awaited.get(id) ?? 0) + change;
+      if (left > 0) this.#awaited.set(id, left);
+      else this.#awaited.delete(id);
+    };
+    count(1);
+    return () => {
+      count(-1);
+      this.#parts.inbox.changes.announce();
+    };
+  }
+
   /** Takes an ended call out of the store for its caller. Nothing if someone else has. It needs a transaction. */
   take(id: string): CallRecord | undefined {
     const { rows, inbox } = this.#parts;
     const record = rows.read(id);
-    if (!record?.outcome || (record.told && !record.replaceable)) return undefined;
-    rows.remove(id);
+    if (!record?.outcome || (record.told === "yes" && !record.replaceable)) return undefined;
+    if (record.task) rows.write({ ...record, told: "yes", replaceable: false });
+    else rows.remove(id);
     inbox.changes.announce();
     return record;
   }
@@ -52,7 +69,7 @@ export class Outcomes {
   /** A call's caller has its outcome. An unspent approval stays for the next try. It needs a transaction. */
   told(record: CallRecord): void {
     const { rows, inbox } = this.#parts;
-    if (record.approved) rows.write({ ...record, told: "yes" });
+    if (record.approved || record.task) rows.write({ ...record, told: "yes" });
     else rows.remove(record.id);
     inbox.changes.announce();
   }
@@ -61,7 +78,7 @@ export class Outcomes {
     const { store, rows, log } = this.#parts;
     const waker = this.#waker;
     const { failures = 0, retryAt = 0 } = this.#waking.get(id) ?? {};
-    if (!waker || performance.now() < retryAt) return;
+    if (!waker || this.#awaited.has(id) || performance.now() < retryAt) return;
     this.#waking.set(id, { failures, retryAt: Infinity });
     const work = async (): Promise<void> => {
       const record = await store.write(() => {

@@ -1,3 +1,4 @@
+import type { Progress } from "@modelcontextprotocol/client";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { type JsonObject, listOf, valueAt } from "../../json-values.ts";
 import { isFailure, RpcError } from "../../protocol/messages.ts";
@@ -5,7 +6,7 @@ import { textBlock } from "../../repair/blocks.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
 import type { Checkpoint } from "../../sources/pending-calls.ts";
-import type { Caller } from "../caller.ts";
+import { type Caller, holderOf } from "../caller.ts";
 import type { TokenHolder } from "../session.ts";
 import type { CallResult } from "./routed-call.ts";
 import type { Target } from "./target.ts";
@@ -53,13 +54,17 @@ export interface CallRecord {
   hubKind: string;
   origin?: JsonObject;
   aim?: Aim;
-  /** It has waited in the inbox, so an identical call stands for it. */
+  /** It has waited in the inbox or gone to the background, so an identical call stands for it. */
   collectable?: boolean;
   /** A digest of the place and the definition that the owner has allowed, for as long as that is unspent. */
   approved?: string;
   /** Earlier calls had left something in its server. */
   leansOnState?: boolean;
   sentAt?: number;
+  /** The latest that its server has said of its work. */
+  progress?: Partial<Progress>;
+  /** The secret part of the id under which its client knows it as a task. */
+  task?: string;
   checkpoint?: Checkpoint;
   /** The ids of its inbox items, oldest first. */
   items: string[];
@@ -109,6 +114,7 @@ export function datedOutcome({ id, outcome, sentAt, updatedAt }: CallRecord): Ou
 
 /** Characters of a result that the owner is shown. */
 const SUMMARY_CHARS = 600;
+const PROGRESS_CHARS = 200;
 
 /** How a call ended, in words for the owner. */
 export function summaryOf({ state, outcome }: Pick<CallRecord, "state" | "outcome">): string {
@@ -120,4 +126,17 @@ export function summaryOf({ state, outcome }: Pick<CallRecord, "state" | "outcom
     state as string
   ];
   return clip([lead, cleanText(clip(said, SUMMARY_CHARS * 2))].filter(Boolean).join(" "), SUMMARY_CHARS);
+}
+
+/** As in `12 of 30: copying`. It quotes a server. */
+export function progressOf({ progress: { progress, total, message } = {} }: Pick<CallRecord, "progress">): string {
+  const count = progress === undefined ? "" : total === undefined ? `${progress}` : `${progress} of ${total}`;
+  const words = typeof message === "string" ? cleanText(clip(message, PROGRESS_CHARS)).replace(/\s+/g, " ") : "";
+  return [count, words].filter(Boolean).join(": ");
+}
+
+export function makerOf(caller: Caller): Maker {
+  const { session, sender, agent, guest, conversation, audience, label } = caller;
+  const holder = holderOf(caller);
+  return { token: session.holder, sender, agent, guest, conversation, audience, holder, label: label ?? holder };
 }

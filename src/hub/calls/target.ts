@@ -17,7 +17,7 @@ export interface Target {
 }
 
 /** The same words whether it is missing or hidden, so that a caller learns nothing of what policy hides. */
-function notFound(offer: Offer | undefined, { request, naming }: RoutedCall): Fault {
+export function notFound(offer: Offer | undefined, { request, naming }: RoutedCall): Fault {
   const { kind, name } = subjectOf(request);
   if (kind === "resource") return new Fault("not-found", "it has no such resource.");
   const list = kind === "tool" ? offer?.tools(naming) : offer?.prompts(naming);

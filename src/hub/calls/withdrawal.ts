@@ -6,7 +6,7 @@ import { isTokenValid } from "../../store/tokens.ts";
 import { BARE } from "../catalog/naming.ts";
 import { approvalOf } from "../catalog/policy.ts";
 import type { Servers } from "../catalog/servers.ts";
-import type { CallRecord } from "./record.ts";
+import type { CallRecord, Maker } from "./record.ts";
 
 interface Parts {
   store: Store;
@@ -22,15 +22,19 @@ export function isRemoved({ entries, errors }: Config, server: string): boolean 
 
 const withdrawn = (why: string): Fault => new Fault("expired", `the call was withdrawn: ${why}.`);
 
+export function whyRevoked(store: Store, { token: { tokenId } }: Maker): Fault | undefined {
+  return tokenId && !isTokenValid(store, tokenId) ? withdrawn("its token has been revoked, or has expired") : undefined;
+}
+
 /** Why a call that has waited may no longer run, if so. With `held`, also one that no longer needs to wait. */
 export function whyWithdrawn(
   { store, servers, config }: Parts,
-  { maker, aim, firstOutcome, collectable }: CallRecord,
+  { maker, aim, firstOutcome, collectable }: Pick<CallRecord, "maker" | "aim" | "firstOutcome" | "collectable">,
   held = false,
 ): Fault | undefined {
-  const { tokenId, scope } = maker.token;
-  if (tokenId && !isTokenValid(store, tokenId)) return withdrawn("its token has been revoked, or has expired");
-  if (!aim) return undefined;
+  const { scope } = maker.token;
+  const revoked = whyRevoked(store, maker);
+  if (revoked || !aim) return revoked;
   const server = servers.find(aim.server);
   if (!server)
     return isRemoved(config.current, aim.server) ? withdrawn("its server is no longer in the config") : undefined;

@@ -5,6 +5,7 @@ import type { JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
 import type { Notes } from "../../sources/gateway/schemas.ts";
+import type { RemoteSession } from "../../sources/pending-calls.ts";
 import { Source } from "../../sources/source.ts";
 import { backoff } from "../../time.ts";
 import type { Caller } from "../caller.ts";
@@ -25,6 +26,8 @@ export interface Terms {
   sender?: string;
   /** Whose roots it works in. */
   rootsOf?: Session;
+  /** The session of an earlier hub, whose tasks it is there to follow. */
+  session?: RemoteSession;
 }
 
 /** Whose a connection is. */
@@ -266,6 +269,7 @@ export class Connection {
     const { config, log } = server;
     const source = await Source.open(config, {
       wayToConnect: server.catalog.wayToConnect,
+      session: terms.session,
       notes: this.#context.notes,
       log,
       signal: this.#stop.signal,
@@ -277,6 +281,7 @@ export class Connection {
           terms.rootsOf && ([...this.#holders].findLast(({ caller }) => caller)?.caller?.ask ?? terms.rootsOf.ask),
           signal,
         ),
+      onGap: () => this.subscriptions.doubt(),
       onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
     }).catch((error) => Promise.reject(this.#withHint(error)));
     this.#source = source;
@@ -339,7 +344,8 @@ export class Connection {
   }
 
   #rest(): void {
-    if (this.#retired || (this.#claim?.owner === undefined && !this.#kept)) return void this.close();
+    if (this.#retired || this.terms.session || (this.#claim?.owner === undefined && !this.#kept))
+      return void this.close();
     this.#context.idle(this);
     this.restartIdleClock();
   }

@@ -3,6 +3,7 @@ import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { Quota } from "../../quota.ts";
+import type { RemoteSession } from "../../sources/pending-calls.ts";
 import { accountableFor, type Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 import type { ServerChanges } from "../catalog/servers.ts";
@@ -82,11 +83,11 @@ export class Pool {
     return [...(this.#open.get(server)?.values() ?? [])];
   }
 
-  /** The caller's connection to a server, which may only be starting. */
-  acquire(server: Server, caller: Caller): Connection {
+  /** The caller's connection to a server, which may only be starting. With `session`, the one that goes on in that. */
+  acquire(server: Server, caller: Caller, session?: RemoteSession): Connection {
     server.health.checkRested(caller);
-    const terms = termsOf(server, caller);
-    const holder = ownerOf(server, caller);
+    const terms = session ? { ...termsOf(server, caller), session } : termsOf(server, caller);
+    const holder = session ? `session ${session.id}` : ownerOf(server, caller);
     const owner = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
     const owners = this.#open.get(server);
     const common = owners?.get(EVERYONE);

@@ -6,6 +6,8 @@ export interface Subscription {
   /** As its server knows it. */
   uri: string;
   onUpdate(uri: string): void;
+  /** It may have changed unseen. A read tells, and has any new connection take up the subscription. */
+  onDoubt(): void;
 }
 
 interface Subscribed {
@@ -54,10 +56,12 @@ export class Subscriptions {
     }
   }
 
-  /** Any of them may change unseen from now on. A caller that reads one again gets a new connection, which resumes them. */
+  doubt(): void {
+    for (const { subscriptions } of this.#byUri.values()) for (const each of subscriptions) each.onDoubt();
+  }
+
   lose(): void {
-    for (const [uri, { subscriptions }] of this.#byUri)
-      for (const subscription of subscriptions) subscription.onUpdate(uri);
+    this.doubt();
     this.#byUri.clear();
   }
 }

@@ -67,7 +67,10 @@ export class Usage {
   }
 
   ended(session: Session): void {
-    for (const subscription of this.#of(session).subscriptions) this.unsubscribe(session, subscription);
+    for (const subscription of this.#of(session).subscriptions) {
+      this.unsubscribe(session, subscription);
+      subscription.onDoubt();
+    }
     for (const users of this.#users.values()) users.delete(session);
   }
 

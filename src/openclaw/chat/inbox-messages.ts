@@ -4,7 +4,7 @@ import type { JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { plural } from "../../plural.ts";
 import { fieldsOf } from "../../protocol/forms.ts";
-import { DECISIONS, type InboxItem, RERUN } from "../../protocol/inbox-item.ts";
+import { DECISIONS, DECISIONS_OF, type InboxItem } from "../../protocol/inbox-item.ts";
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
@@ -30,7 +30,7 @@ const paragraphs = (...parts: (string | false | undefined)[]): string => parts.f
 export function buttonsOf(item: InboxItem): Button[] {
   if (isIncident(item)) return [];
   if (item.kind !== "question") {
-    const { deny, ...others } = item.kind === "approval" ? DECISIONS : RERUN;
+    const { deny, ...others } = DECISIONS_OF[item.kind] ?? DECISIONS;
     return [...Object.values(others).map((decision) => accept(decision, { decision })), decline(deny)];
   }
   const refusal = decline("Decline");

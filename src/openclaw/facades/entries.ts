@@ -3,9 +3,11 @@ import { FACADE_PATH, isFacadeUrl } from "../../config/paths.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { digest, type JsonObject, membersOf } from "../../json.ts";
-import { LIMITS } from "../../limits.ts";
 import type { HostEntries } from "../host.ts";
 import { PER_SENDER } from "./sender-facades.ts";
+
+/** Longer than the host lets one turn wait for a tool. */
+const HOST_WAIT_MS = 60 * 60_000;
 
 /** By key, the options that we last copied to an entry. One that differs now was set by the user, and stays. */
 export type Copied = Record<string, JsonObject>;
@@ -62,7 +64,7 @@ export function planEntries(
       transport: "streamable-http",
       headers: { ...membersOf(existing?.headers), Authorization: `Bearer ${secret}` },
       // The hub keeps the real deadlines. Left alone, the host would give up after a minute.
-      requestTimeoutMs: Math.max(LIMITS.callMs, config.requestTimeoutMs),
+      requestTimeoutMs: Math.max(HOST_WAIT_MS, config.requestTimeoutMs),
       // The gateway's certificate is not made out to 127.0.0.1, and the traffic never leaves the machine.
       sslVerify: origin.startsWith("https:") ? false : undefined,
       ...Object.fromEntries(untouched),

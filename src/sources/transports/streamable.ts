@@ -35,6 +35,7 @@ export class StreamableTransport implements Transport {
   version?: string;
   onmessage?: Transport["onmessage"];
   onclose?: () => void;
+  ongap?: () => void;
 
   readonly #http: HttpClient;
   readonly #closed = new AbortController();
@@ -50,7 +51,16 @@ export class StreamableTransport implements Transport {
     return this.#sessionId !== undefined;
   }
 
+  get sessionId(): string | undefined {
+    return this.#sessionId;
+  }
+
   async start(): Promise<void> {}
+
+  joinSession(id: string): void {
+    this.#sessionId = id;
+    void this.#listen();
+  }
 
   /** For a request, this settles when its answer has been delivered or can no longer come. */
   send(message: Message, options?: SendOptions): Promise<void> {
@@ -62,9 +72,9 @@ export class StreamableTransport implements Transport {
     if (exchange) exchange.released = setTimeout(() => exchange.abort.abort(), LIMITS.closeStepMs).unref();
   }
 
-  close(): Promise<void> {
+  close(keepSession = false): Promise<void> {
     if (!this.#closing) {
-      this.#closing = this.#end();
+      this.#closing = this.#end(keepSession);
       this.onclose?.();
     }
     return this.#closing;
@@ -156,9 +166,12 @@ export class StreamableTransport implements Transport {
   /** Keeps the optional stream of a 2025 server open. No request ever waits for it. */
   async #listen(): Promise<void> {
     const cursor: Cursor = {};
+    let wasOpen = false;
     for (let failures = 1; !this.#closed.signal.aborted; failures++) {
       const reply = await this.#get(cursor);
       if (reply && isEventStream(reply)) {
+        if (wasOpen && !cursor.lastEventId) this.ongap?.();
+        wasOpen = true;
         const opened = performance.now();
         await this.#read(reply, cursor).catch(() => {
           // To resume would bring the same message over the limit again.
@@ -168,7 +181,8 @@ export class StreamableTransport implements Transport {
       } else if (reply) {
         void reply.body.dump();
         const passing = reply.statusCode >= 500 || [401, 409, 429].includes(reply.statusCode);
-        if (!passing && !cursor.lastEventId) return;
+        // The session may be gone, which the next request finds out.
+        if (!passing && !cursor.lastEventId) return void (wasOpen && this.ongap?.());
         if (!passing) cursor.lastEventId = undefined;
       }
       const pause = Math.max(cursor.retryMs ?? 0, backoff(LIMITS.reconnectMs, failures));
@@ -223,10 +237,10 @@ export class StreamableTransport implements Transport {
     return this.#http.request({ method: "GET", headers, signal, optional: true }).catch(() => undefined);
   }
 
-  async #end(): Promise<void> {
+  async #end(keepSession: boolean): Promise<void> {
     this.#closed.abort();
     for (const { abort } of this.#open.values()) abort.abort();
-    if (this.stateful) {
+    if (this.stateful && !keepSession) {
       const deleted = this.#http.request({ method: "DELETE", headers: this.#headers(), optional: true }).then(readText);
       await settlesWithin(deleted, LIMITS.closeStepMs);
     }

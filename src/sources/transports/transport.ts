@@ -20,6 +20,7 @@ export interface Transport {
   /** Why the other end went away, if it did. */
   readonly failure?: Fault;
   readonly pid?: number;
+  readonly sessionId?: string;
   /** What a process last wrote to stderr, ready to append to an error. */
   readonly lastWords?: string;
   /** The protocol version that the handshake tries, and then the one that it agreed on. */
@@ -29,13 +30,17 @@ export interface Transport {
   /** The answer to a request came, but cannot be delivered. */
   onlost?: (id: number, fault: Fault) => void;
   onclose?: () => void;
+  /** Notifications may have been missed. */
+  ongap?: () => void;
   start(): Promise<void>;
+  /** Goes on in a session that is open already, with no handshake. */
+  joinSession?(id: string): void;
   /** Fails with a `Fault` if the message was refused, or if a request's answer can no longer come. */
   send(message: Message, options?: SendOptions): Promise<void> | undefined;
   /** Nobody waits for this request any more. */
   release?(id: number): void;
-  /** Resolves once nothing of it is left, and is harmless when called twice. */
-  close(): Promise<void>;
+  /** Resolves once nothing of it is left, and is harmless when called twice. A remote session can be left open. */
+  close(keepSession?: boolean): Promise<void>;
 }
 
 export function tooLarge(): Fault {

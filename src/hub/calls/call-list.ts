@@ -1,0 +1,106 @@
+import { Fault } from "../../errors.ts";
+import type { JsonObject } from "../../json-values.ts";
+import type { Store } from "../../store/store.ts";
+import type { TokenHolder } from "../session.ts";
+import type { Call } from "./call.ts";
+import type { CallStore } from "./call-store.ts";
+import type { Inbox } from "./inbox.ts";
+import type { Outcomes } from "./outcomes.ts";
+import { type CallRecord, type Outcome, resultOf } from "./record.ts";
+
+interface Parts {
+  store: Store;
+  rows: CallStore;
+  inbox: Inbox;
+  outcomes: Outcomes;
+  /** This hub's calls that have not ended. */
+  live: Set<Call>;
+}
+
+/** As much of a call as a client's task needs. It may run in another hub, or have ended in one. */
+export type Task = Pick<Call, "record" | "questions" | "statusMessage" | "changed" | "answer" | "cancel" | "collect">;
+
+export const CANCELLED = "Clawspan cancelled the call, as it was asked to.";
+
+/** Finds calls by their ids, in this hub and in the store, to show, cancel or collect them. */
+export class CallList {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Those that are held, running or uncollected, oldest first. */
+  get all(): CallRecord[] {
+    const { rows, live } = this.#parts;
+    const own = [...live].filter(({ record, caller }) => record.aim && !caller.look);
+    const ids = new Set(own.map((call) => call.identify()));
+    const stored = rows.heads().flatMap(({ id }) => (ids.has(id) ? [] : (rows.read(id) ?? [])));
+    return [...own.map(({ record }) => record), ...stored]
+      .filter(({ told, outcome }) => !outcome || told !== "yes")
+      .sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  get(id: string): CallRecord | undefined {
+    const { rows } = this.#parts;
+    return this.#live(id)?.record ?? (rows.head(id) && rows.read(id));
+  }
+
+  /** Its caller is told, as of any other outcome. One that runs in another hub ends when that hub sees the request. */
+  async cancel(id: string): Promise<void> {
+    const { store, rows, inbox } = this.#parts;
+    const own = this.#live(id);
+    if (own) return own.cancel(new Fault("cancelled", CANCELLED));
+    await store.write(() => rows.askToCancel(id));
+    inbox.changes.announce();
+  }
+
+  /** Resolves to a call once it has ended, or as it is after `ms`. */
+  async ended(id: string, ms: number, signal?: AbortSignal): Promise<CallRecord | undefined> {
+    for (const deadline = performance.now() + ms; ; await this.#parts.inbox.changes.next(signal)) {
+      const record = this.get(id);
+      if (!record || record.outcome || signal?.aborted || performance.now() >= deadline) return record;
+    }
+  }
+
+  /** As `ended`, for the call's own conversation. An outcome that it gets this way wakes nobody. */
+  async collect(id: string, ms: number, signal?: AbortSignal): Promise<CallRecord | undefined> {
+    const { store, outcomes } = this.#parts;
+    const stopAwaiting = outcomes.await(id);
+    try {
+      const record = await this.ended(id, ms, signal);
+      if (record?.outcome && !signal?.aborted) await store.write(() => outcomes.told(record));
+      return record;
+    } finally {
+      stopAwaiting();
+    }
+  }
+
+  /** The task that `keepAsTask` named so, for the token that it was given to. */
+  task(taskId: unknown, { token }: TokenHolder): Task | undefined {
+    const [id = "", secret] = `${taskId}`.split(".");
+    let last = this.get(id);
+    if (!last?.task || last.task !== secret || last.maker.token.token !== token) return undefined;
+    const current = (): CallRecord => {
+      if (!last?.outcome) last = this.get(id) ?? last;
+      return last as CallRecord;
+    };
+    return (
+      this.#live(id) ?? {
+        get record() {
+          return current();
+        },
+        questions: new Map(),
+        statusMessage: undefined,
+        changed: () => this.#parts.inbox.changes.next(),
+        answer: (_answers: JsonObject) => {},
+        cancel: () => void this.cancel(id).catch(() => {}),
+        collect: () => resultOf(current().outcome as Outcome),
+      }
+    );
+  }
+
+  #live(id: string): Call | undefined {
+    return id ? this.#parts.live.values().find(({ record }) => record.id === id) : undefined;
+  }
+}

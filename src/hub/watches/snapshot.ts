@@ -1,0 +1,60 @@
+import { hash } from "node:crypto";
+import { structuredPatch } from "diff";
+import { parseJson } from "../../json.ts";
+import { type JsonObject, listOf, membersOf } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
+import { clip } from "../../repair/values.ts";
+
+/** What a watch saw at one look. */
+export interface Snapshot {
+  /** Of all of it. */
+  digest: string;
+  /** Its start. */
+  text: string;
+}
+
+/** A longer line is compared piece by piece, so that what differs in it is shown. */
+const LINE_CHARS = 300;
+/** After this long, a comparison is given up: it shares the gateway's thread. */
+const COMPARE_MS = 20;
+
+function textOf(block: unknown): string {
+  const { resource, _meta, annotations: _annotations, ...own } = membersOf(block);
+  const { text, blob, data, ...about } = { ...own, ...membersOf(resource) } as JsonObject;
+  if (typeof text === "string") return text;
+  const bytes = blob ?? data;
+  return JSON.stringify({ ...about, sha256: typeof bytes === "string" ? hash("sha256", bytes) : undefined });
+}
+
+/** An error that the server gives counts as content: that a file has gone is a change. */
+export function snapshotOf(answer: { result: JsonObject } | { error: { message: string } }): Snapshot {
+  const result = "result" in answer ? answer.result : { content: [{ text: answer.error.message }], isError: true };
+  const blocks = listOf(result.contents ?? result.content).map(textOf);
+  const body =
+    result.structuredContent === undefined || blocks.length > 0
+      ? blocks.join("\n")
+      : JSON.stringify(result.structuredContent);
+  const whole = result.isError ? `An error: ${body}` : body;
+  // Structured content may say more than the text beside it.
+  const digest = hash("sha256", whole + (JSON.stringify(result.structuredContent) ?? ""));
+  return { digest, text: whole.slice(0, LIMITS.watchChars.kept).toWellFormed() };
+}
+
+function linesOf(text: string): string {
+  const value = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
+  const lines = (value === undefined ? text : JSON.stringify(value, null, 1)).split("\n");
+  const pieces = lines.flatMap((line) =>
+    line.length > LINE_CHARS ? (line.match(/.{1,200}?(?:[.,;>] ?|$)|.{200}/gs) ?? []) : line,
+  );
+  return `${pieces.join("\n")}\n`;
+}
+
+/** The lines that have gone, after `-`, and those that have come, after `+`. */
+export function differenceOf(before: Snapshot, after: Snapshot): string {
+  const options = { context: 1, timeout: COMPARE_MS };
+  const hunks = structuredPatch("", "", linesOf(before.text), linesOf(after.text), "", "", options)?.hunks;
+  const told = hunks?.length
+    ? hunks.map(({ lines }) => lines.join("\n")).join("\n…\n")
+    : `(${hunks ? "What differs lies outside the text that is compared" : "Too much differs to list"}. It now begins:)\n${after.text}`;
+  return clip(told, LIMITS.watchChars.told);
+}
