@@ -11,6 +11,7 @@ import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
 import { stalls } from "./stalls.ts";
 import { turn } from "./turn.ts";
+import { watches } from "./watches.ts";
 
 const BENCHMARKS = {
   relay,
@@ -25,6 +26,7 @@ const BENCHMARKS = {
   expose,
   catalog,
   idle,
+  watches,
   load,
   "first-request": firstRequest,
   "first-request-hanging": firstRequestHanging,

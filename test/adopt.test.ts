@@ -69,7 +69,7 @@ describe.concurrent("adopt and eject, on the files", () => {
       maxConcurrentServers: 4,
       servers: {
         a: { connectionTimeoutMs: 30_000, requestTimeoutMs: 5 },
-        b: { requestTimeoutMs: 60_000, sharing: "shared" },
+        b: { connectionTimeoutMs: 30_000, sharing: "shared" },
       },
     });
     expect((await home.json("eject")).applied).toBe(false);
