@@ -1,7 +1,7 @@
 import { messageOf } from "../errors.ts";
 import { membersOf } from "../json-values.ts";
 import { choicesOf, type Field, fieldsOf, isSame } from "../protocol/forms.ts";
-import { DECISIONS, type InboxItem } from "../protocol/inbox-item.ts";
+import { DECISIONS, type InboxItem, WATCH } from "../protocol/inbox-item.ts";
 import type { FormAnswer } from "../serve/site/contract.ts";
 import { type Child, h } from "./dom.ts";
 import { schemaForm } from "./form.ts";
@@ -22,7 +22,7 @@ export interface Controls {
 }
 
 function choiceButtons({ kind }: InboxItem, { name, schema, required }: Field, problem: Element, send: Send): Child[] {
-  const usual = kind === "approval" ? DECISIONS.once : schema.default;
+  const usual = { approval: DECISIONS.once, watch: WATCH.once }[kind as string] ?? schema.default;
   const choices = [...choicesOf(schema), ...(required ? [] : [{ value: null, label: "Leave empty" }])];
   return choices.map(({ value, label }) => {
     const choose = (): Promise<void> => send({ action: "accept", content: { [name]: value } }, label);

@@ -10,6 +10,8 @@ export function duration(ms: number): string {
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
+export const day = (at: number): string => DAY.format(at);
+
 /** With the day, unless that is today. */
 export function moment(at: number): string {
   return DAY.format(at) === DAY.format() ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at)}`;

@@ -25,7 +25,7 @@ export function grantList(): { element: HTMLElement; show(grants: GrantEntry[]):
   };
   const showRows = mirror<GrantEntry>(list, ({ server, tool, holder }) => JSON.stringify([server, tool, holder]), row);
   const heading = "Always allowed";
-  const attributes = { class: "card grants", "aria-label": heading, hidden: true };
+  const attributes = { class: "card rows", "aria-label": heading, hidden: true };
   const element = h("section", attributes, h("h2", {}, heading), list, problem, revoked);
   const show = (grants: GrantEntry[]): void => {
     showRows(grants);

@@ -112,7 +112,7 @@ export function inboxCard(first: InboxItem): InboxCard {
     { class: "card question", tabindex: -1 },
     h("header", {}, h("span", "kind", KINDS[kind]), when),
     h("p", "origin", h("strong", {}, server), subject && h("code", {}, subject)),
-    caller && h("p", "caller", "Called by ", h("strong", {}, caller)),
+    caller && h("p", "caller", kind === "watch" ? "Asked for by " : "Called by ", h("strong", {}, caller)),
     ...description(first),
     fields,
     warning,

@@ -8,6 +8,7 @@ import { logsScreen } from "./logs.ts";
 import { brand, button, type IconName, icon, problemLine, type Screen } from "./parts.ts";
 import { serversScreen } from "./servers.ts";
 import { toolsScreen } from "./tools.ts";
+import { workScreen } from "./work.ts";
 
 interface View {
   name: IconName;
@@ -20,6 +21,7 @@ const VIEWS: View[] = [
   SERVERS,
   { name: "tools", label: "Tools", open: toolsScreen },
   { name: "inbox", label: "Inbox", open: inboxScreen },
+  { name: "work", label: "Work", open: workScreen },
   { name: "history", label: "History", open: historyScreen },
   { name: "logs", label: "Logs", open: logsScreen },
 ];

@@ -1,10 +1,12 @@
 import * as z from "zod";
 import { answerItem } from "../../commands/inbox.ts";
+import { shownCall, shownWatch } from "../../commands/long-work.ts";
 import { runCommand } from "../../commands/run.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
 import { shownItem } from "../../hub/calls/inbox.ts";
+import { hasEnded, progressOf } from "../../hub/calls/record.ts";
 import { PREFIXED } from "../../hub/catalog/naming.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { statusOfAll } from "../../hub/pool/status.ts";
@@ -96,6 +98,14 @@ export const READS: Handlers<Reads> = {
     return { item: item && !hasLapsed ? shownItem(item) : undefined };
   }),
   calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
+  work: ({ hub }) => ({
+    calls: hub.calls.list.all.map((call) => ({
+      ...shownCall(call),
+      hasEnded: hasEnded(call.state),
+      progressText: progressOf(call),
+    })),
+    watches: hub.watches.all.map(shownWatch),
+  }),
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),
 };
 

@@ -58,6 +58,34 @@ export interface CallEntry {
   result?: string;
 }
 
+/** A call that is held, running or uncollected. */
+export interface OpenCall {
+  id: string;
+  server?: string;
+  subject?: string;
+  state: string;
+  hasEnded: boolean;
+  caller: string;
+  startedAt: number;
+  progress?: { progress?: number; total?: number };
+  progressText: string;
+}
+
+export interface WatchEntry {
+  id: string;
+  server: string;
+  subject: string;
+  state: string;
+  caller: string;
+  note: string;
+  /** Absent if its server tells of changes. */
+  everySeconds?: number;
+  changedAt?: number;
+  expiresAt: number;
+  /** Why its last look failed. */
+  problem?: string;
+}
+
 export interface LogEntry {
   at: number;
   text: string;
@@ -75,6 +103,7 @@ export interface Reads {
   /** Also one that has been answered or closed lately. */
   item(query: { id: string }): { item?: InboxItem };
   calls(): CallEntry[];
+  work(): { calls: OpenCall[]; watches: WatchEntry[] };
   log(query: { server: string }): LogEntry[];
 }
 
