@@ -66,6 +66,7 @@ export class Bridge {
     this.#host.follow(api, service);
     this.agents.runs.hostTools.forget();
     this.#hub.calls.serve(this.#host.seesTurns ? this.agents.conversations : undefined);
+    this.agents.watches.start();
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
     this.inbox.start();
@@ -80,6 +81,7 @@ export class Bridge {
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
     // With no copy of the plugin, no hook would keep a woken turn to its tools.
     this.#hub.calls.serve(undefined);
+    this.agents.watches.stop();
     this.#loaded ??= loadEverything();
     await this.#loaded;
   }
@@ -103,6 +105,7 @@ export class Bridge {
     this.#senderReload.stop();
     this.agents.close();
     // Before the sessions end, which would count as their callers leaving.
+    this.#hub.watches.close();
     this.#hub.calls.close();
     await settlesWithin(this.inbox.stop(), LIMITS.closeStepMs);
     await Promise.allSettled([

@@ -49,7 +49,7 @@ function registerAgentTools(api: OpenClawPluginApi): void {
         if (!agents) return null;
         agents.runs.meet(context);
         const execute = async (_id: string, args: JsonObject) => {
-          const text = agents.runTool(tool.name, args, context.sessionId);
+          const text = await agents.runTool(tool.name, args, context.sessionId);
           return { content: [{ type: "text", text }], details: {} };
         };
         // Both answers hold servers' words, which the host then marks as untrusted.

@@ -8,7 +8,7 @@ import type { HostVerdict, PolicyQuery } from "./host-verdict.ts";
 // that speak of the tool. Only the sandbox is decided here, because OpenClaw's verdict leaves it out.
 
 /** What stands for every MCP tool in one of OpenClaw's lists. */
-const ALL_MCP = ["bundle-mcp", "group:plugins"];
+export const ALL_MCP = ["bundle-mcp", "group:plugins"];
 
 type Path = string[];
 

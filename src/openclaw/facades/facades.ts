@@ -10,7 +10,7 @@ import { answer, Refusal } from "../../serve/replies.ts";
 import { newSecret, readOrCreate } from "../../store/secret-file.ts";
 import type { Agents } from "../turns/agents.ts";
 import { senderIn } from "./sender-facades.ts";
-import { FACADE } from "./tool-names.ts";
+import { FACADE, facadeHolder } from "./tool-names.ts";
 
 export const SECRET_VARIABLE = "CLAWSPAN_FACADE_SECRET";
 
@@ -51,8 +51,7 @@ export class Facades {
     const endpoints =
       this.#endpoints.get(sender) ??
       new Endpoints(this.#hub, {
-        token: sender ? `facade ${sender}` : "facade",
-        sender,
+        ...facadeHolder(sender),
         naming: FACADE,
         // OpenClaw pauses a server for a minute after three JSON-RPC errors in a row.
         failsSoftly: true,

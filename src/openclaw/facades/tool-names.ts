@@ -2,19 +2,20 @@ import { hostNames, hostPrefix } from "../../config/host-names.ts";
 import type { Naming } from "../../hub/catalog/naming.ts";
 import type { Offer } from "../../hub/catalog/offer.ts";
 import type { Server } from "../../hub/catalog/server.ts";
+import type { TokenHolder } from "../../hub/session.ts";
 
-const names = new WeakMap<Offer, string[]>();
+const names = new WeakMap<Offer, Map<string, string>>();
 
 /** What OpenClaw calls the tools of a server's facade. */
-export function toolNames(server: Server, sender?: string): string[] {
+export function namesByRealName(server: Server, sender?: string): ReadonlyMap<string, string> {
   const offer = server.catalog.offerFor({ sender });
-  if (!offer) return [];
-  if (!names.has(offer)) {
-    const real = offer.tools(FACADE).realNames;
-    names.set(offer, [...hostNames(server.rules.prefix, real).values()]);
-  }
-  return names.get(offer) ?? [];
+  if (!offer) return new Map();
+  const known = names.get(offer) ?? hostNames(server.rules.prefix, offer.tools(FACADE).realNames);
+  names.set(offer, known);
+  return known;
 }
+
+export const toolNames = (server: Server, sender?: string): string[] => [...namesByRealName(server, sender).values()];
 
 export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "prompts_get"] as const;
 
@@ -26,3 +27,9 @@ export function utilityName(server: Server, utility: (typeof UTILITIES)[number])
 
 /** A facade lists real names, on which OpenClaw puts its own prefix. */
 export const FACADE: Naming = { audience: "host", names: hostNames, clientRenames: true };
+
+/** Who opens a facade's sessions. `sender` is set for a server at which each has their own account. */
+export const facadeHolder = (sender?: string): TokenHolder => ({
+  token: sender ? `facade ${sender}` : "facade",
+  sender,
+});

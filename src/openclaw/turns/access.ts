@@ -20,7 +20,7 @@ const STARTS_RUNS = [
   "video_generate",
 ];
 
-type BySender = Parameters<typeof resolveToolsBySender>[0]["toolsBySender"];
+export type BySender = Parameters<typeof resolveToolsBySender>[0]["toolsBySender"];
 
 /** A channel has them for each of its groups, and of its accounts. */
 function bySenderIn(config: unknown): BySender[] {

@@ -2,6 +2,7 @@
 
 export const STATUS_TOOL = "clawspan_status";
 export const RESULT_TOOL = "clawspan_result";
+export const WATCH_TOOL = "clawspan_watch";
 
 export const AGENT_TOOLS = [
   {
@@ -31,6 +32,28 @@ export const AGENT_TOOLS = [
         },
       },
       required: ["handle"],
+    },
+  },
+  {
+    name: WATCH_TOOL,
+    label: "Watch for a change",
+    description:
+      "Watches an MCP resource, or what a read-only MCP tool returns, for 30 days. You are woken with what differs " +
+      'when it changes. Use it for "tell me when…", in the place of a cron job. With no arguments, it lists your watches.',
+    parameters: {
+      type: "object",
+      properties: {
+        server: { type: "string", description: "The server's name, or the prefix of its tools." },
+        resource: { type: "string", description: "A resource's URI. Give this or tool." },
+        tool: { type: "string", description: "A tool to call at each look. Its result should hold no clock." },
+        arguments: { type: "object", additionalProperties: true, description: "That tool's arguments." },
+        everySeconds: { type: "number", description: "Between looks: 300 unless given, and at least 10." },
+        note: {
+          type: "string",
+          description: "Needed to start one: what to do at a change. It is all that you may recall.",
+        },
+        stop: { type: "string", description: "The id of a watch to stop." },
+      },
     },
   },
 ];

@@ -9,7 +9,7 @@ import { Questions } from "../chat/questions.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
-import { STATUS_TOOL } from "./agent-tools.ts";
+import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -18,6 +18,7 @@ import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 import { Wakes } from "./wakes.ts";
+import { WatchTool } from "./watch-tool.ts";
 
 type Identity = Omit<Caller, "session"> & { run?: Run; server?: string };
 
@@ -44,6 +45,7 @@ export class Agents {
   readonly serverPrompt: ServerPrompt;
   readonly questions: Questions;
   readonly wakes: Wakes;
+  readonly watches: WatchTool;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #lostState: LostState;
@@ -56,6 +58,7 @@ export class Agents {
     this.serverPrompt = new ServerPrompt(hub, host);
     this.questions = new Questions(host);
     this.wakes = new Wakes(hub.store, host);
+    this.watches = new WatchTool(hub, host, this.wakes);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
     this.#results = new Results(hub.config.paths.home, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
@@ -85,6 +88,8 @@ export class Agents {
     if (woken && !mayUse(woken, toolName, context.toolKind)) {
       return { block: true, blockReason: "A turn that Clawspan has woken does not have this tool." };
     }
+    const watching = toolName === WATCH_TOOL && context.runId ? this.runs.of(context) : undefined;
+    if (watching?.isEmbedded) return { params: this.watches.ticketed(params, watching) };
     const ticketed = this.#tickets.issue(toolName, params, context);
     return ticketed ? { params: ticketed } : this.#results.intercept(toolName, params, context.sessionId);
   }
@@ -97,6 +102,7 @@ export class Agents {
     refuseRounded(params.arguments);
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
+    if (run && server) this.watches.called(run, server, session);
     const origin = run && originOf(run);
     const identity = {
       ...{ sender, agent, guest, holder, label, conversation, run, server },
@@ -115,12 +121,14 @@ export class Agents {
     return this.#results.finish(answer, run);
   }
 
-  runTool(name: string, args: JsonObject, sessionId: string | undefined): string {
+  runTool(name: string, args: JsonObject, sessionId: string | undefined): string | Promise<string> {
+    if (name === WATCH_TOOL) return this.watches.run(args);
     const run = this.runs.of({ sessionId });
     return name === STATUS_TOOL ? this.serverPrompt.status(run) : this.#results.read(args, run);
   }
 
   close(): void {
+    this.watches.stop();
     this.wakes.close();
     this.#results.close();
     this.#lostState.close();

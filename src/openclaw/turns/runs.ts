@@ -1,4 +1,4 @@
-import type { OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
+import type { OpenClawConfig, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
 import { Recent } from "../../recent.ts";
 import type { Host, Route } from "../host.ts";
@@ -30,6 +30,9 @@ export interface Run {
   route?: Route;
   /** The servers that the host's policy lets it use. */
   servers: string[];
+  /** The host's names for what it has of those, and the config that decided so. */
+  tools: string[];
+  config: OpenClawConfig;
   /** How a result reaches its model, if the model can read a stored one. A script takes results whole. */
   reads?: "directly" | "through Tool Search";
   contextTokens?: number;
@@ -119,7 +122,7 @@ export class Runs {
     const route = onChannel ? this.#routeOf(context, known) : undefined;
     const parent = this.#parents.take(sessionKey) ?? this.#parentOf(runId, sessionKey);
     const run: Run = {
-      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, route, parent, servers: mcp.servers },
+      ...{ runId, sessionId, sessionKey, agentId, channel, senderId, route, parent, ...mcp, config: this.#host.config },
       person: woken?.person ?? parent?.person ?? this.people.behind({ ...context, sessionKey }, guest),
       conversation: woken?.conversation ?? conversationOf(sessionKey),
       attended: byPerson && (inWebChat || (!!senderId && route !== undefined)),

@@ -32,7 +32,7 @@ export interface Ticket {
   inTurn<T>(work: () => T): T;
 }
 
-const TICKET = "__clawspan";
+export const TICKET = "__clawspan";
 const IN_URI = new RegExp(`^${TICKET}:([\\w-]+):(.*)$`, "s");
 
 /**

@@ -17,6 +17,8 @@ const RECOVERY_MS = 45_000;
 const POLL_MS = 500;
 /** Turns that may fail for one wake. Its message is in the conversation from the first on. */
 const TRIES = 3;
+/** Ended wakes that are remembered. Only one whose end its caller had no time to store is asked for again. */
+const ENDED_KEPT = 200;
 
 interface Wake {
   id: string;
@@ -146,6 +148,8 @@ export class Wakes {
   #save(): void {
     const isOld = ({ sentAt }: Wake): boolean => Date.now() - sentAt > LIMITS.inboxMs;
     for (const wake of this.#wakes.values()) if (isOld(wake)) this.#wakes.delete(wake.id);
+    const ended = [...this.#wakes.values()].filter(({ origin }) => !origin);
+    for (const { id } of ended.slice(0, -ENDED_KEPT)) this.#wakes.delete(id);
     this.#store.saveNote(NOTE, [...this.#wakes.values()]);
   }
 }
