@@ -1,5 +1,9 @@
 import { get } from "node:http";
+import { dirname } from "node:path";
 import { describe } from "vitest";
+import { ConfigLoader } from "../src/config/loader.ts";
+import { BARE } from "../src/hub/catalog/naming.ts";
+import { Hub } from "../src/hub/hub.ts";
 import { FORM } from "./fixtures/talkative.js";
 import { everything, httpServer, preload, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
@@ -339,6 +343,59 @@ describe.concurrent("the inbox", () => {
     await expect.poll(() => grants.allTextContents()).toEqual([expect.stringContaining('For the token "bob"')]);
     expect(await agents.bob.text("s__echo", { text: "still" })).toBe("still");
     await held(page, agents.ada, "s__echo", { text: "again" }, '"text": "again"');
+  });
+});
+
+describe.concurrent("long work, on a phone", () => {
+  const rowWith = (page, text) => page.getByRole("listitem").filter({ hasText: text });
+
+  test("calls show their progress, and are cancelled while it moves", async ({ home, expect }) => {
+    const hub = await home.configure({ s: { ...local(home), approval: { count: "ask" } } }).serve();
+    const [page, agent] = await Promise.all([signedIn(home, PHONE), guest(home, hub, "nightly")]);
+    await page.view("Work");
+    await page.shows("No call is held");
+    const slow = agent.text("s__slow", { ms: 100_000, steps: 500 }, { onprogress() {} }).catch(String);
+    const count = agent.text("s__count").catch(String);
+    await says(rowWith(page, "count"), "Waits for an answer in the inbox");
+    await says(rowWith(page, "slow"), /^\d+ of 500$/);
+    const done = () => page.getByRole("progressbar").evaluate(({ value }) => value);
+    await expect.poll(done).toBeGreaterThan(await done());
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
+
+    await buttonOf(rowWith(page, "slow"), "Cancel").tap();
+    await page.shows("Cancelled. Its server was told to stop");
+    expect(await slow).toMatch(/cancelled/);
+    await buttonOf(rowWith(page, "count"), "Cancel").tap();
+    await page.shows("Cancelled. It did not run.");
+    await count;
+    expect([await home.json("inbox"), page.faults]).toEqual([[], []]);
+  });
+
+  test("a watch is allowed in the inbox, listed and stopped", async ({ home, expect }) => {
+    await home.configure({ s: local(home) }).serve();
+    // It stands for the gateway's hub, on the same state folder.
+    const { config, dotenv, hostConfig } = home;
+    const loader = new ConfigLoader({ home: dirname(config), config, dotenv, hostConfig, gatewayConfig: hostConfig });
+    const hub = home.keep(await Hub.open(loader, { info() {}, warn() {} }));
+    hub.watches.serve({ wake: async () => {}, allows: () => true });
+    hub.stayCurrent("gateway");
+    const caller = { session: hub.sessions.open({ token: "facade" }), sender: "ann", origin: () => ({}) };
+    const request = { method: "tools/call", params: { name: "echo", arguments: { text: "Oslo" } } };
+    const call = { server: hub.servers.get("s"), request, naming: BARE, caller };
+    await hub.watches.start(call, { note: `Tell Ann. ${MARKUP}`, everyMs: 600_000 });
+
+    const page = await signedIn(home, PHONE);
+    await page.view("Work");
+    await rowWith(page, MARKUP).getByRole("link").tap();
+    const item = itemWith(page, "every 600 seconds for 30 days");
+    await says(item, '"text": "Oslo"');
+    await buttonOf(item, "Allow the watch").tap();
+    await says(item, "The watch has begun.");
+    await page.view("Work");
+    await says(rowWith(page, "watching"), "Every 600 s · no change yet");
+    await buttonOf(rowWith(page, "watching"), "Stop").tap();
+    await page.shows("Nothing is being watched");
+    expect([hub.watches.all, await page.locator("#injected").count(), page.faults]).toEqual([[], 0, []]);
   });
 });
 
