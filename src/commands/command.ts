@@ -24,6 +24,8 @@ export interface Context {
   face: "shell" | "chat" | "console";
   /** The hub was opened for this command, and ends with it. */
   fleeting: boolean;
+  /** Set in a group chat, whose readers are shown only the calls and watches of that conversation. */
+  group?: string;
   /** Set in a gateway. */
   publish?: Publish;
   /** Absent in chat. */

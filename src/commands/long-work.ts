@@ -1,11 +1,10 @@
 import { Fault } from "../errors.ts";
-import type { Caller } from "../hub/caller.ts";
-import { type CallRecord, type Maker, progressOf, summaryOf } from "../hub/calls/record.ts";
+import { type CallRecord, isIn, progressOf, summaryOf } from "../hub/calls/record.ts";
 import type { WatchRecord } from "../hub/watches/record.ts";
 import { LIMITS } from "../limits.ts";
 import { subjectOf } from "../protocol/call-request.ts";
 import { cleanText } from "../repair/untrusted.ts";
-import type { Command } from "./command.ts";
+import type { Command, Context } from "./command.ts";
 import { firstLine, localTime } from "./format.ts";
 import { ageOf } from "./inbox.ts";
 
@@ -35,9 +34,11 @@ export interface ShownWatch
 
 const plain = (text: string): string => firstLine(cleanText(text), LINE_CHARS);
 
-/** A guest has only their own. */
-const isFor = ({ guest, sender }: Caller, { maker }: { maker: Maker }): boolean =>
-  !guest || (sender !== undefined && maker.sender === sender);
+/** A guest has only their own, and a group only those that began in it. */
+function isFor({ caller: { guest, sender }, group }: Context, work: Pick<CallRecord, "maker" | "origin">): boolean {
+  if (group !== undefined && !isIn(group, work)) return false;
+  return !guest || (sender !== undefined && work.maker.sender === sender);
+}
 
 export function shownCall({ id, aim, state, maker, createdAt, progress }: CallRecord): ShownCall {
   const subject = aim && subjectOf(aim.request).name;
@@ -82,17 +83,18 @@ export function watchLine({
     .join("\n  ");
 }
 
-export const calls: Command = async ({ hub, caller }, [action = "list", given]) => {
+export const calls: Command = async (context, [action = "list", given]) => {
+  const { hub, caller } = context;
   const { list } = hub.calls;
   hub.calls.review();
   if (action === "list" && given === undefined) {
-    const data = list.all.filter((each) => isFor(caller, each)).map(shownCall);
+    const data = list.all.filter((each) => isFor(context, each)).map(shownCall);
     return { data, text: data.map(callLine).join("\n") || "No call is held, running or uncollected." };
   }
   if (action !== "cancel" || given === undefined) throw new Fault("usage", 'Write "calls", or "calls cancel <id>".');
   const id = given.toLowerCase();
   const found = list.get(id);
-  if (!found || !isFor(caller, found)) throw new Fault("not-found", 'There is no such call. "calls" lists them.');
+  if (!found || !isFor(context, found)) throw new Fault("not-found", 'There is no such call. "calls" lists them.');
   if (found.outcome) return { data: shownCall(found), text: `It has ended already. ${summaryOf(found)}`, failed: true };
   await list.cancel(id);
   const ended = await list.ended(id, LIMITS.cancelWaitMs, caller.signal);
@@ -103,8 +105,9 @@ export const calls: Command = async ({ hub, caller }, [action = "list", given]) 
   return { data: shownCall(ended ?? { ...found, state: "cancelled" }), text };
 };
 
-export const watches: Command = async ({ hub, caller }, [action = "list", given]) => {
-  const data = hub.watches.all.filter((each) => isFor(caller, each)).map(shownWatch);
+export const watches: Command = async (context, [action = "list", given]) => {
+  const { hub } = context;
+  const data = hub.watches.all.filter((each) => isFor(context, each)).map(shownWatch);
   if (action === "list" && given === undefined)
     return { data, text: data.map(watchLine).join("\n") || "Nothing is being watched." };
   if (action !== "stop" || given === undefined) throw new Fault("usage", 'Write "watches", or "watches stop <id>".');

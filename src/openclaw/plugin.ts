@@ -6,9 +6,12 @@ import { registerSenderFacades } from "./facades/sender-facades.ts";
 import { onBridge, sharedState } from "./shared-state.ts";
 import { registerSite } from "./site-routes.ts";
 import { registerTurnHooks } from "./turn-hooks.ts";
-import { AGENT_TOOLS } from "./turns/agent-tools.ts";
+import { AGENT_TOOLS, CALLS_TOOL } from "./turns/agent-tools.ts";
 
 // This module loads in every `openclaw` process. The hub is imported only by the gateway's service.
+
+type Answer = Awaited<ReturnType<AnyAgentTool["execute"]>>;
+type OnUpdate = Parameters<AnyAgentTool["execute"]>[3];
 
 const CLI = { name: "clawspan", description: "Look at and call MCP servers", hasSubcommands: true };
 
@@ -48,11 +51,17 @@ function registerAgentTools(api: OpenClawPluginApi): void {
         const agents = sharedState().bridge?.agents;
         if (!agents) return null;
         agents.runs.meet(context);
-        const execute = async (_id: string, args: JsonObject) => {
+        const execute = async (_id: string, args: JsonObject, signal?: AbortSignal, onUpdate?: OnUpdate) => {
+          if (tool.name === CALLS_TOOL) {
+            const showProgress = (text: string): void =>
+              onUpdate?.({ content: [], details: {}, progress: { text, visibility: "channel", privacy: "public" } });
+            const content = await agents.callsTool.run(args, agents.runs.of(context), { signal, showProgress });
+            return { content: content as unknown as Answer["content"], details: {} };
+          }
           const text = await agents.runTool(tool.name, args, context.sessionId);
           return { content: [{ type: "text", text }], details: {} };
         };
-        // Both answers hold servers' words, which the host then marks as untrusted.
+        // The answers hold servers' words, which the host then marks as untrusted.
         return { ...tool, resultContentSource: "network", execute } as AnyAgentTool;
       },
       { name: tool.name },

@@ -23,7 +23,7 @@ import { recordInHistory } from "./history.ts";
 import { IdenticalCalls } from "./identical.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Incidents } from "./incidents.ts";
-import { Outcomes, type Waker } from "./outcomes.ts";
+import { Outcomes, type Waker, type WhenIdle } from "./outcomes.ts";
 import { type CallRecord, hasEnded, type Outcome, outcomeOf, summaryOf } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { targetIn } from "./target.ts";
@@ -48,6 +48,7 @@ interface Parts {
 /** What a face does for the calls of its conversations that outlast their turn, or the hub. */
 export interface Conversations {
   wake: Waker;
+  whenIdle?: WhenIdle;
   /** For a call that is taken up after a restart. */
   model?: Model;
   /** Hears each time that a call with an `origin` reports progress, and when such a call ends. */
@@ -123,7 +124,7 @@ export class Calls {
 
   serve(conversations: Conversations | undefined): void {
     this.#conversations = conversations;
-    this.#outcomes.wakeWith(conversations?.wake);
+    this.#outcomes.wakeWith(conversations?.wake, conversations?.whenIdle);
   }
 
   /** Ends the calls that may no longer run, and wakes conversations. It takes up the calls of hubs that have gone. */

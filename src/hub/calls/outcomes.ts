@@ -11,6 +11,9 @@ import type { CallRecord, Outcome } from "./record.ts";
 /** Wakes the conversation of a call that has ended. It may be given one call twice, if the hub died in between. */
 export type Waker = (record: CallRecord & { origin: JsonObject; outcome: Outcome }) => Promise<void>;
 
+/** Runs `wake` once no turn of the call's conversation could collect the outcome by itself. */
+export type WhenIdle = (record: CallRecord, wake: () => Promise<void>) => Promise<void>;
+
 interface Parts {
   store: Store;
   rows: CallStore;
@@ -27,6 +30,7 @@ export class Outcomes {
   /** By id, how many are waiting to collect a call. */
   readonly #awaited = new Map<string, number>();
   #waker?: Waker;
+  #whenIdle?: WhenIdle;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -36,8 +40,9 @@ export class Outcomes {
     return this.#waker !== undefined;
   }
 
-  wakeWith(waker: Waker | undefined): void {
+  wakeWith(waker: Waker | undefined, whenIdle?: WhenIdle): void {
     this.#waker = waker;
+    this.#whenIdle = whenIdle;
     this.#parts.inbox.changes.announce();
   }
 
@@ -76,18 +81,24 @@ export class Outcomes {
 
   wake({ id }: CallHead): void {
     const { store, rows, log } = this.#parts;
-    const waker = this.#waker;
     const { failures = 0, retryAt = 0 } = this.#waking.get(id) ?? {};
-    if (!waker || this.#awaited.has(id) || performance.now() < retryAt) return;
+    if (!this.#waker || this.#awaited.has(id) || performance.now() < retryAt) return;
     this.#waking.set(id, { failures, retryAt: Infinity });
-    const work = async (): Promise<void> => {
+    const wake = async (): Promise<void> => {
+      const waker = this.#waker;
+      if (!waker || this.#awaited.has(id)) return;
       const record = await store.write(() => {
         const found = rows.read(id);
-        if (found) rows.write({ ...found, told: "waking" });
+        if (!found || found.told === "yes") return undefined;
+        rows.write({ ...found, told: "waking" });
         return found;
       });
       if (record) await waker(record as Parameters<Waker>[0]);
       await store.write(() => record && rows.head(id) && this.told(record));
+    };
+    const work = async (): Promise<void> => {
+      const record = rows.read(id);
+      await (record && this.#whenIdle ? this.#whenIdle(record, wake) : wake());
       this.#waking.delete(id);
     };
     work().catch((error) => {

@@ -135,6 +135,11 @@ export function progressOf({ progress: { progress, total, message } = {} }: Pick
   return [count, words].filter(Boolean).join(": ");
 }
 
+/** Whether a call or a watch is that conversation's: made in it, or by a subagent for which it is woken. */
+export function isIn(conversation: string, { maker, origin }: Pick<CallRecord, "maker" | "origin">): boolean {
+  return maker.conversation === conversation || origin?.conversation === conversation;
+}
+
 export function makerOf(caller: Caller): Maker {
   const { session, sender, agent, guest, conversation, audience, label } = caller;
   const holder = holderOf(caller);

@@ -23,4 +23,6 @@ export interface CallResult {
   result: JsonObject;
   /** The server's definition of the tool that was called. */
   tool?: Tool;
+  /** The id of the call, if it goes on in the background and this result only says so. */
+  runningAs?: string;
 }

@@ -1,6 +1,5 @@
 import { Fault } from "../../errors.ts";
 import { textBlock } from "../../repair/blocks.ts";
-import { repairResult } from "../../repair/result.ts";
 import { type CallRecord, type Outcome, outcomeOf, progressOf } from "./record.ts";
 
 // What a caller is told of a call that goes on without it.
@@ -8,20 +7,18 @@ import { type CallRecord, type Outcome, outcomeOf, progressOf } from "./record.t
 export function unfinishedOutcome(record: CallRecord, site: string | undefined): Outcome {
   const { aim, state, maker } = record;
   if (state !== "running" || !aim?.tool || !maker.conversation) return outcomeOf(awaitingFault(record, site));
-  const result = { content: [textBlock(inBackground(record))] };
-  return { result: maker.audience ? repairResult(result, aim.tool, maker.audience) : result, tool: aim.tool };
+  return { result: { content: [textBlock(inBackground(record))] }, tool: aim.tool, runningAs: record.id };
 }
 
 function inBackground(record: CallRecord): string {
   const { aim, id, origin } = record;
   const progress = progressOf(record);
-  const wait = `call clawspan_calls with {"id":"${id}","waitSeconds":60}`;
   return [
-    `Server "${aim?.server}": in_background. This call is still running, as ${id}. Do not repeat it.`,
+    `Server "${aim?.server}": in_background. This call is still running, as ${id}, and has no result yet.`,
     progress && `The server's latest progress: ${JSON.stringify(progress)}`,
     origin
-      ? `You can end your turn, and will be woken with the result. To wait for it instead, ${wait}.`
-      : `To get its result, ${wait}.`,
+      ? "Do not repeat it. You can say that it is under way and end your turn. You will be woken with the result."
+      : "To get its result later, make the same call again, with the same arguments. That does not run it twice.",
   ]
     .filter(Boolean)
     .join("\n");

@@ -113,8 +113,9 @@ export async function answerChatCommand(
   try {
     const caller = { session, sender, agent: agentOf(agentId), guest: !owner, isCommand: true };
     const here = { agent: agentId, session: sessionKey };
+    const group = isDirect(context) ? undefined : `${sessionKey}`;
     const run = (options = {}): Promise<Output> =>
-      runCommand({ hub, publish, caller, face: "chat", fleeting: false }, name, args, { ...here, ...options });
+      runCommand({ hub, publish, caller, group, face: "chat", fleeting: false }, name, args, { ...here, ...options });
     const [first = ""] = args;
     let output: Output;
     if (name === "auth") output = await inbox.signingIn(first, sender, chat, run);

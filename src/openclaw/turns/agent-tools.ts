@@ -1,10 +1,31 @@
+import { LIMITS } from "../../limits.ts";
+
 // The tools that the plugin itself gives to agents.
 
 export const STATUS_TOOL = "clawspan_status";
 export const RESULT_TOOL = "clawspan_result";
 export const WATCH_TOOL = "clawspan_watch";
+export const CALLS_TOOL = "clawspan_calls";
 
 export const AGENT_TOOLS = [
+  {
+    name: CALLS_TOOL,
+    label: "Background MCP calls",
+    description:
+      "For MCP calls that answered in_background or awaiting_approval. With no id it lists yours in this conversation. " +
+      "With an id it returns the call's result, or its progress if it is still running. It can also wait or cancel.",
+    parameters: {
+      type: "object",
+      properties: {
+        id: { type: "string" },
+        waitSeconds: {
+          type: "number",
+          description: `How long to wait for its end, up to ${LIMITS.callsToolWaitMs / 1000}. The user has to wait too.`,
+        },
+        cancel: { type: "boolean", description: "Ends the call. Its server may have done part of the work." },
+      },
+    },
+  },
   {
     name: STATUS_TOOL,
     label: "MCP server status",

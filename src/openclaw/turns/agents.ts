@@ -5,11 +5,13 @@ import type { Hub } from "../../hub/hub.ts";
 import type { Session } from "../../hub/session.ts";
 import type { JsonObject } from "../../json.ts";
 import { ELICITATION } from "../../protocol/messages.ts";
+import { ProgressCards } from "../chat/progress-cards.ts";
 import { Questions } from "../chat/questions.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
 import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
+import { CallsTool, withWayToWait } from "./calls-tool.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -17,6 +19,7 @@ import { outcomeMessage } from "./outcome-message.ts";
 import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
+import { WakeQueue } from "./wake-queue.ts";
 import { Wakes } from "./wakes.ts";
 import { WatchTool } from "./watch-tool.ts";
 
@@ -46,6 +49,9 @@ export class Agents {
   readonly questions: Questions;
   readonly wakes: Wakes;
   readonly watches: WatchTool;
+  readonly callsTool: CallsTool;
+  readonly #wakeQueue: WakeQueue;
+  readonly #progressCards: ProgressCards;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #lostState: LostState;
@@ -61,6 +67,9 @@ export class Agents {
     this.watches = new WatchTool(hub, host, this.wakes);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
     this.#results = new Results(hub.config.paths.home, host);
+    this.callsTool = new CallsTool(hub, this.#results);
+    this.#wakeQueue = new WakeQueue(host);
+    this.#progressCards = new ProgressCards(hub.store, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
     this.#model = hostModel(host);
   }
@@ -69,6 +78,8 @@ export class Agents {
   get conversations(): Conversations {
     return {
       model: this.#model,
+      whenIdle: (record, wake) => this.#wakeQueue.whenIdle(record, wake),
+      showProgress: (record) => this.#progressCards.show(record),
       wake: (record) =>
         this.wakes.wake(record.origin as Origin, record.id, (origin) => outcomeMessage(record, origin, this.#results)),
     };
@@ -105,7 +116,7 @@ export class Agents {
     if (run && server) this.watches.called(run, server, session);
     const origin = run && originOf(run);
     const identity = {
-      ...{ sender, agent, guest, holder, label, conversation, run, server },
+      ...{ sender, agent, guest, holder, label, conversation, run, server, goesToBackground: !!ticket },
       ...{ origin: origin && (() => origin), model: this.#model, can: {}, ask: undefined },
     };
     if (!ticket || !run?.attended) return identity;
@@ -118,7 +129,7 @@ export class Agents {
 
   finish(answer: CallResult, { run, server, session }: Identity & Caller): JsonObject | Promise<JsonObject> {
     if (run && server) this.#lostState.afterCall(run.sessionId, server, session);
-    return this.#results.finish(answer, run);
+    return this.#results.finish(withWayToWait(answer, run), run);
   }
 
   runTool(name: string, args: JsonObject, sessionId: string | undefined): string | Promise<string> {
@@ -130,6 +141,7 @@ export class Agents {
   close(): void {
     this.watches.stop();
     this.wakes.close();
+    this.#progressCards.close();
     this.#results.close();
     this.#lostState.close();
   }

@@ -3,7 +3,7 @@ import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
 import { Recent } from "../../recent.ts";
 import type { Host, Route } from "../host.ts";
 import { rulesFor } from "./access.ts";
-import { RESULT_TOOL } from "./agent-tools.ts";
+import { CALLS_TOOL, RESULT_TOOL } from "./agent-tools.ts";
 import { type CronJob, CronJobs } from "./cron-jobs.ts";
 import { HostTools } from "./host-tools.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -35,6 +35,7 @@ export interface Run {
   config: OpenClawConfig;
   /** How a result reaches its model, if the model can read a stored one. A script takes results whole. */
   reads?: "directly" | "through Tool Search";
+  hasCallsTool: boolean;
   contextTokens?: number;
 }
 
@@ -127,6 +128,7 @@ export class Runs {
       conversation: woken?.conversation ?? conversationOf(sessionKey),
       attended: byPerson && (inWebChat || (!!senderId && route !== undefined)),
       reads: readingOf(allows),
+      hasCallsTool: allows(CALLS_TOOL),
       origin: woken && { ...woken, sessionId },
     };
     this.#current.set(sessionId, run);
