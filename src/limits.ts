@@ -145,7 +145,7 @@ export const LIMITS = {
   /** How long whoever cancels a call waits for its hub to end it. */
   cancelWaitMs: 3000,
   /** The longest that an agent waits for a call at one time. Its chat waits too, and OpenClaw ends the turn at 15 minutes. */
-  callsToolWaitMs: 5 * 60_000,
+  callsToolWaitMs: 2 * 60_000,
   /** The least time between two updates of a call's progress in a chat. */
   showProgressMs: 2000,
   /** How long a summary in chat waits for the rest of a flood. */
