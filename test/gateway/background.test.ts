@@ -153,18 +153,25 @@ test("/stop cancels the call of its turn, and leaves one in the background, also
 });
 
 test("an outcome that the agent collects in its turn comes like any result, and wakes nobody", async () => {
-  const ends = async ({ results }) => {
-    running.late.finish("x".repeat(100_000));
-    await until(() => isListed(idIn(results[0]), "done"), "the call to end");
-  };
+  const ends =
+    (what) =>
+    async ({ results }) => {
+      running[what].finish("x".repeat(100_000));
+      await until(() => isListed(idIn(results[0]), "done"), "the call to end");
+    };
   const endsSoon = () =>
     void setTimeout(() => running.awaited.finish({ content: [], structuredContent: { rows: 80 } }), 1000);
   const [late, awaited, cancelled] = await Promise.all([
-    calls(gateway, "late", work("late"), ends, onFirst({})),
+    calls(gateway, "late", work("late"), ends("late"), onFirst({})),
     calls(gateway, "awaited", work("awaited"), endsSoon, onFirst({ waitSeconds: 60 })),
     calls(gateway, "cancelled", work("cancelled"), onFirst({ cancel: true })),
   ]);
-  expect(late[1]).toMatch(/It ran, once.*stored as clawspan-result:/s);
+  const job = await gateway.cron(work("job"), ends("job"), onFirst({}));
+  const child = gateway.model.script(work("child"), ends("child"), onFirst({}));
+  await calls(gateway, "parent", ["sessions_spawn", { task: child.prompt }]);
+  for (const [, result] of [late, (await job.played).results, (await child.played).results]) {
+    expect(result).toMatch(/It ran, once.*stored as clawspan-result:/s);
+  }
   expect(awaited[1]).toContain('"rows": 80');
   expect(cancelled[1]).toContain("It was cancelled");
   await until(() => running.cancelled.signal.aborted, "the cancellation");
