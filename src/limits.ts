@@ -73,7 +73,7 @@ export const LIMITS = {
   checkSteps: 200_000,
   /** Servers in the prompt, and tool names on each one's line. Tool Search finds the rest. */
   promptDirectory: { servers: 60, tools: 8 },
-  /** Characters of a server's text in one chat message. A longer question goes to the owner's page, whole. */
+  /** Characters of a server's text in one chat message. A longer question goes to the inbox, whole. */
   chatQuestionChars: 3500,
   /** Characters of one inbox item that chat shows when the owner asks for it. */
   chatItemChars: 15_000,

@@ -116,8 +116,7 @@ export function summaryOf({ state, outcome }: Pick<CallRecord, "state" | "outcom
   const texts = listOf(result?.content).map((block) => valueAt(block, "text") ?? `[${valueAt(block, "type")}]`);
   const said =
     fault?.message ?? error?.message ?? (texts.join("\n") || JSON.stringify(result?.structuredContent ?? ""));
-  const lead = { done: "It ran:", failed: "It failed:", "not run": !said.includes("did not run") && "It did not run." }[
-    state as string
-  ];
-  return clip([lead, cleanText(clip(said, SUMMARY_CHARS * 2))].filter(Boolean).join(" "), SUMMARY_CHARS);
+  const lead = { done: "It ran:", failed: "It failed:", "not run": "It did not run." }[state as string];
+  const rest = cleanText(clip(said, SUMMARY_CHARS * 2)).replace(/, and did not run\.$/, ".");
+  return clip([lead, rest].filter(Boolean).join(" "), SUMMARY_CHARS);
 }
