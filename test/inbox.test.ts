@@ -4,7 +4,7 @@ import { describe } from "vitest";
 import { everything, filesystem, stop, textOf, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { atTerminal } from "./support/terminal.ts";
-import { local, remote, test } from "./support/test.ts";
+import { local, remote, talkative, test } from "./support/test.ts";
 import "./fixtures/talkative.js";
 
 const answer = async (home, ...words) => (await atTerminal(home, "answer", ...words).ended).text;
@@ -56,6 +56,36 @@ describe.concurrent("the inbox, through the command", () => {
     const result = await call();
     expect(result).toContain('"name": "Ada Lovelace"');
     expect(result).not.toContain("firstLine");
+  });
+
+  test("runs a call once for all who wait for it, in any hub", async ({ home, expect }) => {
+    home.configure({ s: { ...local(home), approval: "always" } });
+    const clients = await Promise.all([1, 2, 3].map(() => home.overStdio()));
+    const call = (client) => client.text("s__slow", { ms: 1, record: home.file("ran") });
+    const first = call(clients[0]);
+    const [{ id }] = await waiting(home);
+    const others = clients.slice(1).map(call);
+    await answer(home, id, "always");
+    for (const told of await Promise.all([first, ...others])) expect(told).toMatch(/slept|awaiting_approval/);
+    expect(home.lines("ran")).toEqual(["started"]);
+  });
+
+  test("is not emptied by a shell with other variables", async ({ home, expect }) => {
+    home.configure({ s: { ...local(home), approval: "always", env: { REGION: ["$", "{REGION:-none}"].join("") } } });
+    const hub = await home.serve({ env: { REGION: "north" } });
+    (await hub.connect()).call("s__count").catch(() => {});
+    await waiting(home);
+    await stop(hub.child, "SIGKILL");
+    for (let looks = 0; looks < 2; looks++) expect(await home.json("inbox")).toHaveLength(1);
+  });
+
+  test("offers to run again a call whose answer came after its server had gone", async ({ home, expect }) => {
+    const hub = await home.configure({ s: talkative(home) }).serve();
+    (await hub.connect()).call("s__write", { asks: true }).catch(() => {});
+    const [{ id }] = await waiting(home);
+    await stop(hub.child, "SIGKILL");
+    expect(await answer(home, id, "name=Ada")).toContain("The server stopped waiting");
+    expect(await home.json("inbox")).toMatchObject([{ kind: "rerun" }]);
   });
 
   test("with no hub running, answering runs the call in the command's own", async ({ home, expect }) => {

@@ -188,9 +188,15 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
   // A call that this command's own hub runs would end with it.
   const ending =
     call && goesOn
-      ? await hub.inbox.endingOf(id, fleeting ? Infinity : LIMITS.outcomeWaitMs, caller.signal)
+      ? await hub.inbox.endingOf(
+          id,
+          fleeting && hub.calls.list.runsHere(call) ? Infinity : LIMITS.outcomeWaitMs,
+          caller.signal,
+        )
       : undefined;
-  const rest = goesOn ? "It is still running." : "It goes on when its hub is back.";
+  const isKnown = call && hub.calls.list.get(call);
+  const elsewhere = "It was made under another config, and goes on in a hub that runs with that one.";
+  const rest = !goesOn ? "It goes on when its hub is back." : isKnown ? "It is still running." : elsewhere;
   return {
     data: { id, answer: answered?.words, outcome: ending },
     text: `${answered?.words}. ${call ? (ending ?? rest) : ""}`.trim(),

@@ -22,6 +22,7 @@ import { Watches } from "./watches/watches.ts";
 export class Hub {
   readonly config: LiveConfig;
   readonly store: Store;
+  readonly cipher: Cipher;
   readonly log: Log;
   readonly journal: Journal;
   readonly site = new Site();
@@ -76,6 +77,7 @@ export class Hub {
     });
     this.config = config;
     this.store = store;
+    this.cipher = cipher;
     this.log = log;
     this.journal = journal;
     this.sessions = sessions;

@@ -49,5 +49,5 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
     if (run) Object.assign(run, { isEmbedded: true, contextTokens: event.contextTokenBudget });
   });
   api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
-  api.on("agent_end", ({ success }, { runId }) => agents()?.wakes.ended(runId, success));
+  api.on("agent_end", ({ success, messages }, { runId }) => agents()?.wakes.ended(runId, success, messages));
 }

@@ -172,6 +172,19 @@ describe("an answer", () => {
 });
 
 describe("the inbox", () => {
+  test("keeps nothing of an “always” that was revoked before its call could be sent", async ({ world }) => {
+    const ann = (await world.configure(guarded())).caller("ann");
+    const item = await hold(world, ann);
+    await Promise.all([...memory.open].map((each) => each.crash()));
+    memory.down = "test";
+    await world.answer(item, "always");
+    await revokeGrants(world.hub.store, "s");
+    memory.down = undefined;
+    await world.pass(60_000);
+    await hold(world, ann);
+    expect(world.runs).toEqual([]);
+  });
+
   test("counts only what is open against a caller, and one caller cannot fill it", async ({ world }) => {
     const ann = (await world.configure(guarded())).caller("ann");
     for (let n = 0; n < LIMITS.waitingQuestionsPerCaller; n++) world.start(ann, "s__pay", { n });

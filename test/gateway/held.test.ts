@@ -230,3 +230,22 @@ test("nothing ran twice, and each outcome woke its own chat once", async () => {
   );
   expect([woke.length, new Set(woke).size]).toEqual([6, 6]);
 });
+
+test("an outcome outlasts a model that is down, and a job that was narrowed meanwhile can only reply", async () => {
+  const payload = { kind: "agentTurn", message: "Read.", toolsAllow: ["read"] };
+  await gateway.client.request("cron.update", { id: jobs.Weekly.id, patch: { payload } });
+  const wake = onWake("other", ["shop__echo", { text: "hi" }]);
+  gateway.model.trouble.isDown = true;
+  await press("other", "Allow once");
+  await until(() => gateway.log.includes("has not reached its conversation yet"), "a failed wake", 60_000);
+  gateway.model.trouble.isDown = false;
+  await reply(REPORTS, "other");
+  expect([ran.other, await resultsOf(wake)]).toEqual([1, [UNKNOWN]]);
+});
+
+test("a held call is withdrawn when OpenClaw's policy takes its tool from its person", async () => {
+  expect(await resultsOf(writes(GUEST, pay("late")))).toEqual([AWAITING]);
+  gateway.edit((config) => config.tools.toolsBySender[`id:${GUEST}`].deny.push("shop__pay"));
+  await telegram.message(OWNER, /policy no longer lets its caller have this tool/);
+  expect([ran.late, await inbox()]).toEqual([undefined, []]);
+});

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -120,8 +121,9 @@ test("a server that is added reaches an agent's next turn, and goes when it is r
 test("setup puts another build of the same version in the running hub's place", async () => {
   const dist = join(gateway.home, "npm/lib/node_modules/clawspan/dist");
   const rewrite = (file, from, to) => save(join(dist, file), text(join(dist, file)).replace(from, to));
-  rewrite("bridge.js", /[\da-f]{64}/g, "another build");
-  rewrite("hub.js", "No servers are configured", "The new build has no servers");
+  rewrite("attach.js", /[\da-f]{64}/g, "another build");
+  for (const file of readdirSync(dist).filter((name) => name.endsWith(".js")))
+    rewrite(file, "No servers are configured", "The new build has no servers");
   await json("setup");
   expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");
   await approvesOnTelegram();

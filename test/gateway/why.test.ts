@@ -150,7 +150,11 @@ test("a server that has gone down is still listed, and doctor finds the wiring s
   await brief.close();
   expect(await why("brief__echo")).toMatchObject({ visible: true, layer: "server down" });
   const { stdout } = await gateway.clawspan("doctor", "my.web", "--json");
-  expect(JSON.parse(stdout)).toMatchObject({ ok: true, problems: [], warnings: [] });
+  expect(JSON.parse(stdout)).toMatchObject({
+    ok: true,
+    problems: [],
+    warnings: [expect.stringContaining("No chat channel reaches the owner")],
+  });
 });
 
 test("it names a rule that hides a tool from one sender", async () => {

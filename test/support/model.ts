@@ -26,6 +26,8 @@ export async function startModel() {
   /** The message that each turn began with. */
   const openings = [];
 
+  const trouble = { isDown: false };
+
   async function next(body) {
     const last = body.messages.findLast((message) => !isHostContext(message));
     if (body.tools && last.role === "user") openings.push(textOf(last));
@@ -59,6 +61,7 @@ export async function startModel() {
   const server = await httpServer(async (request, response) => {
     // A cron run first checks that a local provider is up.
     if (request.method === "GET") return void response.end("{}");
+    if (trouble.isDown) return void response.writeHead(400).end('{"error":{"message":"The model is down."}}');
     const delta = await next(await json(request));
     const event = (choice) =>
       `data: ${JSON.stringify({ id: "1", object: "chat.completion.chunk", choices: [{ index: 0, ...choice }] })}\n\n`;
@@ -75,5 +78,5 @@ export async function startModel() {
     return { prompt, played: promise };
   }
 
-  return { ...server, script, completions, openings };
+  return { ...server, script, completions, openings, trouble };
 }

@@ -94,11 +94,6 @@ export class Asking {
     }
   }
 
-  /** Whether the owner has yet to answer one of a call's items. */
-  isUnanswered({ record }: Call): boolean {
-    return record.waitsFor.some((id) => this.#inbox.get(id)?.status === "open");
-  }
-
   /** Tells the owner something about a call that waits. */
   warn(call: Call, warning: string): void {
     this.#store.writeSoon(`warning ${call.record.id}`, () => {
@@ -213,7 +208,9 @@ export class Asking {
     inPlace = call.caller.watchesInbox,
   ): Promise<ElicitResult> {
     if (!inPlace) call.startPatience();
-    return (await this.#inbox.settled(id, signal))?.answer ?? UNANSWERED;
+    const answer = (await this.#inbox.settled(id, signal))?.answer;
+    if (answer) await call.passOn(id);
+    return answer ?? UNANSWERED;
   }
 }
 

@@ -46,6 +46,10 @@ export class CallList {
     return this.#live(id)?.record ?? (rows.head(id) && rows.read(id));
   }
 
+  runsHere(id: string): boolean {
+    return this.#live(id) !== undefined;
+  }
+
   /** Its caller is told, as of any other outcome. One that runs in another hub ends when that hub sees the request. */
   async cancel(id: string): Promise<void> {
     const { store, rows, inbox } = this.#parts;

@@ -3,7 +3,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
-import { RERUN } from "../../protocol/inbox-item.ts";
+import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
 import { type ElicitResult, parseInputRequest } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
 import { textBlock } from "../../repair/blocks.ts";
@@ -81,6 +81,8 @@ export class CallPath {
   #stoppedWaiting = false;
   /** Whether a 2026 server is told that it may ask, whatever the caller can do. */
   #asksOwner: boolean;
+  /** What "Allow always" was for. Unlike "Allow once", it is not kept for a later call: the grant is, until revoked. */
+  #granted?: string;
   /** It ended without running, and nobody said no. */
   #replaceable = false;
 
@@ -99,6 +101,11 @@ export class CallPath {
 
   get replaceable(): boolean {
     return this.#replaceable;
+  }
+
+  get #allowed(): Pick<CallRecord, "maker" | "approved"> {
+    const { maker, approved = this.#granted } = this.#call.record;
+    return { maker, approved };
   }
 
   /** Resolves to the outcome. It never rejects. */
@@ -132,7 +139,7 @@ export class CallPath {
       if (waitsFor.length > 0) await asking.resume(call, "asking");
       return undefined;
     }
-    this.#stoppedWaiting = state === "asking" && asking.isUnanswered(call);
+    this.#stoppedWaiting = state === "asking" && waitsFor.length > 0;
     return this.#failure(
       new Fault(sentAt ? "outcome-unknown" : "unreachable", "Clawspan stopped while this call was under way."),
     );
@@ -199,7 +206,7 @@ export class CallPath {
         const { request, tool } = await targetOn(connection, this.#route);
         call.aimAt({ server: server.name, place: server.place, request, tool });
         if (tool && call.caller.look) checkMayBePolled(store, server, call.record.maker, tool, call.caller.look);
-        else if (tool && !call.record.checkpoint && needsApproval(store, server, call.record, tool)) {
+        else if (tool && !call.record.checkpoint && needsApproval(store, server, this.#allowed, tool)) {
           call.goToBackgroundAfter(Infinity);
           turn?.end();
           turn = undefined;
@@ -256,7 +263,7 @@ export class CallPath {
     if (call.cancelled) throw call.cancelled;
     if (this.server.retired)
       this.#route = { ...this.#route, server: servers.get(this.server.name, call.caller.session.scope) };
-    if (call.stored || call.record.approved) checkStillWanted(call.record);
+    if (call.stored || this.#allowed.approved) checkStillWanted(call.record);
     // What is known to be hidden starts no process.
     checkAllowed(this.server.catalog.offerFor(call.caller.session), this.#route);
     if (this.#held?.connection.usable) return this.#held.connection;
@@ -298,7 +305,7 @@ export class CallPath {
     const call = this.#call;
     const { request } = call.record.aim as Aim;
     const enquiry = approvalEnquiry(this.server, call.record, tool, request.params.arguments);
-    if (call.record.approved) enquiry.warning = "The tool's definition has changed since you allowed this call.";
+    if (this.#allowed.approved) enquiry.warning = "The tool's definition has changed since you allowed this call.";
     this.#route = { ...this.#route, request, naming: BARE, settled: true };
     const inPlace = Asking.isInPlace(call, enquiry) || call.caller.watchesInbox;
     const joining = inPlace || call.record.collectable ? undefined : this.#parts.join(call);
@@ -316,7 +323,9 @@ export class CallPath {
   #takeDecision(answer: ElicitResult, tool: Tool, grant: Grant): void {
     const call = this.#call;
     if (call.cancelled) throw call.cancelled;
-    if (agrees(answer)) return void call.approve(grant.definition);
+    const isAlways = agrees(answer) && answer.content?.decision === DECISIONS.always;
+    this.#granted = isAlways ? grant.definition : undefined;
+    if (agrees(answer)) return void call.approve(isAlways ? undefined : grant.definition);
     call.approve(undefined);
     if (answer === UNANSWERED)
       throw new Fault("expired", `the call to "${tool.name}" was not approved in time, and did not run.`);

@@ -253,6 +253,14 @@ export class Call {
     return id;
   }
 
+  /** A server that waits in mid-call is about to get an answer. A restart must not take it for one that never did. */
+  async passOn(item: string): Promise<void> {
+    const record = this.#record;
+    if (record.state !== "asking" || record.checkpoint) return;
+    record.waitsFor = record.waitsFor.filter((each) => each !== item);
+    await this.store().catch(() => {});
+  }
+
   /** From here on it is the inbox that it waits for, and not a person whom its caller has asked. */
   makeCollectable(): void {
     this.#record.collectable = true;

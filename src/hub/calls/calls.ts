@@ -28,7 +28,7 @@ import { type CallRecord, hasEnded, type Outcome, outcomeOf, summaryOf } from ".
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { targetIn } from "./target.ts";
 import { unfinishedOutcome } from "./unfinished.ts";
-import { isRemoved, whyRevoked, whyWithdrawn } from "./withdrawal.ts";
+import { isRemoved, whyRevoked, whyWithdrawn, withdrawn } from "./withdrawal.ts";
 
 interface Parts {
   config: LiveConfig;
@@ -51,6 +51,8 @@ export interface Conversations {
   whenIdle?: WhenIdle;
   /** For a call that is taken up after a restart. */
   model?: Model;
+  /** Whether the face's own policy still lets a held call's maker have its tool. */
+  allows?(record: CallRecord): boolean;
   /** Hears each time that a call with an `origin` reports progress, and when such a call ends. */
   showProgress?(record: CallRecord): void;
 }
@@ -98,7 +100,7 @@ export class Calls {
       stays: () => this.#context.hubKind !== FLEETING,
       isClosed: () => this.#closed,
       checkStillWanted: (record) => {
-        const reason = whyWithdrawn(this.#parts, record);
+        const reason = this.#whyWithdrawn(record);
         if (reason) throw reason;
       },
       join: (call) => this.#identical.join(call, true),
@@ -142,7 +144,7 @@ export class Calls {
         const reason =
           state === "running"
             ? call.stored && whyRevoked(this.#parts.store, maker)
-            : whyWithdrawn(this.#parts, call.record, state === "held");
+            : this.#whyWithdrawn(call.record, state === "held");
         if (reason) call.cancel(reason);
       }
       for (const head of this.#rows.heads()) {
@@ -261,6 +263,13 @@ export class Calls {
     else store.writeSoon(`outcome ${call.record.id || newId()}`, work, () => this.#live.delete(call));
   }
 
+  #whyWithdrawn(record: CallRecord, held = false): Fault | undefined {
+    const isDenied = record.state === "held" && record.origin && this.#conversations?.allows?.(record) === false;
+    return isDenied
+      ? withdrawn("policy no longer lets its caller have this tool")
+      : whyWithdrawn(this.#parts, record, held);
+  }
+
   /** Another kind of hub may have other variables, and cannot wake a conversation. */
   #isOurs(record: CallRecord): boolean {
     const { servers, config } = this.#parts;
@@ -268,10 +277,10 @@ export class Calls {
     const stays = this.#pathParts.stays();
     if (!stays) {
       const lost = state !== "held" && !checkpoint;
-      return lost
-        ? hubKind === FLEETING
-        : isRemoved(config.current, `${aim?.server}`) ||
-            (!!whyWithdrawn(this.#parts, record, true) && (hubKind === FLEETING || !origin));
+      if (lost) return hubKind === FLEETING;
+      // With other variables, an entry seems to have been repointed.
+      const isAlike = hubKind === FLEETING || (!origin && servers.find(`${aim?.server}`)?.place === aim?.place);
+      return isRemoved(config.current, `${aim?.server}`) || (isAlike && !!whyWithdrawn(this.#parts, record, true));
     }
     if (origin) return this.#outcomes.wakes;
     return hubKind === this.#context.hubKind || servers.find(`${aim?.server}`)?.place === aim?.place;

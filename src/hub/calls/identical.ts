@@ -1,10 +1,11 @@
+import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Store } from "../../store/store.ts";
 import type { Call, CallContext } from "./call.ts";
 import { type CallStore, topicOf } from "./call-store.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Outcomes } from "./outcomes.ts";
-import { type Aim, datedOutcome, type Outcome } from "./record.ts";
+import { type Aim, datedOutcome, type Outcome, outcomeOf } from "./record.ts";
 
 interface Parts {
   store: Store;
@@ -61,6 +62,7 @@ export class IdenticalCalls {
     while (typeof other !== "string" && !other.stored && !other.record.outcome) await other.changed();
     const id = typeof other === "string" ? other : other.record.id;
     const own = typeof other === "string" ? [...live].find(({ record }) => record.id === id) : other;
+    let items: string[] = [];
     const began = performance.now();
     const stopAwaiting = outcomes.await(id);
     try {
@@ -70,9 +72,10 @@ export class IdenticalCalls {
           const taken = await store.write(() => outcomes.take(id));
           if (record.replaceable) return void call.approve(taken?.approved);
           // Calls that waited together share the outcome.
-          return taken || own ? datedOutcome(record) : undefined;
+          return datedOutcome(record);
         }
-        if (!record) return undefined;
+        if (!record) return outcomeOf(collectedElsewhere(id, items.map((item) => inbox.get(item)?.ending).at(-1)));
+        items = record.items;
         // A conversation is woken, so it need not wait for work that may take long.
         if (
           call.caller.goesToBackground &&
@@ -92,4 +95,12 @@ export class IdenticalCalls {
       stopAwaiting();
     }
   }
+}
+
+/** The call that this one waited for has ended in another hub, and is gone from the store. */
+function collectedElsewhere(id: string, ending = ""): Fault {
+  return new Fault(
+    "expired",
+    `This call was not sent: an identical one, ${id}, stood for it and has ended. ${ending}`.trim(),
+  );
 }

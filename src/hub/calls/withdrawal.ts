@@ -20,7 +20,7 @@ export function isRemoved({ entries, errors }: Config, server: string): boolean 
   return errors.length === 0 && !entry?.config && !entry?.problem;
 }
 
-const withdrawn = (why: string): Fault => new Fault("expired", `the call was withdrawn: ${why}.`);
+export const withdrawn = (why: string): Fault => new Fault("expired", `the call was withdrawn: ${why}.`);
 
 export function whyRevoked(store: Store, { token: { tokenId } }: Maker): Fault | undefined {
   return tokenId && !isTokenValid(store, tokenId) ? withdrawn("its token has been revoked, or has expired") : undefined;

@@ -1,7 +1,9 @@
 import { resolveToolsBySender } from "openclaw/plugin-sdk/channel-policy";
 import { digest, isObject } from "../../json.ts";
+import { listOf } from "../../json-values.ts";
 import type { Host } from "../host.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
+import { CronJobs } from "./cron-jobs.ts";
 import type { Origin, Person } from "./origin.ts";
 import { WEB_CHAT } from "./people.ts";
 
@@ -35,20 +37,36 @@ export function rulesFor({ config }: Host, agentId: string | undefined, { accoun
   if (!account) return undefined;
   const { tools, agents, channels } = config;
   const places = [tools, agents?.entries?.[agentId ?? ""], channels?.[account.messageProvider]];
-  return digest(
-    places.flatMap(bySenderIn).flatMap((toolsBySender) => resolveToolsBySender({ ...account, toolsBySender }) ?? []),
-  );
+  const own = places
+    .flatMap(bySenderIn)
+    .flatMap((toolsBySender) => resolveToolsBySender({ ...account, toolsBySender }) ?? []);
+  return digest([own, isListed(channels?.[account.messageProvider], account.senderId)]);
+}
+
+/** Whether any of a channel's lists of senders lets one in. */
+export function isListed(channel: unknown, senderId: string): boolean {
+  const names = (each: unknown): boolean => each === "*" || `:${each}`.endsWith(`:${senderId}`);
+  const hasThem = ([key, value]: [string, unknown]): boolean =>
+    /^(groupA|a)llowFrom$/.test(key) ? listOf(value).some(names) : isListed(value, senderId);
+  return isObject(channel) && Object.entries(channel).some(hasThem);
+}
+
+/** A job that runs once is deleted after its run, which takes nothing away. */
+async function isJobAsItWas(host: Host, { job }: Origin): Promise<boolean> {
+  const now = job && (await new CronJobs(host).find(job.id, ""));
+  return !job || (now ? digest([now.payload.toolsAllow]) === job.rules : job.runsOnce);
 }
 
 /**
- * What a woken turn may do. The host cannot be asked which tools a person has now. So if their rules have changed, or
- * they are no longer the owner, it can only read the outcome and reply.
+ * What a woken turn may do. The host cannot be asked which tools a person has now. So if their rules have changed,
+ * they are no longer the owner, or its cron job has been removed or given other tools, it can only read the outcome and reply.
  */
-export function narrowed(host: Host, origin: Origin): Origin {
+export async function narrowed(host: Host, origin: Origin): Promise<Origin> {
   const { agentId, person, route, rules, tools } = origin;
   const { messageProvider: channel = WEB_CHAT, senderId } = person.account ?? {};
   const guest = person.guest || (channel !== WEB_CHAT && !host.isOwner({ ...route, channel, senderId }));
-  const isSame = guest === person.guest && rules === rulesFor(host, agentId, person);
+  const isSame =
+    guest === person.guest && rules === rulesFor(host, agentId, person) && (await isJobAsItWas(host, origin));
   return {
     ...origin,
     person: { ...person, guest },

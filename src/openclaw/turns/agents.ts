@@ -21,6 +21,7 @@ import { ServerPrompt } from "./server-prompt.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 import { WakeQueue } from "./wake-queue.ts";
 import { Wakes } from "./wakes.ts";
+import { isCallStillAllowed, withPolicy } from "./watch-policy.ts";
 import { WatchTool } from "./watch-tool.ts";
 
 type Identity = Omit<Caller, "session"> & { run?: Run; server?: string };
@@ -52,6 +53,7 @@ export class Agents {
   readonly callsTool: CallsTool;
   readonly #wakeQueue: WakeQueue;
   readonly #progressCards: ProgressCards;
+  readonly #host: Host;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #lostState: LostState;
@@ -60,10 +62,11 @@ export class Agents {
   readonly #agents = new WeakMap<Session, string | undefined>();
 
   constructor(hub: Hub, host: Host) {
+    this.#host = host;
     this.runs = new Runs(host);
     this.serverPrompt = new ServerPrompt(hub, host);
     this.questions = new Questions(host);
-    this.wakes = new Wakes(hub.store, host);
+    this.wakes = new Wakes(hub, host);
     this.watches = new WatchTool(hub, host, this.wakes);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
     this.#results = new Results(hub.config.paths.home, host);
@@ -78,6 +81,7 @@ export class Agents {
   get conversations(): Conversations {
     return {
       model: this.#model,
+      allows: ({ origin }) => isCallStillAllowed(this.#host, origin as Origin),
       whenIdle: (record, wake) => this.#wakeQueue.whenIdle(record, wake),
       showProgress: (record) => this.#progressCards.show(record),
       wake: (record) =>
@@ -114,10 +118,12 @@ export class Agents {
     if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
     if (run && server) this.watches.called(run, server, session);
-    const origin = run && originOf(run);
+    const began = run && originOf(run);
+    const tool = ticket && { ...ticket.tool, name: `${params.name ?? "resources_read"}` };
+    const origin = began && tool && (() => withPolicy(this.#host, began, tool, run.config));
     const identity = {
       ...{ sender, agent, guest, holder, label, conversation, run, server, goesToBackground: !!ticket },
-      ...{ origin: origin && (() => origin), model: this.#model, can: {}, ask: undefined },
+      ...{ origin, model: this.#model, can: {}, ask: undefined },
     };
     if (!ticket || !run?.attended) return identity;
     return {

@@ -9,7 +9,8 @@ export interface CronJob {
   agentId?: string;
   sessionKey?: string;
   sessionTarget: string;
-  payload: { message?: string; text?: string };
+  schedule: { kind: string };
+  payload: { message?: string; text?: string; toolsAllow?: string[] };
   delivery?: Partial<Route> & { mode: string };
 }
 

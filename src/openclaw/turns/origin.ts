@@ -37,5 +37,5 @@ export type Origin = {
   rules?: string;
   contextTokens?: number;
   /** No turn can go on from a cron job's run, so a woken one has to be told its task. */
-  job?: { name: string; prompt: string };
+  job?: { id: string; name: string; prompt: string; runsOnce: boolean; rules: string };
 };

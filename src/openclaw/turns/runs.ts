@@ -1,5 +1,6 @@
 import type { OpenClawConfig, OpenClawPluginToolContext } from "openclaw/plugin-sdk/plugin-entry";
 import { isSubagentSessionKey } from "openclaw/plugin-sdk/routing";
+import { digest } from "../../json.ts";
 import { Recent } from "../../recent.ts";
 import type { Host, Route } from "../host.ts";
 import { rulesFor } from "./access.ts";
@@ -145,7 +146,13 @@ export class Runs {
     const rules = rulesFor(this.#host, agentId, person);
     const began = { sessionKey, sessionId, agentId, conversation, route, person, tools, rules };
     if (job) {
-      const task = { name: job.name, prompt: job.payload.message ?? job.payload.text ?? "" };
+      const task = {
+        id: job.id,
+        name: job.name,
+        prompt: job.payload.message ?? job.payload.text ?? "",
+        runsOnce: job.schedule.kind === "at",
+        rules: digest([job.payload.toolsAllow]),
+      };
       run.origin = { ...began, route: this.cronJobs.routeOf(job, route), job: task };
     } else run.origin = parent ? inherited(parent, tools) : began;
   }

@@ -24,6 +24,8 @@ export interface ToolContext {
 /** What is known of one call by an agent. */
 export interface Ticket {
   server: string;
+  /** The key of its server in `mcp.servers`, and the host's name for the tool. */
+  tool: { entry: string; id: string };
   person: Person;
   agent?: string;
   conversation: string;
@@ -60,6 +62,7 @@ export class Tickets {
     const id = randomUUID();
     this.#unspent.set(id, {
       server: server.name,
+      tool: { entry: server.rules.prefix, id: toolName },
       person: run?.person ?? this.#runs.people.behind({ ...requester, agentId, sessionKey }, !requester?.senderIsOwner),
       agent: agentOf(agentId),
       conversation: run?.conversation ?? conversationOf(sessionKey),

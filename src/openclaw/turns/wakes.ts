@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isCronSessionKey } from "openclaw/plugin-sdk/routing";
+import { messageOf } from "../../errors.ts";
 import { listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import type { Cipher } from "../../store/cipher.ts";
 import type { Store } from "../../store/store.ts";
-import { FOREVER_MS } from "../../time.ts";
+import { backoff, FOREVER_MS } from "../../time.ts";
+import { postInWebChat, sendOnChannel } from "../chat/outbound.ts";
 import type { Host } from "../host.ts";
 import { textIn } from "../results/truncation.ts";
 import { narrowed } from "./access.ts";
@@ -15,14 +18,17 @@ const NOTE = "wakes";
 /** How long the host gets to go on by itself with a woken turn that a restart cut short. It takes a few seconds. */
 const RECOVERY_MS = 45_000;
 const POLL_MS = 500;
-/** Turns that may fail for one wake. Its message is in the conversation from the first on. */
+/** Turns that may fail for one wake before its chat is told so. Each adds a message, so later ones come ever more rarely. */
 const TRIES = 3;
+const LATER_MS = { first: 10 * 60_000, longest: 6 * 60 * 60_000 };
+const MODEL_IS_DOWN =
+  "Some work that was asked for here has news, but the agent's turn keeps failing. Clawspan will try again, and the agent can also be asked for it.";
 /** Ended wakes that are remembered. Only one whose end its caller had no time to store is asked for again. */
 const ENDED_KEPT = 200;
 
 interface Wake {
   id: string;
-  state: "sent" | "started" | "ended";
+  state: "sent" | "started" | "failed" | "ended";
   sentAt: number;
   /** The run that we asked for last, and those in which the host has gone on from it. */
   runs: string[];
@@ -40,15 +46,19 @@ interface Turn {
 /** Starts turns in conversations that nobody is writing in, and knows whose they are and which tools they may have. */
 export class Wakes {
   readonly #store: Store;
+  readonly #cipher: Cipher;
   readonly #host: Host;
   /** By id. They are stored, since the host forgets at a restart which runs it was asked for. */
   readonly #wakes = new Map<string, Wake>();
   readonly #closing = new AbortController();
 
-  constructor(store: Store, host: Host) {
+  constructor({ store, cipher }: { store: Store; cipher: Cipher }, host: Host) {
+    this.#cipher = cipher;
     this.#store = store;
     this.#host = host;
-    for (const wake of (store.tryRead(() => store.note(NOTE)) ?? []) as Wake[]) this.#wakes.set(wake.id, wake);
+    const sealed = store.tryRead(() => store.note(NOTE));
+    const stored = sealed ? store.tryRead(() => cipher.open<Wake[]>(Buffer.from(`${sealed}`, "base64"), NOTE)) : [];
+    for (const wake of stored ?? []) this.#wakes.set(wake.id, wake);
   }
 
   /**
@@ -57,14 +67,16 @@ export class Wakes {
    */
   async wake(given: Origin, id: string, message: (origin: Origin) => Promise<string>): Promise<void> {
     const earlier = this.#wakes.get(id);
-    if (earlier) await this.#awaitRecovery(earlier);
-    if (earlier?.state === "ended") return;
     const tries = earlier?.tries ?? 0;
-    if (tries >= TRIES) {
-      this.#host.warn(`${TRIES} turns that were woken for ${id} have failed. No more are started.`);
-      return this.#change(earlier as Wake, { state: "ended" });
-    }
-    const origin = narrowed(this.#host, given);
+    if (
+      earlier?.state === "failed" &&
+      tries >= TRIES &&
+      Date.now() < earlier.sentAt + backoff(LATER_MS, tries - TRIES + 1)
+    )
+      throw new Error(`${tries} of its turns have failed`);
+    if (earlier && earlier.state !== "failed") await this.#awaitRecovery(earlier);
+    if (earlier?.state === "ended") return;
+    const origin = await narrowed(this.#host, given);
     const runId = `clawspan-wake-${randomUUID()}`;
     const text = `[${runId}] ${await message(origin)}`;
     const wake: Wake = { id, state: "sent", sentAt: Date.now(), runs: [runId], tries, origin };
@@ -74,12 +86,16 @@ export class Wakes {
     const { status, stopReason } = await this.#run(origin, runId, text).catch((error) => {
       // It was refused, or never began, so the host has nothing to go on from.
       if (wake.state === "sent" && tries === 0) this.#wakes.delete(id);
+      else if (wake.state !== "sent") this.#failed(wake, origin);
       throw error;
     });
     this.#closing.signal.throwIfAborted();
     // A turn that a person has stopped is not started again.
     const wasStopped = status !== "ok" && wake.state !== "sent" && ["rpc", "stop", "aborted"].includes(`${stopReason}`);
-    if (status !== "ok" && !wasStopped) throw new Error(`its turn ended with "${stopReason ?? status}"`);
+    if (status !== "ok" && !wasStopped) {
+      this.#failed(wake, origin);
+      throw new Error(`its turn ended with "${stopReason ?? status}"`);
+    }
     this.#change(wake, { state: "ended", origin: undefined });
   }
 
@@ -105,13 +121,26 @@ export class Wakes {
     return this.#wakeOf(runId)?.origin;
   }
 
-  ended(runId: string | undefined, success: boolean): void {
+  /** The host calls a turn a success even if its model could not be reached. */
+  ended(runId: string | undefined, success: boolean, history: unknown[]): void {
     const wake = this.#wakeOf(runId);
-    if (wake && success) this.#change(wake, { state: "ended" });
+    const { role, stopReason } = membersOf(history.at(-1));
+    if (wake && success && !(role === "user" || stopReason === "error")) this.#change(wake, { state: "ended" });
   }
 
   close(): void {
     this.#closing.abort(new Error("Clawspan is stopping."));
+  }
+
+  /** While the gateway is stopping, the host may yet go on with the turn after its restart. */
+  #failed(wake: Wake, { route, sessionKey }: Origin): void {
+    if (this.#closing.signal.aborted || wake.state === "ended") return;
+    this.#change(wake, { state: "failed" });
+    if (wake.tries !== TRIES) return;
+    const told = route
+      ? sendOnChannel(this.#host, route, { text: MODEL_IS_DOWN }, this.#closing.signal)
+      : postInWebChat(sessionKey, MODEL_IS_DOWN);
+    told.catch((error) => this.#host.warn(`A chat could not be told that its turns fail: ${messageOf(error)}`));
   }
 
   #wakeOf(runId = ""): Wake | undefined {
@@ -150,7 +179,7 @@ export class Wakes {
     for (const wake of this.#wakes.values()) if (isOld(wake)) this.#wakes.delete(wake.id);
     const ended = [...this.#wakes.values()].filter(({ origin }) => !origin);
     for (const { id } of ended.slice(0, -ENDED_KEPT)) this.#wakes.delete(id);
-    this.#store.saveNote(NOTE, [...this.#wakes.values()]);
+    this.#store.saveNote(NOTE, Buffer.from(this.#cipher.seal([...this.#wakes.values()], NOTE)).toString("base64"));
   }
 }
 

@@ -6,12 +6,12 @@ import { isDenied } from "../../config/host-names.ts";
 import { passesFilter } from "../../hub/catalog/policy.ts";
 import { isObject, listOf, valueAt } from "../../json.ts";
 import type { Host } from "../host.ts";
-import type { BySender } from "./access.ts";
+import { type BySender, isListed } from "./access.ts";
 import { WATCH_TOOL } from "./agent-tools.ts";
 import type { Origin } from "./origin.ts";
 
-// The host says which tools a person has only during their turn. So a watch keeps the settings that bore on its tool
-// in that turn, and goes on for as long as no edit can have taken the tool away.
+// The host says which tools a person has only during their turn. So a watch, or a held call, keeps the settings that bore on
+// its tool in that turn, and goes on for as long as no edit can have taken the tool away.
 
 /** What a watch uses, in the host's terms. */
 export interface Watched {
@@ -20,6 +20,8 @@ export interface Watched {
   /** The host's name for the tool, and the server's. Reading a resource is a tool of the host's. */
   id: string;
   name: string;
+  /** It is a held call's, which does not need the tool that starts watches. */
+  isCall?: boolean;
 }
 
 /** The settings that bear on one tool, by their paths. */
@@ -53,7 +55,7 @@ function agentIn({ agents }: OpenClawConfig, agentId = "main"): unknown {
 
 export const hasAgent = (host: Host, { agentId }: Origin): boolean => agentIn(host.config, agentId) !== undefined;
 
-export function bearingOn({ id }: Watched, origin: Origin, config: OpenClawConfig): Bearing {
+export function bearingOn({ id, isCall }: Watched, origin: Origin, config: OpenClawConfig): Bearing {
   const { account } = origin.person;
   const agent = agentIn(config, origin.agentId);
   const channel = config.channels?.[account?.messageProvider ?? origin.route?.channel ?? ""];
@@ -63,7 +65,7 @@ export function bearingOn({ id }: Watched, origin: Origin, config: OpenClawConfi
     isDenied(listOf(rules).map(String), [id, ...more]) ||
     listOf(rules).some((rule) => ALL_MCP.includes(`${rule}`.trim().toLowerCase()));
   const hides = ([path, key, value]: Setting): boolean => {
-    if (key === "deny") return names(value, WATCH_TOOL);
+    if (key === "deny") return names(value, ...(isCall ? [] : [WATCH_TOOL]));
     if (key === "profile") return value === "minimal";
     const isAllowList = key === "allow" && !path.includes(".agentToAgent.") && listOf(value).length > 0;
     return isAllowList && !names(value);
@@ -74,9 +76,7 @@ export function bearingOn({ id }: Watched, origin: Origin, config: OpenClawConfi
   // An agent's own list takes the place of everyone's, which may have let the tool in.
   const lacking = settings.filter(([, key, value]) => key === "alsoAllow" && !names(value));
   if (against.length > 0) against.push(...lacking.map(([path]) => path));
-  const senders = all.flatMap(([, key, value]) => (/^(groupA|a)llowFrom$/.test(key) ? listOf(value) : []));
-  const isListed = senders.some((each) => each === "*" || `:${each}`.endsWith(`:${account?.senderId}`));
-  if (account && channel && !isListed) against.push("sender not listed");
+  if (account && channel && !isListed(channel, account.senderId)) against.push("sender not listed");
   const overrides = ([path, key, value]: Setting): boolean =>
     (key === "allow" && path.includes(".sandbox.")) ||
     (key === "alsoAllow" && names(value)) ||
@@ -99,4 +99,21 @@ export function isStillAllowed(host: Host, watched: Watched, origin: Origin, bef
   const { against, others } = bearingOn(watched, origin, host.config);
   if (against.length === 0) return true;
   return against.every((each) => before.against.includes(each)) && before.others.every((each) => others.includes(each));
+}
+
+type CallOrigin = Origin & { watched?: Watched; bearing?: Bearing };
+
+/** A call's origin, with what it takes to tell later whether its tool has been taken away. */
+export function withPolicy(
+  host: Host,
+  origin: Origin,
+  tool: Omit<Watched, "isCall">,
+  config: OpenClawConfig,
+): CallOrigin {
+  const watched = { ...tool, isCall: true };
+  return hasAgent(host, origin) ? { ...origin, watched, bearing: bearingOn(watched, origin, config) } : origin;
+}
+
+export function isCallStillAllowed(host: Host, { watched, bearing, ...origin }: CallOrigin): boolean {
+  return !watched || !bearing || isStillAllowed(host, watched, origin, bearing);
 }
