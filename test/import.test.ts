@@ -209,7 +209,7 @@ tools.read.approval_mode = "prompt"
           plugins: { entries: { "plugin-mcp-client": { config } } },
         },
       },
-      servers: { old, b: { url, connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 } },
+      servers: { old, b: { url, connectionTimeoutMs: 30_000 } },
       settings: { maxConcurrentServers: 5 },
       named: ["plugins disable plugin-mcp-client", "clawspan adopt"],
     };
@@ -411,7 +411,7 @@ const RESTRICTIONS = {
       "x.json",
       { "project/x.json": { gateway: {}, tools: { deny: ["DB__dropAll", "exec"] }, mcp: { servers: { db } } } },
     ],
-    { ...hidden("dropAll"), connectionTimeoutMs: 30_000, requestTimeoutMs: 60_000 },
+    { ...hidden("dropAll"), connectionTimeoutMs: 30_000 },
   ],
   "an entry's map of tools": [
     anyones({}, { disabledTools: "a, b", tools: { c: false }, toolFilter: { exclude: ["d"] } }),

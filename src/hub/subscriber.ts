@@ -74,7 +74,7 @@ export class Subscriber implements Subscription {
     const { calls, servers } = this.#parts;
     const [caller, inDoubt, before] = [this.#caller, this.#inDoubt, this.#digest];
     this.#timer = undefined;
-    if (this.#stopped || caller.session.ended || !servers.find(this.server)) return;
+    if (this.#stopped || caller.session.ended) return;
     this.#inDoubt = false;
     const request = { method: "resources/read", params: { uri: this.uri } } as const;
     const call = calls.start(caller, () => ({ server: servers.get(this.server), request, naming: BARE, caller }));

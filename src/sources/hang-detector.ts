@@ -1,5 +1,5 @@
 import { LIMITS } from "../limits.ts";
-import type { PendingCall } from "./pending-calls.ts";
+import type { PendingCall, PendingCalls } from "./pending-calls.ts";
 import type { RpcClient } from "./rpc-client.ts";
 
 /**
@@ -20,7 +20,7 @@ export class HangDetector {
   }
 
   /** Takes a call that was given up. Says what the server's silence means, once it has lasted through a second one. */
-  judge(pending: PendingCall, harmless: boolean): "hung" | "busy" | undefined {
+  judge(pending: PendingCall, harmless: boolean, all: PendingCalls): "hung" | "busy" | undefined {
     const [{ heard }, now] = [this.#rpc, performance.now()];
     const silence = this.#lastTimeout?.heard === heard ? this.#lastTimeout : undefined;
     // A server that was silent already has not begun a later call.
@@ -28,7 +28,8 @@ export class HangDetector {
     const { timeouts, ms } = LIMITS.abandonedWork;
     if (!harmless && !isLater) this.#worksUntil = now + Math.min(timeouts * pending.listener.timeoutMs, ms);
     if (!pending.timedOut) return undefined;
-    if (isLater) return now < this.#worksUntil ? "busy" : "hung";
+    // A call that it had before the silence began may be what blocks it, and has a time-out of its own.
+    if (isLater) return now < this.#worksUntil || all.anyBegunBefore(silence.at) ? "busy" : "hung";
     if (!silence) {
       this.#lastTimeout = { at: now, heard };
       this.#ping();

@@ -200,6 +200,11 @@ export class PendingCalls {
     return this.#all.values().some(({ taskId, listener }) => taskId !== undefined && listener.isHandedOn?.());
   }
 
+  /** Whether a call that has not been given up began before a time. */
+  anyBegunBefore(time: number): boolean {
+    return this.#all.values().some(({ startedAt, failure }) => !failure && startedAt < time);
+  }
+
   byId(id: unknown): PendingCall | undefined {
     return this.#all.get(id);
   }

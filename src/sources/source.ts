@@ -250,7 +250,7 @@ export class Source {
 
   /** A server that has hung is ended, so that the next call starts afresh. */
   #givenUp(pending: PendingCall, failure: Fault, harmless: boolean): Fault {
-    const verdict = this.#rpc.closed ? undefined : this.#hangDetector.judge(pending, harmless);
+    const verdict = this.#rpc.closed ? undefined : this.#hangDetector.judge(pending, harmless, this.#pendingCalls);
     if (!verdict) return failure;
     if (verdict === "busy") return new Fault(failure.kind, `${failure.message} ${STILL_WORKING}`);
     this.#hung = new Fault(

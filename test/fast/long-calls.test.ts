@@ -2,6 +2,8 @@ import { describe, expect } from "vitest";
 import { runCommand } from "../../src/commands/run.ts";
 import { SESSION_ENDED } from "../../src/hub/caller.ts";
 import { summaryOf } from "../../src/hub/calls/record.ts";
+import { BARE } from "../../src/hub/catalog/naming.ts";
+import { View } from "../../src/hub/view.ts";
 import { entry, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
 
@@ -16,6 +18,23 @@ describe("a time-out", () => {
     await world.settle();
     await world.pass(11 * MINUTE, MINUTE);
     expect([patient.text, late.text]).toEqual(["slow is done", expect.stringContaining("Clawspan cancelled")]);
+  });
+
+  test("of reads does not end a server that an earlier call still blocks", async ({ world }) => {
+    const ann = (await world.configure({ s: entry() })).caller("ann");
+    const work = world.start(ann, "s__slow", { ms: 3 * MINUTE });
+    await world.settle();
+    const [server] = memory.open;
+    server.blocked = true;
+    const read = { method: "resources/read", params: { uri: "note://common" } };
+    for (let reads = 0; reads < 3; reads++) {
+      const failed = new View(world.hub, BARE, "s").call(read, ann).catch(({ message }) => message);
+      await world.settle();
+      await world.pass(31_000);
+      expect(await failed).toContain("did not answer");
+    }
+    await world.pass(2 * MINUTE);
+    expect(work.text).toBe("slow is done");
   });
 
   test("does not end a server that may still be writing, until it has been silent for long", async ({ world }) => {

@@ -12,7 +12,7 @@ const minimal = { tools: { profile: "minimal", alsoAllow: ["bundle-mcp"] } };
 const sandboxed = (tools) => ({ agents: { defaults: { sandbox: { mode: "all" } } }, tools: { sandbox: { tools } } });
 
 function goesOn(before, config, sessionKey = DIRECT, overrides = undefined) {
-  const origin = { sessionKey, agentId: "main", person };
+  const origin = { sessionKey, agentId: "main", person, route: { channel: "telegram" } };
   const host = { config, toolOverrides: () => overrides };
   return isStillAllowed(host, watched, origin, bearingOn(watched, origin, before));
 }
@@ -32,6 +32,8 @@ test.for([
     { tools: { toolsBySender: { "*": deny } } },
   ],
   ["the sender's removal", telegram({ allowFrom: ["7", "8"] }), telegram({ allowFrom: ["77", "8"] })],
+  ["its group's switch", telegram({}), telegram({ groups: { "-5": { enabled: false } } }), GROUP],
+  ["its channel's switch", telegram({}), telegram({ enabled: false })],
   ["the group's rules", telegram({}), telegram({ groups: { "-5": { tools: deny } } }), GROUP],
   [
     "the end of the group's exception",
@@ -51,6 +53,7 @@ test.for([
 test.for([
   ["a denial of another tool", {}, { tools: { deny: ["files__write"] } }],
   ["an allow list that has it", {}, { tools: { allow: ["files__*"] } }],
+  ["another group's switch", telegram({}), telegram({ groups: { "-6": { enabled: false } } }), GROUP],
   ["another sender's rules", {}, { tools: { toolsBySender: { "id:8": deny } } }],
   ["another agent's rules", agent({}), { agents: { entries: { main: {}, other: { tools: deny } } } }],
   ["a group's rules, in a direct chat", telegram({}), telegram({ groups: { "*": { tools: deny } } })],

@@ -15,7 +15,7 @@ const KINDS = {
   "a polled tool": [{}, { tool: "read", everyMs: 10_000 }],
 };
 const told = (world) => world.notices.map(({ quoted, words }) => quoted ?? words);
-const wait = (world, seconds = 30) => world.pass(seconds * 1000, 1000);
+const wait = (world, seconds = 30) => world.pass(seconds * 1000, seconds > 60 ? 2000 : 1000);
 
 async function begin(world, options, what) {
   const ann = (await world.configure({ s: entry(options) })).caller("ann", { wakes: true, sender: "ann" });
@@ -95,6 +95,25 @@ describe("a watch", () => {
     ]);
   });
 
+  test("that was allowed runs no more often for a restart or a crash", async ({ world }) => {
+    await begin(world, {}, { tool: "pay", everyMs: 60 * 60_000 });
+    memory.onRun = () => [...memory.open][0].crash();
+    await world.answer(world.waiting[0], "once");
+    await world.pass(20 * 60_000, 60_000);
+    for (const killed of [true, false]) await world.restart({ killed }).then(() => wait(world, 2));
+    expect(world.runs).toHaveLength(1);
+    await world.pass(45 * 60_000, 5 * 60_000);
+    expect(world.runs).toHaveLength(2);
+  });
+
+  test("that is started again tells the change that the first had yet to see", async ({ world }) => {
+    const { ann } = await begin(world, {}, { tool: "read" });
+    memory.text = "two";
+    expect((await world.watch(ann, { tool: "read" })).baseline.text).toBe("two");
+    await wait(world, 10);
+    expect([told(world), world.hub.watches.all.length]).toEqual([["-one\n+two"], 1]);
+  });
+
   test("that the owner denies never looks, and its conversation is told", async ({ world }) => {
     await begin(world, { approval: "always" }, polled[1]);
     await world.answer(world.waiting[0], "deny");
@@ -165,6 +184,14 @@ test("a client's subscription outlives a crash, which is no change", async ({ wo
   memory.change("three");
   await world.settle();
   expect(updates).toEqual([resource, resource]);
+  await wait(world, 3);
+  await world.configure({ s: entry({ enabled: false }) });
+  await wait(world, 5);
+  await world.configure({ s: entry() });
+  await wait(world, 15);
+  memory.change("four");
+  await world.settle();
+  expect(updates).toHaveLength(3);
 });
 
 describe("what differs", () => {

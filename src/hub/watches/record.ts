@@ -31,6 +31,8 @@ export interface WatchRecord {
   note: string;
   /** A digest of the place and the definition that the owner has allowed to be polled. */
   approved?: string;
+  /** When that tool was last sent. A restart must not have it run sooner than they were told. */
+  lookedAt?: number;
   /** What its conversation was last told. */
   baseline?: Snapshot;
   changedAt?: number;

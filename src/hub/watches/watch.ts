@@ -69,7 +69,8 @@ export class Watch {
 
   /** Looks in `ms`, and tells what it has yet to. */
   start(ms: number): void {
-    this.#lookIn(this.#stale ? LIMITS.watchWaitMs.notice : ms);
+    const { lookedAt = -Infinity } = this.record;
+    this.#lookIn(this.#stale ? LIMITS.watchWaitMs.notice : Math.max(ms, lookedAt + this.everyMs - Date.now()));
     void this.#tell();
   }
 
@@ -122,7 +123,9 @@ export class Watch {
     this.#dueAt = Infinity;
     if (this.#looking || !this.check()) return;
     [this.#looking, this.#stale] = [true, false];
-    const outcome = await this.#looker.look().catch(outcomeOf);
+    if (this.record.approved) this.record.lookedAt = Date.now();
+    const saved = this.record.approved ? this.#parts.save(this.record) : Promise.resolve();
+    const outcome = await saved.then(() => (this.#isActive ? this.#looker.look() : Promise.reject())).catch(outcomeOf);
     this.#looking = false;
     if (!this.#isActive) return this.#looker.release();
     if ("fault" in outcome && outcome.fault.kind === "denied")
@@ -141,6 +144,7 @@ export class Watch {
       failures.told = true;
       this.#add({ words: "The watch has not been able to look for over an hour. It keeps trying.", quoted: problem });
     }
+    if (this.record.approved) return this.everyMs;
     const soonest = this.record.subscribes ? LIMITS.restartMs.first : this.#leastMs;
     return Math.min(this.everyMs, backoff({ first: soonest, longest: LIMITS.watchEveryMs.usual }, failures.count));
   }
@@ -178,7 +182,7 @@ export class Watch {
     this.#changes = { count: isInARow ? this.#changes.count + 1 : 1, at: performance.now() };
     this.#unsettled = seen;
     if (this.#changes.count >= LIMITS.watchChanges) {
-      const words = `The watch is paused: what it watches has changed at each of its last ${LIMITS.watchChanges} looks. To go on, start it again, on something steadier or less often.`;
+      const words = `The watch is paused: what it watches has changed ${LIMITS.watchChanges} times in a row. To go on, start it again, on something steadier or less often.`;
       this.#halt("paused", this.#change(baseline, seen, words));
     } else if (this.record.approved) return this.#saw(seen);
     return isFirst ? LIMITS.watchWaitMs.change : this.#leastMs;

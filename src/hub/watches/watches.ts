@@ -89,7 +89,8 @@ export class Watches {
 
   /**
    * `call` is the request that each look makes: `resources/read`, or `tools/call`. Resolves after the first look, unless
-   * the owner has to approve. It takes the place of the conversation's earlier watch on the same thing.
+   * the owner has to approve. It takes the place of the conversation's earlier watch on the same thing, and tells what
+   * that one had yet to. The record that it resolves to has what the first look saw.
    */
   async start(call: RoutedCall, { everyMs, note }: Pick<WatchRecord, "everyMs" | "note">): Promise<WatchRecord> {
     const { store, inbox } = this.#parts;
@@ -104,14 +105,20 @@ export class Watches {
         `There are ${LIMITS.watches} watches of this sender already, which is the limit. Stop one first.`,
       );
     const watch = new Watch(this.#watchParts, record, call.caller.session);
+    let seen: WatchRecord["baseline"];
     this.#starting.add(record);
     try {
       const first = record.state === "active" && (await watch.lookFirst());
       // To wait for something to appear is a fair use.
       if (first && !("error" in first && first.error.code === CODE.resourceNotFound)) resultOf(first);
+      seen = record.baseline;
       await store.write(() => {
-        for (const [id, each] of this.#own)
-          if (accountOf(each.record) === account && keyOf(each.record) === key) this.#remove(id);
+        for (const { record: old } of this.#own.values()) {
+          if (accountOf(old) !== account || keyOf(old) !== key || old.state === "ended") continue;
+          record.notices = [...old.notices];
+          if (old.state === "active") record.baseline = old.baseline ?? seen;
+          this.#remove(old.id);
+        }
         this.#rows.add(record);
         if (record.state === "held") inbox.post(itemFor(record, call.server));
         this.#own.set(record.id, watch);
@@ -123,8 +130,8 @@ export class Watches {
     } finally {
       this.#starting.delete(record);
     }
-    watch.start(watch.everyMs);
-    return record;
+    watch.start(record.baseline?.digest === seen?.digest ? watch.everyMs : LIMITS.watchWaitMs.change);
+    return { ...record, baseline: seen };
   }
 
   /** Its conversation is not woken: whoever stops it knows. */

@@ -1,6 +1,7 @@
 import { resolveToolsBySender } from "openclaw/plugin-sdk/channel-policy";
+import type { OpenClawConfig } from "openclaw/plugin-sdk/plugin-entry";
 import { digest, isObject } from "../../json.ts";
-import { listOf } from "../../json-values.ts";
+import { listOf, membersOf, valueAt } from "../../json-values.ts";
 import type { Host } from "../host.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
 import { CronJobs } from "./cron-jobs.ts";
@@ -65,11 +66,27 @@ export async function narrowed(host: Host, origin: Origin): Promise<Origin> {
   const { agentId, person, route, rules, tools } = origin;
   const { messageProvider: channel = WEB_CHAT, senderId } = person.account ?? {};
   const guest = person.guest || (channel !== WEB_CHAT && !host.isOwner({ ...route, channel, senderId }));
+  const isOff = isChatOff(host.config, origin);
   const isSame =
-    guest === person.guest && rules === rulesFor(host, agentId, person) && (await isJobAsItWas(host, origin));
+    !isOff && guest === person.guest && rules === rulesFor(host, agentId, person) && (await isJobAsItWas(host, origin));
   return {
     ...origin,
+    route: isOff ? undefined : route,
     person: { ...person, guest },
     tools: tools.filter((tool) => (isSame ? !STARTS_RUNS.includes(tool) : tool === RESULT_TOOL)),
   };
+}
+
+/** Whether the owner has turned off the channel, the account or the group that a conversation replies in. */
+export function isChatOff(
+  { channels }: OpenClawConfig,
+  { route, sessionKey }: Pick<Origin, "route" | "sessionKey">,
+): boolean {
+  const channel = route && channels?.[route.channel];
+  const [, group] = /:(?:group|channel):([^:]+)/.exec(sessionKey) ?? [];
+  return [channel, valueAt(channel, "accounts", route?.accountId ?? "default")].some((settings) => {
+    const { enabled, groupPolicy, groups } = membersOf(settings);
+    const own = group && (valueAt(groups, group, "enabled") ?? valueAt(groups, "*", "enabled"));
+    return enabled === false || own === false || (!!group && groupPolicy === "disabled");
+  });
 }

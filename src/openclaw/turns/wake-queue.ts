@@ -18,19 +18,21 @@ export class WakeQueue {
     this.#host = host;
   }
 
-  whenIdle({ origin, maker }: CallRecord, wake: () => Promise<void>): Promise<void> {
+  async whenIdle({ origin, maker }: CallRecord, wake: () => Promise<void>): Promise<void> {
     const { sessionKey } = origin as Origin;
-    const done = Promise.resolve(this.#last.get(sessionKey)).then(async () => {
-      // A subagent makes its calls in a session of its own, and its parent is woken.
-      const isBusy = async (): Promise<boolean> =>
-        (await this.#host.isBusy(sessionKey)) || this.#host.isBusy(maker.conversation ?? sessionKey);
-      while (await isBusy()) await sleep(POLL_MS, undefined, { ref: false });
-      await wake();
-    });
+    // A subagent makes its calls in a session of its own. Its parent's other wakes do not wait for that.
+    await this.#untilIdle(maker.conversation ?? sessionKey);
+    const done = Promise.resolve(this.#last.get(sessionKey))
+      .then(() => this.#untilIdle(sessionKey))
+      .then(wake);
     const last: Promise<unknown> = done
       .catch(() => {})
       .then(() => this.#last.get(sessionKey) === last && this.#last.delete(sessionKey));
     this.#last.set(sessionKey, last);
     return done;
+  }
+
+  async #untilIdle(sessionKey: string): Promise<void> {
+    while (await this.#host.isBusy(sessionKey)) await sleep(POLL_MS, undefined, { ref: false });
   }
 }

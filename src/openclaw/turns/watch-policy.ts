@@ -6,7 +6,7 @@ import { isDenied } from "../../config/host-names.ts";
 import { passesFilter } from "../../hub/catalog/policy.ts";
 import { isObject, listOf, valueAt } from "../../json.ts";
 import type { Host } from "../host.ts";
-import { type BySender, isListed } from "./access.ts";
+import { type BySender, isChatOff, isListed } from "./access.ts";
 import { WATCH_TOOL } from "./agent-tools.ts";
 import type { Origin } from "./origin.ts";
 
@@ -95,7 +95,7 @@ function isSwitchedOff(host: Host, { entry, name }: Watched, { agentId, sessionK
 
 /** `before` is from a turn that had the tool. In doubt, the answer is no. */
 export function isStillAllowed(host: Host, watched: Watched, origin: Origin, before: Bearing): boolean {
-  if (!hasAgent(host, origin) || isSwitchedOff(host, watched, origin)) return false;
+  if (!hasAgent(host, origin) || isChatOff(host.config, origin) || isSwitchedOff(host, watched, origin)) return false;
   const { against, others } = bearingOn(watched, origin, host.config);
   if (against.length === 0) return true;
   return against.every((each) => before.against.includes(each)) && before.others.every((each) => others.includes(each));

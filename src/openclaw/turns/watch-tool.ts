@@ -3,6 +3,7 @@ import * as z from "zod";
 import { hostPrefix } from "../../config/host-names.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
+import { isIn } from "../../hub/calls/record.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { Session } from "../../hub/session.ts";
@@ -15,6 +16,7 @@ import { didYouMean } from "../../suggest.ts";
 import { FACADE, facadeHolder, namesByRealName, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
+import { isChatOff } from "./access.ts";
 import type { Origin } from "./origin.ts";
 import { quoted } from "./outcome-message.ts";
 import { agentOf } from "./people.ts";
@@ -26,6 +28,8 @@ import { type Bearing, bearingOn, hasAgent, isStillAllowed, type Watched } from 
 
 /** Between looks at whether the host has another config. It tells a plugin nothing. */
 const CONFIG_POLL_MS = 2000;
+
+const JOBS_POLL_MS = 30_000;
 
 const NOTE_CHARS = 2000;
 
@@ -59,6 +63,7 @@ export class WatchTool {
   readonly #sessions = new Recent<Session>();
   /** Set while a copy of the plugin has the hooks that keep a woken turn to its tools. */
   #timer?: NodeJS.Timeout;
+  #jobTimer?: NodeJS.Timeout;
 
   constructor(hub: Hub, host: Host, wakes: Wakes) {
     this.#hub = hub;
@@ -75,11 +80,13 @@ export class WatchTool {
       if (checked !== this.#host.config) watches.check();
       checked = this.#host.config;
     }, CONFIG_POLL_MS).unref();
+    this.#jobTimer = setInterval(() => this.#checkJobs().catch(() => {}), JOBS_POLL_MS).unref();
     watches.serve({ wake: (record, notice) => this.#wake(record, notice), allows: (record) => this.#allows(record) });
   }
 
   stop(): void {
     clearInterval(this.#timer);
+    clearInterval(this.#jobTimer);
     this.#timer = undefined;
   }
 
@@ -99,7 +106,7 @@ export class WatchTool {
     // Some models fill in every parameter.
     const { stop, ...args } = Object.fromEntries(Object.entries(given).filter(([, value]) => !!value));
     const own = this.#hub.watches.all.filter(
-      ({ maker }) => maker.holder === run.person.holder && maker.conversation === run.conversation,
+      (record) => record.maker.holder === run.person.holder && isIn(run.conversation, record),
     );
     if (stop) {
       const found = own.find(({ id }) => id === `${stop}`.toLowerCase());
@@ -165,6 +172,16 @@ export class WatchTool {
     return session;
   }
 
+  /** A cron job's watches go with it, and nobody is left to tell. A job that runs once is deleted by itself. */
+  async #checkJobs(): Promise<void> {
+    const { watches } = this.#hub;
+    const jobOf = ({ origin }: WatchRecord): Origin["job"] => (origin as Origin).job;
+    const own = watches.all.filter((record) => jobOf(record)?.runsOnce === false);
+    const jobs = own.length > 0 && (await this.#host.service?.getCron?.()?.list({ includeDisabled: true }));
+    if (!jobs) return;
+    for (const record of own) if (!jobs.some(({ id }) => id === jobOf(record)?.id)) await watches.stop(record.id);
+  }
+
   #allows({ origin, aim, maker }: WatchRecord): boolean {
     const { watched, bearing } = origin as unknown as WatchOrigin;
     // The host's rules go by names that follow the server's prefix.
@@ -177,6 +194,8 @@ export class WatchTool {
     if (!this.#timer) throw new Error("the plugin's hooks are off");
     const { watched: _watched, bearing: _bearing, ...origin } = record.origin as unknown as WatchOrigin;
     if (!hasAgent(this.#host, origin)) return this.#host.warn(`Watch ${record.id} has ended, since its agent is gone.`);
+    if (isChatOff(this.#host.config, origin))
+      return this.#host.warn(`Watch ${record.id} has ended, since its chat is turned off.`);
     const tools = this.#allows(record) ? origin.tools : [];
     await this.#wakes.wake({ ...origin, tools }, notice.id, async (woken) => noticeMessage(record, notice, woken));
   }
