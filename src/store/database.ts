@@ -31,7 +31,8 @@ const MIGRATIONS = [
      key TEXT, wakes INTEGER NOT NULL, expires_at INTEGER NOT NULL, sealed BLOB NOT NULL,
      cancelled INTEGER NOT NULL DEFAULT 0
    ) STRICT;
-   CREATE INDEX calls_by_key ON calls (key);
+   CREATE INDEX calls_by_key ON calls (key) WHERE key IS NOT NULL;
+   CREATE INDEX calls_open ON calls (config) WHERE (state IN ('running', 'held', 'asking') OR wakes OR key IS NOT NULL);
    CREATE TABLE inbox (
      id TEXT PRIMARY KEY, status TEXT NOT NULL, topic TEXT NOT NULL, version INTEGER NOT NULL,
      expires_at INTEGER NOT NULL, sealed BLOB NOT NULL

@@ -22,6 +22,7 @@ export interface CallHead {
 }
 
 const ENDED = "state NOT IN ('running', 'held', 'asking')";
+const TASKS_PER_SWEEP = 100;
 const HEAD = "id, owner, state, topic, key, wakes, cancelled, expires_at AS expiresAt";
 
 export const topicOf = (holder: string, server: string): string => `${holder} at ${server}`;
@@ -32,6 +33,7 @@ export class CallStore {
   readonly #store: Store;
   readonly #cipher: Cipher;
   readonly #config: string;
+  #tasksEnded = 0;
 
   constructor(store: Store, cipher: Cipher, owner: RowOwner) {
     this.owner = owner;
@@ -46,8 +48,13 @@ export class CallStore {
     return this.#cipher.digest([holder, sender, conversation, server, method, subjectOf(request).name, rest ?? {}]);
   }
 
+  /** Less the ended tasks, which only their clients ask after, and of which there may be thousands. */
   heads(): CallHead[] {
-    return this.#store.query(`SELECT ${HEAD} FROM calls WHERE config = ? ORDER BY rowid`, this.#config);
+    const isOpen = "(state IN ('running', 'held', 'asking') OR wakes OR key IS NOT NULL)";
+    return this.#store.query(
+      `SELECT ${HEAD} FROM calls INDEXED BY calls_open WHERE config = ? AND ${isOpen} ORDER BY rowid`,
+      this.#config,
+    );
   }
 
   head(id: string): CallHead | undefined {
@@ -84,11 +91,12 @@ export class CallStore {
     this.#store.query("UPDATE calls SET cancelled = 1 WHERE id = ?", id);
   }
 
-  /** Keeps only the latest of one holder's ended tasks at one server. */
-  removeOldTasks({ maker, aim }: CallRecord): void {
-    const old = `SELECT id FROM calls WHERE topic = ? AND ${ENDED} AND key IS NULL AND NOT wakes
-                 ORDER BY expires_at DESC LIMIT -1 OFFSET ${LIMITS.tasks}`;
-    this.#store.query(`DELETE FROM calls WHERE id IN (${old})`, topicOf(maker.holder, `${aim?.server}`));
+  /** A task has ended. Now and then, this removes all but the latest ended tasks of each holder at each server. */
+  removeOldTasks(): void {
+    if (this.#tasksEnded++ % TASKS_PER_SWEEP !== 0) return;
+    const ranked = `SELECT id, row_number() OVER (PARTITION BY topic ORDER BY expires_at DESC) AS rank
+                    FROM calls WHERE ${ENDED} AND key IS NULL AND NOT wakes`;
+    this.#store.query(`DELETE FROM calls WHERE id IN (SELECT id FROM (${ranked}) WHERE rank > ${LIMITS.tasks})`);
   }
 
   /** False if another hub was quicker. */

@@ -254,7 +254,7 @@ export class Calls {
       const needless = !approved && !task && (call.attached || (replaceable && !origin));
       if (needless) this.#rows.remove(id);
       else this.#rows.write({ ...call.record, id: id || newId(), told: call.attached ? "yes" : undefined });
-      if (task) this.#rows.removeOldTasks(call.record);
+      if (task) this.#rows.removeOldTasks();
       for (const item of items) inbox.close(item, summaryOf(call.record) + unspent);
       inbox.changes.announce();
     };
