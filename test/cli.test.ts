@@ -86,7 +86,7 @@ describe.concurrent("the command", () => {
     expect(readFileSync(/^\[image saved to (.*\.png)\]$/m.exec(stdout)[1], "base64")).toBe(data);
   });
 
-  test("with no terminal, an approval goes to the owner's page", async ({ home }) => {
+  test("with no terminal, an approval goes to the inbox", async ({ home }) => {
     const hub = await home.configure({ s: { ...local(home), approval: "always" } }).serve();
     expect(await home.run("call", "s__count")).toMatchObject({ code: 1, stderr: expect.stringContaining(hub.origin) });
   });

@@ -117,8 +117,8 @@ describe.concurrent("limits cost only the call that passes them", () => {
     const working = Promise.withResolvers();
     const call = client.text("s__slow", { ms: 100_000, steps: 2000 }, { onprogress: working.resolve });
     await working.promise;
-    await hub.skipAnHour();
-    expect(await call).toMatch(/still at work after 60 minutes.*outcome is unknown/s);
+    for (let hours = 0; hours < 24; hours++) await hub.skipAnHour();
+    expect(await call).toMatch(/still at work after 24 hours.*Clawspan cancelled.*outcome is unknown/s);
     expect((await client.inspect("s__inspect")).cancelled).toHaveLength(1);
   });
 
