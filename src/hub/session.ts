@@ -34,6 +34,7 @@ export class Session {
   readonly #lost = new Set<string>();
   #ask?: Ask;
   #ended = false;
+  #person?: { sender?: string; key: string };
 
   constructor(holder: TokenHolder) {
     this.holder = holder;
@@ -55,6 +56,12 @@ export class Session {
   /** Set where the client can be asked between calls. */
   get ask(): Ask | undefined {
     return this.#ask;
+  }
+
+  /** Names one sender in this session. Every call needs it as a key, so the latest is kept. */
+  personOf(sender: string | undefined): string {
+    if (!this.#person || this.#person.sender !== sender) this.#person = { sender, key: `${this.id} ${sender}` };
+    return this.#person.key;
   }
 
   askThrough(ask: Ask): void {

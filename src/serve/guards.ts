@@ -24,9 +24,14 @@ export function requireBearer(request: IncomingMessage, secret: string): void {
 
 type NameCheck = (hostname: string) => boolean;
 
+/** Nearly every request has the same one. */
+let lastHost: { header?: string; target: Readonly<URL> | null } | undefined;
+
 /** Refuses a request to a name that was rebound to this machine. */
-export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isLoopback): URL {
-  const target = URL.parse(`http://${request.headers.host}`);
+export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isLoopback): Readonly<URL> {
+  const { host } = request.headers;
+  if (!lastHost || lastHost.header !== host) lastHost = { header: host, target: URL.parse(`http://${host}`) };
+  const { target } = lastHost;
   if (!target || !isOurs(target.hostname)) {
     throw new Refusal(403, "The Host header is not one of this server's names. To add a name, use --allow-host.");
   }

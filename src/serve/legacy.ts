@@ -61,7 +61,8 @@ export class LegacyServer implements Handler {
     if (method === "tools/call" && isObject(params.task)) return this.#startTask(params);
     if (isCall(method)) {
       const ask = (question: Question): Promise<JsonObject> => this.#ask(question, exchange);
-      const { call, reply } = this.#start(method, params, exchange, { signal: exchange.signal, ask });
+      const { call, reply } = this.#start(method, params, exchange, { ask });
+      exchange.whenCancelled((reason) => call.callerLeft(reason));
       await call.wait();
       return legacyResult(await reply(), this.#version);
     }
@@ -131,7 +132,7 @@ export class LegacyServer implements Handler {
   }
 
   #start(method: string, given: JsonObject, outlet: Outlet, own: Partial<Caller>): ClientCall {
-    const { task: _task, ...params } = given;
+    const params = "task" in given ? { ...given, task: undefined } : given;
     return startCall(this.#face, method, params, {
       session: this.#session,
       can: this.#can,

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import type { Tool } from "@modelcontextprotocol/client";
-import { SESSION_ENDED } from "../hub/caller.ts";
 import type { Call } from "../hub/calls/call.ts";
 import type { Task } from "../hub/calls/call-list.ts";
 import type { Session } from "../hub/session.ts";
@@ -137,15 +136,12 @@ export class ModernServer implements Handler {
           exchange.send({ ...message, params: { ...message.params, progressToken } });
       },
     };
-    const { signal } = exchange;
-    const onLeft = (): void => (signal.reason === SESSION_ENDED ? call.leave() : call.cancel());
     const hasMore = (): boolean => {
       if (isFirst) answerEarly(call, answers);
       return call.questions.size > 0 || (mayBeTask && call.isTask);
     };
-    signal.addEventListener("abort", onLeft);
+    exchange.whenCancelled((reason) => call.callerLeft(reason));
     const goesOn = (await call.wait(hasMore)) && !call.record.outcome;
-    signal.removeEventListener("abort", onLeft);
     kept.outlet = undefined;
     if (!goesOn) {
       const result = await replyTo(kept);

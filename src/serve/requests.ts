@@ -18,10 +18,33 @@ export interface Reply {
 }
 
 /** One request while it is being answered. */
-export interface Exchange {
-  id: Id;
-  signal: AbortSignal;
-  send(message: Message): void;
+export class Exchange {
+  readonly id: Id;
+  readonly send: (message: Message) => void;
+  readonly #abort = new AbortController();
+  #cancelled?: { reason: unknown };
+  #onCancel?: (reason: unknown) => void;
+
+  constructor(id: Id, send: (message: Message) => void) {
+    this.id = id;
+    this.send = send;
+  }
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  /** For one listener. It stands in for `signal`, which is costly to make for every call. */
+  whenCancelled(listener: (reason: unknown) => void): void {
+    if (this.#cancelled) listener(this.#cancelled.reason);
+    else this.#onCancel = listener;
+  }
+
+  cancel(reason: unknown): void {
+    this.#cancelled = { reason };
+    this.#abort.abort(reason);
+    this.#onCancel?.(reason);
+  }
 }
 
 export interface Handler {
@@ -60,7 +83,7 @@ export function errorOf(error: unknown): NonNullable<Message["error"]> {
 
 /** The requests of one client that have no answer yet. Each gets exactly one, unless it is cancelled. */
 export class Requests {
-  readonly #open = new Map<unknown, { id?: Id; abort: AbortController; reply: Reply }>();
+  readonly #open = new Map<unknown, { id?: Id; exchange: Exchange; reply: Reply }>();
 
   get size(): number {
     return this.#open.size;
@@ -71,12 +94,12 @@ export class Requests {
   }
 
   async run({ id, method, params }: Request, reply: Reply, handler: Handler, key = keyOfId(id)): Promise<void> {
-    const open = { id, abort: new AbortController(), reply };
-    this.#open.set(key, open);
     const send = (message: Message): void => void (this.#open.get(key) === open && reply.send(message));
+    const open = { id, exchange: new Exchange(id, send), reply };
+    this.#open.set(key, open);
     let response: Message;
     try {
-      response = { id, result: await handler.handle(method, params ?? {}, { id, signal: open.abort.signal, send }) };
+      response = { id, result: await handler.handle(method, params ?? {}, open.exchange) };
     } catch (error) {
       response = { id, error: errorOf(error) };
     }
@@ -94,7 +117,7 @@ export class Requests {
     const open = this.#open.get(keyOfId(key));
     this.#open.delete(keyOfId(key));
     open?.reply.end(response);
-    open?.abort.abort(reason);
+    open?.exchange.cancel(reason);
   }
 
   close(): void {

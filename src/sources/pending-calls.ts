@@ -163,7 +163,7 @@ export class PendingCalls {
   /** By person, until when a server may still be working on a call that was given up. */
   readonly #abandoned = new Map<unknown, number>();
   /** By person, until when a server may yet come out with the question of a call that ended without one. */
-  readonly #unasked = new Recent<number>();
+  readonly #unasked = new Recent<{ until: number }>();
   readonly #senders = new Set<string>();
   #nextId = 1;
 
@@ -181,8 +181,10 @@ export class PendingCalls {
       this.#abandoned.set(personOf(pending), performance.now() + LIMITS.abandonedCallMs);
     }
     const { person } = pending.listener;
+    const [known, until] = [this.#unasked.get(person), performance.now() + LIMITS.abandonedCallMs];
     if (pending.hasAsked) this.#unasked.delete(person);
-    else this.#unasked.set(person, performance.now() + LIMITS.abandonedCallMs);
+    else if (known) known.until = until;
+    else this.#unasked.set(person, { until });
     pending.end();
   }
 
@@ -236,7 +238,8 @@ export class PendingCalls {
   mayBeAnothers(pending: PendingCall, streamOf: unknown, taskId: unknown): boolean {
     if (streamOf !== undefined || (taskId !== undefined && pending.taskId === taskId)) return false;
     const now = performance.now();
-    const isOpen = ([person, until]: [string, number]): boolean => person !== pending.listener.person && until > now;
+    const isOpen = ([person, { until }]: [string, { until: number }]): boolean =>
+      person !== pending.listener.person && until > now;
     return this.#senders.size > 1 || this.#unasked.entries().some(isOpen);
   }
 

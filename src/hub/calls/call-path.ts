@@ -90,7 +90,8 @@ export class CallPath {
     const { can } = call.caller;
     this.#parts = parts;
     this.#call = call;
-    this.#route = { ...route, caller: call.caller };
+    const { server, request, naming, settled, subscription } = route;
+    this.#route = { server, request, naming, settled, subscription, caller: call.caller };
     // A server may choose between a question and a completion by what the caller declares.
     this.#asksOwner = parts.stays() && !call.caller.look && !can?.elicitation && !can?.sampling;
   }
@@ -148,11 +149,11 @@ export class CallPath {
   /** Sends the call, and again only after a refusal that proves it did not run, and that something can be done about. */
   async #attempt(): Promise<Outcome> {
     try {
-      const result = await this.#sendOnce().catch((refusal) => this.#sendAgain(refusal));
-      await pauseIfBusy();
-      return result;
-    } catch (error) {
-      return this.#failure(error);
+      const result = await this.#sendOnce();
+      const pause = pauseIfBusy();
+      return pause ? await pause.then(() => result) : result;
+    } catch (refusal) {
+      return this.#sendAgain(refusal).catch((error) => this.#failure(error));
     }
   }
 
@@ -242,7 +243,8 @@ export class CallPath {
         );
         server.health.worked(call.caller);
         turn?.end();
-        await pauseIfBusy();
+        const pause = pauseIfBusy();
+        if (pause) await pause;
         return fitResult({ result, tool }, this.#route, hadLostState);
       }
     } catch (error) {
@@ -354,7 +356,7 @@ export class CallPath {
     const call = this.#call;
     const { server } = this;
     const { caller } = call;
-    const person = `${caller.session.id} ${caller.sender}`;
+    const person = caller.session.personOf(caller.sender);
     return {
       // An item in the inbox names one exact call, so such calls never stand in for each other.
       party: caller.ask && (caller.can?.elicitation || caller.can?.sampling) ? person : call,

@@ -40,8 +40,7 @@ export const newId = (): string => Array.from({ length: 7 }, () => ALPHABET[rand
 export class Call {
   /** As the call path sees the caller. Once that has left, it can be neither asked nor told anything. */
   readonly caller: Caller;
-  /** By the key under which a caller who polls answers. */
-  readonly questions = new Map<string, OpenQuestion>();
+  #questions?: Map<string, OpenQuestion>;
   /** A hub before this one began it. */
   readonly resumed: boolean;
   readonly #given: Caller;
@@ -78,18 +77,28 @@ export class Call {
       hubKind: context.hubKind,
       items: [],
       waitsFor: [],
+      // Every call gets these, and to add them later would take longer.
+      aim: undefined,
+      sentAt: undefined,
+      outcome: undefined,
+      replaceable: undefined,
+      approved: undefined,
     };
-    this.caller = {
-      ...caller,
-      signal: undefined,
-      ask: caller.polls ? (question) => this.#askLater(question) : caller.ask,
-    };
+    this.caller = { ...caller };
+    if (caller.signal) this.caller.signal = undefined;
+    if (caller.polls) this.caller.ask = (question) => this.#askLater(question);
     if (caller.signal?.aborted) this.#onLeft();
     else caller.signal?.addEventListener("abort", this.#onLeft);
   }
 
   get record(): Readonly<CallRecord> {
     return this.#record;
+  }
+
+  /** By the key under which a caller who polls answers. */
+  get questions(): Map<string, OpenQuestion> {
+    this.#questions ??= new Map();
+    return this.#questions;
   }
 
   get stored(): boolean {
@@ -186,6 +195,13 @@ export class Call {
   /** Its id, which an ordinary call gets only when it is asked for. */
   identify(): string {
     return this.#identified.id;
+  }
+
+  /** Its caller's request has been cancelled. Unless that is because the session ended, they have taken the call back. */
+  callerLeft(reason: unknown): void {
+    if (this.#record.outcome || !this.#attached) return;
+    if (reason === SESSION_ENDED) this.leave();
+    else this.cancel();
   }
 
   /** Its caller has left. A call that can be come back to goes on, and any other ends. */
@@ -288,8 +304,11 @@ export class Call {
   /** Once this has settled, no restart can send it again. */
   beforeSending(): Promise<void> | undefined {
     const record = this.#record;
-    if (!record.checkpoint) Object.assign(record, { sentAt: Date.now(), waitsFor: [], firstOutcome: undefined });
-    if (!record.checkpoint) this.#enter("running");
+    if (!record.checkpoint) {
+      record.sentAt = Date.now();
+      if (this.#stored) Object.assign(record, { waitsFor: [], firstOutcome: undefined });
+      this.#enter("running");
+    }
     return this.#stored ? this.store() : undefined;
   }
 
@@ -337,9 +356,11 @@ export class Call {
   end(outcome: Outcome, replaceable: boolean): void {
     const record = this.#record;
     const kind = "fault" in outcome ? outcome.fault.kind : undefined;
-    Object.assign(record, { outcome, replaceable, checkpoint: undefined, firstOutcome: undefined, waitsFor: [] });
+    record.outcome = outcome;
+    record.replaceable = replaceable;
+    if (this.#stored || record.checkpoint)
+      Object.assign(record, { checkpoint: undefined, firstOutcome: undefined, waitsFor: [] });
     if (!replaceable) record.approved = undefined;
-    this.#given.signal?.removeEventListener("abort", this.#onLeft);
     this.#heldSince = this.#onCancel = undefined;
     if (this.#cancelled?.kind === "cancelled" && kind) this.#enter("cancelled");
     else if (kind && !record.sentAt) this.#enter("not run");
@@ -369,7 +390,7 @@ export class Call {
     if (record.origin) this.#context.showProgress(record);
   }
 
-  readonly #onLeft = (): void => (this.#given.signal?.reason === SESSION_ENDED ? this.leave() : this.cancel());
+  readonly #onLeft = (): void => this.callerLeft(this.#given.signal?.reason);
 
   get #identified(): CallRecord {
     this.#record.id ||= newId();

@@ -33,6 +33,7 @@ export class Incidents {
     return {
       lapsed: () => this.#needsSignIn(server, undefined, "Its sign-in has lapsed."),
       answered: () => {
+        if (this.#topics?.size === 0) return;
         this.#end(incidentOf("outage", server), "It is back.");
         if (!server.perSender) this.#end(incidentOf("sign-in", server), SIGNED_IN.again);
       },

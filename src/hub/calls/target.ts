@@ -64,13 +64,13 @@ export async function targetOn(connection: Connection, call: RoutedCall): Promis
   };
   const fresh = !connection.catalog;
   if (fresh) await settlesWithin(connection.listed, LIMITS.freshCatalogWaitMs);
-  await pauseIfBusy();
+  const pause = pauseIfBusy();
+  if (pause) await pause;
   let target = targetIn(offer(), call);
   if (!target) {
     await (fresh ? connection.listed.catch(() => connection.readCatalog()) : connection.readCatalog());
     target = targetIn(offer(), call);
   }
   if (!target) throw notFound(offer(), call);
-  await pauseIfBusy();
-  return target;
+  return pauseIfBusy()?.then(() => target) ?? target;
 }
