@@ -294,11 +294,13 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
     const { result, error, others } = await caller.call(`${server}__ticket`, { ticket, record, ms, asks, copies });
     const said = error?.message ?? result.content[0].text;
     for (const { method, params } of others) {
-      assert.equal(
-        TICKET.exec(JSON.stringify(params))?.[0] ?? ticket,
-        ticket,
-        `${method} of ${server} reached the wrong call`,
-      );
+      const about = TICKET.exec(JSON.stringify(params))?.[0] ?? ticket;
+      // Over stdio, a late log line or question of a call that its caller gave up cannot be told from their next call's.
+      const isOwnLateOne =
+        method !== "notifications/progress" &&
+        about.startsWith(`${caller.name}/`) &&
+        mayHaveRun.get(about)?.times.length === 2;
+      if (!isOwnLateOne) assert.equal(about, ticket, `${method} of ${server} reached the wrong call`);
       if (method === "elicitation/create") report.questions++;
     }
     const outcome = !error && !result.isError ? "ok" : /outcome is unknown/.test(said) ? "unknown" : "refused";
