@@ -20,7 +20,8 @@ interface Parts {
 /** As much of a call as a client's task needs. It may run in another hub, or have ended in one. */
 export type Task = Pick<Call, "record" | "questions" | "statusMessage" | "changed" | "answer" | "cancel" | "collect">;
 
-export const CANCELLED = "Clawspan cancelled the call, as it was asked to.";
+export const cancelledOnRequest = (): Fault =>
+  new Fault("cancelled", "Clawspan cancelled the call, as it was asked to.");
 
 /** Finds calls by their ids, in this hub and in the store, to show, cancel or collect them. */
 export class CallList {
@@ -54,7 +55,7 @@ export class CallList {
   async cancel(id: string): Promise<void> {
     const { store, rows, inbox } = this.#parts;
     const own = this.#live(id);
-    if (own) return own.cancel(new Fault("cancelled", CANCELLED));
+    if (own) return own.cancel(cancelledOnRequest());
     await store.write(() => rows.askToCancel(id));
     inbox.changes.announce();
   }

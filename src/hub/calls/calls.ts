@@ -16,7 +16,7 @@ import type { Sessions } from "../sessions.ts";
 import type { Site } from "../site.ts";
 import { Asking } from "./asking.ts";
 import { Call, type CallContext, newId } from "./call.ts";
-import { CANCELLED, CallList } from "./call-list.ts";
+import { CallList, cancelledOnRequest } from "./call-list.ts";
 import { CallPath, type PathParts } from "./call-path.ts";
 import { type CallHead, CallStore } from "./call-store.ts";
 import { recordInHistory } from "./history.ts";
@@ -148,7 +148,7 @@ export class Calls {
         if (reason) call.cancel(reason);
       }
       for (const head of this.#rows.heads()) {
-        if (head.cancelled) own.get(head.id)?.cancel(new Fault("cancelled", CANCELLED));
+        if (head.cancelled) own.get(head.id)?.cancel(cancelledOnRequest());
         if (own.has(head.id)) continue;
         if (!hasEnded(head.state)) this.#adoptIf(head, (record) => !!head.cancelled || this.#isOurs(record));
         else if (head.wakes) this.#outcomes.wake(head);
@@ -300,7 +300,7 @@ export class Calls {
       this.#context,
       record,
     );
-    if (head.cancelled) call.cancel(new Fault("cancelled", CANCELLED));
+    if (head.cancelled) call.cancel(cancelledOnRequest());
     const router: Router = () => {
       if (!aim) throw new Fault("unreachable", "Clawspan stopped before the call was sent.");
       this.#pathParts.checkStillWanted(record);

@@ -1,20 +1,9 @@
 import type { Entry } from "../../config/entry.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
+import type { ServerStatus } from "../../protocol/server-status.ts";
 import { BARE } from "../catalog/naming.ts";
 import type { Servers } from "../catalog/servers.ts";
 import type { Pool } from "./pool.ts";
-
-export interface ServerStatus {
-  name: string;
-  /** `idle` is the healthy state of a server that nobody is using. */
-  state: "connected" | "starting" | "idle" | "needs sign-in" | "failed" | "invalid" | "disabled";
-  /** What was chosen, once the server has been reached. */
-  transport?: string;
-  protocolVersion?: string;
-  tools?: number;
-  connections: number;
-  error?: string;
-}
 
 export interface StatusParts {
   config: LiveConfig;

@@ -2,17 +2,11 @@
 // imports none of the hub's. `api.ts` does not compile unless the hub's records fit these.
 
 import type { InboxItem } from "../../protocol/inbox-item.ts";
+import type { ServerStatus } from "../../protocol/server-status.ts";
 
 export type Json = Record<string, unknown>;
 
-export interface ServerCard {
-  name: string;
-  state: "connected" | "starting" | "idle" | "needs sign-in" | "failed" | "invalid" | "disabled";
-  transport?: string;
-  protocolVersion?: string;
-  tools?: number;
-  connections: number;
-  error?: string;
+export interface ServerCard extends ServerStatus {
   /** In bytes, for a server whose processes run here. */
   memory?: number;
 }
