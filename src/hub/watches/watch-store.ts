@@ -20,6 +20,13 @@ export class WatchStore {
     return this.#store.query("SELECT id, owner FROM watches WHERE config = ? ORDER BY rowid", this.#owner.config);
   }
 
+  /** The other hubs that have rows. */
+  others(): string[] {
+    const sql = "SELECT DISTINCT owner FROM watches WHERE config = ?";
+    const owners = this.#store.query<{ owner: string }>(sql, this.#owner.config).map(({ owner }) => owner);
+    return owners.filter((owner) => !this.#owner.is(owner));
+  }
+
   read(id: string): WatchRecord | undefined {
     const sql = "SELECT sealed FROM watches WHERE id = ? AND config = ?";
     const [row] = this.#store.query<{ sealed: Uint8Array }>(sql, id, this.#owner.config);

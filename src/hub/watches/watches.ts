@@ -10,6 +10,7 @@ import { CODE } from "../../protocol/messages.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import type { RowOwner } from "../../store/owner.ts";
 import type { Store } from "../../store/store.ts";
+import { accountableFor } from "../caller.ts";
 import { agrees, asShown, decisionForm, grantFor, isFreeToPoll } from "../calls/approvals.ts";
 import { newId } from "../calls/call.ts";
 import type { Inbox, ItemDraft } from "../calls/inbox.ts";
@@ -37,7 +38,7 @@ interface Parts extends Omit<LookerParts, "shared"> {
 /** The pause between the first looks of watches that are taken up together. */
 const STAGGER_MS = 5;
 
-const accountOf = ({ maker }: WatchRecord): string => maker.sender ?? maker.agent ?? maker.holder;
+const accountOf = ({ maker }: WatchRecord): string => accountableFor({ ...maker, session: { holder: maker.token } });
 
 /** The same for watches of one conversation on one thing. */
 const keyOf = ({ maker, aim }: WatchRecord): string =>
@@ -59,6 +60,8 @@ export class Watches {
   /** Those that are making their first look. */
   readonly #starting = new Set<WatchRecord>();
   #face?: WatchFace;
+  /** The version of the store at which `#own` matched the rows, and the other hubs that had rows then. */
+  #matched?: { version: string; others: string[] };
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -145,7 +148,7 @@ export class Watches {
   }
 
   close(): void {
-    this.#face = undefined;
+    this.#face = this.#matched = undefined;
     for (const watch of this.#own.values()) watch.close();
     this.#own.clear();
   }
@@ -176,33 +179,38 @@ export class Watches {
 
   /** Follows the store: watches that were stopped, answered or left by another hub, and those that have expired. */
   #review(): void {
-    const { store, owner } = this.#parts;
     if (!this.#face) return;
-    store.tryRead(() => {
-      const heads = this.#rows.heads();
-      const gone = [...new Set(heads.map((head) => head.owner))].filter((each) => owner.hasGone(each));
-      for (const each of gone) this.#rows.takeOver(each);
-      const ids = new Set(
-        (gone.length > 0 ? this.#rows.heads() : heads).flatMap((head) => (owner.is(head.owner) ? head.id : [])),
-      );
-      for (const [id, watch] of this.#own) {
-        if (ids.delete(id)) continue;
-        watch.close();
-        this.#own.delete(id);
-      }
-      for (const [at, id] of [...ids].entries()) {
-        const record = this.#rows.read(id);
-        if (record)
-          this.#own
-            .set(id, new Watch(this.#watchParts, record))
-            .get(id)
-            ?.start(at * STAGGER_MS);
-      }
+    this.#parts.store.tryRead(() => {
+      this.#matchRows();
+      const now = Date.now();
       for (const watch of this.#own.values()) {
-        if (Date.now() > watch.record.expiresAt) watch.end(`it has expired, after ${LIMITS.watchMs / 86_400_000} days`);
+        if (now > watch.record.expiresAt) watch.end(`it has expired, after ${LIMITS.watchMs / 86_400_000} days`);
         else if (watch.record.state === "held") this.#takeAnswer(watch);
       }
     });
+  }
+
+  /** It reads the rows only if one was removed here, another process has written, or another hub has gone. */
+  #matchRows(): void {
+    const { store, owner } = this.#parts;
+    const version = store.version();
+    if (this.#matched?.version === version && !this.#matched.others.some((each) => owner.hasGone(each))) return;
+    this.#matched = undefined;
+    for (const each of this.#rows.others()) if (owner.hasGone(each)) this.#rows.takeOver(each);
+    const ids = new Set(this.#rows.heads().flatMap((head) => (owner.is(head.owner) ? head.id : [])));
+    for (const [id, watch] of this.#own) {
+      if (ids.delete(id)) continue;
+      watch.close();
+      this.#own.delete(id);
+    }
+    const records = [...ids].flatMap((id) => this.#rows.read(id) ?? []);
+    for (const [at, record] of records.entries()) {
+      const watch = new Watch(this.#watchParts, record);
+      this.#own.set(record.id, watch);
+      watch.start(at * STAGGER_MS);
+    }
+    // A row that does not open may do so once its key is back.
+    if (records.length === ids.size) this.#matched = { version, others: this.#rows.others() };
   }
 
   #takeAnswer(watch: Watch): void {
@@ -237,6 +245,7 @@ export class Watches {
   /** It needs a transaction. */
   #remove(id: string): void {
     this.#rows.remove(id);
+    this.#matched = undefined;
     this.#parts.inbox.close(id, "The watch was stopped.");
     this.#parts.inbox.changes.announce();
   }
