@@ -1,4 +1,4 @@
-import { describe, expect } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { BARE } from "../../src/hub/catalog/naming.ts";
 import { View } from "../../src/hub/view.ts";
 import { differenceOf, snapshotOf } from "../../src/hub/watches/snapshot.ts";
@@ -203,6 +203,14 @@ describe("what differs", () => {
     expect(between(rows(5), rows(6))).toBe('   "id": 1500,\n-  "price": 5\n+  "price": 6\n  },');
     const prose = (word) => `${"All is well. ".repeat(1000)}The door is ${word}. ${"So it goes. ".repeat(1000)}`;
     expect(between(prose("shut"), prose("open"))).toContain("-The door is shut. \n+The door is open. ");
+  });
+
+  test("is found on a machine so busy that the time for comparing is up at once", ({ onTestFinished }) => {
+    let now = 0;
+    const clock = vi.spyOn(Date, "now").mockImplementation(() => (now += 1000));
+    onTestFinished(() => clock.mockRestore());
+    const long = (middle) => `${"a\n".repeat(5000)}${middle}${"a\n".repeat(5000)}end`;
+    expect([between(long("b\n"), long("c\n")), between(long(""), long("a\n"))]).toEqual([" a\n-b\n+c\n a", " a\n+a\n end"]);
   });
 
   test("is noticed past the text that is kept", () => {

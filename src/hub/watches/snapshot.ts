@@ -17,6 +17,8 @@ export interface Snapshot {
 const LINE_CHARS = 300;
 /** After this long, a comparison is given up: it shares the gateway's thread. */
 const COMPARE_MS = 20;
+/** So few lines take no time to speak of, and are compared however busy the machine is. */
+const FEW_LINES = 200;
 
 function textOf(block: unknown): string {
   const { resource, _meta, annotations: _annotations, ...own } = membersOf(block);
@@ -40,19 +42,29 @@ export function snapshotOf(answer: { result: JsonObject } | { error: { message: 
   return { digest, text: whole.slice(0, LIMITS.watchChars.kept).toWellFormed() };
 }
 
-function linesOf(text: string): string {
+function linesOf(text: string): string[] {
   const value = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
   const lines = (value === undefined ? text : JSON.stringify(value, null, 1)).split("\n");
-  const pieces = lines.flatMap((line) =>
+  return lines.flatMap((line) =>
     line.length > LINE_CHARS ? (line.match(/.{1,200}?(?:[.,;>] ?|$)|.{200}/gs) ?? []) : line,
   );
-  return `${pieces.join("\n")}\n`;
+}
+
+/** Both without the lines that they start and end with alike, but for one on each side. */
+function middlesOf(old: string[], now: string[]): [string[], string[]] {
+  const shorter = Math.min(old.length, now.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && old[head] === now[head]) head++;
+  while (head + tail < shorter && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  const middle = (lines: string[]): string[] => lines.slice(Math.max(0, head - 1), lines.length - tail + 1);
+  return [middle(old), middle(now)];
 }
 
 /** The lines that have gone, after `-`, and those that have come, after `+`. */
 export function differenceOf(before: Snapshot, after: Snapshot): string {
-  const options = { context: 1, timeout: COMPARE_MS };
-  const hunks = structuredPatch("", "", linesOf(before.text), linesOf(after.text), "", "", options)?.hunks;
+  const [old, now] = middlesOf(linesOf(before.text), linesOf(after.text));
+  const options = { context: 1, timeout: old.length + now.length > FEW_LINES ? COMPARE_MS : Infinity };
+  const hunks = structuredPatch("", "", `${old.join("\n")}\n`, `${now.join("\n")}\n`, "", "", options)?.hunks;
   const told = hunks?.length
     ? hunks.map(({ lines }) => lines.join("\n")).join("\n…\n")
     : `(${hunks ? "What differs lies outside the text that is compared" : "Too much differs to list"}. It now begins:)\n${after.text}`;
