@@ -32,6 +32,7 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
     question: `The server ${server} has a question about ${subject}, called by ${caller}`,
     rerun: `The call to ${call}, made by ${caller}, did not finish`,
     watch: `${caller} wants to watch ${call}`,
+    "watch-end": `The watch on ${call}, for ${caller}`,
     "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
     outage: `The server ${server}`,
   };

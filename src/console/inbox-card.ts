@@ -12,6 +12,7 @@ const KINDS = {
   question: "Server's question",
   rerun: "Unfinished call",
   watch: "Watch",
+  "watch-end": "Ended watch",
   "sign-in": "Sign-in",
   outage: "Outage",
 };

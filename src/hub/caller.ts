@@ -65,7 +65,11 @@ export interface Model {
 }
 
 /** Whose share of the hub's limits a call uses. */
-export function accountableFor({ sender, agent, session }: Pick<Caller, "sender" | "agent"> & { session: Pick<Session, "holder"> }): string {
+export function accountableFor({
+  sender,
+  agent,
+  session,
+}: Pick<Caller, "sender" | "agent"> & { session: Pick<Session, "holder"> }): string {
   return sender ?? agent ?? session.holder.token;
 }
 

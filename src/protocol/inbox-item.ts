@@ -17,9 +17,11 @@ export interface InboxItem {
   id: string;
   /**
    * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `watch`: an
-   * agent wants to poll a tool that is not free to be polled. `sign-in` and `outage` are incidents, which end by themselves. An outage is only told of, and is not listed.
+   * agent wants to poll a tool that is not free to be polled. `sign-in` and `outage` are incidents, which end by
+   * themselves. An outage is only told of, and is not listed. So is a `watch-end`, an incident that is closed from the
+   * start: a watch has ended, and its own conversation cannot be told.
    */
-  kind: "approval" | "question" | "rerun" | "watch" | "sign-in" | "outage";
+  kind: "approval" | "question" | "rerun" | "watch" | "watch-end" | "sign-in" | "outage";
   server: string;
   /** The tool, prompt or resource of the call, and its arguments. */
   subject?: string;

@@ -37,7 +37,8 @@ interface Row {
 /** How long a closed item is kept, so that every place that showed it can say what came of it. */
 const CLOSED_MS = 24 * 60 * 60_000;
 
-export const isIncident = ({ kind }: Pick<InboxItem, "kind">): boolean => kind === "sign-in" || kind === "outage";
+export const isIncident = ({ kind }: Pick<InboxItem, "kind">): boolean =>
+  ["sign-in", "outage", "watch-end"].includes(kind);
 
 /** An item as people may see it. */
 export function shownItem({

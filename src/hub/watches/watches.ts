@@ -142,6 +142,16 @@ export class Watches {
     return this.#parts.store.write(() => this.#remove(id));
   }
 
+  /** For a watch whose conversation can no longer be woken. The owner is told in its place. */
+  abandon(id: string, why: string): Promise<void> {
+    const { store, inbox } = this.#parts;
+    return store.write(() => {
+      const record = this.#rows.read(id);
+      this.#remove(id);
+      if (record) inbox.post(endItemFor(record, why));
+    });
+  }
+
   /** Ends those that policy no longer allows. */
   check(): void {
     for (const watch of this.#own.values()) watch.check();
@@ -258,4 +268,10 @@ function itemFor({ id, aim, maker, everyMs = LIMITS.watchEveryMs.usual }: WatchR
   const message = `Allow the tool ${asShown(name)} to run every ${everyMs / 1000} seconds for ${days} days, with these arguments?\n${asShown(args)}`;
   const about = { server: server.name, subject: name, arguments: args, caller: maker.label, topic: maker.holder };
   return { ...about, id, kind: "watch", params: decisionForm(message, WATCH) };
+}
+
+function endItemFor({ id, aim, maker }: WatchRecord, why: string): ItemDraft {
+  const about = { server: aim.server, subject: subjectOf(aim.request).name, caller: maker.label, topic: `watch ${id}` };
+  const ending = `It has ended, since ${why}.`;
+  return { ...about, id: newId(), kind: "watch-end", status: "closed", params: { message: "" }, ending };
 }

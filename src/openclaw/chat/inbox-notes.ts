@@ -57,7 +57,10 @@ function hasLasted(item: StoredItem, all: StoredItem[]): boolean {
 /** Whether an item is to be sent now to one of `chats`, which are those of the person whom it is for. */
 export function isNews(item: StoredItem, chats: Chat[], all: StoredItem[]): boolean {
   if (item.status === "closed")
-    return notesOf(item).length === 0 && Object.values<unknown>(SIGNED_IN).includes(item.ending);
+    return (
+      notesOf(item).length === 0 &&
+      (item.kind === "watch-end" || Object.values<unknown>(SIGNED_IN).includes(item.ending))
+    );
   if (item.status !== "open" || item.inPlace || chats.some((chat) => noteIn(item, chat))) return false;
   return !isIncident(item) || hasLasted(item, all);
 }

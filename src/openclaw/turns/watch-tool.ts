@@ -172,14 +172,16 @@ export class WatchTool {
     return session;
   }
 
-  /** A cron job's watches go with it, and nobody is left to tell. A job that runs once is deleted by itself. */
+  /** A cron job's watches go with it. A job that runs once is deleted by itself. */
   async #checkJobs(): Promise<void> {
     const { watches } = this.#hub;
     const jobOf = ({ origin }: WatchRecord): Origin["job"] => (origin as Origin).job;
     const own = watches.all.filter((record) => jobOf(record)?.runsOnce === false);
     const jobs = own.length > 0 && (await this.#host.service?.getCron?.()?.list({ includeDisabled: true }));
     if (!jobs) return;
-    for (const record of own) if (!jobs.some(({ id }) => id === jobOf(record)?.id)) await watches.stop(record.id);
+    for (const record of own)
+      if (!jobs.some(({ id }) => id === jobOf(record)?.id))
+        await watches.abandon(record.id, "its cron job was removed");
   }
 
   #allows({ origin, aim, maker }: WatchRecord): boolean {
@@ -192,10 +194,10 @@ export class WatchTool {
 
   async #wake(record: WatchRecord, notice: Notice): Promise<void> {
     if (!this.#timer) throw new Error("the plugin's hooks are off");
+    const { watches } = this.#hub;
     const { watched: _watched, bearing: _bearing, ...origin } = record.origin as unknown as WatchOrigin;
-    if (!hasAgent(this.#host, origin)) return this.#host.warn(`Watch ${record.id} has ended, since its agent is gone.`);
-    if (isChatOff(this.#host.config, origin))
-      return this.#host.warn(`Watch ${record.id} has ended, since its chat is turned off.`);
+    if (!hasAgent(this.#host, origin)) return watches.abandon(record.id, "its agent is gone");
+    if (isChatOff(this.#host.config, origin)) return watches.abandon(record.id, "its chat is turned off");
     const tools = this.#allows(record) ? origin.tools : [];
     await this.#wakes.wake({ ...origin, tools }, notice.id, async (woken) => noticeMessage(record, notice, woken));
   }
