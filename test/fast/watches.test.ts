@@ -210,7 +210,10 @@ describe("what differs", () => {
     const clock = vi.spyOn(Date, "now").mockImplementation(() => (now += 1000));
     onTestFinished(() => clock.mockRestore());
     const long = (middle) => `${"a\n".repeat(5000)}${middle}${"a\n".repeat(5000)}end`;
-    expect([between(long("b\n"), long("c\n")), between(long(""), long("a\n"))]).toEqual([" a\n-b\n+c\n a", " a\n+a\n end"]);
+    expect([between(long("b\n"), long("c\n")), between(long(""), long("a\n"))]).toEqual([
+      " a\n-b\n+c\n a",
+      " a\n+a\n end",
+    ]);
   });
 
   test("is noticed past the text that is kept", () => {
