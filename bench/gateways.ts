@@ -12,8 +12,8 @@ export class Gateways {
   }
 
   /** With these servers in Clawspan, once it has the catalogs of all but `unanswering` of them. */
-  async clawspan(servers, unanswering = 0) {
-    const gateway = await this.#create();
+  async clawspan(servers, unanswering = 0, extra = {}) {
+    const gateway = await this.#create(extra);
     await gateway.install();
     save(gateway.ownFile, { servers });
     await gateway.start();
@@ -25,6 +25,17 @@ export class Gateways {
       "the catalogs",
       300_000,
     );
+    return gateway;
+  }
+
+  /** The same, with these people on Telegram, of whom the first is the owner. Other bundled plugins are off. */
+  async onTelegram(servers, telegram, ...people) {
+    const gateway = await this.clawspan(servers, 0, {
+      plugins: { allow: ["clawspan", "telegram"], slots: { memory: "none" } },
+      channels: { telegram: telegram.channel(...people) },
+      commands: { ownerAllowFrom: [`telegram:${people[0]}`] },
+    });
+    await telegram.ready();
     return gateway;
   }
 

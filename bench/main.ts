@@ -6,6 +6,7 @@ import { features, methods, relay, remote, stdio } from "./calls.ts";
 import { chores, commands, expose } from "./commands.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
+import { longCall } from "./long-call.ts";
 import { memory } from "./memory.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
@@ -27,6 +28,7 @@ const BENCHMARKS = {
   catalog,
   idle,
   watches,
+  "long-call": longCall,
   load,
   "first-request": firstRequest,
   "first-request-hanging": firstRequestHanging,

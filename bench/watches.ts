@@ -1,46 +1,53 @@
-// The hub runs in this process, as it does in a gateway's. Waking is OpenClaw's work, so a wake-up is only counted.
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConfigLoader } from "../src/config/loader.ts";
-import { BARE } from "../src/hub/catalog/naming.ts";
-import { Hub } from "../src/hub/hub.ts";
-import { View } from "../src/hub/view.ts";
 import { LIMITS } from "../src/limits.ts";
-import { fixture } from "../test/support/basics.ts";
-import { milliseconds, Stage } from "./stage.ts";
+import { remoteServer } from "../test/fixtures/http-server.js";
+import { until } from "../test/support/basics.ts";
+import { startTelegram } from "../test/support/telegram.ts";
+import { Gateways } from "./gateways.ts";
+import { median } from "./measure.ts";
+import { cpuMs, Stage } from "./stage.ts";
 
 const [WATCHES, REST_MS] = [1000, 30_000];
 
-async function shareOfCore() {
-  // Garbage of the set-up is collected first.
-  await sleep(REST_MS / 2);
-  const before = process.cpuUsage();
-  await sleep(REST_MS);
-  const { user, system } = process.cpuUsage(before);
-  return `${((user + system) / 10 / REST_MS).toFixed(2)}%`;
+/** Of the whole gateway, in each round. */
+async function sharesOfCore({ child }, rounds) {
+  // What the host does after its turns, and the collection of their garbage, come first.
+  await sleep(2 * REST_MS);
+  const shares = [];
+  while (shares.length < rounds) {
+    const before = cpuMs(child.pid);
+    await sleep(REST_MS);
+    shares.push((100 * (cpuMs(child.pid) - before)) / REST_MS);
+  }
+  return `${median(shares.toSorted((a, b) => a - b)).toFixed(2)}% of a core (${shares.map((share) => share.toFixed(2)).join(", ")})`;
 }
 
-export async function watches() {
+/** People on Telegram have their agent start the watches. Then the same gateway is measured with them, and without. */
+export async function watches({ rounds = 3 }) {
   await using stage = new Stage();
-  const { config, dotenv } = stage.home.configure({ s: { ...fixture({}, stage.home.mark), sharing: "shared" } });
-  const loader = new ConfigLoader({ home: dirname(config), config, dotenv, gatewayConfig: dotenv });
-  const hub = stage.home.keep(await Hub.open(loader, { info() {}, warn: console.error }));
-  let woken = 0;
-  hub.watches.serve({ wake: async () => woken++, allows: () => true });
-  hub.stayCurrent("gateway");
-  const idle = await shareOfCore();
+  await using gateways = new Gateways();
+  const senders = Array.from({ length: WATCHES / LIMITS.watches }, (_, n) => 100 + n);
+  const [server, telegram] = [stage.home.keep(await remoteServer()), stage.home.keep(await startTelegram())];
+  const gateway = await gateways.onTelegram({ s: { url: server.url } }, telegram, ...senders);
+  for (const sender of senders) {
+    const steps = Array.from({ length: LIMITS.watches }, (_, n) => [
+      "clawspan_watch",
+      { server: "s", resource: `item://fixture/${sender}-${n}`, note: "Tell me." },
+    ]);
+    telegram.send(sender, gateway.model.script(...steps, "Noted.").prompt, -sender);
+    await until(() => telegram.messages(-sender).some(({ text }) => text === "Noted."), "a turn", 300_000);
+  }
+  const subscribed = () => [...server.sessions.values()].reduce((sum, { peer }) => sum + peer.subscribed.size, 0);
+  const turns = gateway.model.openings.length;
+  const withThem = await sharesOfCore(gateway, rounds);
+  if (subscribed() !== WATCHES) throw new Error(`The server has ${subscribed()} subscriptions.`);
+  console.log(`With ${WATCHES} subscription watches: ${withThem}. ${gateway.model.openings.length - turns} woke.`);
 
-  const view = new View(hub, BARE, "s");
-  const session = hub.sessions.open({ token: "facade" });
-  const ms = await milliseconds(async () => {
-    for (let n = 0; n < WATCHES; n++) {
-      const sender = `sender ${Math.floor(n / LIMITS.watches)}`;
-      const caller = { session, sender, conversation: sender, origin: () => ({ sender }) };
-      const request = { method: "resources/read", params: { uri: `item://fixture/${n}` } };
-      await hub.watches.start(await view.route(request, caller), { note: "Tell me." });
-    }
-  });
-  const subscribed = hub.watches.all.filter(({ subscribes }) => subscribes).length;
-  console.log(`${subscribed} subscription watches, started one after another in ${ms.toFixed(0)} ms`);
-  console.log(`CPU over ${REST_MS / 1000} s: ${await shareOfCore()} of a core, and ${idle} with none. ${woken} woke.`);
+  // As `clawspan watches stop` does for one.
+  using store = new DatabaseSync(join(dirname(gateway.ownFile), "clawspan.db"), { timeout: 10_000 });
+  store.exec("DELETE FROM watches");
+  await until(() => subscribed() === 0, "the subscriptions to end", 120_000);
+  console.log(`With none: ${await sharesOfCore(gateway, rounds)}.`);
 }
