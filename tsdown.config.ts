@@ -12,7 +12,7 @@ const inputs = [...globSync("src/**/*.*").sort(), "package-lock.json"].map((file
 export default defineConfig({
   entry: { cli: "src/cli/main.ts", plugin: "src/openclaw/plugin.ts" },
   platform: "node",
-  target: "node24",
+  target: "node26",
   fixedExtension: false,
   dts: false,
   define: { BUILD: JSON.stringify(hash("sha256", Buffer.concat(inputs))) },

@@ -46,9 +46,9 @@ async function nodeFolder() {
     console.error(`${tooOld}, or install micromamba and this command will fetch it`);
     process.exit(1);
   }
-  console.error("Getting Node 24 from conda-forge into .node");
+  console.error("Getting Node 26 from conda-forge into .node");
   const channel = ["--override-channels", "--channel", "conda-forge"];
-  await run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, ...channel, "nodejs=24.16");
+  await run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, ...channel, "nodejs=26");
   return folder;
 }
 

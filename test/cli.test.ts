@@ -107,7 +107,7 @@ describe.concurrent("the command", () => {
   test("an older Node gets one line that says what to install", async ({ home }) => {
     const older = save(home.file("older.cjs"), 'Object.defineProperty(process, "version", { value: "v24.15.0" })');
     const { code, stderr } = await home.run("servers", { env: { NODE_OPTIONS: `--require=${older}` } });
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/^Clawspan needs Node 24\.16 or later[^\n]*\n$/)]);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/^Clawspan needs Node 26\.1 or later[^\n]*\n$/)]);
   });
 
   test("what a hub loads late goes through `lazy`, so that it outlives a reload of the plugin's files", () => {

@@ -73,7 +73,7 @@ export async function startDeviceGrant(party: Party, authority: Authority, signa
   await party.reach.check(link);
   party.secrets.addPassing(`${device.device_code}`, "code");
   const finish = async (): Promise<Credential> => {
-    for (let seconds = Math.max(1, Number(device.interval) || DEVICE_POLL_SECONDS); ; ) {
+    for (let seconds = Math.max(1, Number(device.interval) || DEVICE_POLL_SECONDS); ;) {
       await sleep(seconds * 1000, undefined, { signal }).catch(() => signal.throwIfAborted());
       try {
         return credentialOf(

@@ -34,7 +34,7 @@ export async function readList(rpc: RpcClient, list: ListName, timeoutMs: number
   const cursors = new Set<unknown>();
   let bytes = 0;
   const isFull = (): boolean => items.size > LIMITS.listItems || bytes > LIMITS.listBytes.server;
-  for (let cursor: unknown, more = true; more; ) {
+  for (let cursor: unknown, more = true; more;) {
     const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
     await pauseIfBusy();
     const before = items.size;

@@ -17,7 +17,7 @@ export async function keepListening(
 ): Promise<void> {
   const first = Promise.withResolvers<void>();
   const listen = async (): Promise<void> => {
-    for (let drops = 0; !stop.aborted; ) {
+    for (let drops = 0; !stop.aborted;) {
       const opened = performance.now();
       const onAcknowledged = drops > 0 ? onMissed : first.resolve;
       try {

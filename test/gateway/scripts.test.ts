@@ -43,7 +43,7 @@ test("with an old Node and no micromamba, a script says what to install", async 
   const args = [`--require=${older}`, "scripts/run.js", "test"];
   expect(await run(process.execPath, args, { cwd: clone, env: { PATH: home.folder } })).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^Clawspan needs Node 24\.16.*or install micromamba[^\n]*\n$/),
+    stderr: expect.stringMatching(/^Clawspan needs Node 26\.1.*or install micromamba[^\n]*\n$/),
   });
 });
 

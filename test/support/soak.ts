@@ -256,7 +256,7 @@ export async function soak(home, { calls, sessions, faultEvery, seed }) {
 
   /** Resolves to nothing if a restart cut `work` short. The caller then has a session with the new hub. */
   async function acrossRestarts(caller, work) {
-    for (let began = false; ; ) {
+    for (let began = false; ;) {
       while (restarting) await restarting;
       const { restarts } = report;
       try {

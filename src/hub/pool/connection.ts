@@ -213,7 +213,7 @@ export class Connection {
     this.#wanted ||= !announced;
     this.#relisting ??= (async () => {
       await this.listed.catch(() => {});
-      for (let inVain = 0; this.#stale && !this.#retired; ) {
+      for (let inVain = 0; this.#stale && !this.#retired;) {
         this.#stale = this.#wanted = false;
         const before = this.#catalog;
         await this.readCatalog().catch((error) => this.server.log.debug(`listing failed: ${messageOf(error)}`));

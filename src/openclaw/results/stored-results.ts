@@ -71,7 +71,7 @@ export class StoredResults {
     expired.forEach(remove);
     const groups = [...Map.groupBy(kept, ({ file }) => this.#sessions.get(file)).values()];
     const sizeOf = (group: Stored[]): number => group.reduce((sum, { size }) => sum + size, 0);
-    for (let [size, count] = [sizeOf(kept) + incoming, kept.length]; count > 0 && (size > bytes || count >= files); ) {
+    for (let [size, count] = [sizeOf(kept) + incoming, kept.length]; count > 0 && (size > bytes || count >= files);) {
       const weigh = size > bytes ? sizeOf : (group: Stored[]): number => group.length;
       const oldest = groups.reduce((most, group) => (weigh(group) > weigh(most) ? group : most)).pop();
       if (!oldest) break;

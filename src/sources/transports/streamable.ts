@@ -146,7 +146,7 @@ export class StreamableTransport implements Transport {
   async #follow(first: HttpResponse, exchange: Exchange): Promise<void> {
     const { signal } = exchange.abort;
     await this.#read(first, exchange, exchange);
-    for (let failures = 0; !exchange.released; ) {
+    for (let failures = 0; !exchange.released;) {
       if (!exchange.lastEventId || this.#modern || failures === LIMITS.resumeAttempts) {
         throw new Fault("outcome-unknown", "its stream ended before the answer came.");
       }
