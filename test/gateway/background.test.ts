@@ -124,7 +124,9 @@ test("meanwhile people chat, and each sees the progress of their own calls alone
   expect(await writes(GUEST, GUEST, ...tries)).toEqual(
     ["No call is", "no such call", "no such call"].map((text) => expect.stringContaining(text)),
   );
-  const [listed] = await writes(OWNER, OWNER, tries[0]);
+  const again = ["mill__work", { what: "direct", script: woken.direct.prompt }];
+  const [listed, repeated] = await writes(OWNER, OWNER, tries[0], again);
+  expect(repeated).toMatch(RegExp(`in_background.*still running, as ${ids.direct}.*5 of 8`, "s"));
   const idsIn = (text) => Object.keys(ids).filter((what) => text.includes(ids[what]));
   expect([idsIn(listed), listed]).toEqual([["direct"], expect.stringContaining("5 of 8")]);
   expect(idsIn(await telegram.say(OWNER, "/mcp calls"))).toEqual(["direct", "group", "web"]);
