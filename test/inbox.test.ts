@@ -3,16 +3,9 @@ import { dirname, join } from "node:path";
 import { describe } from "vitest";
 import { everything, filesystem, stop, textOf, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
-import { atTerminal } from "./support/terminal.ts";
+import { answer, waiting } from "./support/inbox.ts";
 import { local, remote, talkative, test } from "./support/test.ts";
 import "./fixtures/talkative.js";
-
-const answer = async (home, ...words) => (await atTerminal(home, "answer", ...words).ended).text;
-const waiting = (home, count = 1) =>
-  until(async () => {
-    const items = await home.json("inbox");
-    return items.length === count && items;
-  }, `${count} in the inbox`);
 
 describe.concurrent("the inbox, through the command", () => {
   test.for(["legacy", "modern"])(
