@@ -62,19 +62,17 @@ export class Outcomes {
 
   /** Takes an ended call out of the store for its caller. Nothing if someone else has. It needs a transaction. */
   take(id: string): CallRecord | undefined {
-    const { rows, inbox } = this.#parts;
-    const record = rows.read(id);
+    const record = this.#parts.rows.read(id);
     if (!record?.outcome || (record.told === "yes" && !record.replaceable)) return undefined;
-    if (record.task) rows.write({ ...record, told: "yes", replaceable: false });
-    else rows.remove(id);
-    inbox.changes.announce();
+    // Any unspent approval goes with it, so no later call can take its place.
+    this.told({ ...record, replaceable: false });
     return record;
   }
 
   /** A call's caller has its outcome. An unspent approval stays for the next try. It needs a transaction. */
   told(record: CallRecord): void {
     const { rows, inbox } = this.#parts;
-    if (record.approved || record.task) rows.write({ ...record, told: "yes" });
+    if (record.task || (record.replaceable && record.approved)) rows.write({ ...record, told: "yes" });
     else rows.remove(record.id);
     inbox.changes.announce();
   }
