@@ -82,21 +82,22 @@ export class Outcomes {
     const { failures = 0, retryAt = 0 } = this.#waking.get(id) ?? {};
     if (!this.#waker || this.#awaited.has(id) || performance.now() < retryAt) return;
     this.#waking.set(id, { failures, retryAt: Infinity });
-    const wake = async (): Promise<void> => {
+    const wake = async (record: CallRecord): Promise<void> => {
       const waker = this.#waker;
       if (!waker || this.#awaited.has(id)) return;
-      const record = await store.write(() => {
-        const found = rows.read(id);
-        if (!found || found.told === "yes") return undefined;
-        rows.write({ ...found, told: "waking" });
-        return found;
+      // It may have been collected while its conversation was busy. Nothing else changes a call that has ended.
+      const isUntold = await store.write(() => {
+        if (!rows.head(id)?.wakes) return false;
+        rows.write({ ...record, told: "waking" });
+        return true;
       });
-      if (record) await waker(record as Parameters<Waker>[0]);
-      await store.write(() => record && rows.head(id) && this.told(record));
+      if (!isUntold) return;
+      await waker(record as Parameters<Waker>[0]);
+      await store.write(() => rows.head(id) && this.told(record));
     };
     const work = async (): Promise<void> => {
       const record = rows.read(id);
-      await (record && this.#whenIdle ? this.#whenIdle(record, wake) : wake());
+      if (record) await (this.#whenIdle ? this.#whenIdle(record, () => wake(record)) : wake(record));
       this.#waking.delete(id);
     };
     work().catch((error) => {
