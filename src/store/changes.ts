@@ -26,6 +26,14 @@ export class StoreChanges {
     await settlesWithin(this.#next.promise, LIMITS.configPollMs, signal);
   }
 
+  /** Reads at each change. Resolves to the first value that `isFinal`, or to the latest after `ms` or `signal`. */
+  async until<T>(read: () => T, isFinal: (value: T) => boolean, ms: number, signal?: AbortSignal): Promise<T> {
+    for (const deadline = performance.now() + ms; ; await this.next(signal)) {
+      const value = read();
+      if (isFinal(value) || signal?.aborted || performance.now() >= deadline) return value;
+    }
+  }
+
   announce(): void {
     this.#next?.resolve();
     this.#next = undefined;

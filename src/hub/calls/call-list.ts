@@ -61,11 +61,9 @@ export class CallList {
   }
 
   /** Resolves to a call once it has ended, or as it is after `ms`. */
-  async ended(id: string, ms: number, signal?: AbortSignal): Promise<CallRecord | undefined> {
-    for (const deadline = performance.now() + ms; ; await this.#parts.inbox.changes.next(signal)) {
-      const record = this.get(id);
-      if (!record || record.outcome || signal?.aborted || performance.now() >= deadline) return record;
-    }
+  ended(id: string, ms: number, signal?: AbortSignal): Promise<CallRecord | undefined> {
+    const isOver = (record?: CallRecord): boolean => !record || !!record.outcome;
+    return this.#parts.inbox.changes.until(() => this.get(id), isOver, ms, signal);
   }
 
   /** As `ended`, for the call's own conversation. An outcome that it gets this way wakes nobody. */

@@ -199,10 +199,8 @@ export class Inbox {
 
   /** Resolves to what came of an item, or to nothing if that is not known within `ms`. */
   async endingOf(id: string, ms: number, signal?: AbortSignal): Promise<string | undefined> {
-    for (const deadline = performance.now() + ms; ; await this.changes.next(signal)) {
-      const item = this.get(id);
-      if (!item || item.status === "closed" || signal?.aborted || performance.now() > deadline) return item?.ending;
-    }
+    const isOver = (item?: StoredItem): boolean => !item || item.status === "closed";
+    return (await this.changes.until(() => this.get(id), isOver, ms, signal))?.ending;
   }
 
   /** It needs a transaction. */
