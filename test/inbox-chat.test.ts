@@ -332,6 +332,18 @@ describe("a flood", () => {
     }
     expect(world.edits).toHaveLength(LIMITS.chatFlood.items + 2);
   });
+
+  test("is not made of sign-ins that the owner has completed", async ({ home }) => {
+    const world = await start(home);
+    for (let n = 0; n < LIMITS.chatFlood.items; n++) {
+      const id = await world.post({ kind: "sign-in" });
+      await world.news();
+      await world.end(id, n % 2 ? SIGNED_IN.first : SIGNED_IN.again);
+      await world.news();
+    }
+    await world.order("tea");
+    expect((await world.news()).map(labels)).toEqual([["Allow once", "Allow always", "Deny"]]);
+  });
 });
 
 test("the owner's chats are the people in ownerAllowFrom, and never a group", () => {

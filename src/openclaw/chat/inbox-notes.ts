@@ -54,13 +54,11 @@ function hasLasted(item: StoredItem, all: StoredItem[]): boolean {
   return repeats <= 0 || Date.now() - item.askedAt >= backoff(LIMITS.repeatedIncidentMs, repeats);
 }
 
+const isSignedIn = ({ ending }: StoredItem): boolean => Object.values<unknown>(SIGNED_IN).includes(ending);
+
 /** Whether an item is to be sent now to one of `chats`, which are those of the person whom it is for. */
 export function isNews(item: StoredItem, chats: Chat[], all: StoredItem[]): boolean {
-  if (item.status === "closed")
-    return (
-      notesOf(item).length === 0 &&
-      (item.kind === "watch-end" || Object.values<unknown>(SIGNED_IN).includes(item.ending))
-    );
+  if (item.status === "closed") return notesOf(item).length === 0 && (item.kind === "watch-end" || isSignedIn(item));
   if (item.status !== "open" || item.inPlace || chats.some((chat) => noteIn(item, chat))) return false;
   return !isIncident(item) || hasLasted(item, all);
 }
@@ -74,14 +72,16 @@ export function dueIn(item: StoredItem, note: ChatNote): "update" | "ending" | u
   return isIncident(item) ? "update" : undefined;
 }
 
-/** How to send `news` to a chat without flooding it. Messages that the owner has answered leave room for more. */
+/** How to send `news` to a chat without flooding it. An answer leaves room for more, and signing in is one. */
 export function wayToSend(news: StoredItem[], chat: Chat, all: StoredItem[]): "each" | "summary" | "later" {
   const { items, ms } = LIMITS.chatFlood;
   const recent = all.flatMap((item) => {
     const note = noteIn(item, chat);
     return note?.sentAt && note.sentAt > Date.now() - ms ? [{ item, note }] : [];
   });
-  const unanswered = recent.filter(({ item, note }) => !note.inSummary && !item.answered && !news.includes(item));
+  const unanswered = recent.filter(
+    ({ item, note }) => !note.inSummary && !item.answered && !isSignedIn(item) && !news.includes(item),
+  );
   if (unanswered.length + news.length <= items) return "each";
   const gathered = news.some(({ askedAt }) => askedAt <= Date.now() - LIMITS.summaryWaitMs);
   return gathered && !recent.some(({ note }) => note.inSummary) ? "summary" : "later";
