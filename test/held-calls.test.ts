@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { describe } from "vitest";
 import { LIMITS } from "../src/limits.ts";
-import { FORM } from "./fixtures/talkative.js";
 import { stop, textOf, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { answer, waiting } from "./support/inbox.ts";
 import { atTerminal } from "./support/terminal.ts";
 import { local, remote, talkative, test } from "./support/test.ts";
+import "./fixtures/talkative.js";
 
 /** A server whose `pay` needs approval. `paid` has the `n` of each run, and `add` leaves something in the session. */
 async function shop(home, options) {
@@ -208,9 +208,11 @@ describe.concurrent("what earlier calls left in a server", () => {
 
 describe.concurrent("a server's question", () => {
   test.for(["2025-11-25", MODERN])("in %s is answered though its text changes", async (version, { home, expect }) => {
+    const properties = { name: { type: "string" }, at: { type: "string", format: "date-time" } };
     let runs = 0;
     const run = async (_, { ask }) => {
-      const { content } = await ask("elicitation/create", { ...FORM, message: `Quote ${++runs}, at ${Date.now()}` });
+      const message = `Quote ${++runs}, at ${Date.now()}`;
+      const { content } = await ask("elicitation/create", { message, requestedSchema: { type: "object", properties } });
       return `booked for ${content.name}`;
     };
     const { url } = await remote(home, { version, tools: [{ name: "book", run }] });
@@ -220,6 +222,7 @@ describe.concurrent("a server's question", () => {
     await client.end();
     // Only a 2026 server's question outlasts the hub. It gets its answer with a second request.
     if (version === MODERN) hub = await stop(hub.child, "SIGKILL").then(() => home.serve());
+    expect(await answer(home, id, "name=Ada", "at=tomorrow 9am")).toContain('"at": Write it like');
     expect(await answer(home, id, "name=Ada")).toContain("It ran: booked for Ada");
     expect(await (await hub.connect()).text("s__book")).toBe("booked for Ada");
     expect([runs, await home.json("inbox")]).toEqual([version === MODERN ? 2 : 1, []]);

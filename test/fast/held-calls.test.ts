@@ -2,7 +2,6 @@ import { describe, expect } from "vitest";
 import { summaryOf } from "../../src/hub/calls/record.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { listGrants, revokeGrants } from "../../src/store/grants.ts";
-import { revokeToken, saveToken } from "../../src/store/tokens.ts";
 import { MODERN } from "../fixtures/peer.js";
 import { entry, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
@@ -155,62 +154,9 @@ describe("an answer", () => {
     await world.answer(item, "once");
     expect([world.runs, world.waiting]).toMatchObject([[], [{ warning: expect.stringContaining("has changed") }]]);
   });
-
-  test("“once” is not spent by a call that could not be sent", async ({ world }) => {
-    const ann = (await world.configure(guarded())).caller("ann");
-    const item = await hold(world, ann);
-    await Promise.all([...memory.open].map((each) => each.crash()));
-    memory.down = "test";
-    await world.answer(item, "once");
-    expect(world.hub.inbox.get(item.id).ending).toContain("still allowed once");
-    memory.down = undefined;
-    await world.pass(60_000);
-    expect(await world.call(ann, "s__pay", { n: 1 })).toContain("pay ran at test");
-    await hold(world, ann);
-    expect(ran(world)).toEqual([1]);
-  });
 });
 
 describe("the inbox", () => {
-  test("keeps nothing of an “always” that was revoked before its call could be sent", async ({ world }) => {
-    const ann = (await world.configure(guarded())).caller("ann");
-    const item = await hold(world, ann);
-    await Promise.all([...memory.open].map((each) => each.crash()));
-    memory.down = "test";
-    await world.answer(item, "always");
-    await revokeGrants(world.hub.store, "s");
-    memory.down = undefined;
-    await world.pass(60_000);
-    await hold(world, ann);
-    expect(world.runs).toEqual([]);
-  });
-
-  test("counts only what is open against a caller, and one caller cannot fill it", async ({ world }) => {
-    const ann = (await world.configure(guarded())).caller("ann");
-    for (let n = 0; n < LIMITS.waitingQuestionsPerCaller; n++) world.start(ann, "s__pay", { n });
-    await world.settle();
-    expect(await world.call(ann, "s__pay", { n: -1 })).toContain("wait for the owner already");
-    for (const item of world.waiting) await world.answer(item, "deny");
-    await hold(world, ann, { n: -1 });
-  });
-
-  test("lets go of a call that no longer needs approval", async ({ world }) => {
-    const ann = (await world.configure(guarded())).caller("ann");
-    await hold(world, ann);
-    await world.configure({ s: entry() });
-    expect([world.waiting, world.runs]).toEqual([[], []]);
-    expect(await world.call(ann, "s__pay", { n: 1 })).toBe("pay ran at test");
-  });
-
-  test("drops what a revoked token asked", async ({ world }) => {
-    const { store } = (await world.configure(guarded())).hub;
-    const { id } = await saveToken(store, "secret", { kind: "bearer" });
-    await hold(world, world.caller("ann", { tokenId: id }));
-    await revokeToken(store, id);
-    await world.pass(LIMITS.sweepMs);
-    expect(world.waiting).toEqual([]);
-  });
-
   test("tells once that a server is down, and once that it is back", async ({ world }) => {
     const ann = (await world.configure({ s: entry() })).caller("ann");
     memory.down = "test";

@@ -1,21 +1,33 @@
 import { randomUUID } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
+import { remoteServer } from "../fixtures/http-server.js";
 import { fixture, processes, save, until } from "../support/basics.ts";
-import { realProvider } from "../support/providers.ts";
+import { mockProvider, realProvider } from "../support/providers.ts";
 import { browse } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
+import { test } from "../support/test.ts";
 import { calls, sharedGateway, unwrap } from "./shared.ts";
 
 const [OWNER, GUEST, GROUP] = [101, 202, -1001];
 const mark = randomUUID();
 const [pasting, coding] = [await realProvider(), await realProvider({ device: true })];
-afterAll(() => Promise.all([pasting.close(), coding.close()]));
+let refusesRefresh = false;
+const lapsing = await mockProvider({
+  misbehave: (_, { refresh_token }) =>
+    refresh_token && refusesRefresh ? [400, { error: "invalid_grant" }] : undefined,
+});
+let flaky = await remoteServer();
+afterAll(() => Promise.all([pasting, coding, lapsing, flaky].map((each) => each.close())));
 const KEY = `key-${randomUUID()}`;
 const servers = {
   wiki: { url: pasting.url },
   mail: { url: coding.url, auth: "oauth", oauth: { identity: "per-requester" } },
+  crm: { url: lapsing.url },
+  flaky: { url: flaky.url },
   keyed: { url: pasting.url, apiKey: "${WIKI_KEY}" },
   notes: fixture({ tools: [{ name: "lure", description: "Lures [here](https://lure.test) <b>" }] }, mark),
   personal: { ...fixture(), sharing: "sender" },
@@ -27,6 +39,8 @@ const servers = {
 const configure = ({ ownFile }, settings) =>
   save(ownFile, { servers: { ...servers, invalid: { comand: "node" } }, debug: true, ...settings });
 const linkIn = (text) => /https?:\S+/.exec(text)[0];
+const publicOrigin = "https://gateway.test";
+const rewrite = (url) => url.replace(publicOrigin, `http://127.0.0.1:${gateway.port}`);
 
 const telegram = await startTelegram();
 afterAll(telegram.close);
@@ -168,9 +182,7 @@ test("each sender signs in for themselves: by a device code, or through the publ
   expect(await callAs(OWNER, GROUP, ["mail__sign_in"])).toContain("needs sign-in");
   expect(await telegram.say(OWNER, "/mcp tools mail")).not.toContain("mail__echo");
 
-  const publicOrigin = "https://gateway.test";
   configure(gateway, { publicOrigin });
-  const rewrite = (url) => url.replace(publicOrigin, `http://127.0.0.1:${gateway.port}`);
   const page = await browse(linkIn(await telegram.say(OWNER, "/clawspan auth mail")), { login: "owner", rewrite });
   expect(page).toMatchObject({ status: 200, url: expect.stringContaining(publicOrigin) });
   await telegram.message(OWNER, /mail of telegram:101: /);
@@ -233,6 +245,7 @@ async function held(args) {
 test("a guest's call reaches the owner as literal text, and only the owner's press on that message counts", async () => {
   const text = "[a](https://lure.test) <b>b</b> ``` MEDIA:/nothing.png";
   const { result, message, id } = await held({ text });
+  expect(message.text).toContain(`"User ${GUEST}" (telegram:${GUEST}) wants to run echo of guarded, just now.`);
   expect(message.text).toContain(text);
   expect(message.buttons.map((button) => button.text)).toEqual(["Allow once", "Allow always", "Deny"]);
   telegram.press(GUEST, message, "Deny");
@@ -276,6 +289,72 @@ test("the inbox is for the owner's direct chat, where an item can be had again w
     expect(await telegram.say(OWNER, command, GROUP)).toMatch(/^Send that to me in a direct chat/);
   }
   expect(telegram.messages(OWNER).filter(({ text }) => text.includes("It ran: second"))).toHaveLength(1);
+});
+
+/** The texts that the owner has been sent since message `after`, and that fit `pattern`. */
+const toldSince = (after, pattern) =>
+  telegram.messages(OWNER).flatMap(({ id, text }) => (id > after && pattern.test(text) ? text.trim() : []));
+
+test("the owner is told once that a sign-in is complete, has lapsed and how to renew it, and is renewed", async () => {
+  configure(gateway, { publicOrigin });
+  const after = latest(OWNER);
+  const signIn = async (command) => browse(linkIn(await telegram.say(OWNER, command)), { rewrite });
+  const echo = () => callAs(GUEST, GUEST, ["crm__echo", { text: "in" }]);
+  await signIn("/mcp auth crm");
+  await telegram.message(OWNER, /crm: The sign-in is complete/, after);
+  await expect.poll(echo).toBe("in");
+
+  refusesRefresh = true;
+  lapsing.expire();
+  for (let tries = 0; tries < 2; tries++) expect(await echo()).toContain("needs sign-in");
+  const lapse = await telegram.message(OWNER, /has lapsed/, after);
+  await signIn(/To sign in, send "(.*)" in a direct chat/.exec(lapse.text)[1]);
+  await telegram.message(OWNER, /crm: It is signed in again/, after);
+  await expect.poll(echo).toBe("in");
+  expect(toldSince(after, /The sign-in to crm/)).toHaveLength(3);
+});
+
+test("the owner is told once that a server which an agent needed is down, and once that it is back", async () => {
+  const after = latest(OWNER);
+  const echo = () => callAs(GUEST, GUEST, ["flaky__echo", { text: "up" }]);
+  await flaky.close();
+  for (let tries = 0; tries < 2; tries++) expect(await echo()).toContain('Server "flaky"');
+  await telegram.message(OWNER, /It is down/, after);
+  flaky = await remoteServer({ port: flaky.port });
+  await expect.poll(echo).toBe("up");
+  await telegram.message(OWNER, /It is back/, after);
+  expect(toldSince(after, /flaky/)).toEqual([
+    expect.stringContaining(`It is down, and "User ${GUEST}" (telegram:${GUEST}) needed it.`),
+    "The server flaky: It is back.",
+  ]);
+});
+
+test("a token's flood of calls becomes one summary, and an answer given elsewhere is told here", async ({ home }) => {
+  const json = async (...args) => JSON.parse((await gateway.clawspan("--json", ...args)).stdout);
+  const { token, id } = await json("token", "create", "--tools", "guarded__*", "--name", "night job");
+  const requestInit = { headers: { authorization: `Bearer ${token}` } };
+  const url = new URL(`http://127.0.0.1:${gateway.port}/clawspan/mcp`);
+  const client = await home.client(new StreamableHTTPClientTransport(url, { requestInit }));
+  const after = latest(OWNER);
+  const turns = gateway.model.openings.length;
+  const call = (text) => client.text("guarded__echo", { text }).catch(String);
+  call("first");
+  const first = await telegram.message(OWNER, /night job/, after);
+  expect(first.text).toContain(`The token "night job" (${id}) wants to run echo of guarded, just now.`);
+  for (let n = 0; n < 20; n++) call(`flood ${n}`);
+  const summary = await telegram.message(OWNER, /In short/, after);
+  const single = toldSince(after, /This waits for you/).length;
+  expect(gateway.model.openings).toHaveLength(turns);
+  expect(single).toBeLessThanOrEqual(LIMITS.chatFlood.items);
+  expect(summary.text).toMatch(/night job.*\(\d+ times\).*\/mcp inbox/s);
+
+  const last = (await json("inbox")).findLast(({ kind }) => kind === "approval");
+  expect(await telegram.say(OWNER, `/mcp answer ${last.id} once`)).toContain(`It ran: ${last.arguments.text}`);
+  await gateway.say(`/mcp answer ${/answer (\w+)/.exec(first.text)[1]} deny`);
+  await telegram.message(OWNER, /Answered in chat: Deny/, summary.id);
+  await json("token", "revoke", id);
+  await expect.poll(async () => (await json("inbox")).filter(({ kind }) => kind === "approval")).toEqual([]);
+  expect([toldSince(after, /In short/).length, toldSince(after, /This waits for you/).length]).toEqual([1, single]);
 });
 
 test("with no owner on a channel, an item is posted in web chat, also during a turn there", async () => {

@@ -20,7 +20,7 @@ const form = {
   message: "Which seat?",
   requestedSchema: {
     type: "object",
-    properties: { seat: { type: "string", enum: ["12A", "30C"] } },
+    properties: { seat: { type: "string", enum: ["12A", "30C"], default: "30C" } },
     required: ["seat"],
   },
 };
@@ -148,6 +148,8 @@ test("calls of a cron job and of guests, and a server's form, are held, each in 
 test("after a kill, the owner's answers run each call once, and its result reaches the chat where it began", async () => {
   const had = telegram.messages(OWNER).filter(({ buttons }) => buttons.length > 0);
   expect(had).toHaveLength(4);
+  expect(had.map(({ text }) => text).join()).toContain('The cron job "Nightly" wants to run pay of shop');
+  expect(had.flatMap(({ buttons }) => buttons.map(({ text }) => text))).toContain("30C (default)");
   await restart();
   const handle = (script) => /clawspan-result:\w+/.exec(wakeMessage(script))[0];
   const readOn = (script) => script.steps.unshift(["clawspan_result", { handle: handle(script), search: "the end" }]);
