@@ -8,7 +8,7 @@ export const EDGE_BYTES = 256;
 const decoder = new TextDecoder();
 
 export function decode(chunks: Buffer[]): string {
-  return decoder.decode(Buffer.concat(chunks));
+  return decoder.decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
 }
 
 /**

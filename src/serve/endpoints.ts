@@ -26,9 +26,9 @@ export class Endpoints {
 
   /** `segment` is a server's name as it stands in a URL, or empty for all servers. */
   handle(segment: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const name = segment && percentDecode(segment);
+    const name = segment.includes("%") ? percentDecode(segment) : segment;
     const hub = this.#hub;
-    const { token, tokenId, sender, naming, scope, ...face } = this.#options;
+    const { scope } = this.#options;
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
     if (name && !(hub.servers.prefixes.has(name) && hub.servers.reaches(scope, name)) && endpoint?.unused !== false) {
@@ -38,6 +38,7 @@ export class Endpoints {
       );
     }
     if (!endpoint) {
+      const { token, tokenId, sender, naming, scope, ...face } = this.#options;
       const view = name ? new View(hub, naming, name) : new View(hub, PREFIXED);
       endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, tokenId, sender, scope });
       this.#endpoints.set(name, endpoint);

@@ -36,7 +36,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   const scoped = new ScopedEndpoints(hub);
   const { token, server = "" } = options;
 
-  const listener: Listener = await listen(options, hub.log, async (request, response) => {
+  const listener: Listener = await listen(options, hub.log, (request, response) => {
     const path = request.url ?? "";
     const segment = endpointIn(path);
     if (segment === undefined) {
@@ -46,7 +46,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     // Without a token, the endpoints never answer under the public name.
     requireOwnSite(request, token === undefined ? isOurs : isOursOrPublic);
     const isOwner = token === undefined ? !bearerOf(request).startsWith(BEARER_PREFIX) : hasBearer(request, token);
-    await (isOwner ? own : scoped).handle(segment || server, request, response);
+    return (isOwner ? own : scoped).handle(segment || server, request, response);
   });
   const here = listener.origin.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//127.0.0.1:");
   const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.current.publicOrigin, here));

@@ -60,8 +60,7 @@ export class LegacyServer implements Handler {
   async handle(method: string, params: JsonObject, exchange: Exchange): Promise<JsonObject> {
     if (method === "tools/call" && isObject(params.task)) return this.#startTask(params);
     if (isCall(method)) {
-      const ask = (question: Question): Promise<JsonObject> => this.#ask(question, exchange);
-      const { call, reply } = this.#start(method, params, exchange, { ask });
+      const { call, reply } = this.#start(method, params, exchange, (question) => this.#ask(question, exchange));
       exchange.whenCancelled((reason) => call.callerLeft(reason));
       await call.wait();
       return legacyResult(await reply(), this.#version);
@@ -131,7 +130,8 @@ export class LegacyServer implements Handler {
     outlet.send(notification);
   }
 
-  #start(method: string, given: JsonObject, outlet: Outlet, own: Partial<Caller>): ClientCall {
+  /** Without `ask`, the client polls for its questions. */
+  #start(method: string, given: JsonObject, outlet: Outlet, ask?: Caller["ask"]): ClientCall {
     const params = "task" in given ? { ...given, task: undefined } : given;
     return startCall(this.#face, method, params, {
       session: this.#session,
@@ -139,7 +139,8 @@ export class LegacyServer implements Handler {
       logLevel: this.#logLevel,
       onProgress: progressTo(outlet, params),
       onLog: (params) => this.#relay({ method: "notifications/message", params }, outlet),
-      ...own,
+      ask,
+      polls: !ask,
     });
   }
 
@@ -186,7 +187,7 @@ export class LegacyServer implements Handler {
   async #startTask(params: JsonObject): Promise<JsonObject> {
     this.#tasks.makeRoom();
     const outlet = { send: (message: Message) => (task.outlet ?? this.#outlet).send(message) };
-    const task: KeptCall = this.#start("tools/call", params, outlet, { polls: true });
+    const task: KeptCall = this.#start("tools/call", params, outlet);
     return { task: describe(await this.#tasks.keepTask(task), task) };
   }
 

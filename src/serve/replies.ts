@@ -31,12 +31,14 @@ const ERROR_HEADERS: Record<number, Record<string, string>> = {
 
 /** Sends text that is JSON already. */
 export function sendText(response: ServerResponse, status: number, pieces: Piece[]): void {
+  let length = 0;
   // Short text shares a write with its headers. Long text is encoded just once.
-  const body = pieces.map((piece) =>
-    typeof piece === "string" && piece.length >= 16_384 ? Buffer.from(piece) : piece,
-  );
-  const length = body.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
-  const headers = { "content-type": "application/json", "content-length": length };
+  const body = pieces.map((piece) => {
+    const encoded = typeof piece === "string" && piece.length >= 16_384 ? Buffer.from(piece) : piece;
+    length += Buffer.byteLength(encoded);
+    return encoded;
+  });
+  const headers = { "content-type": "application/json", "content-length": `${length}` };
   response.writeHead(status, status === 200 ? headers : { ...ERROR_HEADERS[status], ...headers });
   const last = body.pop();
   for (const piece of body) response.write(piece);
@@ -54,45 +56,58 @@ function refusalOf(error: unknown): Refusal {
 
 /** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
 export function answer(response: ServerResponse, log: Log, handle: () => Promise<void>): void {
-  handle().catch((error) => {
+  const fail = (error: unknown): void => {
     if (!(error instanceof Refusal)) log.warn(`A request failed: ${messageOf(error)}`);
     const { status, code, message } = refusalOf(error);
     if (response.headersSent) response.destroy();
     else sendJson(response, status, { jsonrpc: "2.0", id: null, error: { code, message } });
-  });
+  };
+  try {
+    handle().catch(fail);
+  } catch (error) {
+    fail(error);
+  }
 }
 
-export async function readJson(request: IncomingMessage, backlog?: Backlog): Promise<unknown> {
-  const tooLarge = (): Refusal => new Refusal(413, `The body is over the limit of ${LIMITS.messageBytes >> 20} MiB.`);
-  if (Number(request.headers["content-length"]) > LIMITS.messageBytes) throw tooLarge();
-  const chunks: Buffer[] = [];
-  const releases: (() => void)[] = [];
-  let size = 0;
-  try {
-    await new Promise((resolve, reject) => {
-      const take = (chunk: Buffer): void => {
-        size += chunk.length;
-        // A body of one chunk is never held, and may be the cancellation that makes room.
-        const crowded = chunks.length > 0 && backlog?.isFull;
-        if (size > LIMITS.messageBytes || crowded) {
-          request.off("data", take);
-          const busy = "The request did not run: this token is sending or has yet to read too much.";
-          reject(crowded ? new Refusal(503, busy) : tooLarge());
-        } else if (chunks.push(chunk) > 1 && backlog) releases.push(backlog.hold(chunk.length));
-      };
-      request.on("data", take).on("end", resolve);
-      request.on("error", () => reject(new Refusal(400, "The body broke off.")));
-    });
-  } finally {
-    for (const release of releases) release();
-  }
-  beforeParsing(chunks.reduce((size, chunk) => size + chunk.length, 0));
+const tooLarge = (): Refusal => new Refusal(413, `The body is over the limit of ${LIMITS.messageBytes >> 20} MiB.`);
+
+async function parseInSteps(chunks: Buffer[], size: number): Promise<unknown> {
+  beforeParsing(size);
   const text = decode(chunks);
   await pauseIfBusy();
   const body = parseJson(text);
   await pauseIfBusy();
   if (body === undefined) throw new Refusal(400, "The body is not valid JSON.", CODE.parse);
   return body;
+}
+
+export function readJson(request: IncomingMessage, backlog?: Backlog): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    if (Number(request.headers["content-length"]) > LIMITS.messageBytes) throw tooLarge();
+    const chunks: Buffer[] = [];
+    const releases: (() => void)[] = [];
+    let size = 0;
+    const refuse = (refusal: Refusal): void => {
+      request.off("data", take).off("end", parse);
+      for (const release of releases) release();
+      reject(refusal);
+    };
+    const take = (chunk: Buffer): void => {
+      size += chunk.length;
+      // A body of one chunk is never held, and may be the cancellation that makes room.
+      if (chunks.length > 0 && backlog?.isFull) {
+        refuse(new Refusal(503, "The request did not run: this token is sending or has yet to read too much."));
+      } else if (size > LIMITS.messageBytes) refuse(tooLarge());
+      else if (chunks.push(chunk) > 1 && backlog) releases.push(backlog.hold(chunk.length));
+    };
+    const parse = (): void => {
+      for (const release of releases) release();
+      const body = chunks.length === 1 ? parseJson(decode(chunks)) : undefined;
+      resolve(body ?? parseInSteps(chunks, size));
+    };
+    request.on("data", take).on("end", parse);
+    request.on("error", () => refuse(new Refusal(400, "The body broke off.")));
+  });
 }
 
 /** Turns a response into an event stream that keeps itself alive. */

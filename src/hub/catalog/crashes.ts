@@ -19,8 +19,13 @@ export class Crashes {
     if (excess >= 0) this.#restartAt = performance.now() + backoff(LIMITS.restartMs, excess + 1);
   }
 
+  clear(): void {
+    this.#count = this.#latestAt = this.#restartAt = 0;
+  }
+
   /** Throws while the rest lasts. */
   checkRested(): void {
+    if (this.#restartAt === 0) return;
     const seconds = Math.ceil((this.#restartAt - performance.now()) / 1000);
     if (seconds <= 0) return;
     throw new Fault("limit", `it keeps failing, and is not started again for ${seconds} s. Last time, ${this.#reason}`);

@@ -26,7 +26,7 @@ export class Health {
   #error?: string;
   #signedOut?: { stamp?: number };
   /** Of processes that nobody had called, and which therefore fail for everyone. */
-  #failedStarts = new Crashes();
+  readonly #failedStarts = new Crashes();
   /** By session and sender. A process's last words are for its own callers, and so is the rest after them. */
   #crashes = new WeakMap<Session, Map<string | undefined, Crashes>>();
 
@@ -70,14 +70,14 @@ export class Health {
 
   worked({ session, sender }: Culprit): void {
     this.answered();
-    this.#failedStarts = new Crashes();
+    this.#failedStarts.clear();
     this.#crashes.get(session)?.delete(sender);
   }
 
   /** The owner has asked for a fresh try. */
   forgetFailures(): void {
     this.#error = this.#signedOut = undefined;
-    this.#failedStarts = new Crashes();
+    this.#failedStarts.clear();
     this.#crashes = new WeakMap();
   }
 

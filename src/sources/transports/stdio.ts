@@ -24,6 +24,8 @@ const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
 const LAST_OUTPUT_MS = 100;
 const STDERR_LINE_BYTES = 64 * 1024;
+/** More than a pipe takes at once. */
+const JOINED_CHARS = 64 * 1024;
 
 /** A server as a child process. It ends together with everything that it started. */
 export class StdioTransport implements Transport {
@@ -41,6 +43,7 @@ export class StdioTransport implements Transport {
   #tree?: ProcessTree;
   #closing?: Promise<void>;
   #stderrTail = "";
+  #unsent = "";
 
   constructor(target: LocalTarget, secrets: Secrets, log: Log) {
     this.#target = target;
@@ -83,12 +86,10 @@ export class StdioTransport implements Transport {
       const backlog = `${LIMITS.backlogBytes >> 20} MiB of earlier calls, which is the limit`;
       throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
     }
-    // The messages of one turn of the event loop go out in one system call.
-    if (!stdin.writableCorked) {
-      stdin.cork();
-      setImmediate(() => stdin.uncork());
-    }
-    stdin.write(`${JSON.stringify(message)}\n`);
+    // The messages of one turn of the event loop go out in one write.
+    if (!this.#unsent) setImmediate(() => this.#flush());
+    this.#unsent += `${JSON.stringify(message)}\n`;
+    if (this.#unsent.length > JOINED_CHARS) this.#flush();
   }
 
   close(): Promise<void> {
@@ -160,7 +161,13 @@ export class StdioTransport implements Transport {
     void this.close();
   }
 
+  #flush(): void {
+    if (this.#unsent) this.#child?.stdin.write(this.#unsent);
+    this.#unsent = "";
+  }
+
   async #end(): Promise<void> {
+    this.#flush();
     await this.#tree?.end();
     for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
   }
