@@ -2,6 +2,10 @@
 export const LIMITS = {
   /** Bytes in one JSON-RPC message, in either direction. Room for a 50 MB result with its JSON escapes. */
   messageBytes: 128 * 1024 * 1024,
+  /** Bytes in a file that a tool returns, and in the files of one call. As base64, that fits in a message. */
+  fileBytes: 90_000_000,
+  /** In one result of a local server: the names that are looked up, and the files that are taken. */
+  writtenFiles: { names: 200, files: 50 },
   /** Bytes in a config file. Anything larger is the wrong file. */
   configBytes: 8 * 1024 * 1024,
   /** Levels of `$include` in OpenClaw's config, as in OpenClaw. */

@@ -1,6 +1,7 @@
 import type { Progress } from "@modelcontextprotocol/client";
 import type { JsonObject } from "../json-values.ts";
 import type { Audience } from "../repair/tool.ts";
+import type { LocalFile } from "../store/local-file.ts";
 import type { Ask, Session } from "./session.ts";
 
 export const SESSION_ENDED = Symbol("session ended");
@@ -49,6 +50,8 @@ export interface Caller {
   model?: Model;
   /** For a caller that has only words, and needs the tool's schema to tell a number from text. */
   argumentsFor?(inputSchema: unknown): JsonObject;
+  /** The file that a `clawspan-file:` argument names. It throws a `Fault` for one that this caller may not have. */
+  findFile?(name: string): Promise<LocalFile>;
   /** Set where a result goes on to a model or a strict client, and is repaired for them. */
   audience?: Audience;
   logLevel?: string;

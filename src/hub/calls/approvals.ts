@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { definitionDigestOf } from "../../protocol/catalog.ts";
+import { sizeText } from "../../protocol/file-reference.ts";
 import { DECISIONS, RERUN, WATCH } from "../../protocol/inbox-item.ts";
 import type { Elicitation, ElicitResult } from "../../protocol/input-request.ts";
 import { type Grant, isGranted } from "../../store/grants.ts";
@@ -56,9 +57,11 @@ export function needsApproval(
   return approved !== grant.definition && !isGrantedTo(store, grant, maker);
 }
 
-export function approvalEnquiry(server: Server, { maker }: CallRecord, tool: Tool, args: unknown): Enquiry {
+export function approvalEnquiry(server: Server, { maker, aim }: CallRecord, tool: Tool, args: unknown): Enquiry {
   const shown = asShown(server.config.secrets.redactResult(args));
-  const params = decisionForm(`Allow the tool ${asShown(tool.name)} to run with these arguments?\n${shown}`, DECISIONS);
+  const files = aim?.files?.map(({ name, size }) => `It gets the file ${asShown(name)}, of ${sizeText(size)}.`) ?? [];
+  const question = [`Allow the tool ${asShown(tool.name)} to run with these arguments?`, shown, ...files];
+  const params = decisionForm(question.join("\n"), DECISIONS);
   return { kind: "approval", params, grant: grantFor(server, maker, tool), ownerOnly: maker.guest };
 }
 

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
+import type { Paths } from "../../config/paths.ts";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
+import { hasFileReference } from "../../protocol/file-reference.ts";
 import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
 import { type ElicitResult, parseInputRequest } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
@@ -28,12 +30,15 @@ import type { Sessions } from "../sessions.ts";
 import { agrees, approvalEnquiry, checkMayBePolled, decisionForm, grantFor, needsApproval } from "./approvals.ts";
 import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
+import { findFiles, withFiles, withPathAdvice } from "./file-arguments.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { sample } from "./sampling.ts";
 import { checkAllowed, targetOn } from "./target.ts";
+import { findWrittenFiles } from "./written-files.ts";
 
 export interface PathParts {
+  paths: Paths;
   store: Store;
   servers: Servers;
   sessions: Sessions;
@@ -205,7 +210,11 @@ export class CallPath {
         const { server } = this;
         const source = connection.source ?? (await this.#unlessCancelled(connection.started));
         const { request, tool } = await targetOn(connection, this.#route);
-        call.aimAt({ server: server.name, place: server.place, request, tool });
+        const args = request.params.arguments;
+        const files =
+          call.record.aim?.files ??
+          (hasFileReference(args) ? await findFiles(args, tool, server, call.caller) : undefined);
+        call.aimAt({ server: server.name, place: server.place, request, tool, files });
         if (tool && call.caller.look) checkMayBePolled(store, server, call.record.maker, tool, call.caller.look);
         else if (tool && !call.record.checkpoint && needsApproval(store, server, this.#allowed, tool)) {
           call.goToBackgroundAfter(Infinity);
@@ -223,6 +232,9 @@ export class CallPath {
           continue;
         }
         const { subscription } = this.#route;
+        const isFollowed = call.record.checkpoint && "taskId" in call.record.checkpoint;
+        const params =
+          files && !isFollowed ? { ...request.params, arguments: await withFiles(args, files) } : request.params;
         const saving = !subscription && call.beforeSending();
         if (saving) await saving;
         if (call.cancelled) throw call.cancelled;
@@ -237,7 +249,7 @@ export class CallPath {
         const hadLostState = !call.caller.look && call.caller.session.hasLostState(server.name);
         const result = await source.send(
           request.method,
-          request.params,
+          params,
           this.#listener(source, tool, turn),
           call.record.checkpoint,
         );
@@ -245,7 +257,14 @@ export class CallPath {
         turn?.end();
         const pause = pauseIfBusy();
         if (pause) await pause;
-        return fitResult({ result, tool }, this.#route, hadLostState);
+        const fitted = fitResult(
+          { result: files ? withPathAdvice(result, files) : result, tool },
+          this.#route,
+          hadLostState,
+        );
+        if (!tool || call.caller.audience !== "host") return fitted;
+        const sending = { sentAt: call.record.sentAt ?? Date.now(), args };
+        return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sending, this.#parts.paths) };
       }
     } catch (error) {
       const kind = error instanceof Fault ? error.kind : undefined;

@@ -95,7 +95,7 @@ export class Calls {
     this.list = new CallList({ store, rows, inbox, outcomes, live: this.#live });
     this.#identical = new IdenticalCalls({ store, rows, inbox, outcomes, context: this.#context, live: this.#live });
     this.#pathParts = {
-      ...{ store, servers, sessions, pool },
+      ...{ paths: parts.config.paths, store, servers, sessions, pool },
       asking: new Asking(store, inbox, servers),
       stays: () => this.#context.hubKind !== FLEETING,
       isClosed: () => this.#closed,

@@ -70,7 +70,8 @@ export class IdenticalCalls {
         const record = own?.record ?? this.#parts.rows.read(id);
         if (record?.outcome) {
           const taken = await store.write(() => outcomes.take(id));
-          if (record.replaceable) return void call.approve(taken?.approved);
+          // The same names may stand for other files by now.
+          if (record.replaceable) return void call.approve(record.aim?.files ? undefined : taken?.approved);
           // Calls that waited together share the outcome.
           return datedOutcome(record);
         }

@@ -8,6 +8,7 @@ import { clip } from "../../repair/values.ts";
 import type { Checkpoint } from "../../sources/pending-calls.ts";
 import { type Caller, holderOf } from "../caller.ts";
 import type { TokenHolder } from "../session.ts";
+import type { FileArgument } from "./file-arguments.ts";
 import type { CallResult } from "./routed-call.ts";
 import type { Target } from "./target.ts";
 
@@ -41,6 +42,8 @@ export interface Aim extends Target {
   server: string;
   /** A digest of what the server's entry runs or reaches. */
   place: string;
+  /** Those that its arguments refer to. */
+  files?: FileArgument[];
 }
 
 /** All of a call that is stored. */
@@ -100,7 +103,9 @@ export function withRemark(outcome: Outcome, remark: string): Outcome {
   if ("fault" in outcome) return { fault: { ...outcome.fault, message: `${outcome.fault.message}\n${remark}` } };
   if ("error" in outcome) return { error: { ...outcome.error, message: `${outcome.error.message}\n${remark}` } };
   const { result, tool } = outcome;
-  return tool ? { result: { ...result, content: [...listOf(result.content), textBlock(remark)] }, tool } : outcome;
+  return tool
+    ? { ...outcome, result: { ...result, content: [...listOf(result.content), textBlock(remark)] } }
+    : outcome;
 }
 
 /** For a caller who gets an outcome long after it came about. */

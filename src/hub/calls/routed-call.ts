@@ -5,6 +5,7 @@ import type { Caller } from "../caller.ts";
 import type { Naming } from "../catalog/naming.ts";
 import type { Server } from "../catalog/server.ts";
 import type { Subscription } from "../pool/subscriptions.ts";
+import type { WrittenFile } from "./written-files.ts";
 
 /** A request, and the server that it is for. */
 export interface RoutedCall {
@@ -23,6 +24,8 @@ export interface CallResult {
   result: JsonObject;
   /** The server's definition of the tool that was called. */
   tool?: Tool;
+  /** What a local server has just written, for a caller that cannot reach its folder. */
+  written?: WrittenFile[];
   /** The id of the call, if it goes on in the background and this result only says so. */
   runningAs?: string;
 }

@@ -16,7 +16,7 @@ export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
   url?: URL;
   headers: Record<string, string>;
-  body?: string;
+  body?: string | Buffer;
   signal?: AbortSignal;
   /** Nobody waits for it, so its refusal is no reason to renew a token. */
   optional?: boolean;

@@ -1,4 +1,5 @@
 import { Fault } from "../../errors.ts";
+import { toJsonBody } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
 import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
@@ -50,7 +51,7 @@ export class SseTransport implements Transport {
 
   async send(message: Message): Promise<void> {
     const headers = { "content-type": "application/json" };
-    const body = JSON.stringify(message);
+    const body = toJsonBody(message);
     const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
     const answer = await readText(reply);
     const status = reply.statusCode;

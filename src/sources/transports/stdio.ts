@@ -9,6 +9,7 @@ import { parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { readLines } from "../../lines.ts";
 import type { Log } from "../../log.ts";
+import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { idAtEdges, parseMessages } from "../../protocol/parse.ts";
 import { settlesWithin } from "../../time.ts";
@@ -86,9 +87,14 @@ export class StdioTransport implements Transport {
       const backlog = `${LIMITS.backlogBytes >> 20} MiB of earlier calls, which is the limit`;
       throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
     }
+    const json = toJson(message);
+    if (typeof json !== "string") {
+      this.#flush();
+      for (const piece of json) stdin.write(piece);
+    }
     // The messages of one turn of the event loop go out in one write.
     if (!this.#unsent) setImmediate(() => this.#flush());
-    this.#unsent += `${JSON.stringify(message)}\n`;
+    this.#unsent += typeof json === "string" ? `${json}\n` : "\n";
     if (this.#unsent.length > JOINED_CHARS) this.#flush();
   }
 

@@ -1,0 +1,110 @@
+import { lstat, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, dirname, isAbsolute, resolve } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import { expandHome, type Paths } from "../../config/paths.ts";
+import type { LocalTarget, ServerConfig } from "../../config/server-config.ts";
+import { isObject, type JsonObject } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
+import { isInside, type LocalFile, stampOf } from "../../store/local-file.ts";
+
+// A result is untrusted text, and may quote a web page. So a name in it counts only if the file is new, and the server's own.
+
+/** The clock of a file system lags by up to a tick of the kernel. */
+const CLOCK_LAG_MS = 10;
+/** Characters that are searched for names, at each end of a text. */
+const SEARCHED_CHARS = 20_000;
+/** Texts of one result that are searched. */
+const SEARCHED_TEXTS = 200;
+
+const ENDING = String.raw`\.[A-Za-z\d]{1,10}`;
+/** A word, what stands between quotes or brackets, and the rest of a line from where a path begins. The last two may hold spaces. */
+const NAMES = [
+  new RegExp(String.raw`(?<![^\s"'\x60<>()[\]=,;])([^\s"'\x60<>()[\]=,;]{1,1000}${ENDING})\b`, "g"),
+  new RegExp(String.raw`["'\x60(<]([^\n"'\x60<>(]{1,1000}${ENDING})(?=["'\x60)>])`, "g"),
+  new RegExp(String.raw`(?:^|\s)((?:[~.]?/|[A-Z]:\\)[^\n]{1,1000}?${ENDING})(?=\.?(?:\s|$))`, "g"),
+  /(?:^|\s)(\.?\/\S{1,1000})/g,
+];
+
+export interface WrittenFile extends LocalFile {
+  /** As the result names it. */
+  mention: string;
+}
+
+function textsIn(value: unknown, texts: string[] = []): string[] {
+  if (typeof value === "string") texts.push(value);
+  else if (Array.isArray(value) || isObject(value)) {
+    for (const [key, member] of Object.entries(value)) {
+      if (texts.length >= SEARCHED_TEXTS) break;
+      if (key !== "blob" && key !== "type" && key !== "mimeType") textsIn(member, texts);
+    }
+  }
+  return texts;
+}
+
+function mentionsIn(result: JsonObject): string[] {
+  let room = 2 * SEARCHED_CHARS;
+  const mentions = textsIn([result.content, result.structuredContent]).flatMap((whole) => {
+    const text =
+      whole.length > 2 * SEARCHED_CHARS ? `${whole.slice(0, SEARCHED_CHARS)}\n${whole.slice(-SEARCHED_CHARS)}` : whole;
+    if (room <= 0 || !/\.|^\//.test(text)) return [];
+    room -= text.length;
+    return NAMES.flatMap((names) => Array.from(text.matchAll(names), ([, name]) => `${name}`));
+  });
+  // An address, a version or a number is no file.
+  const names = [...new Set(mentions)].filter((name) => !/^(?!file:)\w{2,}:\/\/|^[\d.]+$/.test(name));
+  const half = LIMITS.writtenFiles.names / 2;
+  return names.length > 2 * half ? [...names.slice(0, half), ...names.slice(-half)] : names;
+}
+
+const realFolders = async (folders: string[]): Promise<string[]> =>
+  (await Promise.allSettled(folders.map((folder) => realpath(folder)))).flatMap((found) =>
+    found.status === "fulfilled" ? found.value : [],
+  );
+
+/** Where it runs, the temporary folder, and the folders that its entry names. */
+function foldersOf({ args, env, cwd = process.cwd() }: LocalTarget, roots: string[] = []): string[] {
+  const named = [...args.map((arg) => arg.replace(/^-[\w-]+=/, "")), ...Object.values(env)];
+  const paths = named.map(expandHome).filter((each) => isAbsolute(each) || each.startsWith("."));
+  return [cwd, tmpdir(), ...roots, ...paths.map((path) => resolve(cwd, path))];
+}
+
+/**
+ * The files that a local server has made since a call was sent, and names in its result. One that was there before
+ * counts only if it has been written since, and the call's own arguments name it.
+ */
+export async function findWrittenFiles(
+  result: JsonObject,
+  { target, roots }: ServerConfig,
+  call: { sentAt: number; args: unknown },
+  paths: Paths,
+): Promise<WrittenFile[]> {
+  if (target.transport !== "stdio") return [];
+  const since = call.sentAt - CLOCK_LAG_MS;
+  const isAsked = (name: string): boolean => textsIn(call.args).some((text) => basename(text) === name);
+  const look = async (mention: string): Promise<WrittenFile[]> => {
+    const given = mention.startsWith("file://") ? percentDecode(mention.slice("file://".length)) : expandHome(mention);
+    const named = resolve(target.cwd ?? "", given);
+    const stats = await lstat(named).catch(() => undefined);
+    if (!stats?.isFile() || stats.nlink > 1 || stats.mtimeMs < since || stats.size > LIMITS.fileBytes) return [];
+    // A file system that keeps no time of birth gives 0.
+    if (stats.birthtimeMs > 0 && stats.birthtimeMs < since && !isAsked(basename(named))) return [];
+    const path = await realpath(named).catch(() => "");
+    return path ? [{ mention, path, name: basename(path), size: stats.size, stamp: stampOf(stats) }] : [];
+  };
+  const fresh = (await Promise.all(mentionsIn(result).map(look))).flat();
+  if (fresh.length === 0) return [];
+  const own = await realFolders(foldersOf(target, roots));
+  // Transcripts and keys are written there all the time. A folder further in, such as a workspace, can be a server's.
+  const closed = await realFolders([paths.home, dirname(paths.dotenv), paths.gatewayConfig, paths.config]);
+  const isOwn = ({ path }: WrittenFile): boolean =>
+    own.some(
+      (folder) =>
+        isInside(folder, path) &&
+        closed.every((each) => !isInside(each, path) || (folder !== each && isInside(each, folder))),
+    );
+  return [...new Map(fresh.filter(isOwn).map((file) => [file.path, file])).values()].slice(
+    0,
+    LIMITS.writtenFiles.files,
+  );
+}

@@ -1,0 +1,32 @@
+import type { JsonObject } from "../json-values.ts";
+import { LIMITS } from "../limits.ts";
+
+// An argument that stands for a file. The console's page uses this too.
+
+export const FILE_PREFIX = "clawspan-file:";
+
+/** What a file can become in an argument. */
+export const FILE_FORMS = ["base64", "data-uri", "text", "path"] as const;
+export type FileForm = (typeof FILE_FORMS)[number];
+
+export const isFileReference = (value: unknown): value is string =>
+  typeof value === "string" && value.startsWith(FILE_PREFIX);
+
+/** Reads `clawspan-file:<name>`, which may end in `?as=<form>`. The form is not checked. */
+export function parseFileReference(reference: string): { name: string; form?: string } {
+  const [, name = "", form] = /^(.*?)(?:\?as=([\w-]*))?$/s.exec(reference.slice(FILE_PREFIX.length).trim()) ?? [];
+  return { name, form };
+}
+
+export function hasFileReference(value: unknown, levels: number = LIMITS.nesting): boolean {
+  if (typeof value !== "object" || value === null || levels === 0) return isFileReference(value);
+  if (Array.isArray(value)) return value.some((item) => hasFileReference(item, levels - 1));
+  for (const key in value) if (hasFileReference((value as JsonObject)[key], levels - 1)) return true;
+  return false;
+}
+
+/** As in `22.4 kB`. */
+export function sizeText(bytes: number): string {
+  if (bytes < 1000) return `${bytes} bytes`;
+  return bytes < 1e6 ? `${(bytes / 1000).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}

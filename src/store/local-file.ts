@@ -1,0 +1,55 @@
+import type { Stats } from "node:fs";
+import { constants, type FileHandle, open, realpath, stat } from "node:fs/promises";
+import { basename, isAbsolute, relative, sep } from "node:path";
+import { codeOf, Fault } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
+import { sizeText } from "../protocol/file-reference.ts";
+
+/** A file of this machine, as it was when it was found. */
+export interface LocalFile {
+  /** With no link in it. */
+  path: string;
+  name: string;
+  size: number;
+  /** Changes when the file is changed or replaced. */
+  stamp: string;
+  mimeType?: string;
+}
+
+export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
+
+/** Whether a path is a folder, or lies in it. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function checkFileSize(name: string, size: number): void {
+  if (size <= LIMITS.fileBytes) return;
+  throw new Fault("limit", `the file "${name}" has ${sizeText(size)}, and the limit is ${sizeText(LIMITS.fileBytes)}.`);
+}
+
+/** Follows links. */
+export async function findLocalFile(given: string, name = basename(given)): Promise<LocalFile> {
+  const path = await realpath(given).catch((error) => {
+    const reason = codeOf(error) === "ENOENT" ? "does not exist" : `cannot be opened (${codeOf(error)})`;
+    throw new Fault("usage", `the file "${name}" ${reason}.`);
+  });
+  const stats = await stat(path);
+  if (!stats.isFile()) throw new Fault("usage", `"${name}" is not a file.`);
+  return { path, name, size: stats.size, stamp: stampOf(stats) };
+}
+
+/** Opens the very file that was found. An approval or a check that it has passed is worth nothing for another. */
+export async function openUnchanged({ path, name, stamp }: LocalFile): Promise<FileHandle> {
+  const changed = new Fault("usage", `the file "${name}" has changed or gone since the call was made.`);
+  // A pipe in its place would otherwise wait for a writer.
+  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch((error) => {
+    throw codeOf(error) === "ENOENT"
+      ? changed
+      : new Fault("usage", `the file "${name}" cannot be read (${codeOf(error)}).`);
+  });
+  if (stampOf(await handle.stat()) === stamp) return handle;
+  await handle.close();
+  throw changed;
+}
