@@ -18,5 +18,7 @@ export function membersOf(value: unknown): JsonObject {
 
 /** The value at a path of keys, if every step is an object. */
 export function valueAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
+  let found = value;
+  for (let at = 0; at < path.length; at++) found = isObject(found) ? found[path[at] as string] : undefined;
+  return found;
 }

@@ -26,6 +26,9 @@ export class RawNumber {
 /** While a text is parsed, the raw numbers in it are replaced by this number and the doubles that follow it. */
 const FIRST_STAND_IN = 2 ** 53;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+/** Most messages are short, and their only numbers are small integers. A pattern tells so sooner than a scan. */
+const MAY_HOLD_RAW = /(?:^|[:,[])\s*(?:-0|-?\d{15}|-?\d+[.eE])/;
+const SHORT_CHARS = 2048;
 const [QUOTE, PLUS, MINUS, DOT, ZERO, NINE, COLON, UPPER_E, BACKSLASH, LOWER_E] = [
   34, 43, 45, 46, 48, 57, 58, 69, 92, 101,
 ];
@@ -112,7 +115,12 @@ function parse(text: string, checksKeys: boolean): { value?: unknown; repeatsKey
 
 /** The value of a JSON text, or undefined if it is not one. `JSON.stringify` writes each of its numbers as it came. */
 export function parseJson(text: string): unknown {
-  return parse(text, false).value;
+  if (text.length > SHORT_CHARS || MAY_HOLD_RAW.test(text)) return parse(text, false).value;
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** As `parseJson`. It also tells whether an object has a key twice, so that the text holds more than the value. */

@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { join } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { isLoopback } from "../addresses.ts";
 import { runCommand } from "../commands/run.ts";
 import { refuseOwnDescendant } from "../config/ancestry.ts";
@@ -15,6 +14,7 @@ import { newSecret, readOrCreate } from "../store/secret-file.ts";
 import { acceptCommands } from "./control-server.ts";
 import { toStderr, withHub } from "./own-hub.ts";
 import { print, reportOf } from "./report.ts";
+import { boundYoungGeneration } from "./young-generation.ts";
 
 export interface ServeOptions {
   host: string;
@@ -77,8 +77,7 @@ export function serve(paths: Paths, options: ServeOptions, prepare?: (hub: Hub) 
   if (!options.auth && !isLoopback(options.host)) {
     throw new Fault("usage", `--no-auth is refused on ${options.host}: anyone who reaches it could call your servers.`);
   }
-  // Under load V8 would grow its young generation by some 100 MB and keep it, for no gain: a call's objects die at once.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  boundYoungGeneration();
   return withHub(paths, { info: toStderr, warn: toStderr }, async (hub, stop) => {
     await prepare?.(hub);
     const stopCommands = await acceptCommands(hub, options.stdio ? "stdio" : "http");

@@ -9,7 +9,10 @@ export function own(value: unknown, key: string): unknown {
 }
 
 export function without(object: JsonObject, ...keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
+  // Every call of a 2026 client comes here, and a loop is several times as fast as entries or a rest pattern.
+  const rest: JsonObject = Object.hasOwn(object, "__proto__") ? { ["__proto__"]: null } : {};
+  for (const key in object) if (!keys.includes(key)) rest[key] = object[key];
+  return rest;
 }
 
 /** Like `map`, but gives back the same list if no item changed. */

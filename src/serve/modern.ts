@@ -9,6 +9,7 @@ import { LIMITS } from "../limits.ts";
 import { isCall } from "../protocol/call-request.ts";
 import type { Message } from "../protocol/messages.ts";
 import { CODE, EXTENSION, LEGACY_VERSIONS, META, MODERN_VERSION, RpcError } from "../protocol/messages.ts";
+import { without } from "../repair/values.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
@@ -155,15 +156,9 @@ export class ModernServer implements Handler {
   #start(method: string, given: JsonObject, capabilities: JsonObject): KeptCall {
     this.#parked.makeRoom();
     this.#tasks.makeRoom();
-    const { inputResponses: _answers, task: _task, _meta, ...params } = given;
-    const {
-      [META.version]: _version,
-      [META.capabilities]: _can,
-      [META.clientInfo]: _info,
-      [META.logLevel]: level,
-      ...meta
-    } = _meta as JsonObject;
-    params._meta = meta;
+    const level = valueAt(given, "_meta", META.logLevel);
+    const params = without(given, "inputResponses", "task");
+    params._meta = without(given._meta as JsonObject, META.version, META.capabilities, META.clientInfo, META.logLevel);
     const logLevel = typeof level === "string" ? level : undefined;
     const send = (message: Message): void => kept.outlet?.send(message);
     const kept: KeptCall = startCall(this.#face, method, params, {

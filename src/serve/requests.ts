@@ -67,7 +67,8 @@ export function isRequest(message: Message): message is Request {
 export function encode(message: Message, before = "", after = ""): Piece[] {
   const result = message.result && verbatim(message.result);
   if (result) return [`${before}{"jsonrpc":"2.0","id":${JSON.stringify(message.id)},"result":`, ...result, `}${after}`];
-  return [before + JSON.stringify({ jsonrpc: "2.0", ...message }) + after];
+  const { id, method, params, result: plain, error } = message;
+  return [before + JSON.stringify({ jsonrpc: "2.0", id, method, params, result: plain, error }) + after];
 }
 
 /** Whether a client loses nothing but a glimpse by missing it. */

@@ -21,7 +21,8 @@ export interface HistoryEntry {
 }
 
 const CALLS = "calls";
-const FLUSH_MS = 1000;
+/** Between writes. In a flood of calls, most of what is written would be deleted again by the next write. */
+const FLUSH_MS = { usual: 1000, flooded: 5000 };
 
 /** The latest calls, and the latest lines of each server's log. Entries are written in batches, off the call path. */
 export class Journal {
@@ -67,7 +68,12 @@ export class Journal {
     const entries = this.#pending.get(kind) ?? [];
     if (entries.push(entry) === 1) this.#pending.set(kind, entries);
     else if (entries.length > 2 * LIMITS.journalEntries) entries.splice(0, LIMITS.journalEntries);
-    this.#timer ??= setTimeout(() => this.flush(), FLUSH_MS).unref();
+    this.#timer ??= setTimeout(() => this.#flushUnlessFlooded(), FLUSH_MS.usual).unref();
+  }
+
+  #flushUnlessFlooded(): void {
+    if ((this.#pending.get(CALLS)?.length ?? 0) < LIMITS.journalEntries) this.flush();
+    else this.#timer = setTimeout(() => this.flush(), FLUSH_MS.flooded - FLUSH_MS.usual).unref();
   }
 
   /** Oldest first. */
