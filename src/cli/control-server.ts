@@ -51,6 +51,7 @@ function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unansw
     progress: tell("progress"),
     browse: tell("browse"),
     save: request("save"),
+    resolvePaths: request("resolvePaths"),
     readLine: request("readLine"),
     ask: request("ask"),
   };

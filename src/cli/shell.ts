@@ -3,6 +3,7 @@ import { runCommand } from "../commands/run.ts";
 import type { Terminal } from "../commands/terminal.ts";
 import type { Caller } from "../hub/caller.ts";
 import { ELICITATION } from "../protocol/messages.ts";
+import { findLocalFile } from "../store/local-file.ts";
 import type { Invocation } from "./control-client.ts";
 import { type Report, reportOf, reportOfError } from "./report.ts";
 
@@ -22,6 +23,7 @@ export function runForShell(
     sender: SHELL,
     agent: SHELL,
     signal,
+    findFile: (path) => findLocalFile(path),
   };
   if (interactive) {
     caller.can = { elicitation: ELICITATION };

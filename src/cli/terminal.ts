@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { firstLine, printable } from "../commands/format.ts";
 import type { Terminal } from "../commands/terminal.ts";
+import { expandHome } from "../config/paths.ts";
 import type { JsonObject } from "../json.ts";
 
 /** A step that is over sooner would only flicker. */
@@ -57,6 +58,10 @@ export class OwnTerminal implements Terminal {
     const file = join(mkdtempSync(join(tmpdir(), "clawspan-")), name);
     writeFileSync(file, base64, "base64");
     return file;
+  }
+
+  async resolvePaths(paths: string[]): Promise<string[]> {
+    return paths.map((path) => resolve(expandHome(path)));
   }
 
   async readLine(): Promise<string | undefined> {

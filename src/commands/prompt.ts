@@ -7,6 +7,7 @@ import { didYouMean } from "../suggest.ts";
 import { parseArguments } from "./arguments.ts";
 import type { Command } from "./command.ts";
 import { blockText } from "./content.ts";
+import { pathResolver } from "./file-paths.ts";
 import { firstLine } from "./format.ts";
 
 function usageOf({ name, arguments: wanted = [] }: Prompt): string {
@@ -39,7 +40,9 @@ export const showPrompt: Command = async ({ hub, caller, terminal }, [server = "
       : missing && `"${missing.name}" is required.`;
     if (slip) throw new Fault("usage", `${slip} Write: ${usageOf(known)}`);
   }
-  const { result } = await view.call({ method: "prompts/get", params: { name, arguments: given } }, caller);
+  const withFullPaths = await pathResolver(given, terminal);
+  const params = { name, arguments: withFullPaths(given) };
+  const { result } = await view.call({ method: "prompts/get", params }, caller);
   const messages = Array.isArray(result.messages) ? result.messages.filter(isObject) : [];
   const dialogue = messages.some(({ role }) => role !== "user");
   const texts = messages.map(

@@ -11,6 +11,7 @@ import { signature } from "../search/signature.ts";
 import { parseArguments } from "./arguments.ts";
 import type { Command } from "./command.ts";
 import { resultText } from "./content.ts";
+import { pathResolver } from "./file-paths.ts";
 import { firstLine, headed, styled, table } from "./format.ts";
 
 // The commands that look at servers and their tools, and call them.
@@ -97,9 +98,10 @@ export const searchTools: Command = async ({ hub, caller, face, terminal }, word
 };
 
 export const callTool: Command = async ({ hub, caller, terminal }, [name = "", ...words], options) => {
-  const fit = (schema: unknown): ReturnType<typeof parseArguments> => parseArguments(words, schema);
   // Words that cannot be arguments are refused before any server starts.
-  const params = { name, arguments: fit(undefined) };
+  const params = { name, arguments: parseArguments(words) };
+  const withFullPaths = await pathResolver(params.arguments, terminal);
+  const fit: Caller["argumentsFor"] = (schema) => withFullPaths(parseArguments(words, schema));
   terminal?.progress(`Calling ${name}`);
   const onProgress: Caller["onProgress"] = ({ progress, total, message }) =>
     terminal?.progress(`${name}: ${message ?? ""} ${total ? `${progress}/${total}` : ""}`.replace("  ", " "));

@@ -14,6 +14,8 @@ export interface Terminal {
   browse(url: string): void;
   /** Resolves to the path of a new file. */
   save(file: { name: string; base64: string }): Promise<string>;
+  /** Makes paths absolute, by the shell's own folder and home. */
+  resolvePaths(paths: string[]): Promise<string[]>;
   /** The next line of stdin. Nothing at its end. */
   readLine(_: null, signal: AbortSignal): Promise<string | undefined>;
   /** Takes the parameters of `elicitation/create`, and resolves to its result. */

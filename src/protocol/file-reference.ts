@@ -18,11 +18,21 @@ export function parseFileReference(reference: string): { name: string; form?: st
   return { name, form };
 }
 
+export const fileReference = (name: string, form?: string): string =>
+  `${FILE_PREFIX}${name}${form === undefined ? "" : `?as=${form}`}`;
+
 export function hasFileReference(value: unknown, levels: number = LIMITS.nesting): boolean {
   if (typeof value !== "object" || value === null || levels === 0) return isFileReference(value);
   if (Array.isArray(value)) return value.some((item) => hasFileReference(item, levels - 1));
   for (const key in value) if (hasFileReference((value as JsonObject)[key], levels - 1)) return true;
   return false;
+}
+
+/** The name in each reference, at any depth. */
+export function fileNamesIn(value: unknown, levels: number = LIMITS.nesting): string[] {
+  if (isFileReference(value)) return [parseFileReference(value).name];
+  if (typeof value !== "object" || value === null || levels === 0) return [];
+  return Object.values(value).flatMap((each) => fileNamesIn(each, levels - 1));
 }
 
 /** As in `22.4 kB`. */

@@ -131,3 +131,9 @@ export function repairBlock(block: unknown, index: number, audience: Audience): 
   const note = `The server sent content that is not valid MCP: ${quote(block)}`;
   return [{ ...textBlock(note), _meta: { [ORIGINAL]: block } }];
 }
+
+/** Binary data as standard base64, and its type if its bytes show a picture. Nothing if it cannot be decoded. */
+export function readBinary(data: unknown): { base64: string; picture?: string } | undefined {
+  const base64 = base64Of(data);
+  return base64 === undefined ? undefined : { base64, picture: pictureType(headOf(base64)) };
+}

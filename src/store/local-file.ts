@@ -40,16 +40,26 @@ export async function findLocalFile(given: string, name = basename(given)): Prom
   return { path, name, size: stats.size, stamp: stampOf(stats) };
 }
 
+const changed = (name: string): Fault =>
+  new Fault("usage", `the file "${name}" has changed or gone since the call was made.`);
+
+export async function checkUnchanged({ name, stamp }: LocalFile, handle: FileHandle): Promise<void> {
+  if (stampOf(await handle.stat()) !== stamp) throw changed(name);
+}
+
 /** Opens the very file that was found. An approval or a check that it has passed is worth nothing for another. */
-export async function openUnchanged({ path, name, stamp }: LocalFile): Promise<FileHandle> {
-  const changed = new Fault("usage", `the file "${name}" has changed or gone since the call was made.`);
+export async function openUnchanged(file: LocalFile): Promise<FileHandle> {
   // A pipe in its place would otherwise wait for a writer.
-  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK).catch((error) => {
+  const handle = await open(file.path, constants.O_RDONLY | constants.O_NONBLOCK).catch((error) => {
     throw codeOf(error) === "ENOENT"
-      ? changed
-      : new Fault("usage", `the file "${name}" cannot be read (${codeOf(error)}).`);
+      ? changed(file.name)
+      : new Fault("usage", `the file "${file.name}" cannot be read (${codeOf(error)}).`);
   });
-  if (stampOf(await handle.stat()) === stamp) return handle;
-  await handle.close();
-  throw changed;
+  try {
+    await checkUnchanged(file, handle);
+    return handle;
+  } catch (error) {
+    await handle.close();
+    throw error;
+  }
 }

@@ -248,8 +248,8 @@ export class Calls {
   #keepOutcome(call: Call): void {
     const { store, inbox } = this.#parts;
     const work = (): void => {
-      const { id, items, approved, origin, replaceable, task } = call.record;
-      const unspent = approved ? " It is still allowed once, and runs if its caller tries again." : "";
+      const { id, items, approved, origin, replaceable, task, aim } = call.record;
+      const unspent = approved && !aim?.files ? " It is still allowed once, and runs if its caller tries again." : "";
       // Its caller is there to hear it, or would learn nothing that another try will not tell.
       const needless = !approved && !task && (call.attached || (replaceable && !origin));
       if (needless) this.#rows.remove(id);

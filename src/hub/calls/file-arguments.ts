@@ -19,7 +19,7 @@ import { SchemaDocument } from "../../repair/document.ts";
 import { fileFormOf, type Parameter } from "../../repair/file-form.ts";
 import { Place } from "../../repair/place.ts";
 import { mapItems, mapMembers } from "../../repair/values.ts";
-import { checkFileSize, type LocalFile, openUnchanged } from "../../store/local-file.ts";
+import { checkFileSize, checkUnchanged, type LocalFile, openUnchanged } from "../../store/local-file.ts";
 import type { Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 
@@ -127,6 +127,7 @@ async function contentOf(file: FileArgument): Promise<string | LongText> {
       throw notSent(`"${name}" is not UTF-8 text. If the tool takes base64 there, end the value with ?as=base64.`);
     }
   }
+  await checkUnchanged(file, handle);
   return size > SLICE_BYTES ? content : `${content}`;
 }
 
