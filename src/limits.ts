@@ -144,6 +144,8 @@ export const LIMITS = {
   answerWaitMs: 10_000,
   /** How long an item waits in the inbox, and an outcome for its caller. Long enough for a daily cron job. */
   inboxMs: 48 * 60 * 60_000,
+  /** How long a file from the console waits for its call, and stays after that if a server was given its path. */
+  uploadMs: 10 * 60_000,
   /** How long whoever answers an item waits to be told the outcome. */
   outcomeWaitMs: 20_000,
   /** How long whoever cancels a call waits for its hub to end it. */

@@ -1,15 +1,19 @@
-import { get } from "node:http";
-import { dirname } from "node:path";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync, utimesSync } from "node:fs";
+import { get, request } from "node:http";
+import { dirname, join } from "node:path";
 import { describe } from "vitest";
 import { ConfigLoader } from "../src/config/loader.ts";
 import { BARE } from "../src/hub/catalog/naming.ts";
 import { Hub } from "../src/hub/hub.ts";
+import { LIMITS } from "../src/limits.ts";
 import { FORM } from "./fixtures/talkative.js";
-import { everything, httpServer, preload, until } from "./support/basics.ts";
+import { everything, httpServer, preload, save, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
+import { blob, photo, SEND } from "./support/files.ts";
 import { mockProvider } from "./support/providers.ts";
 import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
-import { local, talkative, test } from "./support/test.ts";
+import { local, remote, talkative, test } from "./support/test.ts";
 
 const open = await sharedBrowser();
 const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
@@ -614,6 +618,156 @@ describe.concurrent("the console", () => {
     expect(await background()).toBe("rgb(17, 18, 20)");
     await page.emulateMedia({ colorScheme: "light" });
     expect(await background()).toBe("rgb(246, 245, 242)");
+    expect(page.faults).toEqual([]);
+  });
+});
+
+describe.concurrent("files in the console", () => {
+  const uploadsOf = (home) => join(dirname(home.config), "uploads");
+  const besideField = (page, name) => field(page, name).locator("..");
+
+  async function pick(page, name, label, files) {
+    const choosing = page.waitForEvent("filechooser");
+    await buttonOf(besideField(page, name), label).click();
+    await (await choosing).setFiles(files);
+  }
+
+  test("a chosen file reaches the tool in its form, from a phone, and is removed", async ({ home, expect }) => {
+    const got = [];
+    const keep = (args) => `got ${got.push({ ...args, atPath: args.path && readFileSync(args.path, "base64") })}`;
+    const { url } = await remote(home, { tools: [{ ...SEND, run: keep }] });
+    const leftover = dirname(save(join(uploadsOf(home), "old/a.png"), ""));
+    utimesSync(leftover, 0, 0);
+    await home.configure({ s: { url, approval: "always" } }).serve();
+    const page = await signedIn(home, PHONE);
+    await choose(page, "s__send");
+    const [large, one, two] = [photo(1_200_000), photo(), photo()];
+    const as = (name, buffer) => ({ name, buffer, mimeType: "" });
+    await pick(page, "image", "Choose a file", as("holiday.png", large));
+    await pick(page, "small", "Choose a file", as("é?as=text", one));
+    await pick(page, "content", "From a file", as("notes.txt", Buffer.from("é😀\r\n")));
+    await pick(page, "path", "Choose a file", as("holiday.png", two));
+    await pick(page, "scans", "Add files", [as("1.png", one), as("2.png", two)]);
+    await field(page, "mail").fill('{"parts": [{"raw": }]}');
+    await field(page, "mail").evaluate((box) => box.setSelectionRange(19, 19));
+    await pick(page, "mail", "Insert a file", as("3.png", one));
+    await says(besideField(page, "image"), "holiday.png, 1.2 MB");
+    expect(await besideField(page, "thing").getByRole("button").count()).toBe(0);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
+
+    await page.button("Run").tap();
+    await page.shows('It gets the file "holiday.png", of 1.2 MB.');
+    await page.button("Allow always").tap();
+    expect(await resultOn(page)).toBe("got 1");
+    const [{ image, ...rest }] = got;
+    expect(image === large.toString("base64")).toBe(true);
+    const [first, second] = [one, two].map((bytes) => bytes.toString("base64"));
+    expect(rest).toEqual({
+      small: `data:application/octet-stream;name=%C3%A9%3Fas%3Dtext;base64,${first}`,
+      content: "é😀\r\n",
+      path: expect.stringMatching(/\/holiday\.png$/),
+      atPath: second,
+      scans: [first, second],
+      mail: { parts: [{ raw: first }] },
+    });
+    // Only the one stays whose path the server may yet open.
+    await expect.poll(() => readdirSync(uploadsOf(home)).length).toBe(1);
+    expect([rest.path, dirname(rest.path)].map((path) => statSync(path).mode & 0o777)).toEqual([0o600, 0o700]);
+    expect(existsSync(leftover)).toBe(false);
+
+    await page.button("Edit as JSON").tap();
+    await field(page, "Arguments").fill('{"thing": "clawspan-file:2.png?as=base64"}');
+    expect([await run(page), got[1], page.faults]).toEqual(["got 2", { thing: second }, []]);
+  });
+
+  test("no file of the hub's machine can be named, and none over the limit is taken", async ({ home, expect }) => {
+    const hub = await home.configure({ s: local(home, { tools: [SEND] }) }).serve();
+    const page = await signedIn(home);
+    await choose(page, "s__send");
+    const secret = save(home.file("private.txt"), "private");
+    await field(page, "content").fill(`clawspan-file:${secret}`);
+    await page.button("Run").click();
+    await page.shows(`only files that were chosen in it, so "${secret}" is refused`);
+    truncateSync(save(home.file("huge.bin"), ""), LIMITS.fileBytes + 1);
+    await pick(page, "image", "Choose a file", home.file("huge.bin"));
+    await page.shows("and the limit is 90.0 MB");
+    expect(await field(page, "image").inputValue()).toBe("");
+
+    const [cookie] = await page.context().cookies();
+    const key = await page.evaluate("localStorage['clawspan-key']");
+    const headers = { cookie: `clawspan=${cookie.value}`, "x-clawspan-key": key };
+    const post = async (path, body) =>
+      (await fetch(`${hub.origin}/api/${path}`, { method: "POST", headers, body })).json();
+    const call = (id) =>
+      post("call", JSON.stringify({ name: "s__send", arguments: { path: "clawspan-file:a" }, files: [["a", id]] }));
+    expect(JSON.stringify(await call("../../../private.txt"))).toContain("is refused");
+    expect((await fetch(`${hub.origin}/api/upload`, { method: "POST", body: "x" })).status).toBe(401);
+
+    const begin = (size) =>
+      request(`${hub.origin}/api/upload`, { method: "POST", headers: { ...headers, "content-length": size } }).on(
+        "error",
+        () => {},
+      );
+    const [huge, broken] = [begin(LIMITS.fileBytes + 1), begin(1000)];
+    for (const each of [huge, broken]) each.write("x");
+    expect((await once(huge, "response"))[0].statusCode).toBe(413);
+    await until(() => existsSync(uploadsOf(home)) && readdirSync(uploadsOf(home)).length === 1);
+    for (const each of [huge, broken]) each.destroy();
+    await until(() => readdirSync(uploadsOf(home)).length === 0);
+
+    const { id } = await post("upload?name=../../config.json", "x");
+    const { path } = JSON.parse((await call(id)).result.content[0].text).args;
+    expect(dirname(path)).toBe(join(uploadsOf(home), id));
+  });
+
+  test("a result shows images, plays audio and offers downloads, and runs no script", async ({ home, expect }) => {
+    const picture = readFileSync(new URL("../docs/console.png", import.meta.url));
+    // One second of silence, at 8 kHz and 8 bits.
+    const head = "52494646641f000057415645666d74201000000001000100401f0000401f00000100080064617461401f0000";
+    const sound = Buffer.concat([Buffer.from(head, "hex"), Buffer.alloc(8000, 128)]);
+    const script = "<script>localStorage.ran = 1</script>";
+    const drawing = `<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"><circle r="40"/>${script}</svg>`;
+    const files = {
+      "image.png": picture,
+      "audio.wav": sound,
+      "report.pdf": photo().subarray(8),
+      "chart.svg": drawing,
+      "page.html": script,
+    };
+    const content = [
+      { type: "image", mimeType: "image/png", data: picture.toString("base64url") },
+      { type: "audio", mimeType: "audio/wav", data: sound.toString("base64") },
+      blob("job://report", "application/pdf", files["report.pdf"]),
+      blob("job://chart.svg", "image/svg+xml", drawing),
+      blob("job://page.html", "text/html", script),
+    ];
+    const { url } = await remote(home, { tools: [{ name: "make", run: () => ({ content }) }] });
+    await home.configure({ s: { url } }).serve();
+    const page = await signedIn(home, PHONE);
+    await choose(page, "s__make");
+    await run(page);
+    const widths = () => page.locator(".result img").evaluateAll((all) => all.map((each) => each.naturalWidth));
+    await expect.poll(widths).toEqual([picture.readUInt32BE(16), 40]);
+    await expect.poll(() => page.locator("audio").evaluate((audio) => audio.duration)).toBe(1);
+    for (const [name, bytes] of Object.entries(files)) {
+      const [saved] = await Promise.all([page.waitForEvent("download"), page.getByText(`Download ${name}`).tap()]);
+      expect([saved.suggestedFilename(), readFileSync(await saved.path()).equals(Buffer.from(bytes))]).toEqual([
+        name,
+        true,
+      ]);
+    }
+    // As "Open in new tab" does.
+    for (const name of ["chart.svg", "page.html"]) {
+      const [address, tab] = [
+        await page.getByText(`Download ${name}`).getAttribute("href"),
+        await page.context().newPage(),
+      ];
+      await expect(tab.goto(address)).rejects.toThrow(/Download is starting|ERR_ABORTED/);
+    }
+    expect(await page.evaluate(() => [localStorage.ran, document.documentElement.scrollWidth])).toEqual([
+      undefined,
+      PHONE.viewport.width,
+    ]);
     expect(page.faults).toEqual([]);
   });
 });

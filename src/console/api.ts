@@ -15,7 +15,7 @@ async function send<T>(method: string, path: string, body?: unknown, headers = {
   const response = await fetch(`${site}api/${path}`, {
     method,
     headers: { "content-type": "application/json", [KEY_HEADER]: key, ...headers },
-    body: JSON.stringify(body),
+    body: body instanceof Blob ? body : JSON.stringify(body),
   }).catch(() => Promise.reject(new Error("The hub does not answer.")));
   if (response.ok) return parseJson(await response.text()) as T;
   const refusal = await response.json().catch(() => undefined);
@@ -35,6 +35,19 @@ export function act<Name extends keyof Acts>(
   body: Parameters<Acts[Name]>[0],
 ): Promise<ReturnType<Acts[Name]>> {
   return send("POST", name, body);
+}
+
+/** Resolves to the id under which the hub keeps the file for one call. */
+export async function upload(file: File): Promise<string> {
+  // Otherwise this would look like a hub that does not answer.
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`"${file.name}" has changed or gone. Choose it again.`);
+    });
+  const path = `upload?${new URLSearchParams({ name: file.name })}`;
+  return (await send<{ id: string }>("POST", path, file, { "content-type": "application/octet-stream" })).id;
 }
 
 export async function signIn(code: string): Promise<void> {

@@ -1,5 +1,6 @@
 import { listOf, membersOf } from "../json-values.ts";
 import { numberOf, parseJson, parseNumber } from "../parse-json.ts";
+import { isFileReference } from "../protocol/file-reference.ts";
 import { type Choice, choicesOf, isSame, objection, YES_OR_NO } from "../protocol/forms.ts";
 import type { Json } from "../serve/site/contract.ts";
 import { fill, h } from "./dom.ts";
@@ -19,6 +20,8 @@ export interface SchemaForm {
   read(): Json | undefined;
   /** Puts the hub's refusal of a value beside its field. False if it is about no field. */
   showRefusal(message: string): boolean;
+  /** The place where a property's value is typed. The whole object as JSON has the name `Arguments`. */
+  fieldOf(name: string): HTMLInputElement | HTMLTextAreaElement | undefined;
 }
 
 const INPUT_TYPES = new Map([
@@ -72,7 +75,7 @@ function text(field: Json, required: boolean): Control {
   element.value = stringOf(field.default) ?? "";
   const read = (): unknown => {
     // `maxlength` would cut pasted text short without a word.
-    const most = numberOf(field.maxLength) ?? Number.POSITIVE_INFINITY;
+    const most = (isFileReference(element.value) ? undefined : numberOf(field.maxLength)) ?? Number.POSITIVE_INFINITY;
     element.setCustomValidity([...element.value].length > most ? `Use at most ${most} characters.` : "");
     const isEmptied = Boolean(field.default) && objection(field, "") === undefined;
     return element.value || (isEmptied ? "" : undefined);
@@ -153,7 +156,11 @@ function formOf(rows: Row[], draft: () => Json): SchemaForm {
   };
   const showRefusal = (message: string): boolean =>
     showProblems(rows, ({ name }) => (message.startsWith(`"${name}": `) ? message.slice(name.length + 4) : undefined));
-  return { element: h("form", {}, ...rows.map(({ element }) => element)), draft, read, showRefusal };
+  const fieldOf: SchemaForm["fieldOf"] = (name) => {
+    const field = rows.find((row) => row.name === name)?.control.element;
+    return field instanceof HTMLInputElement || field instanceof HTMLTextAreaElement ? field : undefined;
+  };
+  return { element: h("form", {}, ...rows.map(({ element }) => element)), draft, read, showRefusal, fieldOf };
 }
 
 /** A field for each property of an object's schema. What has no control of its own is typed as JSON. */

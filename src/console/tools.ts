@@ -1,8 +1,10 @@
+import { messageOf } from "../errors.ts";
 import { membersOf } from "../json-values.ts";
 import { plural } from "../plural.ts";
-import { CONSOLE_CALLER, type State, type ToolEntry } from "../serve/site/contract.ts";
+import { CONSOLE_CALLER, type FileParameter, type State, type ToolEntry } from "../serve/site/contract.ts";
 import { act, read } from "./api.ts";
 import { fill, h, mirror } from "./dom.ts";
+import { ChosenFiles } from "./file-picker.ts";
 import { jsonForm, schemaForm } from "./form.ts";
 import { json } from "./format.ts";
 import { cardList } from "./inbox.ts";
@@ -12,6 +14,7 @@ import { resultView } from "./result.ts";
 
 /** How long a list of tools is shown when no count has changed. */
 const RELIST_MS = 30_000;
+const WHOLE_JSON: FileParameter = { name: "Arguments", takes: "inside" };
 
 /** Every word must be there. Tools that have more of them in their name come first. */
 function search(tools: ToolEntry[], query: string): ToolEntry[] {
@@ -27,7 +30,7 @@ function toolName({ name }: ToolEntry): HTMLElement {
 }
 
 function bench(tool: ToolEntry, back: () => void): Required<Screen> {
-  const { name, description, inputSchema, annotations } = tool;
+  const { server, name, description, inputSchema, annotations } = tool;
   const [place, outcome, problem, questions] = [
     h("div"),
     h("div", { "aria-live": "polite" }),
@@ -36,13 +39,28 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
   ];
   let form = schemaForm(inputSchema);
   let asJson = false;
+  const chosen = new ChosenFiles();
+  const fileParameters = read("fileParameters", { server, name }).catch((error) => {
+    fill(problem, messageOf(error));
+    return [];
+  });
+  const addPickers = async (): Promise<void> => {
+    const shown = form;
+    for (const { name, takes } of asJson ? [WHOLE_JSON] : await fileParameters) {
+      const field = shown.fieldOf(name);
+      field?.after(chosen.picker(field, takes));
+    }
+  };
+  void addPickers();
   const call = async (): Promise<void> => {
     const values = form.read();
     if (!values) return;
     fill(outcome);
     questions.clear();
+    const files = await chosen.uploadFor(values);
     const startedAt = performance.now();
-    fill(outcome, resultView(await act("call", { name, arguments: values }), performance.now() - startedAt));
+    const answer = await act("call", { name, arguments: values, files });
+    fill(outcome, resultView(answer, performance.now() - startedAt));
   };
   const run = button("Run", problem, call, "primary");
   const toggle = (): void => {
@@ -50,6 +68,7 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     form = asJson ? jsonForm(form.draft()) : schemaForm(inputSchema);
     fill(place, enterPresses(form.element, run));
     fill(mode, asJson ? "Use the form" : "Edit as JSON");
+    void addPickers();
   };
   const mode = h("button", { type: "button", class: "plain", onclick: toggle }, "Edit as JSON");
   fill(place, Object.keys(membersOf(inputSchema.properties)).length > 0 && enterPresses(form.element, run));
@@ -70,7 +89,7 @@ function bench(tool: ToolEntry, back: () => void): Required<Screen> {
     folded("Schema", json(inputSchema)),
   );
   const update = ({ inbox }: State): Promise<void> =>
-    questions.show(inbox.filter(({ caller, server }) => caller === CONSOLE_CALLER && server === tool.server));
+    questions.show(inbox.filter((item) => item.caller === CONSOLE_CALLER && item.server === server));
   return { element, update };
 }
 

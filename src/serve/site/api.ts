@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { answerItem } from "../../commands/inbox.ts";
 import { shownCall, shownWatch } from "../../commands/long-work.ts";
+import { fileIn } from "../../commands/result-file.ts";
 import { runCommand } from "../../commands/run.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault } from "../../errors.ts";
@@ -11,18 +12,25 @@ import { PREFIXED } from "../../hub/catalog/naming.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { statusOfAll } from "../../hub/pool/status.ts";
 import { View } from "../../hub/view.ts";
+import { listOf, valueAt } from "../../json-values.ts";
 import { ELICITATION } from "../../protocol/messages.ts";
 import { memoryOf } from "../../sources/process/memory.ts";
 import { listGrants } from "../../store/grants.ts";
-import { type Acts, CONSOLE_CALLER, type Reads } from "./contract.ts";
+import { type Acts, CONSOLE_CALLER, type Reads, type ShownFile } from "./contract.ts";
+import { fileParametersOf } from "./file-parameters.ts";
+import type { Uploads } from "./uploads.ts";
 
 /** Calls that the history shows. */
 const HISTORY_CALLS = 500;
 /** How long a reading of a server's memory is shown. Each one runs `ps`. */
 const MEMORY_CACHE_MS = 10_000;
 
-export interface Visit {
+export interface SiteParts {
   hub: Hub;
+  uploads: Uploads;
+}
+
+interface Visit extends SiteParts {
   canAct: boolean;
   /** Fires when the page no longer waits. */
   signal: AbortSignal;
@@ -65,6 +73,14 @@ function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | u
   return readings.get(key);
 }
 
+async function shownFile(block: unknown): Promise<ShownFile | null> {
+  const file = await fileIn(block);
+  if (!file) return null;
+  const { name, mimeType, base64 } = file;
+  const given = valueAt(block, "data") ?? valueAt(block, "resource", "blob");
+  return { name, mimeType, base64: base64 === given ? undefined : base64 };
+}
+
 export const READS: Handlers<Reads> = {
   state: async ({ hub, canAct }) => ({
     canAct,
@@ -92,6 +108,10 @@ export const READS: Handlers<Reads> = {
     );
     return (await Promise.all(lists)).flat();
   },
+  fileParameters: taking(aServer.extend({ name: z.string() }), (visit, { server, name }) => {
+    const offer = visit.hub.servers.get(server).catalog.offerFor(callerOf(visit).session);
+    return fileParametersOf(offer?.tools(PREFIXED).callable.get(name)?.inputSchema);
+  }),
   item: taking(z.object({ id: z.string() }), ({ hub }, { id }) => {
     const item = hub.inbox.get(id);
     const hasLapsed = item?.status === "open" && hub.inbox.hasExpired(item);
@@ -119,15 +139,33 @@ export const ACTS: Handlers<Acts> = {
     );
     return { data, text };
   }),
-  call: taking(z.object({ name: z.string(), arguments: json }), async (visit, params) => {
-    const { hub } = visit;
-    const caller: Caller = {
-      ...callerOf(visit),
-      can: { elicitation: ELICITATION },
-      watchesInbox: true,
-    };
-    return (await new View(hub, PREFIXED).call({ method: "tools/call", params }, caller)).result;
-  }),
+  call: taking(
+    z.object({ name: z.string(), arguments: json, files: z.array(z.tuple([z.string(), z.string()])).default([]) }),
+    async (visit, { files, ...params }) => {
+      const { hub, uploads } = visit;
+      const picked = new Map(files.map(([name, id]) => [name, uploads.take(id)]));
+      const caller: Caller = {
+        ...callerOf(visit),
+        can: { elicitation: ELICITATION },
+        watchesInbox: true,
+        findFile: async (name) => {
+          const file = picked.get(name);
+          if (file) return file;
+          throw new Fault("usage", `the console passes only files that were chosen in it, so "${name}" is refused.`);
+        },
+      };
+      const call = new View(hub, PREFIXED).start({ method: "tools/call", params }, caller);
+      try {
+        const { result } = await call.result();
+        return { result, files: await Promise.all(listOf(result.content).map(shownFile)) };
+      } finally {
+        const { sentAt, aim } = call.record;
+        // A server may open a path later, as a browser does when its form is sent.
+        const paths = (sentAt && aim?.files?.filter(({ form }) => form === "path").map(({ path }) => path)) || [];
+        for (const [name, id] of files) uploads.release(id, paths.includes(`${picked.get(name)?.path}`));
+      }
+    },
+  ),
   answer: taking(
     z.object({
       id: z.string(),

@@ -41,6 +41,20 @@ export interface ToolEntry {
   annotations?: { readOnlyHint?: boolean; destructiveHint?: boolean };
 }
 
+export interface FileParameter {
+  name: string;
+  /** One file, a list of them, text that may come from one, or a value with a file somewhere inside it. */
+  takes: "file" | "files" | "text" | "inside";
+}
+
+/** The binary content of one block of a result. */
+export interface ShownFile {
+  name: string;
+  mimeType: string;
+  /** Only if the block's own is not standard base64. */
+  base64?: string;
+}
+
 export interface CallEntry {
   at: number;
   server: string;
@@ -94,6 +108,7 @@ export interface FormAnswer {
 export interface Reads {
   state(): State;
   tools(): ToolEntry[];
+  fileParameters(query: { server: string; name: string }): FileParameter[];
   /** Also one that has been answered or closed lately. */
   item(query: { id: string }): { item?: InboxItem };
   calls(): CallEntry[];
@@ -105,7 +120,14 @@ export interface Reads {
 export interface Acts {
   /** Runs a command of the one table. `data` is what `--json` prints. */
   command(body: { name: string; args: string[] }): { data: unknown; text: string };
-  call(body: { name: string; arguments: Json }): Json;
+  /**
+   * It is given the name and the id of each file that its arguments refer to. `POST api/upload?name=<name>` takes a
+   * file's bytes, and answers with `{ id }`. The `files` that come back are in step with the result's content.
+   */
+  call(body: { name: string; arguments: Json; files: [string, string][] }): {
+    result: Json;
+    files: (ShownFile | null)[];
+  };
   /** `warning` is the one that the page showed. A `null` in the content is a field that was emptied. */
   answer(body: FormAnswer & { id: string; warning?: string }): InboxItem;
 }

@@ -5,7 +5,7 @@ import { RpcError } from "../../protocol/messages.ts";
 import { StoreFault } from "../../store/store.ts";
 import { revokeToken } from "../../store/tokens.ts";
 import { Refusal, readJson, sendJson } from "../replies.ts";
-import { ACTS, type ApiHandler, READS } from "./api.ts";
+import { ACTS, type ApiHandler, READS, type SiteParts } from "./api.ts";
 import { CODE_HEADER, KEY_HEADER } from "./contract.ts";
 import { newViewerKey, requireVisitor, signInBrowser } from "./owner.ts";
 import { sendPage } from "./page.ts";
@@ -24,7 +24,8 @@ const API_HEADERS = new Map([
   ["x-content-type-options", "nosniff"],
 ]);
 
-async function api(hub: Hub, url: URL, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+async function api(parts: SiteParts, url: URL, request: IncomingMessage, response: ServerResponse): Promise<unknown> {
+  const { hub, uploads } = parts;
   const { method, headers } = request;
   if (method === "OPTIONS") return;
   // Browsers say where a request comes from, which holds behind a proxy that rewrites Host too.
@@ -35,14 +36,16 @@ async function api(hub: Hub, url: URL, request: IncomingMessage, response: Serve
   if (line === "POST /api/session") return { key: await signInBrowser(hub.store, request, response) };
   const visitor = requireVisitor(hub.store, request);
   if (line === "DELETE /api/session") return void (await revokeToken(hub.store, visitor.id));
-  const handler = HANDLERS.get(line);
-  if (!handler) throw new Refusal(404, "The console's API has no such route.");
   const canAct = visitor.kind === "browser";
   if (method !== "GET" && !canAct) throw new Refusal(403, 'This needs a code from "clawspan console".');
+  if (line === "POST /api/upload")
+    return { id: await uploads.receive(request, url.searchParams.get("name") || "file") };
+  const handler = HANDLERS.get(line);
+  if (!handler) throw new Refusal(404, "The console's API has no such route.");
   const gone = new AbortController();
   response.once("close", () => response.writableEnded || gone.abort());
   const input = method === "GET" ? Object.fromEntries(url.searchParams) : await readJson(request);
-  return handler({ hub, canAct, signal: gone.signal }, input);
+  return handler({ ...parts, canAct, signal: gone.signal }, input);
 }
 
 async function finishSignIn(hub: Hub, query: URLSearchParams, response: ServerResponse): Promise<void> {
@@ -54,11 +57,16 @@ async function finishSignIn(hub: Hub, query: URLSearchParams, response: ServerRe
   }
 }
 
-export async function route(hub: Hub, path: string, request: IncomingMessage, response: ServerResponse): Promise<void> {
+export async function route(
+  parts: SiteParts,
+  path: string,
+  request: IncomingMessage,
+  response: ServerResponse,
+): Promise<void> {
   const url = URL.parse(`http://site/${path.slice(1)}`);
   if (url?.pathname.startsWith("/api/")) {
     response.setHeaders(API_HEADERS);
-    const result = await api(hub, url, request, response).catch((error) => {
+    const result = await api(parts, url, request, response).catch((error) => {
       if (error instanceof StoreFault) throw error;
       throw error instanceof Fault || error instanceof RpcError ? new Refusal(400, error.message) : error;
     });
@@ -70,7 +78,7 @@ export async function route(hub: Hub, path: string, request: IncomingMessage, re
     case "/question":
       return sendPage(response, { view: "question" });
     case "/oauth/callback":
-      return finishSignIn(hub, new URLSearchParams(url?.search), response);
+      return finishSignIn(parts.hub, new URLSearchParams(url?.search), response);
     default:
       throw new Refusal(404, "The endpoints are /mcp and /mcp/<server>. The console is at /.");
   }

@@ -3,6 +3,7 @@ import { isLoopback } from "../../addresses.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { SiteAddress } from "../../hub/site.ts";
 import { lazy } from "../../lazy.ts";
+import { Uploads } from "./uploads.ts";
 
 const loadRoutes = lazy(() => import("./routes.ts"));
 
@@ -14,7 +15,9 @@ export type PageHandler = (path: string, request: IncomingMessage, response: Ser
  */
 export function mountSite(hub: Hub, address: () => SiteAddress): PageHandler {
   hub.site.mountAt(address);
-  return async (path, request, response) => (await loadRoutes()).route(hub, path, request, response);
+  const uploads = new Uploads(hub);
+  void uploads.removeLeftovers();
+  return async (path, request, response) => (await loadRoutes()).route({ hub, uploads }, path, request, response);
 }
 
 /** The site under `path`: at the public origin if there is one, and otherwise at this machine's. */
