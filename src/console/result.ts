@@ -1,6 +1,7 @@
 import { listOf, membersOf } from "../json-values.ts";
 import { sizeText } from "../protocol/file-reference.ts";
 import type { Acts, ShownFile } from "../serve/site/contract.ts";
+import { inFrame } from "./api.ts";
 import { h } from "./dom.ts";
 import { duration, json } from "./format.ts";
 import { folded, pill } from "./parts.ts";
@@ -18,6 +19,8 @@ const addresses: string[] = [];
 
 /** The address has this page's origin, so its type is never one that a browser would show, whatever the bytes are. */
 function download(name: string, content: BlobPart, label: string): HTMLElement {
+  // The Control UI's sandbox stops downloads without a word.
+  if (inFrame) return h("span", "hint", `To download ${name}, use the console at its own address.`);
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   addresses.push(href);
   return h("a", { href, download: name }, label);

@@ -77,6 +77,11 @@ test("the Control UI has a tab that shows the console, and acts only after a cod
   await tab.getByLabel("text", { exact: true }).fill("from the tab");
   await tab.getByRole("button", { name: "Run" }).click();
   expect(await tab.getByRole("region", { name: "Result" }).locator("pre").first().textContent()).toBe("from the tab");
+  const choosing = page.waitForEvent("filechooser");
+  await tab.getByRole("button", { name: "From a file" }).click();
+  await (await choosing).setFiles(save(home.file("a.txt"), "from a chosen file"));
+  await tab.getByRole("button", { name: "Run" }).click();
+  await tab.getByText("from a chosen file", { exact: true }).waitFor();
   expect(await tab.locator("html").evaluate(({ style }) => style.colorScheme)).toBe("dark");
   expect(page.faults).toEqual([]);
 }, 180_000);
