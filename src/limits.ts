@@ -91,7 +91,11 @@ export const LIMITS = {
   chatFlood: { items: 5, ms: 10 * 60_000 },
   /** Outages, or lapsed sign-ins, of one server in a day that are told at once. */
   promptIncidents: 2,
-  /** How long a large result is kept, and the bytes and the number of them all. The conversation with the most makes way. */
+  /** Attachments that can be passed to a tool. The latest count, for as long as OpenClaw keeps them. */
+  attachments: 10_000,
+  /** Pictures of one result that a model is shown, and their pixels on a side and bytes. A larger one is shown smaller. */
+  pictures: { count: 20, side: 2000, bytes: 3_500_000 },
+  /** For large results, and again for tools' files: how long one is kept, and the bytes and the number of them all. */
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
 
   /** How long lists wait for a first catalog, from the start of its discovery. */

@@ -11,6 +11,10 @@ import type { LogSink } from "../log.ts";
 
 const loadRuntime = lazy(() => import("openclaw/plugin-sdk/agent-harness-runtime"));
 
+export type Sandbox = NonNullable<
+  Awaited<ReturnType<Awaited<ReturnType<typeof loadRuntime>>["resolveSandboxContext"]>>
+>;
+
 export type HostEntries = Record<string, JsonObject>;
 
 /** Where a message goes, on a channel. */
@@ -91,6 +95,11 @@ export class Host implements LogSink {
 
   async isBusy(sessionKey: string): Promise<boolean> {
     return (await loadRuntime()).resolveActiveEmbeddedRunSessionId(sessionKey) !== undefined;
+  }
+
+  async sandboxOf(agentId: string, sessionKey: string, workspaceDir: string): Promise<Sandbox | undefined> {
+    const { resolveSandboxContext } = await loadRuntime();
+    return (await resolveSandboxContext({ config: this.config, agentId, sessionKey, workspaceDir })) ?? undefined;
   }
 
   info(message: string): void {

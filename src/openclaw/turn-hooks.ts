@@ -18,9 +18,10 @@ async function agentsSoon(): Promise<Agents | undefined> {
 
 /** The hooks that follow an agent's turn, in the order in which they fire. */
 export function registerTurnHooks(api: OpenClawPluginApi): void {
-  api.on("reply_dispatch", ({ runId, ctx }) => {
+  api.on("reply_dispatch", async ({ runId, ctx }) => {
     agents()?.runs.sentWith(runId, ctx.GatewayClientScopes);
     agents()?.runs.people.wrote(ctx);
+    await agents()?.files.stored.attach(ctx);
   });
   api.on("subagent_spawned", ({ childSessionKey }, { requesterSessionKey }) =>
     agents()?.runs.spawned(childSessionKey, requesterSessionKey),
@@ -49,5 +50,12 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
     if (run) Object.assign(run, { isEmbedded: true, contextTokens: event.contextTokenBudget });
   });
   api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
+  api.registerAgentToolResultMiddleware(
+    async (answer, context) => {
+      const content = await agents()?.afterToolCall(answer, context);
+      return content && { result: { ...answer.result, content: content as typeof answer.result.content } };
+    },
+    { runtimes: ["openclaw"] },
+  );
   api.on("agent_end", ({ success, messages }, { runId }) => agents()?.wakes.ended(runId, success, messages));
 }

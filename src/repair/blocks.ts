@@ -65,6 +65,7 @@ function base64Of(data: unknown): string | undefined {
 }
 
 const headOf = (base64: string): string => atob(base64.slice(0, HEAD_CHARS));
+export const isPictureType = (label: string): boolean => PICTURES.some(([type]) => type === label);
 const pictureType = (head: string): string | undefined => PICTURES.find(([, start]) => start.test(head))?.[0];
 
 /** The same object if it already has these members. */
@@ -89,7 +90,7 @@ function repairBinary(block: JsonObject, index: number): JsonObject[] | undefine
     return [{ ...rest, type: "resource", resource: { uri, mimeType: "image/svg+xml", text } }];
   }
   // A client would make an image of it again if it kept a label that its bytes belie.
-  const honest = isString(label) && !PICTURES.some(([type]) => type === label) ? label : "application/octet-stream";
+  const honest = isString(label) && !isPictureType(label) ? label : "application/octet-stream";
   const size = Buffer.byteLength(data, "base64");
   return [
     textBlock(`${uri} is ${size} bytes labelled ${quote(label)}, which a model cannot be shown as an image.`),

@@ -39,6 +39,11 @@ const MIGRATIONS = [
    ) STRICT;
    CREATE INDEX inbox_by_status ON inbox (status, topic);
    CREATE TABLE watches (id TEXT PRIMARY KEY, config TEXT NOT NULL, owner TEXT NOT NULL, sealed BLOB NOT NULL) STRICT;
+   CREATE TABLE files (
+     id TEXT NOT NULL, conversation TEXT NOT NULL, holder TEXT NOT NULL, attached INTEGER NOT NULL,
+     size INTEGER NOT NULL, saved_at INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (id, conversation)
+   ) STRICT;
+   CREATE INDEX files_by_conversation ON files (conversation);
    ALTER TABLE grants ADD COLUMN label TEXT;`,
 ];
 

@@ -195,7 +195,7 @@ test("after a reload, each call wakes the chat where it began: done, failed or c
       /It ran, once.*clawspan-result:/s,
       /"Nightly".*failed.*Out of grain/s,
       /It was cancelled/,
-      /An image\. To see it/,
+      /File: .*image\.png.*To see its pictures/s,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
   expect((await woken.web.played).results[0]).toContain(PIXEL);

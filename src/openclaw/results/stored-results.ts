@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, Fault } from "../../errors.ts";
+import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import { toEvict } from "../../store/eviction.ts";
 import { makePrivateFolder } from "../../store/secret-file.ts";
 
 const PREFIX = "clawspan-result:";
@@ -11,12 +12,6 @@ const PATTERN = `${PREFIX}[0-9a-f]{12}`;
 export const HANDLE = new RegExp(`^${PATTERN}$`);
 
 export const handlesIn = (text: string): string[] => text.match(new RegExp(PATTERN, "g")) ?? [];
-
-interface Stored {
-  file: string;
-  size: number;
-  mtimeMs: number;
-}
 
 /** Large results, a file each. A file's name comes from the handle and the session, so no other session finds it. */
 export class StoredResults {
@@ -58,35 +53,16 @@ export class StoredResults {
     this.#sessions.set(to, toSessionId);
   }
 
-  /** Removes what has expired. Then, until there is room for `incoming` bytes, the oldest of the session with the most. */
-  sweep(incoming = 0): void {
-    const { ms, bytes, files } = LIMITS.storedResults;
-    const remove = ({ file }: Stored): void => {
+  /** Removes what has expired, and makes room for a result of `size` bytes. */
+  sweep(size?: number): void {
+    const files = existsSync(this.#folder) ? readdirSync(this.#folder).map((name) => join(this.#folder, name)) : [];
+    const stored = files.map((file) => {
+      const { size, mtimeMs } = statSync(file);
+      return { file, size, savedAt: mtimeMs, group: this.#sessions.get(file) };
+    });
+    for (const { file } of toEvict(stored, size === undefined ? undefined : { size, count: 1 })) {
       rmSync(file, { force: true });
       this.#sessions.delete(file);
-    };
-    const { expired = [], kept = [] } = Object.groupBy(this.#newestFirst(), ({ mtimeMs }) =>
-      Date.now() - mtimeMs >= ms ? "expired" : "kept",
-    );
-    expired.forEach(remove);
-    const groups = [...Map.groupBy(kept, ({ file }) => this.#sessions.get(file)).values()];
-    const sizeOf = (group: Stored[]): number => group.reduce((sum, { size }) => sum + size, 0);
-    for (let [size, count] = [sizeOf(kept) + incoming, kept.length]; count > 0 && (size > bytes || count >= files);) {
-      const weigh = size > bytes ? sizeOf : (group: Stored[]): number => group.length;
-      const oldest = groups.reduce((most, group) => (weigh(group) > weigh(most) ? group : most)).pop();
-      if (!oldest) break;
-      remove(oldest);
-      [size, count] = [size - oldest.size, count - 1];
-    }
-  }
-
-  #newestFirst(): Stored[] {
-    try {
-      const files = readdirSync(this.#folder).map((name) => join(this.#folder, name));
-      return files.map((file) => ({ ...statSync(file), file })).sort((a, b) => b.mtimeMs - a.mtimeMs);
-    } catch (error) {
-      if (codeOf(error) === "ENOENT") return [];
-      throw error;
     }
   }
 

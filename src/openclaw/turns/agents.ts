@@ -1,3 +1,4 @@
+import { messageOf } from "../../errors.ts";
 import type { Caller, Model } from "../../hub/caller.ts";
 import type { Conversations } from "../../hub/calls/calls.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
@@ -7,6 +8,7 @@ import type { JsonObject } from "../../json.ts";
 import { ELICITATION } from "../../protocol/messages.ts";
 import { ProgressCards } from "../chat/progress-cards.ts";
 import { Questions } from "../chat/questions.ts";
+import { type ToolAnswer, TurnFiles, withMediaAsFiles } from "../files/turn-files.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
@@ -25,6 +27,8 @@ import { isCallStillAllowed, withPolicy } from "./watch-policy.ts";
 import { WatchTool } from "./watch-tool.ts";
 
 type Identity = Omit<Caller, "session"> & { run?: Run; server?: string };
+
+type Verdict = { params: JsonObject } | { block: true; blockReason: string };
 
 /** The tools of Tool Search and Code Mode. Each call that is made through them comes to the hook again. */
 const REACHES_TOOLS = new Set(["tool_search", "tool_describe", "tool_call", "tool_search_code", "wait"]);
@@ -51,6 +55,7 @@ export class Agents {
   readonly wakes: Wakes;
   readonly watches: WatchTool;
   readonly callsTool: CallsTool;
+  readonly files: TurnFiles;
   readonly #wakeQueue: WakeQueue;
   readonly #progressCards: ProgressCards;
   readonly #host: Host;
@@ -69,7 +74,8 @@ export class Agents {
     this.wakes = new Wakes(hub, host);
     this.watches = new WatchTool(hub, host, this.wakes);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
-    this.#results = new Results(hub.config.paths.home, host);
+    this.files = new TurnFiles(hub.store, host);
+    this.#results = new Results(hub.config.paths.home, host, this.files.stored, this.files.pictures);
     this.callsTool = new CallsTool(hub, this.#results);
     this.#wakeQueue = new WakeQueue(host);
     this.#progressCards = new ProgressCards(hub.store, host);
@@ -95,10 +101,10 @@ export class Agents {
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
     await this.runs.begin(context, prompt, offered, woken);
-    return text;
+    return [text, this.files.promptLine(this.runs.of(context))].filter(Boolean).join("\n") || undefined;
   }
 
-  beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): ReturnType<Results["intercept"]> {
+  async beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): Promise<Verdict | undefined> {
     const woken = this.wakes.originOf(context.runId);
     if (woken && !mayUse(woken, toolName, context.toolKind)) {
       return { block: true, blockReason: "A turn that Clawspan has woken does not have this tool." };
@@ -106,7 +112,21 @@ export class Agents {
     const watching = toolName === WATCH_TOOL && context.runId ? this.runs.of(context) : undefined;
     if (watching?.isEmbedded) return { params: this.watches.ticketed(params, watching) };
     const ticketed = this.#tickets.issue(toolName, params, context);
-    return ticketed ? { params: ticketed } : this.#results.intercept(toolName, params, context.sessionId);
+    if (ticketed) return { params: ticketed };
+    try {
+      const expanded = this.#results.expandForHost(toolName, params, context.sessionId);
+      const fitted = await this.files.forHost(toolName, expanded, this.runs.of(context), context.toolCallId);
+      return fitted === params ? undefined : { params: fitted };
+    } catch (error) {
+      return { block: true, blockReason: messageOf(error) };
+    }
+  }
+
+  /** Resolves to the blocks that the model is to get of any tool's answer, if they differ. */
+  async afterToolCall(answer: ToolAnswer, context: ToolContext): Promise<unknown[] | undefined> {
+    const run = this.runs.of(context);
+    // The host would put an error in the place of the answer.
+    return run && this.files.afterTool(answer, run).catch((error) => void this.#host.warn(messageOf(error)));
   }
 
   identify(params: JsonObject, session: Session): Identity {
@@ -115,7 +135,7 @@ export class Agents {
     const { sender, guest, holder, label } = ticket?.person ?? unticketed(agent);
     this.#agents.set(session, agent);
     refuseRounded(params.arguments);
-    if (params.arguments) params.arguments = this.#results.expand(params.arguments, run?.sessionId);
+    if (params.arguments) params.arguments = withMediaAsFiles(this.#results.expand(params.arguments, run?.sessionId));
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
     if (run && server) this.watches.called(run, server, session);
     const began = run && originOf(run);
@@ -123,7 +143,7 @@ export class Agents {
     const origin = began && tool && (() => withPolicy(this.#host, began, tool, run.config));
     const identity = {
       ...{ sender, agent, guest, holder, label, conversation, run, server, goesToBackground: !!ticket },
-      ...{ origin, model: this.#model, can: {}, ask: undefined },
+      ...{ origin, findFile: run && this.files.finderFor(run), model: this.#model, can: {}, ask: undefined },
     };
     if (!ticket || !run?.attended) return identity;
     return {
@@ -133,7 +153,7 @@ export class Agents {
     };
   }
 
-  finish(answer: CallResult, { run, server, session }: Identity & Caller): JsonObject | Promise<JsonObject> {
+  finish(answer: CallResult, { run, server, session }: Identity & Caller): Promise<JsonObject> {
     if (run && server) this.#lostState.afterCall(run.sessionId, server, session);
     return this.#results.finish(withWayToWait(answer, run), run);
   }

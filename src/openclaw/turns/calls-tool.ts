@@ -37,12 +37,9 @@ function blocksOf({ content, structuredContent }: JsonObject): JsonObject[] {
   const blocks = listOf(content)
     .map(membersOf)
     .filter((block) => json === undefined || textIn(block) !== json)
-    .map((block) => (block.type === "image" ? block : textBlock(textIn(block) ?? describe(block))));
+    .map((block) => (block.type === "image" ? block : textBlock(textIn(block) ?? JSON.stringify(block))));
   return json === undefined ? blocks : [textBlock(json), ...blocks];
 }
-
-const describe = (block: JsonObject): string =>
-  JSON.stringify(block, (key, value) => (key === "data" || key === "blob" ? undefined : value));
 
 /** The tool with which an agent lists, awaits, collects and cancels the calls that go on without it. */
 export class CallsTool {
@@ -101,9 +98,10 @@ export class CallsTool {
   async #blocks(outcome: Outcome, run: Run): Promise<JsonObject[]> {
     if (!("result" in outcome)) return [textBlock(("fault" in outcome ? outcome.fault : outcome.error).message)];
     const { result, tool } = outcome;
-    if (!tool) return [textBlock(await this.#results.fit(JSON.stringify(result), run))];
+    if (!tool)
+      return [textBlock(await this.#results.fit(JSON.stringify(await this.#results.finish({ result }, run)), run))];
     // No App draws from this tool's answer.
-    return blocksOf(await this.#results.finish({ result, tool: { ...tool, _meta: undefined } }, run));
+    return blocksOf(await this.#results.finish({ ...outcome, tool: { ...tool, _meta: undefined } }, run));
   }
 }
 

@@ -34,6 +34,10 @@ export interface Run {
   /** The host's names for what it has of those, and the config that decided so. */
   tools: string[];
   config: OpenClawConfig;
+  /** How it reaches an MCP tool. */
+  calls: "directly" | "through Tool Search" | "in scripts";
+  /** Whether it has the host's `read`. */
+  mayRead: boolean;
   /** How a result reaches its model, if the model can read a stored one. A script takes results whole. */
   reads?: "directly" | "through Tool Search";
   hasCallsTool: boolean;
@@ -63,8 +67,8 @@ interface Offered {
 
 type Introduction = Pick<OpenClawPluginToolContext, "requesterSenderId" | "senderIsOwner" | "deliveryContext">;
 
-function readingOf(allows: (tool: string) => boolean): Run["reads"] {
-  if (!allows(RESULT_TOOL) || allows("wait") || allows("tool_search_code")) return undefined;
+function callingOf(allows: (tool: string) => boolean): Run["calls"] {
+  if (allows("wait") || allows("tool_search_code")) return "in scripts";
   return allows("tool_call") ? "through Tool Search" : "directly";
 }
 
@@ -123,12 +127,15 @@ export class Runs {
     const onChannel = !!channel && channel !== WEB_CHAT;
     const route = onChannel ? this.#routeOf(context, known) : undefined;
     const parent = this.#parents.take(sessionKey) ?? this.#parentOf(runId, sessionKey);
+    const calls = callingOf(allows);
     const run: Run = {
       ...{ runId, sessionId, sessionKey, agentId, channel, senderId, route, parent, ...mcp, config: this.#host.config },
       person: woken?.person ?? parent?.person ?? this.people.behind({ ...context, sessionKey }, guest),
       conversation: woken?.conversation ?? conversationOf(sessionKey),
       attended: byPerson && (inWebChat || (!!senderId && route !== undefined)),
-      reads: readingOf(allows),
+      calls,
+      mayRead: allows("read"),
+      reads: allows(RESULT_TOOL) && calls !== "in scripts" ? calls : undefined,
       hasCallsTool: allows(CALLS_TOOL),
       origin: woken && { ...woken, sessionId },
     };

@@ -17,6 +17,7 @@ export interface ToolContext {
   sessionId?: string;
   sessionKey?: string;
   toolKind?: string;
+  toolCallId?: string;
   runId?: string;
   requester?: { channel?: string; senderId?: string; senderIsOwner?: boolean };
 }

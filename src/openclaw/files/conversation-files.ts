@@ -1,0 +1,167 @@
+import { randomBytes } from "node:crypto";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { basename, isAbsolute, join } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import { Fault, messageOf } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { type StoredFile, StoredFiles } from "../../store/files.ts";
+import { findLocalFile, isInside, type LocalFile } from "../../store/local-file.ts";
+import type { Store } from "../../store/store.ts";
+import type { Host } from "../host.ts";
+import { nameAndType } from "./file-names.ts";
+import { chatOf, type FileUser } from "./file-user.ts";
+import { Workspace } from "./workspace.ts";
+
+/** The folder of one saved file, in OpenClaw's media store or in a workspace. */
+const SAVED = /\bclawspan[\\/]+([0-9a-f]{24})\b/;
+/** Each copy that OpenClaw makes of an attachment has the id of the original in its name. */
+const ATTACHMENT_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[^\\/]*$)/;
+/** The parts of a workspace that hold every conversation's files. */
+const OF_CONVERSATIONS = /^media\/(inbound|clawspan)\//i;
+
+const attachmentId = (path: string): string => ATTACHMENT_ID.exec(path)?.[0] ?? basename(path).replace(/^input-/, "");
+
+/** What OpenClaw tells of a message that it is about to answer. */
+export interface Inbound {
+  SessionKey?: string;
+  OriginatingChannel?: string;
+  OriginatingTo?: string;
+  media?: { path?: string; contentType?: string; fileName?: string }[];
+}
+
+export interface Content {
+  /** The server's name or URI for it, and its word for the type. */
+  name: string;
+  label?: string;
+  size: number;
+  /** Its first bytes. */
+  head: Buffer;
+  bytes: Iterable<Buffer> | AsyncIterable<Buffer>;
+}
+
+export interface SavedFile extends StoredFile {
+  mimeType: string;
+  /** As the agent's tools find it. */
+  agentPath: string;
+}
+
+function mayUse(user: FileUser, { conversation, holder }: StoredFile): boolean {
+  // A group, and a main session that several chats share, is one conversation of several people.
+  return conversation === user.conversation && (!user.guest || holder === user.holder || holder === user.chat);
+}
+
+/** Each conversation's attachments, and the files that its tools have returned. */
+export class ConversationFiles {
+  readonly #host: Host;
+  readonly #store: Store;
+  readonly #rows: StoredFiles;
+
+  constructor(store: Store, host: Host) {
+    this.#host = host;
+    this.#store = store;
+    this.#rows = new StoredFiles(store);
+  }
+
+  async attach({ SessionKey: conversation, OriginatingChannel, OriginatingTo, media = [] }: Inbound): Promise<void> {
+    const holder = chatOf({ channel: OriginatingChannel, to: OriginatingTo });
+    const files = media.flatMap(({ path, contentType: mimeType, fileName }) =>
+      conversation && path && isAbsolute(path)
+        ? {
+            id: attachmentId(path),
+            conversation,
+            holder,
+            path,
+            mimeType,
+            size: 0,
+            folders: [],
+            name: fileName ?? basename(path).replace(/---[\w-]{36}/, ""),
+          }
+        : [],
+    );
+    if (files.length === 0) return;
+    await this.#rows.add(files).catch((error) => this.#host.warn(`An attachment cannot be noted: ${messageOf(error)}`));
+  }
+
+  anyIn({ conversation }: FileUser): boolean {
+    return this.#store.tryRead(() => this.#rows.anyIn(conversation)) === true;
+  }
+
+  /** Runs `work`, which may save any number of files. If it fails, none of them stays. */
+  async saving<T>(user: FileUser, work: (save: (content: Content) => Promise<SavedFile>) => Promise<T>): Promise<T> {
+    const workspace = await Workspace.of(this.#host, user);
+    const files: StoredFile[] = [];
+    try {
+      const result = await work(async (content) => {
+        const file = await this.#save(user, content, files);
+        if (!workspace.isConfined) return file;
+        file.folders.push(join(workspace.folder, "media/clawspan", file.id));
+        return { ...file, agentPath: await workspace.receive(file.path, `media/clawspan/${file.id}/${file.name}`) };
+      });
+      await this.#rows.add(files);
+      return result;
+    } catch (error) {
+      for (const folder of files.flatMap(({ folders }) => folders)) await rm(folder, { recursive: true, force: true });
+      throw error;
+    }
+  }
+
+  /** The file that a turn names, if it may have it. */
+  async find(user: FileUser, name: string): Promise<LocalFile> {
+    const isMedia = name.startsWith("media://");
+    const id = SAVED.exec(name)?.[1] ?? attachmentId(isMedia ? percentDecode(name) : name);
+    const own = (await this.#store.read(() => this.#rows.withId(id))).find((file) => mayUse(user, file));
+    const workspace = user.mayRead && !isMedia ? await Workspace.of(this.#host, user) : undefined;
+    const way = await workspace?.wayTo(name);
+    // The agent may have changed the copy in its workspace, and a server may be able to open only that one.
+    const isOwnCopy = own && way?.includes(id) && (!workspace?.isSandbox || own.folders.length > 0);
+    if (workspace && way !== undefined && (isOwnCopy || !(own || OF_CONVERSATIONS.test(way)))) {
+      const file = await this.#inWorkspace(user, workspace, way).catch((error) =>
+        own ? undefined : Promise.reject(error),
+      );
+      if (file) return own ? { ...file, name: own.name, mimeType: own.mimeType } : file;
+    }
+    if (own) return { ...(await findLocalFile(own.path, own.name)), mimeType: own.mimeType };
+    const places = `this conversation's attachments and the files that its tools returned in the last ${LIMITS.storedResults.ms / 3_600_000} hours`;
+    throw new Fault(
+      "usage",
+      `"${name}" is refused. You can pass ${user.mayRead ? "files in your workspace, " : ""}${places}.`,
+    );
+  }
+
+  /** Whether a text holds the path of a file that was saved for someone else. */
+  namesAnothers(user: FileUser, text: string): boolean {
+    const id = SAVED.exec(text)?.[1];
+    return !!id && this.#store.tryRead(() => this.#rows.withId(id))?.some((file) => !mayUse(user, file)) === true;
+  }
+
+  sweep(): Promise<void> {
+    return this.#rows.sweep();
+  }
+
+  async #inWorkspace(user: FileUser, workspace: Workspace, way: string): Promise<LocalFile> {
+    if (!workspace.isSandbox) {
+      const file = await findLocalFile(join(workspace.folder, way));
+      if (isInside(this.#store.home, file.path)) throw new Fault("usage", `"${way}" is refused: it is Clawspan's own.`);
+      return file;
+    }
+    // A server cannot open a sandbox's file, and a process in there could swap it.
+    const bytes = await workspace.read(way);
+    const files: StoredFile[] = [];
+    const { path } = await this.#save(user, { name: way, size: bytes.length, head: bytes, bytes: [bytes] }, files);
+    await this.#rows.add(files);
+    return findLocalFile(path, basename(way));
+  }
+
+  /** OpenClaw sends any type of file from its store of outbound media, whatever the agent may read. */
+  async #save({ conversation, holder }: FileUser, content: Content, files: StoredFile[]): Promise<SavedFile> {
+    const { name, mimeType } = await nameAndType(content.name, content.label, content.head);
+    const id = randomBytes(12).toString("hex");
+    const folder = join(this.#host.api.runtime.state.resolveStateDir(), "media/outbound/clawspan", id);
+    const path = join(folder, name);
+    const file = { id, conversation, holder, path, name, mimeType, size: content.size, folders: [folder] };
+    files.push(file);
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await writeFile(path, content.bytes, { mode: 0o600 });
+    return { ...file, agentPath: path };
+  }
+}

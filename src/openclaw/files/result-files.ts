@@ -1,0 +1,150 @@
+import { readFile } from "node:fs/promises";
+import type { CallResult } from "../../hub/calls/routed-call.ts";
+import type { WrittenFile } from "../../hub/calls/written-files.ts";
+import { isObject, type JsonObject, listOf, membersOf } from "../../json-values.ts";
+import { FILE_PREFIX } from "../../protocol/file-reference.ts";
+import { clip, mapItems, mapMembers, without } from "../../repair/values.ts";
+import { openUnchanged } from "../../store/local-file.ts";
+import { base64In, mapBase64 } from "./base64-texts.ts";
+import type { Content, ConversationFiles, SavedFile } from "./conversation-files.ts";
+import { sniffedType } from "./file-names.ts";
+import type { FileUser } from "./file-user.ts";
+
+/** Characters of base64 that are decoded at a time. A multiple of four. */
+const SLICE_CHARS = 1024 * 1024;
+/** Bytes from which a type is told. */
+const HEAD_BYTES = 48 * 1024;
+
+export const HOW_TO_PASS = `To give a file to an MCP tool, pass ${FILE_PREFIX}<its path> as the argument's whole value`;
+const ADVICE = `To send a file to the chat, put MEDIA:<its path> on a line of its own in your reply. ${HOW_TO_PASS}, or as the content of write to copy it.`;
+
+export interface ResultFile extends SavedFile {
+  /** The server's name or URI for it. */
+  origin?: string;
+  /** It came inside the result, and was not only named there. */
+  isInline?: boolean;
+}
+
+/** A result less its binary data, and the files that hold that now. */
+export interface Separated {
+  result: JsonObject;
+  files: ResultFile[];
+}
+
+interface Binary {
+  data: string;
+  name: string;
+  label?: string;
+  origin?: string;
+}
+
+const textOr = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+
+/** For a content block, or an item of a resource's contents. */
+function binaryIn(item: unknown): Binary | undefined {
+  const { type, data, resource, mimeType } = membersOf(item);
+  if (type === "image" || type === "audio") return { data: `${data}`, name: type, label: textOr(mimeType) };
+  const { blob, uri, mimeType: label } = membersOf(type === undefined ? item : resource);
+  return typeof blob === "string"
+    ? { data: blob, name: `${uri}`, label: textOr(label), origin: textOr(uri) }
+    : undefined;
+}
+
+const headOf = (data: string): Buffer => Buffer.from(data.slice(0, (HEAD_BYTES / 3) * 4), "base64");
+
+function contentOf({ data: given, name, label }: Binary): Content {
+  // A resource's blob has had no repair, and may come in lines or as a data URI.
+  const bare = given.replace(/^data:[^,]{0,200};base64,/, "");
+  const data = bare.includes("\n") ? bare.replace(/\s/g, "") : bare;
+  function* bytes(): Generator<Buffer> {
+    // Each slice is written before the next is asked for.
+    const buffer = Buffer.allocUnsafe(Math.min(data.length, SLICE_CHARS));
+    for (let at = 0; at < data.length; at += SLICE_CHARS)
+      yield buffer.subarray(0, buffer.write(data.slice(at, at + SLICE_CHARS), "base64"));
+  }
+  return { name, label, size: Buffer.byteLength(data, "base64"), head: headOf(data), bytes: bytes() };
+}
+
+type Save = (content: Content) => Promise<SavedFile>;
+
+/** Nothing if the server has changed it since. */
+async function saveWritten(file: WrittenFile, save: Save): Promise<ResultFile[]> {
+  await using handle = await openUnchanged(file).catch(() => undefined);
+  if (!handle) return [];
+  const { buffer, bytesRead } = await handle.read({ buffer: Buffer.alloc(HEAD_BYTES), position: 0 });
+  const bytes = handle.createReadStream({ start: 0, autoClose: false });
+  const saved = await save({ name: file.name, size: file.size, head: buffer.subarray(0, bytesRead), bytes });
+  return [{ ...saved, origin: file.mention }];
+}
+
+/** A server often returns a picture, and names its file too. */
+async function saveInline(binary: Binary, files: ResultFile[], save: Save): Promise<ResultFile> {
+  const content = contentOf(binary);
+  const twin = files.find(({ isInline, size }) => !isInline && size === content.size);
+  if (twin && (await readFile(twin.path, "base64")) === binary.data) return Object.assign(twin, { isInline: true });
+  const file = { ...(await save(content)), origin: binary.origin, isInline: true };
+  files.push(file);
+  return file;
+}
+
+/** Saves all the binary data of a result, and the files that its server has just written. */
+export async function separateFiles(
+  { result, written = [] }: CallResult,
+  user: FileUser,
+  conversationFiles: ConversationFiles,
+): Promise<Separated> {
+  const key = Array.isArray(result.contents) ? "contents" : "content";
+  const items = listOf(result[key]);
+  const binaries = items.map(binaryIn);
+  const drawings = items
+    .map((item) => membersOf(membersOf(item).resource))
+    .filter(({ mimeType, text }) => mimeType === "image/svg+xml" && text);
+  const hasBinaries = binaries.some(Boolean);
+  const rest = { ...without(result, "_meta"), [key]: hasBinaries ? items.filter((_, at) => !binaries[at]) : items };
+  const strings = new Set<string>();
+  mapBase64(rest, (text) => void strings.add(text));
+  if (!hasBinaries && strings.size + written.length + drawings.length === 0) return { result, files: [] };
+
+  return conversationFiles.saving(user, async (save) => {
+    const files: ResultFile[] = [];
+    const byData = new Map<string, ResultFile>();
+    for (const file of written) files.push(...(await saveWritten(file, save)));
+    for (const binary of binaries) {
+      if (binary && !byData.has(binary.data)) byData.set(binary.data, await saveInline(binary, files, save));
+    }
+    for (const { text, uri } of drawings) {
+      const drawing = { data: Buffer.from(`${text}`).toString("base64"), name: "image.svg", origin: `${uri}` };
+      await saveInline(drawing, files, save);
+    }
+    for (const text of strings) {
+      const found = byData.has(text) ? undefined : base64In(text);
+      if (!found || !(byData.has(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
+      const file = byData.get(found.data) ?? (await saveInline({ ...found, name: "file" }, files, save));
+      byData.set(text, file).set(found.data, file);
+    }
+    const referenceTo = (text: string): string | undefined => {
+      const file = byData.get(text);
+      return file && FILE_PREFIX + file.agentPath;
+    };
+    const { structuredContent, ...others } = mapBase64(rest, referenceTo) as JsonObject;
+    // A copy of a block may be too short to be taken for a file by itself.
+    const structured = structuredContent && { structuredContent: withoutCopies(structuredContent, referenceTo) };
+    return { result: { ...result, ...others, ...(structured as object) }, files };
+  });
+}
+
+function withoutCopies(value: unknown, referenceTo: (text: string) => string | undefined): unknown {
+  if (typeof value === "string") return (value && referenceTo(value)) || value;
+  if (Array.isArray(value)) return mapItems(value, (item) => withoutCopies(item, referenceTo));
+  return isObject(value) ? mapMembers(value, (member) => withoutCopies(member, referenceTo)) : value;
+}
+
+/** Tells a model where each file is. `more` is added to a file's line. */
+export function fileNote(files: ResultFile[], more: (file: ResultFile) => string = () => ""): string {
+  const lines = files.map((file) => {
+    const { agentPath, mimeType, size, origin } = file;
+    const from = origin ? `, saved from ${JSON.stringify(clip(origin, 200))}` : "";
+    return `[File: ${agentPath} (${mimeType}, ${size} bytes)${from}${more(file)}]`;
+  });
+  return [...lines, ADVICE].join("\n");
+}

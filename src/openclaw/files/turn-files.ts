@@ -1,0 +1,81 @@
+import { Fault } from "../../errors.ts";
+import { isObject, type JsonObject, membersOf } from "../../json-values.ts";
+import { FILE_PREFIX, isFileReference } from "../../protocol/file-reference.ts";
+import { textBlock } from "../../repair/blocks.ts";
+import { mapItems, mapMembers } from "../../repair/values.ts";
+import type { LocalFile } from "../../store/local-file.ts";
+import type { Store } from "../../store/store.ts";
+import type { Host } from "../host.ts";
+import type { Run } from "../turns/runs.ts";
+import { ConversationFiles } from "./conversation-files.ts";
+import { fileUserOf } from "./file-user.ts";
+import { FileWrites } from "./file-writes.ts";
+import { Pictures } from "./pictures.ts";
+import { HOW_TO_PASS } from "./result-files.ts";
+
+const PROMPT_LINE =
+  `${HOW_TO_PASS}, or ${FILE_PREFIX}<its media:// reference>. Never type out its bytes. ` +
+  "It becomes what the parameter takes; if asked which, end the value with ?as=base64, ?as=data-uri, ?as=text or ?as=path.";
+
+/** The end of a call to any tool, as the host tells it. */
+export interface ToolAnswer {
+  toolCallId: string;
+  isError?: boolean;
+  result: { content: unknown[] };
+}
+
+/** A model passes an attachment's `media://` reference as it was shown it. */
+export function withMediaAsFiles<T>(args: T): T {
+  if (typeof args === "string") return (/^media:\/\/(in|out)bound\//.test(args) ? FILE_PREFIX + args : args) as T;
+  if (Array.isArray(args)) return mapItems(args, withMediaAsFiles) as T;
+  return (isObject(args) ? mapMembers(args, withMediaAsFiles) : args) as T;
+}
+
+/** What the hooks of a turn do about files. */
+export class TurnFiles {
+  readonly stored: ConversationFiles;
+  readonly pictures: Pictures;
+  readonly #writes: FileWrites;
+
+  constructor(store: Store, host: Host) {
+    this.stored = new ConversationFiles(store, host);
+    this.pictures = new Pictures(host);
+    this.#writes = new FileWrites(host, this.stored);
+  }
+
+  promptLine(run: Run | undefined): string | undefined {
+    return run && run.servers.length > 0 && this.stored.anyIn(fileUserOf(run)) ? PROMPT_LINE : undefined;
+  }
+
+  finderFor(run: Run): (name: string) => Promise<LocalFile> {
+    return (name) => this.stored.find(fileUserOf(run), name);
+  }
+
+  /** The arguments for a tool of the host's. It throws if the call must not run. */
+  async forHost(toolName: string, params: JsonObject, run: Run | undefined, toolCallId?: string): Promise<JsonObject> {
+    const texts = Object.values(params)
+      .flat()
+      .filter((value) => typeof value === "string");
+    if (run?.person.guest && texts.some((text) => this.stored.namesAnothers(fileUserOf(run), text)))
+      throw new Fault("denied", "That file is someone else's.");
+    if (!texts.some(isFileReference)) return params;
+    const { content, path } = params;
+    if (toolName !== "write" || !isFileReference(content))
+      throw new Fault("usage", `${FILE_PREFIX} is only for an MCP tool, or the content of write. Give the path alone.`);
+    return { ...params, content: await this.#writes.begin(content, `${path}`, run, toolCallId) };
+  }
+
+  /** Resolves to the blocks that the model is to get, if they differ. */
+  async afterTool(
+    { toolCallId, isError = false, result: { content } }: ToolAnswer,
+    run: Run,
+  ): Promise<unknown[] | undefined> {
+    const written = await this.#writes.finish(run, toolCallId, isError);
+    if (written.length > 0) return written.map(textBlock);
+    const pictures = await this.pictures.forAnswer(
+      content.map((block) => `${membersOf(block).text}`),
+      run,
+    );
+    return pictures.length > 0 ? [...content, ...pictures] : undefined;
+  }
+}
