@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach } from "vitest";
 import { textOf } from "../support/basics.ts";
 import { Gateway } from "../support/gateway.ts";
@@ -30,3 +31,6 @@ export function unwrap(result) {
 export async function calls(gateway, session, ...steps) {
   return (await gateway.turn(session, ...steps)).results.map(unwrap);
 }
+
+/** The plugin "box", whose sandbox backend "local" needs no Docker. */
+export const SANDBOX_PLUGIN = join(import.meta.dirname, "sandbox-plugin");

@@ -1,9 +1,8 @@
-import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { freePort, save } from "../support/basics.ts";
 import { lineAt } from "../support/configs.ts";
-import { sharedGateway } from "./shared.ts";
+import { SANDBOX_PLUGIN, sharedGateway } from "./shared.ts";
 
 const web = await remoteServer({ names: ["echo", "count", "repo.delete", "filtered", "refused", "banned"] });
 const locked = await remoteServer({ intercept: (_, response) => response.writeHead(401).end() });
@@ -14,11 +13,11 @@ const AGENTS = {
   main: { default: true, tools: { profile: "coding" } },
   minimal: { tools: { profile: "minimal" } },
   denying: {
-    sandbox: { mode: "non-main", backend: "none" },
+    sandbox: { mode: "non-main", backend: "local" },
     tools: { deny: ["my-web__repo-*", "exec"], byProvider: { test: { deny: ["my-web__count"] } } },
   },
   allowing: {
-    sandbox: { mode: "all", backend: "none" },
+    sandbox: { mode: "all", backend: "local" },
     tools: {
       allow: ["read", "my-web__count", "my-web__repo-*"],
       sandbox: { tools: { alsoAllow: ["my-web__*"], deny: ["my-web__repo-delete"] } },
@@ -27,19 +26,6 @@ const AGENTS = {
   fresh: { tools: { deny: ["bundle-mcp"] } },
   idle: {},
 };
-
-/** A sandbox that can run nothing, so that OpenClaw applies its sandbox policy on a machine with no Docker. */
-function sandboxPlugin(folder) {
-  save(join(folder, "package.json"), { name: "box", type: "module", openclaw: { extensions: ["./index.js"] } });
-  save(join(folder, "openclaw.plugin.json"), { id: "box", activation: { onStartup: true }, configSchema: {} });
-  const code = `import { registerSandboxBackend } from "openclaw/plugin-sdk/sandbox";
-    const refuse = async () => { throw new Error("This sandbox runs nothing."); };
-    const names = { id: "none", runtimeId: "none", runtimeLabel: "none", workdir: "/workspace" };
-    const backend = { ...names, buildExecSpec: refuse, runShellCommand: refuse };
-    export default { id: "box", register: () => void registerSandboxBackend("none", async () => backend) };`;
-  save(join(folder, "index.js"), code);
-  return folder;
-}
 
 const gateway = await sharedGateway(
   {
@@ -56,7 +42,7 @@ const gateway = await sharedGateway(
     gateway.edit(({ agents, plugins }) => {
       agents.entries = AGENTS;
       plugins.allow.push("box");
-      plugins.load = { paths: [sandboxPlugin(join(gateway.home, "box"))] };
+      plugins.load = { paths: [SANDBOX_PLUGIN] };
     });
     const servers = {
       "my.web": { url: web.url, toolFilter: { exclude: ["filt*"] }, approval: { refused: "deny" } },

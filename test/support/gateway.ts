@@ -215,11 +215,16 @@ export class Gateway {
   }
 
   /** Sends a message in web chat, and resolves to the text of the final reply. */
-  async say(message, session = randomUUID(), client = this.client) {
+  say(message, session, client) {
+    return this.send({ message }, session, client);
+  }
+
+  /** As `say`, with all the parameters of `chat.send`. */
+  async send(params, session = randomUUID(), client = this.client) {
     const runId = randomUUID();
     const events = on(this.events, "chat", { signal: AbortSignal.timeout(120_000) });
     const sessionKey = session.startsWith("agent:") ? session : `agent:main:${session}`;
-    await client.request("chat.send", { sessionKey, message, idempotencyKey: runId });
+    await client.request("chat.send", { sessionKey, ...params, idempotencyKey: runId });
     for await (const [event] of events) {
       if (event.runId !== runId || !["final", "error", "aborted"].includes(event.state)) continue;
       if (event.state !== "final") throw new Error(`The turn failed: ${JSON.stringify(event)}`);

@@ -10,7 +10,7 @@ const isHostContext = (message) => textOf(message).startsWith("<<<BEGIN_OPENCLAW
 
 function promptsIn(message) {
   if (message.role !== "user" || isHostContext(message)) return [];
-  return textOf(message).match(/\bscript-\w+/g) ?? [];
+  return textOf(message).match(/\bscript-\w{8}/g) ?? [];
 }
 
 /**
@@ -36,6 +36,7 @@ export async function startModel() {
     if (!script || script.finished) return { content: body.tools ? "Done." : "A plain completion." };
     script.firstRequestAt ??= performance.now();
     script.request ??= body;
+    script.latest = body;
     script.tools = body.tools?.map((tool) => tool.function.name) ?? [];
     if (script.called) script.results.push(textOf(body.messages.findLast((message) => message.role === "tool")));
     while (typeof script.steps[0] === "function") await script.steps.shift()(script);

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from "node:events";
-import { text as readText } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { httpServer, until } from "./basics.ts";
 
 const BOT = { id: 999, is_bot: true, first_name: "Claw", username: "claw_test_bot" };
@@ -11,13 +11,30 @@ const chatOf = (id) => (id < 0 ? { id, type: "supergroup", title: "Group" } : { 
 const now = () => Math.floor(Date.now() / 1000);
 const shown = (html) => html.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity] ?? entity);
 
+/** Telegram's client writes its forms with unquoted names, which `formData` refuses. A file is `{ name, bytes }`. */
+function paramsIn(body, type = "") {
+  const [, boundary] = /boundary=(.+)/.exec(type) ?? [];
+  if (!boundary) return JSON.parse(`${body}` || "{}");
+  const parts = body.toString("latin1").split(`--${boundary}`).slice(1, -1);
+  return Object.fromEntries(
+    parts.map((part) => {
+      const [, head, content] = /^(.*?)\r\n\r\n(.*)\r\n$/s.exec(part);
+      const [key, name] = ["\\bname", "filename"].map((word) => RegExp(`${word}="?([^";\\r]+)`).exec(head)?.[1]);
+      const bytes = Buffer.from(content, "latin1");
+      return [key, name ? { name, bytes } : `${bytes}`];
+    }),
+  );
+}
+
 /**
  * A Bot API for OpenClaw's bundled Telegram channel. Put `channel` under `channels.telegram` in the gateway's config.
- * A message of the bot's is `{ id, chat, text, buttons }`: its text as a person sees it, and its latest edit.
+ * A message of the bot's is `{ id, chat, text, buttons }`: its text as a person sees it, and its latest edit. It
+ * may have a `file`, which is `{ kind, name, bytes }`.
  */
 export async function startTelegram() {
   const arrivals = new EventEmitter();
   const sent = [];
+  const uploads = new Map();
   let updates = [];
   let nextId = 1;
   let polled = false;
@@ -44,6 +61,11 @@ export async function startTelegram() {
 
   const find = (id) => sent.find((message) => message.id === Number(id));
   const edit = (params) => write(find(params.message_id), params);
+  const sendFile = (kind) => (params) => {
+    const file = { kind, ...params[params[kind].replace("attach://", "")] };
+    sent.push({ id: nextId++, chat: Number(params.chat_id), file });
+    return write(sent.at(-1), { ...params, text: params.caption ?? "" });
+  };
   const METHODS = {
     getMe: () => ({ ...BOT, can_join_groups: true, can_read_all_group_messages: true }),
     getChat: ({ chat_id }) => chatOf(Number(chat_id)),
@@ -59,6 +81,10 @@ export async function startTelegram() {
       sent.push({ id: nextId++, chat: Number(params.chat_id), thread: params.message_thread_id });
       return write(sent.at(-1), params);
     },
+    getFile: ({ file_id }) => ({ file_id, file_size: uploads.get(file_id).length, file_path: `files/${file_id}` }),
+    sendPhoto: sendFile("photo"),
+    sendDocument: sendFile("document"),
+    sendAudio: sendFile("audio"),
     editMessageText: edit,
     editMessageReplyMarkup: edit,
     deleteMessage({ message_id }) {
@@ -68,9 +94,10 @@ export async function startTelegram() {
   };
 
   const server = await httpServer(async (request, response) => {
-    const body = await readText(request).catch(() => "");
+    const body = await buffer(request).catch(() => "");
+    if (request.url.startsWith("/file/")) return void response.end(uploads.get(request.url.split("/").at(-1)));
     const method = METHODS[request.url.split(/[/?]/)[2]];
-    const result = method ? await method(JSON.parse(body || "{}")) : true;
+    const result = method ? await method(paramsIn(body, request.headers["content-type"])) : true;
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ ok: true, result }));
   });
 
@@ -88,6 +115,16 @@ export async function startTelegram() {
     const [command] = /^\/\w+/.exec(text) ?? [];
     const entities = command && [{ type: "bot_command", offset: 0, length: command.length }];
     push({ message: { message_id: id, date: now(), chat: chatOf(chat), from: person(user), text, entities } });
+    return id;
+  }
+
+  /** Sends a photo with a caption, as a user. */
+  function sendPhoto(user, bytes, caption, chat = user) {
+    const id = nextId++;
+    const file_id = `photo${id}.jpg`;
+    uploads.set(file_id, bytes);
+    const photo = [{ file_id, file_unique_id: file_id, width: 64, height: 64, file_size: bytes.length }];
+    push({ message: { message_id: id, date: now(), chat: chatOf(chat), from: person(user), caption, photo } });
     return id;
   }
 
@@ -116,6 +153,7 @@ export async function startTelegram() {
     messages,
     message,
     send,
+    sendPhoto,
     press,
     /** Sends, and resolves to the text of the bot's next message in that chat. */
     say: async (user, text, chat = user) => (await message(chat, /./, send(user, text, chat))).text,
