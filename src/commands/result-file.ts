@@ -1,13 +1,10 @@
-import { posix } from "node:path";
-import { unescape as percentDecode } from "node:querystring";
 import { membersOf } from "../json-values.ts";
 import { lazy } from "../lazy.ts";
 import { readBinary } from "../repair/blocks.ts";
+import { safeNameParts, typeInLabel } from "../repair/file-name.ts";
 
 const loadMime = lazy(() => import("mime"));
 
-/** Characters of a name, less its extension. At four bytes each, that fits in any file system. */
-const STEM_CHARS = 55;
 /** A server's word for a type must not choose a name that the system would run. */
 const OPENED_NOT_RUN = new RegExp(
   [
@@ -27,13 +24,6 @@ export interface ResultFile {
   base64: string;
 }
 
-function stemAndExtension(uri: unknown): [string, string] {
-  const path = typeof uri === "string" ? percentDecode(uri.slice(0, 2000).replace(/[?#].*/s, "")) : "";
-  const { name, ext } = posix.parse(path.split(/[\\/:]/).findLast(Boolean) ?? "");
-  const stem = name.replace(/[^\p{L}\p{N}_-]+/gu, "_").replace(/^[_-]+/, "");
-  return [[...stem].slice(0, STEM_CHARS).join(""), /^\.([a-z\d]+)$/i.exec(ext)?.[1]?.toLowerCase() ?? ""];
-}
-
 /** The file in an image, an audio block or a binary resource. */
 export async function fileIn(block: unknown): Promise<ResultFile | undefined> {
   const { type, data, resource, mimeType: outerLabel } = membersOf(block);
@@ -41,10 +31,8 @@ export async function fileIn(block: unknown): Promise<ResultFile | undefined> {
   const binary = readBinary(data ?? blob);
   if (!binary) return undefined;
   const { default: mime } = await loadMime();
-  const [stem, own] = stemAndExtension(uri);
-  const declared = /^[\w.+-]+\/[\w.+-]+/.exec(typeof label === "string" ? label : "")?.[0].toLowerCase();
-  const known = declared === "application/octet-stream" ? undefined : declared;
-  const mimeType = binary.picture ?? known ?? mime.getType(own) ?? "application/octet-stream";
+  const { stem, extension: own } = safeNameParts(typeof uri === "string" ? uri : "");
+  const mimeType = binary.picture ?? typeInLabel(label) ?? mime.getType(own) ?? "application/octet-stream";
   // `mpga` comes first for MP3, and servers write types such as `image/jpg` that no table has.
   const usual = mime.getExtension(mimeType)?.replace("mpga", "mp3") ?? /\/(?:x-)?([a-z\d]+)$/.exec(mimeType)?.[1];
   const extension = (mime.getType(own) === mimeType ? own : usual) ?? "";
