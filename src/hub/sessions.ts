@@ -32,9 +32,7 @@ export class Sessions {
 
   /** The session of all that is sent without one under a token. It lasts as long as the hub. */
   standing(holder: TokenHolder): Session {
-    const session = this.#standing.get(holder.token) ?? this.open(holder);
-    this.#standing.set(holder.token, session);
-    return session;
+    return this.#standing.getOrInsertComputed(holder.token, () => this.open(holder));
   }
 
   async endStanding(token: string): Promise<void> {

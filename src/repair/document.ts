@@ -53,9 +53,7 @@ export class SchemaDocument {
 
   jsonOf(schema: JsonObject): string {
     this.#texts ??= new Map();
-    const text = this.#texts.get(schema) ?? JSON.stringify(schema);
-    this.#texts.set(schema, text);
-    return text;
+    return this.#texts.getOrInsertComputed(schema, () => JSON.stringify(schema));
   }
 
   /** A schema, and all that may apply to the same value through references, unions and conditions. */

@@ -39,9 +39,7 @@ export class Place {
     // All the members that no schema declares are alike.
     const name =
       this.#members.has(key) || this.facets.some((facet) => own(facet.properties, key) !== undefined) ? key : undefined;
-    const place = this.#members.get(name) ?? new Place(memberSchemas(this.facets, key), this.#document);
-    this.#members.set(name, place);
-    return place;
+    return this.#members.getOrInsertComputed(name, () => new Place(memberSchemas(this.facets, key), this.#document));
   }
 
   item(index: number): Place {

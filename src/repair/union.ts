@@ -53,8 +53,7 @@ function addAlternatives(merged: Merged, union: unknown, howMany: string): void 
   const shown = new Map<string, string>();
   const declared = branches.flatMap((branch) => [...branch.properties]);
   for (const [name, entries] of Map.groupBy(declared, ([name]) => name)) {
-    const property = merged.properties.get(name) ?? either(entries.map(([, schema]) => schema));
-    merged.properties.set(name, property);
+    const property = merged.properties.getOrInsertComputed(name, () => either(entries.map(([, schema]) => schema)));
     shown.set(name, keyOf(property));
   }
   for (const name of first.required)

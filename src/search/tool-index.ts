@@ -73,8 +73,7 @@ export class ToolIndex {
     const postingsOf = (text: string): Postings[] => {
       const found: Postings[] = [];
       for (const word of wordsOf(text)) {
-        const terms = known.get(word) ?? termsOf(word).map((term) => this.#postingsFor(term));
-        known.set(word, terms);
+        const terms = known.getOrInsertComputed(word, () => termsOf(word).map((term) => this.#postingsFor(term)));
         for (const term of terms) found.push(term);
       }
       return found;
@@ -126,9 +125,7 @@ export class ToolIndex {
   }
 
   #postingsFor(term: string): Postings {
-    const postings = this.#postings.get(term) ?? { ids: [], amounts: [] };
-    this.#postings.set(term, postings);
-    return postings;
+    return this.#postings.getOrInsertComputed(term, () => ({ ids: [], amounts: [] }));
   }
 
   /** Two words also count as one, where a tool writes them so: "hacker news" finds `hackernews`. */

@@ -177,8 +177,9 @@ export class LegacyServer implements Handler {
     const caller = { session: this.#session, can: this.#can, ...this.#face.identify(params, this.#session) };
     const onUpdate = (uri: string): void =>
       this.#outlet.send({ method: "notifications/resources/updated", params: { uri } });
-    const subscription = this.#subscriptions.get(uri) ?? this.#face.view.subscribe(uri, caller, onUpdate);
-    this.#subscriptions.set(uri, subscription);
+    const subscription = this.#subscriptions.getOrInsertComputed(uri, () =>
+      this.#face.view.subscribe(uri, caller, onUpdate),
+    );
     subscription.catch(() => this.#subscriptions.delete(uri));
     await subscription;
     return {};

@@ -135,8 +135,7 @@ export class Database {
   }
 
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    const statement = this.#statements.get(sql) ?? this.#db.prepare(sql);
-    this.#statements.set(sql, statement);
+    const statement = this.#statements.getOrInsertComputed(sql, () => this.#db.prepare(sql));
     return statement.all(...values) as Row[];
   }
 

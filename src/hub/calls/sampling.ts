@@ -40,8 +40,7 @@ export async function sample(
     );
   }
   caller.model.check(params);
-  const rate = rates.get(server) ?? new Rate(LIMITS.samplingsPerMinute);
-  rates.set(server, rate);
+  const rate = rates.getOrInsertComputed(server, () => new Rate(LIMITS.samplingsPerMinute));
   if (!rate.take())
     throw new RpcError(CODE.userRejected, `A server may sample ${LIMITS.samplingsPerMinute} times a minute.`);
   const maxTokens = Math.min(Number(params.maxTokens) || LIMITS.samplingTokens, LIMITS.samplingTokens);

@@ -35,9 +35,7 @@ const repairs: Record<Audience, WeakMap<Tool, RepairedTool>> = { host: new WeakM
 
 /** A server's tool as callers are shown it, and the way back for its arguments. */
 export function repaired(tool: Tool, { audience }: Naming): RepairedTool {
-  const known = repairs[audience].get(tool) ?? repairTool(cleanDefinition(tool), audience);
-  repairs[audience].set(tool, known);
-  return known;
+  return repairs[audience].getOrInsertComputed(tool, () => repairTool(cleanDefinition(tool), audience));
 }
 
 function withRealName<T extends Named>(item: T): T {
@@ -83,9 +81,7 @@ export class Offer {
   }
 
   tools(naming: Naming): NamedList<Tool> {
-    const tools = this.#tools.get(naming) ?? this.#nameTools(naming);
-    this.#tools.set(naming, tools);
-    return tools;
+    return this.#tools.getOrInsertComputed(naming, () => this.#nameTools(naming));
   }
 
   /** Whether the server has a tool of this name that policy keeps from callers. */
@@ -95,9 +91,9 @@ export class Offer {
 
   prompts(naming: Naming): NamedList<Prompt> {
     const own = naming.clientRenames ? BARE : naming;
-    const prompts = this.#prompts.get(own) ?? this.#namedList(this.catalog.prompts, own, cleanDefinition, () => true);
-    this.#prompts.set(own, prompts);
-    return prompts;
+    return this.#prompts.getOrInsertComputed(own, () =>
+      this.#namedList(this.catalog.prompts, own, cleanDefinition, () => true),
+    );
   }
 
   #namedList<T extends Named>(

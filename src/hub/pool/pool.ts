@@ -131,10 +131,10 @@ export class Pool {
   }
 
   writeQueueOf({ name }: Server): WriteQueue {
-    const queue =
-      this.#writeQueues.get(name) ?? new WriteQueue(join(this.#home, "locks", `writes-${digest(name).slice(0, 32)}`));
-    this.#writeQueues.set(name, queue);
-    return queue;
+    return this.#writeQueues.getOrInsertComputed(
+      name,
+      () => new WriteQueue(join(this.#home, "locks", `writes-${digest(name).slice(0, 32)}`)),
+    );
   }
 
   #start(server: Server, terms: Terms): Connection {

@@ -10,9 +10,7 @@ const names = new WeakMap<Offer, Map<string, string>>();
 export function namesByRealName(server: Server, sender?: string): ReadonlyMap<string, string> {
   const offer = server.catalog.offerFor({ sender });
   if (!offer) return new Map();
-  const known = names.get(offer) ?? hostNames(server.rules.prefix, offer.tools(FACADE).realNames);
-  names.set(offer, known);
-  return known;
+  return names.getOrInsertComputed(offer, () => hostNames(server.rules.prefix, offer.tools(FACADE).realNames));
 }
 
 export const toolNames = (server: Server, sender?: string): string[] => [...namesByRealName(server, sender).values()];

@@ -15,9 +15,7 @@ export class HostTools {
 
   /** Resolves to nothing if the gateway takes no request from its plugin. Then it would take no wake either. */
   of(agentId: string | undefined): Promise<string[] | undefined> {
-    const names = this.#names.get(agentId) ?? this.#list(agentId);
-    this.#names.set(agentId, names);
-    return names;
+    return this.#names.getOrInsertComputed(agentId, () => this.#list(agentId));
   }
 
   /** Another plugin may have come or gone. */

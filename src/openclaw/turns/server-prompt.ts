@@ -111,8 +111,7 @@ export class ServerPrompt {
   #policyOf({ agentId, sessionKey }: PromptContext): string {
     const { config } = this.#host;
     const { tools, agents, channels, mcp, commands } = config;
-    const policy = this.#policies.get(config) ?? digest([tools, agents, channels, mcp, commands]);
-    this.#policies.set(config, policy);
+    const policy = this.#policies.getOrInsertComputed(config, () => digest([tools, agents, channels, mcp, commands]));
     return policy + JSON.stringify(sessionKey && this.#host.toolOverrides(agentId, sessionKey));
   }
 }
