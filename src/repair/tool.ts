@@ -4,6 +4,7 @@ import { LIMITS } from "../limits.ts";
 import { aliasesIn, withAliases, withoutNameRules } from "./aliases.ts";
 import { restoreArguments } from "./arguments.ts";
 import { SchemaDocument } from "./document.ts";
+import { withFileRulesInWords } from "./file-rules.ts";
 import { opened } from "./output.ts";
 import { withItems, withOneType, withPortablePatterns } from "./providers.ts";
 import { Rewrite, type Rule, type SchemaRules } from "./rewrite.ts";
@@ -118,7 +119,8 @@ export function repairTool(tool: Tool, audience: Audience): RepairedTool {
   const realNames = new Map(aliases.entries().map(([name, alias]) => [alias, name]));
   const restore = (args: JsonObject): JsonObject => restoreArguments(args, document, realNames);
 
-  const inputSchema = repairInput(document, audience, aliases);
+  const sound = repairInput(document, audience, aliases);
+  const inputSchema = audience === "host" ? withFileRulesInWords(sound) : sound;
   // OpenClaw never shows an output schema to the model. It only throws away the results that do not fit it.
   const outputSchema = audience === "any" ? repairOutput(tool.outputSchema) : undefined;
   if (inputSchema === tool.inputSchema && outputSchema === tool.outputSchema) return { tool, restore };

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { SchemaDocument } from "../../src/repair/document.ts";
 import { fileFormOf } from "../../src/repair/file-form.ts";
 import { Place } from "../../src/repair/place.ts";
+import { repairTool } from "../../src/repair/tool.ts";
 
 const $defs = { bytes: { type: "string", contentEncoding: "base64" } };
 
@@ -81,4 +82,22 @@ test("an item goes by the description of its list", () => {
   const list = new Place([schema], new SchemaDocument({}));
   expect(fileFormOf({ place: list.item(0), list, name: "pictures", siblings: {} })).toBe("base64");
   expect(fileFormOf({ place: list, name: "pictures", siblings: {} })).toBeUndefined();
+});
+
+test("OpenClaw is told a file's rules in words, so that it lets a reference through, and keeps all other rules", () => {
+  const rules = { type: "string", pattern: "^[A-Z]+$", minLength: 500 };
+  const properties = {
+    images: { type: "array", items: { ...rules, contentEncoding: "base64" } },
+    pdfBase64: rules,
+    country: rules,
+  };
+  const listed = (audience) =>
+    repairTool({ name: "t", inputSchema: { type: "object", properties } }, audience).tool.inputSchema.properties;
+  const description = 'Must also satisfy {"pattern":"^[A-Z]+$","minLength":500}.';
+  expect(listed("host")).toEqual({
+    images: { type: "array", items: { type: "string", contentEncoding: "base64", description } },
+    pdfBase64: { type: "string", description },
+    country: rules,
+  });
+  expect(listed("any")).toEqual(properties);
 });
