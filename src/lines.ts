@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { GrowingBytes } from "./growing-bytes.ts";
 import { LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
@@ -23,27 +24,24 @@ export function readLines(
   limit: number = LIMITS.messageBytes,
   onDropped?: (head: string, tail: string) => void,
 ): void {
-  let parts: Buffer[] = [];
-  let size = 0;
+  const parts = new GrowingBytes();
   let head: string | undefined;
   const add = (part: Buffer): void => {
-    parts.push(part);
-    size += part.length;
-    if (size <= limit) return;
-    const first = head === undefined;
-    head ??= Buffer.concat(parts, Math.min(size, EDGE_BYTES)).toString();
-    parts = [Buffer.concat(parts.slice(-EDGE_BYTES).map((each) => each.subarray(-EDGE_BYTES))).subarray(-EDGE_BYTES)];
-    if (first) onTooLong(head);
+    parts.add(part);
+    if (head === undefined && parts.size <= limit) return;
+    const bytes = parts.take();
+    parts.add(Buffer.from(bytes.subarray(-EDGE_BYTES)));
+    if (head !== undefined) return;
+    head = bytes.toString("utf8", 0, EDGE_BYTES);
+    onTooLong(head);
   };
   const report = (text: string, bytes?: Buffer): void => {
     const line = text.trim();
     if (line) onLine(line, bytes);
   };
   const endLine = (): void => {
-    const [bytes, dropped] = [Buffer.concat(parts), head];
+    const [bytes, dropped] = [parts.take(), head];
     const text = decoder.decode(bytes);
-    parts = [];
-    size = 0;
     head = undefined;
     if (dropped === undefined) report(text, bytes);
     else onDropped?.(dropped, text);
@@ -51,7 +49,7 @@ export function readLines(
   stream.on("data", (chunk: Buffer) => {
     let start = 0;
     for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
-      if (size === 0 && end - start <= limit) report(chunk.toString("utf8", start, end));
+      if (parts.size === 0 && end - start <= limit) report(chunk.toString("utf8", start, end));
       else {
         add(chunk.subarray(start, end));
         endLine();

@@ -1,4 +1,6 @@
-// Parses JSON without changing a number. The console's page uses this too, so it imports nothing.
+// Parses JSON without changing a number. The console's page uses this too, so it needs nothing of Node's.
+
+import { soundStartOf } from "./base64.ts";
 
 const { rawJSON } = JSON as unknown as { rawJSON(source: string): object };
 
@@ -23,12 +25,18 @@ export class RawNumber {
   }
 }
 
-/** While a text is parsed, the raw numbers in it are replaced by this number and the doubles that follow it. */
+type Raw = RawNumber | string;
+
+/** While a text is parsed, its raw numbers and long strings are replaced by this number and the doubles that follow it. */
 const FIRST_STAND_IN = 2 ** 53;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 /** Most messages are short, and their only numbers are small integers. A pattern tells so sooner than a scan. */
 const MAY_HOLD_RAW = /(?:^|[:,[])\s*(?:-0|-?\d{15}|-?\d+[.eE])/;
 const SHORT_CHARS = 2048;
+/** From this length on, a string with no escapes, such as a file's base64, is a slice of the text and not a copy. */
+const LONG_CHARS = 1024 * 1024;
+/** The rest of a string that is written as it is, and is no key. */
+const PLAIN_VALUE = /[ !#-[\]-\uffff]*"(?!\s*:)/y;
 const [QUOTE, PLUS, MINUS, DOT, ZERO, NINE, COLON, UPPER_E, BACKSLASH, LOWER_E] = [
   34, 43, 45, 46, 48, 57, 58, 69, 92, 101,
 ];
@@ -48,14 +56,30 @@ function survives(source: string): boolean {
   return Math.abs(value) < FIRST_STAND_IN && `${value}` === source;
 }
 
-/** The text with stand-ins, the numbers that they stand for, and how many members its objects have. */
-function scan(text: string): { prepared: string; raws: RawNumber[]; members: number } {
-  const raws: RawNumber[] = [];
+function isPlainValue(text: string, start: number, end: number): boolean {
+  // Base64 is checked five times as quickly as the pattern runs.
+  PLAIN_VALUE.lastIndex = start + 1 + soundStartOf(text.slice(start + 1, end));
+  return PLAIN_VALUE.test(text);
+}
+
+/** 2 ** 53 is 9007199254740992. Small integers are far quicker to write than that one. */
+const standIn = (index: number): string => `9007199${254_740_992 + 2 * index}`;
+
+/** The text with stand-ins, the values that they stand for, and how many members its objects have. */
+function scan(text: string): { prepared: string; raws: Raw[]; members: number } {
+  const raws: Raw[] = [];
   let [prepared, copied, members] = ["", 0, 0];
   for (let at = 0; at < text.length; at++) {
     let code = text.charCodeAt(at);
-    if (code === QUOTE) at = endOfString(text, at);
-    else if (code === COLON) members++;
+    if (code === QUOTE) {
+      const start = at;
+      at = endOfString(text, at);
+      if (at - start < LONG_CHARS || !isPlainValue(text, start, at)) continue;
+      // The spaces keep it from joining a stray digit or sign.
+      prepared += `${text.slice(copied, start)} ${standIn(raws.length)} `;
+      raws.push(text.slice(start + 1, at));
+      copied = at + 1;
+    } else if (code === COLON) members++;
     else if (code === MINUS || (code >= ZERO && code <= NINE)) {
       const start = at;
       let [dot, exponent] = [-1, false];
@@ -71,9 +95,7 @@ function scan(text: string): { prepared: string; raws: RawNumber[]; members: num
       const source = text.slice(start, at + 1);
       if (!endsInZero && (dot !== -1 || exponent || at - start < 17) && survives(source)) continue;
       if (!NUMBER.test(source)) continue;
-      // 2 ** 53 is 9007199254740992. Small integers are far quicker to write than that one.
-      const offset = 254_740_992 + 2 * raws.length;
-      prepared += `${text.slice(copied, start)}9007199${offset}`;
+      prepared += text.slice(copied, start) + standIn(raws.length);
       raws.push(new RawNumber(source));
       copied = at + 1;
     }
@@ -81,8 +103,8 @@ function scan(text: string): { prepared: string; raws: RawNumber[]; members: num
   return { prepared: raws.length > 0 ? prepared + text.slice(copied) : text, raws, members };
 }
 
-/** Puts the raw numbers in the places of their stand-ins. Returns how many members the objects have. */
-function restore(root: unknown[], raws: RawNumber[]): number {
+/** Puts the values in the places of their stand-ins. Returns how many members the objects have. */
+function restore(root: unknown[], raws: Raw[]): number {
   const open: object[] = [root];
   let members = 0;
   const visit = (parent: Record<string | number, unknown>, key: string | number): void => {

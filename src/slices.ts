@@ -35,6 +35,12 @@ export function pauseIfBusy(): Promise<void> | undefined {
   return isSpent() ? nextTurn().then(startSlice) : undefined;
 }
 
+/** Goes before each step of long work whose steps are awaited, but may never wait for I/O. */
+export async function pauseWhenSpent(): Promise<void> {
+  while (isSpent()) await nextTurn();
+  startSlice();
+}
+
 /** Like `map`, but lets other work run in between. A short list takes no turn of the event loop. */
 export async function mapInSlices<T, Mapped>(items: Iterable<T>, map: (item: T) => Mapped): Promise<Mapped[]> {
   const mapped: Mapped[] = [];

@@ -45,9 +45,3 @@ export function toJson(value: unknown): string | Buffer[] {
     met = standIn = undefined;
   }
 }
-
-/** As `toJson`, for a request that may have to be sent twice. */
-export function toJsonBody(value: unknown): string | Buffer {
-  const json = toJson(value);
-  return typeof json === "string" ? json : Buffer.concat(json);
-}

@@ -1,3 +1,4 @@
+import { soundStartOf } from "../base64.ts";
 import { isObject, type JsonObject, membersOf, numberOf } from "../json.ts";
 import { areAnnotations, areIcons } from "../protocol/list-items.ts";
 import type { Audience } from "./tool.ts";
@@ -52,13 +53,14 @@ export function withValidMembers(object: JsonObject): JsonObject {
 function base64Of(data: unknown): string | undefined {
   if (!isString(data)) return undefined;
   const bare = data.replace(/^data:[^,]{0,200};base64,/, "");
+  const sound = soundStartOf(bare);
+  const rest = bare.slice(sound);
+  const isForUrls = rest.includes("-") || rest.includes("_");
   try {
     // `atob` is the test that strict clients make, and far quicker than a pattern.
-    const bytes = atob(
-      bare.includes("-") || bare.includes("_") ? bare.replaceAll("-", "+").replaceAll("_", "/") : bare,
-    );
-    const standard = bare.length === Math.ceil(bytes.length / 3) * 4 && !bare.includes("-") && !bare.includes("_");
-    return standard ? bare : btoa(bytes);
+    const bytes = atob(isForUrls ? rest.replaceAll("-", "+").replaceAll("_", "/") : rest);
+    const standard = rest.length === Math.ceil(bytes.length / 3) * 4 && !isForUrls;
+    return standard ? bare : bare.slice(0, sound) + btoa(bytes);
   } catch {
     return SVG.test(data.slice(0, HEAD_CHARS)) ? Buffer.from(data).toString("base64") : undefined;
   }

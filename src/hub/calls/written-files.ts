@@ -18,11 +18,13 @@ const SEARCHED_CHARS = 20_000;
 const SEARCHED_TEXTS = 200;
 
 const ENDING = String.raw`\.[A-Za-z\d]{1,10}`;
+const START = String.raw`(?:[~.]?/|[A-Z]:\\)`;
 /** A word, what stands between quotes or brackets, and the rest of a line from where a path begins. The last two may hold spaces. */
 const NAMES = [
   new RegExp(String.raw`(?<![^\s"'\x60<>()[\]=,;])([^\s"'\x60<>()[\]=,;]{1,1000}${ENDING})\b`, "g"),
   new RegExp(String.raw`["'\x60(<]([^\n"'\x60<>(]{1,1000}${ENDING})(?=["'\x60)>])`, "g"),
-  new RegExp(String.raw`(?:^|\s)((?:[~.]?/|[A-Z]:\\)[^\n]{1,1000}?${ENDING})(?=\.?(?:\s|$))`, "g"),
+  // Where no ending is near, half of that stretch is passed over, so that it is not searched again from each slash.
+  new RegExp(String.raw`(?:^|\s)(?:(${START}[^\n]{1,1000}?${ENDING})(?=\.?(?:\s|$))|${START}[^\n]{0,500})`, "g"),
   /(?:^|\s)(\.?\/\S{1,1000})/g,
 ];
 
@@ -49,7 +51,7 @@ function mentionsIn(result: JsonObject): string[] {
       whole.length > 2 * SEARCHED_CHARS ? `${whole.slice(0, SEARCHED_CHARS)}\n${whole.slice(-SEARCHED_CHARS)}` : whole;
     if (room <= 0 || !/\.|^\//.test(text)) return [];
     room -= text.length;
-    return NAMES.flatMap((names) => Array.from(text.matchAll(names), ([, name]) => `${name}`));
+    return NAMES.flatMap((names) => [...text.matchAll(names)].flatMap(([, name]) => name ?? []));
   });
   // An address, a version or a number is no file.
   const names = [...new Set(mentions)].filter((name) => !/^(?!file:)\w{2,}:\/\/|^[\d.]+$/.test(name));

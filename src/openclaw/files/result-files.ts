@@ -1,11 +1,13 @@
-import { readFile } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
 import type { WrittenFile } from "../../hub/calls/written-files.ts";
 import { isObject, type JsonObject, listOf, membersOf } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
 import { FILE_PREFIX } from "../../protocol/file-reference.ts";
 import { clip, mapItems, mapMembers, without } from "../../repair/values.ts";
+import { pauseIfBusy, pauseWhenSpent } from "../../slices.ts";
 import { openUnchanged } from "../../store/local-file.ts";
-import { base64In, mapBase64 } from "./base64-texts.ts";
+import { base64In, mapBase64, TextMap } from "./base64-texts.ts";
 import type { Content, ConversationFiles, SavedFile } from "./conversation-files.ts";
 import { sniffedType } from "./file-names.ts";
 import type { FileUser } from "./file-user.ts";
@@ -77,11 +79,23 @@ async function saveWritten(file: WrittenFile, save: Save): Promise<ResultFile[]>
   return [{ ...saved, origin: file.mention }];
 }
 
+async function holds(path: string, { bytes }: Content): Promise<boolean> {
+  await using handle = await open(path);
+  for await (const slice of bytes) {
+    const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(slice.length));
+    if (!buffer.subarray(0, bytesRead).equals(slice)) return false;
+  }
+  return true;
+}
+
 /** A server often returns a picture, and names its file too. */
 async function saveInline(binary: Binary, files: ResultFile[], save: Save): Promise<ResultFile> {
   const content = contentOf(binary);
-  const twin = files.find(({ isInline, size }) => !isInline && size === content.size);
-  if (twin && (await readFile(twin.path, "base64")) === binary.data) return Object.assign(twin, { isInline: true });
+  // The files that were named come first.
+  const twin = files
+    .slice(0, LIMITS.writtenFiles.files)
+    .find(({ isInline, size }) => !isInline && size === content.size);
+  if (twin && (await holds(twin.path, contentOf(binary)))) return Object.assign(twin, { isInline: true });
   const file = { ...(await save(content)), origin: binary.origin, isInline: true };
   files.push(file);
   return file;
@@ -93,6 +107,7 @@ export async function separateFiles(
   user: FileUser,
   conversationFiles: ConversationFiles,
 ): Promise<Separated> {
+  await pauseIfBusy();
   const key = Array.isArray(result.contents) ? "contents" : "content";
   const items = listOf(result[key]);
   const binaries = items.map(binaryIn);
@@ -101,24 +116,25 @@ export async function separateFiles(
     .filter(({ mimeType, text }) => mimeType === "image/svg+xml" && text);
   const hasBinaries = binaries.some(Boolean);
   const rest = { ...without(result, "_meta"), [key]: hasBinaries ? items.filter((_, at) => !binaries[at]) : items };
-  const strings = new Set<string>();
-  mapBase64(rest, (text) => void strings.add(text));
-  if (!hasBinaries && strings.size + written.length + drawings.length === 0) return { result, files: [] };
+  const strings: string[] = [];
+  mapBase64(rest, (text) => void strings.push(text));
+  if (!hasBinaries && strings.length + written.length + drawings.length === 0) return { result, files: [] };
 
   return conversationFiles.saving(user, async (save) => {
     const files: ResultFile[] = [];
-    const byData = new Map<string, ResultFile>();
+    const byData = new TextMap<ResultFile>();
     for (const file of written) files.push(...(await saveWritten(file, save)));
     for (const binary of binaries) {
-      if (binary && !byData.has(binary.data)) byData.set(binary.data, await saveInline(binary, files, save));
+      if (binary && !byData.get(binary.data)) byData.set(binary.data, await saveInline(binary, files, save));
     }
     for (const { text, uri } of drawings) {
       const drawing = { data: Buffer.from(`${text}`).toString("base64"), name: "image.svg", origin: `${uri}` };
       await saveInline(drawing, files, save);
     }
     for (const text of strings) {
-      const found = byData.has(text) ? undefined : base64In(text);
-      if (!found || !(byData.has(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
+      await pauseWhenSpent();
+      const found = byData.get(text) ? undefined : base64In(text);
+      if (!found || !(byData.get(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
       const file = byData.get(found.data) ?? (await saveInline({ ...found, name: "file" }, files, save));
       byData.set(text, file).set(found.data, file);
     }

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
 import { createParser, type ParserCallbacks } from "eventsource-parser";
 import type { Dispatcher } from "undici";
@@ -6,8 +7,8 @@ import { dispatcherFor } from "../../auth/dispatcher.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { RemoteTarget } from "../../config/server-config.ts";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
+import { GrowingBytes } from "../../growing-bytes.ts";
 import { LIMITS } from "../../limits.ts";
-import { decode } from "../../lines.ts";
 import { tooLarge } from "./transport.ts";
 
 export type HttpResponse = Dispatcher.ResponseData;
@@ -16,11 +17,13 @@ export interface HttpRequest {
   method: "GET" | "POST" | "DELETE";
   url?: URL;
   headers: Record<string, string>;
-  body?: string | Buffer;
+  body?: string | Buffer[];
   signal?: AbortSignal;
   /** Nobody waits for it, so its refusal is no reason to renew a token. */
   optional?: boolean;
 }
+
+const [LF, CR] = [10, 13];
 
 /** Failures that come before a byte of the request is sent. */
 const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|TLS|SSL|SIGN/;
@@ -123,7 +126,10 @@ export class HttpClient {
       const path = url.pathname + url.search;
       const all: Record<string, string> = { "user-agent": "clawspan", ...this.#target.headers, ...headers };
       if (token) all.authorization = `Bearer ${token}`;
-      return await this.#agent.request({ origin: url.origin, path, method, headers: all, body, signal });
+      // Some servers take no body whose length is not told.
+      if (Array.isArray(body)) all["content-length"] = `${body.reduce((sum, { length }) => sum + length, 0)}`;
+      const sent = Array.isArray(body) ? Readable.from(body) : body;
+      return await this.#agent.request({ origin: url.origin, path, method, headers: all, body: sent, signal });
     } catch (error) {
       if (NOT_SENT.test(`${codeOf(error)}`)) {
         throw new Fault("unreachable", `${url.origin} cannot be reached: ${messageOf(error)}.`);
@@ -153,14 +159,12 @@ function readBody({ body }: HttpResponse, onChunk: (chunk: Buffer) => void): Pro
 }
 
 export async function readText(reply: HttpResponse): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const body = new GrowingBytes();
   const error = await readBody(reply, (chunk) => {
-    size += chunk.length;
-    if (size > LIMITS.messageBytes) throw tooLarge();
-    chunks.push(chunk);
+    if (body.size + chunk.length > LIMITS.messageBytes) throw tooLarge();
+    body.add(chunk);
   });
-  if (!error) return decode(chunks);
+  if (!error) return body.takeText();
   throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
 }
 
@@ -174,8 +178,21 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
     },
   });
-  const error = await readBody(reply, (chunk) => parser.feed(decoder.write(chunk)));
+  // The parser would hold a long line twice, in pieces and joined, so it is given whole lines.
+  const unfed = new GrowingBytes();
+  const feed = (): void => parser.feed(unfed.takeText((bytes) => decoder.write(bytes)));
+  const error = await readBody(reply, (chunk) => {
+    const end = Math.max(chunk.lastIndexOf(LF), chunk.lastIndexOf(CR)) + 1;
+    if (end > 0) {
+      unfed.add(chunk.subarray(0, end));
+      feed();
+    }
+    if (end < chunk.length) unfed.add(chunk.subarray(end));
+    if (unfed.size > LIMITS.messageBytes) feed();
+  });
   if (error instanceof Fault) throw error;
+  if (error) return;
   // Some servers end the stream without the blank line that ends its last event.
-  if (!error) parser.feed("\n\n");
+  feed();
+  parser.feed("\n\n");
 }

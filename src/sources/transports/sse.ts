@@ -1,5 +1,5 @@
 import { Fault } from "../../errors.ts";
-import { toJsonBody } from "../../protocol/long-text.ts";
+import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
 import { type HttpClient, isEventStream, readEvents, readText } from "./http.ts";
@@ -51,7 +51,7 @@ export class SseTransport implements Transport {
 
   async send(message: Message): Promise<void> {
     const headers = { "content-type": "application/json" };
-    const body = toJsonBody(message);
+    const body = toJson(message);
     const reply = await this.#http.request({ method: "POST", url: this.#endpoint, headers, body });
     const answer = await readText(reply);
     const status = reply.statusCode;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import { toJsonBody } from "../../protocol/long-text.ts";
+import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { CODE, MODERN_VERSION, nameHeaderOf, toHeader } from "../../protocol/messages.ts";
 import { paramHeaders } from "../../protocol/param-headers.ts";
@@ -226,7 +226,7 @@ export class StreamableTransport implements Transport {
   #post(message: Message, headers: Record<string, string>, signal: AbortSignal): Promise<HttpResponse> {
     headers.accept = "application/json, text/event-stream";
     headers["content-type"] = "application/json";
-    return this.#http.request({ method: "POST", headers, body: toJsonBody(message), signal });
+    return this.#http.request({ method: "POST", headers, body: toJson(message), signal });
   }
 
   #get({ lastEventId }: Cursor, signal?: AbortSignal): Promise<HttpResponse | undefined> {

@@ -1,0 +1,67 @@
+import { isAscii } from "node:buffer";
+
+/** Up to this size, to join the chunks at the end is quickest. */
+const JOINED_BYTES = 16 * 1024 * 1024;
+/** More than any string can hold. Only addresses are set aside for it. */
+const MOST_BYTES = 2 ** 30;
+/** A message with more bytes than this outside ASCII is a text, and no file with a caption. */
+const ESCAPED_BYTES = 16 * 1024;
+/** In bytes that are read as Latin-1: whole characters outside ASCII, which follow no backslash. */
+const WIDE = /(?<=[^\\\x80-\xff])[\x80-\xff]+(?=[^\x80-\xff])/g;
+
+const decoder = new TextDecoder();
+
+/** White space stays, because it may stand around a message as well as in one of its strings. */
+function asJsonEscapes(run: string): string {
+  const text = Buffer.from(run, "latin1").toString();
+  return /\s/.test(text) ? run : text.replace(/./g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/**
+ * The bytes of one JSON message as they arrive. A very long one is never held twice, as chunks and as a whole. Its few
+ * characters outside ASCII become escapes, since one of them would double the memory of the whole text.
+ */
+export class GrowingBytes {
+  /** As they came. */
+  size = 0;
+  #chunks: Buffer[] = [];
+  #whole?: ArrayBuffer;
+  #escaped = 0;
+
+  add(chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.size += chunk.length;
+    if (this.size <= JOINED_BYTES) return;
+    this.#whole ??= new ArrayBuffer(0, { maxByteLength: MOST_BYTES });
+    for (const each of this.#chunks.splice(0)) {
+      const [bytes, at] = [this.#narrowed(each), this.#whole.byteLength];
+      this.#whole.resize(at + bytes.length);
+      new Uint8Array(this.#whole).set(bytes, at);
+    }
+  }
+
+  /** All of them. It is empty afterwards. */
+  take(): Buffer {
+    const [whole, chunks] = [this.#whole, this.#chunks];
+    [this.#whole, this.#chunks, this.size, this.#escaped] = [undefined, [], 0, 0];
+    if (whole) return Buffer.from(whole, 0, whole.byteLength);
+    return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+  }
+
+  /** As `take`, but the memory of a very long one goes back at once, with no wait for the garbage collector. */
+  takeText(decode = (bytes: Buffer): string => decoder.decode(bytes)): string {
+    const whole = this.#whole;
+    const text = decode(this.take());
+    whole?.resize(0);
+    return text;
+  }
+
+  #narrowed(chunk: Buffer): Buffer {
+    if (this.#escaped > ESCAPED_BYTES || isAscii(chunk)) return chunk;
+    const narrow = chunk.toString("latin1").replace(WIDE, (run) => {
+      this.#escaped += run.length;
+      return this.#escaped > ESCAPED_BYTES ? run : asJsonEscapes(run);
+    });
+    return Buffer.from(narrow, "latin1");
+  }
+}

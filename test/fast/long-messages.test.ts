@@ -1,0 +1,93 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { Readable } from "node:stream";
+import { expect, test } from "vitest";
+import { readLines } from "../../src/lines.ts";
+import { mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
+import { parseJson } from "../../src/parse-json.ts";
+import { readBinary } from "../../src/repair/blocks.ts";
+import { readEvents, readText } from "../../src/sources/transports/http.ts";
+
+const bytes = randomBytes(800_000);
+const LONG = bytes.toString("base64");
+
+function parsedPlainly(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+test.for([
+  '"@"',
+  '{"a":"@","b":["@é✅",2,"@"]}',
+  '{"@" :"@"}',
+  '{"a":"@","a":1}',
+  '{"__proto__":"@"}',
+  '["@\\n","@\\"","@\\\\"]',
+  '["@\n"]',
+  '["@\0"]',
+  '[1"@"]',
+  '[-"@"]',
+  '["@"0]',
+  '["@""@"]',
+  '{"@"}',
+  '"@',
+])("with a long string for @, %j is read as JSON.parse reads it", (shape) => {
+  const text = shape.replaceAll("@", LONG);
+  expect(JSON.stringify(parseJson(text)) === JSON.stringify(parsedPlainly(text))).toBe(true);
+});
+
+test("long strings and raw numbers keep their places", () => {
+  const text = `[1.0,"${LONG}",9007199254740992,"${LONG}!"]`;
+  expect(JSON.stringify(parseJson(text)) === text).toBe(true);
+});
+
+test("long base64 is mended or refused, however late its flaw comes", () => {
+  const late = (flaw) => `${LONG.slice(0, 500_001)}${flaw}${LONG.slice(500_001)}`;
+  const mended = [LONG, late("\n"), late("\r\n\r\n"), bytes.toString("base64url"), LONG.replace("=", "")];
+  expect(mended.map((data) => readBinary(data)?.base64 === LONG)).toEqual(mended.map(() => true));
+  for (const flaw of ["!!!!", "AA==", "éééé"]) expect(readBinary(late(flaw))).toBeUndefined();
+  expect(readBinary(`${"A".repeat(16 * 1024 - 2)}==${LONG}`)).toBeUndefined();
+});
+
+function streamOf(text) {
+  const all = Buffer.from(text);
+  return Readable.from(
+    Array.from({ length: all.length / 65_537 + 1 }, (_, at) => all.subarray(at * 65_537).subarray(0, 65_537)),
+  );
+}
+
+const READERS = {
+  async line(text, seen) {
+    const stream = streamOf(`\ufeff${text}\n[1]\n`);
+    readLines(stream, (line) => seen.push(line), expect.unreachable);
+    await once(stream, "end");
+  },
+  body: async (text, seen) => seen.push(await readText({ body: streamOf(`\ufeff${text}`) }), "[1]"),
+  event: (text, seen) =>
+    readEvents({ body: streamOf(`data: ${text}\r\n\r\ndata: [1]`) }, { onEvent: ({ data }) => seen.push(data) }),
+};
+
+test.for(Object.keys(READERS))("a very long %s keeps its value, and what is not JSON stays so", async (kind) => {
+  const file = LONG.repeat(16);
+  for (const rest of ['"é✅😀 \u00a0\\\\é"', `"${"é ✅ ".repeat(30_000)}"`, '"\\é"']) {
+    const [text, seen] = [`["résumé","${file}",${rest}]`, []];
+    await READERS[kind](text, seen);
+    expect(JSON.stringify(seen.map(parsedPlainly)) === JSON.stringify([parsedPlainly(text), [1]])).toBe(true);
+    expect(seen[0].slice(0, 19)).toBe('["r\\u00e9sum\\u00e9"');
+  }
+});
+
+test("in a text, each quoted run of base64 is found, and no shorter one", () => {
+  const [run, short] = ["Q".repeat(1024), "Q".repeat(1023)];
+  const shape = (found) =>
+    `{"a":"${short}","b":["${found}","${found}"],"c":"${" ".repeat(2000)}","d":"${found}"} "${run}`;
+  expect(mapBase64(shape(run), () => "file")).toBe(shape("file"));
+});
+
+test.for([10, 20_000, 5_000_000])("texts of %i characters are told apart by their last", (length) => {
+  const map = new TextMap().set("a".padStart(length), 1).set("b".padStart(length), 2);
+  expect([..."abc"].map((last) => map.get(last.padStart(length)))).toEqual([1, 2, undefined]);
+});
