@@ -12,11 +12,11 @@ export class Gateways {
   }
 
   /** With these servers in Clawspan, once it has the catalogs of all but `unanswering` of them. */
-  async clawspan(servers, unanswering = 0, extra = {}) {
+  async clawspan(servers, unanswering = 0, extra = {}, env = {}) {
     const gateway = await this.#create(extra);
     await gateway.install();
     save(gateway.ownFile, { servers });
-    await gateway.start();
+    await gateway.start({ env });
     await gateway.hasEntries(...Object.keys(servers));
     const known = async () => JSON.parse((await gateway.clawspan("servers", "--json")).stdout);
     const wanted = Object.keys(servers).length - unanswering;

@@ -4,6 +4,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { features, methods, relay, remote, stdio } from "./calls.ts";
 import { chores, commands, expose } from "./commands.ts";
+import { files } from "./files.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
@@ -34,6 +35,7 @@ const BENCHMARKS = {
   "first-request-hanging": firstRequestHanging,
   turn,
   memory,
+  files,
 };
 
 function refuse(problem) {

@@ -8,6 +8,8 @@ const keyed = (count, make) => Object.fromEntries(times(count, (index) => [`key$
 const nested = (levels, wrap, inner) => (levels === 0 ? inner : wrap(nested(levels - 1, wrap, inner)));
 const text = (text) => ({ type: "text", text });
 const row = (id) => ({ id, name: `row ${id}`, note: null });
+const image = (base64) => ({ type: "image", mimeType: "image/png", data: `iVBORw0KGgoA${base64}` });
+const runs = (count, chars) => times(count, (id) => `${id}`.padStart(chars, "Q"));
 const longId = (index) => JSON.rawJSON(`${1234567890123456789n + BigInt(index)}`);
 
 const ROW = object({ id: { type: "integer" }, name: string, note: { type: ["string", "null"] } });
@@ -43,9 +45,19 @@ export const RESULTS = {
   deep: both(ARGUMENTS.deep),
   wide: both(ARGUMENTS.wide),
   "long strings": (scale) => ({ content: [text(LINE.repeat(12_000 * scale))] }),
-  "an image": (scale) => ({
-    content: [{ type: "image", mimeType: "image/png", data: "iVBORw0KGgoA".padEnd(1e6 * scale, "AB/9") }],
+  "an image": (scale) => ({ content: [image("AB/9".repeat(250_000 * scale))] }),
+  "tiny images": (scale) => ({ content: times(200 * scale, (id) => image(`${id}`.padStart(88, "A"))) }),
+  "quoted runs, too short for files": (scale) => ({ content: [text(`"${"A".repeat(1023)}",`.repeat(1000 * scale))] }),
+  "quoted runs, of no known type": (scale) => ({ content: [text(JSON.stringify(runs(1000 * scale, 1024)))] }),
+  "long runs that differ at the end": (scale) => ({
+    content: [],
+    structuredContent: { runs: runs(50 * scale, 20_000) },
   }),
+  "names of files": (scale) => ({
+    content: [text(times(30_000 * scale, (id) => `./out/${id}.png "a ${id}.txt"`).join(" "))],
+  }),
+  "names that never end": (scale) => ({ content: [text(" /a.b-".repeat(170_000 * scale))] }),
+  "paths with no ending": (scale) => ({ content: [text(`.${" /".repeat(500_000 * scale)}`)] }),
   "big numbers": both(ARGUMENTS["big numbers"]),
   "long lists, by reference": both(ARGUMENTS["long lists, by reference"]),
 };

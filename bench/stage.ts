@@ -16,7 +16,9 @@ export function cpuMs(pid) {
   return ns.reduce((sum, each) => sum + each, 0) / 1e6;
 }
 
-export const rssMiB = (pid) => Number(/^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
+/** Resident now, or with "VmHWM", at its peak. */
+export const rssMiB = (pid, field = "VmRSS") =>
+  Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 export async function milliseconds(work) {
   const start = performance.now();

@@ -5,27 +5,40 @@ import { findPaths } from "../src/config/paths.ts";
 import { BARE } from "../src/hub/catalog/naming.ts";
 import { Hub } from "../src/hub/hub.ts";
 import { FACADE } from "../src/openclaw/facades/tool-names.ts";
+import { ConversationFiles } from "../src/openclaw/files/conversation-files.ts";
+import { Pictures } from "../src/openclaw/files/pictures.ts";
 import { Results } from "../src/openclaw/results/results.ts";
 import { Endpoints } from "../src/serve/endpoints.ts";
 import { listen } from "../src/serve/listen.ts";
+import { threadMs, watchBlocks } from "./blocks.ts";
 
-/** The thread's own time on a core, which other processes do not add to. */
-function threadMs() {
-  const { user, system } = process.threadCpuUsage();
-  return (user + system) / 1000;
-}
-
-let [longest, last] = [0, threadMs()];
-function tick() {
-  const now = threadMs();
-  [longest, last] = [Math.max(longest, now - last), now];
-}
-setInterval(tick, 1);
-
-const log = { info() {}, warn: console.error };
+const log = {
+  info() {},
+  /** A result whose files cannot be saved would pass for a quick one. */
+  warn(message) {
+    console.error(message);
+    if (/cannot be (stored|shown)/.test(message)) process.exit(1);
+  },
+};
 const hub = await Hub.open(new ConfigLoader(findPaths({})), log);
-const results = new Results(hub.config.paths.home, { ...log, config: {} });
-const run = { sessionId: "bench", reads: "directly", contextTokens: 200_000 };
+const { home } = hub.config.paths;
+/** The work of these is OpenClaw's, and is left out. */
+const runtime = {
+  state: { resolveStateDir: () => home },
+  agent: { resolveAgentWorkspaceDir: () => home },
+  media: { getImageMetadata() {}, resizeToJpeg: () => Buffer.alloc(1) },
+};
+const host = { ...log, config: {}, api: { runtime }, sandboxOf() {} };
+const results = new Results(home, host, new ConversationFiles(hub.store, host), new Pictures(host));
+const run = {
+  sessionId: "bench",
+  sessionKey: "bench",
+  conversation: "bench",
+  person: { holder: "owner", guest: false },
+  calls: "directly",
+  reads: "directly",
+  contextTokens: 200_000,
+};
 const facades = new Endpoints(hub, {
   token: "facade",
   naming: FACADE,
@@ -39,13 +52,7 @@ const facades = new Endpoints(hub, {
 const others = new Endpoints(hub, { token: "serve", naming: BARE, identify: () => ({}) });
 
 const PROBES = {
-  /** The longest block since it was last asked for. */
-  longest() {
-    tick();
-    const found = longest;
-    longest = 0;
-    return found;
-  },
+  longest: watchBlocks(),
   parse(file) {
     const text = readFileSync(file, "utf8");
     const start = threadMs();
