@@ -56,6 +56,13 @@ export class GrowingBytes {
     return text;
   }
 
+  /** As `takeText`, for a reader that takes pieces. Only a very long one comes whole. */
+  takeTexts(decode: (bytes: Buffer) => string): string[] {
+    if (this.#whole) return [this.takeText(decode)];
+    this.size = 0;
+    return this.#chunks.splice(0).map(decode);
+  }
+
   #narrowed(chunk: Buffer): Buffer {
     if (this.#escaped > ESCAPED_BYTES || isAscii(chunk)) return chunk;
     const narrow = chunk.toString("latin1").replace(WIDE, (run) => {

@@ -178,9 +178,11 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
     },
   });
-  // The parser would hold a long line twice, in pieces and joined, so it is given whole lines.
+  // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
   const unfed = new GrowingBytes();
-  const feed = (): void => parser.feed(unfed.takeText((bytes) => decoder.write(bytes)));
+  const feed = (): void => {
+    for (const text of unfed.takeTexts((bytes) => decoder.write(bytes))) parser.feed(text);
+  };
   const error = await readBody(reply, (chunk) => {
     const end = Math.max(chunk.lastIndexOf(LF), chunk.lastIndexOf(CR)) + 1;
     if (end > 0) {
