@@ -1,3 +1,5 @@
+import type { DpopSession, OAuthTokens } from "@modelcontextprotocol/client";
+import type { Dispatcher } from "undici";
 import type { Secrets } from "../config/secrets.ts";
 import type { RemoteTarget, SignInOptions } from "../config/server-config.ts";
 import { codeOf, Fault } from "../errors.ts";
@@ -8,11 +10,13 @@ import type { Store } from "../store/store.ts";
 import type { Slot, Vault } from "../store/vault.ts";
 import { type Credential, credentialOf } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
-import { RenewalFault, reasonOf, signInFault } from "./faults.ts";
+import { RenewalFault, reasonOf, refusesResource, signInFault } from "./faults.ts";
 import type { Party } from "./provider.ts";
 import { Reach } from "./reach.ts";
 
 const loadDiscovery = lazy(() => import("./discovery.ts"));
+const loadDpop = lazy(() => import("./dpop.ts"));
+const loadUnattended = lazy(() => import("./unattended.ts"));
 const loadProvider = lazy(() => import("./provider.ts"));
 
 /** The provider's last word on a refresh token, as opposed to an outage. */
@@ -38,6 +42,7 @@ export class Account implements Party {
   readonly #slot: Slot;
   readonly #store: Store;
   #held?: { credential?: Credential; stamp?: number; checkedAt: number };
+  #dpop?: { thumbprint: string; session: Promise<DpopSession> };
   #renewing?: Promise<Credential | undefined>;
 
   constructor(target: RemoteTarget, options: SignInOptions, secrets: Secrets, store: Store, vault: Vault, slot: Slot) {
@@ -56,6 +61,31 @@ export class Account implements Party {
     if (!credential?.renewAt || credential.renewAt > Date.now() || credential.spent) return credential?.accessToken;
     // The old token may still do. If not, the server's refusal brings the failure up again.
     return ((await this.#renew(credential.accessToken).catch(() => undefined)) ?? credential).accessToken;
+  }
+
+  /** Sends a request with the headers that present `token`. A proof that lacked the server's nonce is made again. */
+  async present(
+    token: string,
+    method: string,
+    url: URL,
+    send: (headers: Record<string, string>) => Promise<Dispatcher.ResponseData>,
+  ): Promise<Dispatcher.ResponseData> {
+    const held = this.#held?.credential;
+    const key = held?.bound && held.client.dpopKey;
+    if (!key) return send({ authorization: `Bearer ${token}` });
+    if (this.#dpop?.thumbprint !== key.thumbprint) {
+      this.#dpop = { thumbprint: key.thumbprint, session: loadDpop().then(({ dpopSession }) => dpopSession(key)) };
+    }
+    const session = await this.#dpop.session;
+    for (let again = true; ; again = false) {
+      const dpop = await session.buildProof({ htm: method, htu: url, accessToken: token });
+      const reply = await send({ authorization: `DPoP ${token}`, dpop });
+      const { "dpop-nonce": nonce, "www-authenticate": challenge } = reply.headers;
+      if (typeof nonce !== "string") return reply;
+      session.rememberNonce(url, nonce);
+      if (!again || reply.statusCode !== 401 || !`${challenge}`.includes("use_dpop_nonce")) return reply;
+      void reply.body.dump();
+    }
   }
 
   /** The server has refused `token`. Resolves to another one to try, or to nothing if a person must sign in. */
@@ -80,15 +110,17 @@ export class Account implements Party {
       throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
     }
     if (!this.#trusts(authority)) {
-      const fix = 'If you trust it with your client\'s secret, set it as "auth.authorizationServerUrl".';
+      const fix = 'If you trust it with your client\'s credentials, set it as "auth.authorizationServerUrl".';
       throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
     }
-    return authority;
+    const refused = !this.options.resource && this.#store.note(this.#resourceNote);
+    return refused ? { ...authority, resource: undefined } : authority;
   }
 
   /** Whether the client signs in as itself, with no person. */
   actsAlone({ metadata }: Authority): boolean {
-    const { grant, clientSecret, privateKey, perSender } = this.options;
+    const { grant, clientSecret, privateKey, perSender, assertion, identityProvider } = this.options;
+    if (assertion || identityProvider) return !perSender && !!(assertion ?? identityProvider?.idToken);
     if (perSender || grant) return !perSender && grant === "client_credentials";
     const offered = metadata?.grant_types_supported ?? [];
     return (
@@ -98,18 +130,22 @@ export class Account implements Party {
     );
   }
 
-  async signInAlone(authority: Authority): Promise<Credential> {
-    const { Provider } = await loadProvider();
-    const provider = await Provider.meet(this, authority);
-    return credentialOf(provider, await provider.grant({ grant_type: "client_credentials", scope: authority.scope }));
-  }
-
   keep(credential: Credential): Promise<void> {
     return this.#vault.exclusively(this.#slot, async () => void (await this.#write(credential)));
   }
 
-  /** Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does. */
+  /**
+   * Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does, and a
+   * resource indicator not until a sign-out.
+   */
   failed(error: unknown): Fault {
+    if (refusesResource(error)) {
+      const { resource } = this.options;
+      if (resource === undefined) this.#store.saveNote(this.#resourceNote, true);
+      const next = resource === undefined ? "The next sign-in names no resource. " : "";
+      const fix = 'Set "auth.resource" to the one that it expects, or to false for none.';
+      return new Fault("rejected", `${signInFault(error).message} ${next}${fix}`);
+    }
     // A registration that names such a scope is refused under another code.
     const overScope = !(error instanceof Fault) && /scope/i.test(reasonOf(error));
     if (!overScope || this.#challenges().length === 0) return signInFault(error);
@@ -127,22 +163,32 @@ export class Account implements Party {
       const held = this.#read();
       await this.#store.write(() => {
         this.#store.saveNote(this.#note, []);
+        this.#store.saveNote(this.#resourceNote, false);
         this.#vault.remove(this.#slot);
       });
       if (!held) return "absent";
       this.#held = undefined;
-      const endpoint = held.authority.metadata?.revocation_endpoint;
-      if (!endpoint || !this.#trusts(held.authority)) return "forgotten";
+      if (!this.#trusts(held.authority)) return "forgotten";
       const { Provider } = await loadProvider();
-      const provider = new Provider(this, held.authority, held.client);
-      const tokens = [held.refreshToken, held.accessToken].filter((token) => token !== undefined);
-      const [first] = await Promise.allSettled(tokens.map((token) => provider.post(endpoint, { token })));
+      const [first] = await Promise.allSettled([
+        ...(held.refreshToken ? [Provider.renewing(this, held).revoke(held.refreshToken)] : []),
+        new Provider(this, held.authority, held.client).revoke(held.accessToken),
+      ]);
       return first?.status === "fulfilled" ? "revoked" : "forgotten";
     });
   }
 
   get #note(): string {
     return `challenges ${digest(this.#slot)}`;
+  }
+
+  get #resourceNote(): string {
+    return `resource refused ${digest(this.#slot)}`;
+  }
+
+  /** Whether the config has something of ours that must not be shown to just any provider. */
+  get #hasIdentity(): boolean {
+    return !!(this.options.clientId ?? this.options.assertion);
   }
 
   /** Where the configured client last signed in. It is the client's, so it outlasts a sign-out and covers every sender. */
@@ -152,8 +198,8 @@ export class Account implements Party {
 
   /** Whether the configured client, and so its secret, may be shown to an authorization server. */
   #trusts({ issuer }: Authority): boolean {
-    const { clientId, authorizationServerUrl } = this.options;
-    return !clientId || !!authorizationServerUrl || (this.#store.note(this.#issuerNote) ?? issuer) === issuer;
+    if (!this.#hasIdentity || this.options.authorizationServerUrl) return true;
+    return (this.#store.note(this.#issuerNote) ?? issuer) === issuer;
   }
 
   /** They are stored, since the sign-in that answers them is often made by another process. */
@@ -168,9 +214,12 @@ export class Account implements Party {
       if (held && held.accessToken !== stale) return held;
       const refreshed = mayRefresh && held && (await this.#refresh(held));
       if (refreshed) return refreshed;
-      if (!this.options.clientSecret && !this.options.privateKey) return undefined;
+      const { clientSecret, privateKey, assertion, identityProvider } = this.options;
+      if (!(clientSecret ?? privateKey ?? assertion ?? identityProvider?.idToken)) return undefined;
       const authority = await this.authority();
-      return this.actsAlone(authority) ? this.#write(await this.signInAlone(authority)) : undefined;
+      if (!this.actsAlone(authority)) return undefined;
+      const { signInAlone } = await loadUnattended();
+      return this.#write(await signInAlone(this, authority));
     };
     this.#renewing ??= this.#vault
       .exclusively(this.#slot, renew)
@@ -190,9 +239,10 @@ export class Account implements Party {
     // A refresh token may work only once, so it is not spent unless the store can take its successor.
     await this.#store.write(() => this.#save(held));
     this.#read();
+    const provider = Provider.renewing(this, held);
+    let tokens: OAuthTokens;
     try {
-      const tokens = await new Provider(this, held.authority, held.client).refresh(held.refreshToken, held.scope);
-      return await this.#write(credentialOf(held, tokens, held.scope));
+      tokens = await provider.refresh(held.refreshToken, held.authority.identityProvider?.scope ?? held.scope);
     } catch (error) {
       if (error instanceof Fault) throw error;
       if (!FINAL_ERRORS.has(`${codeOf(error)}`)) {
@@ -208,6 +258,12 @@ export class Account implements Party {
       await this.#write({ ...held, spent: true });
       return undefined;
     }
+    if (!held.authority.identityProvider) return this.#write(credentialOf(provider, tokens, held.scope));
+    // The new refresh token must outlast a failure of the steps that follow.
+    await this.#write({ ...held, refreshToken: tokens.refresh_token });
+    this.#read();
+    const { signInByIdentity } = await loadUnattended();
+    return this.#write(await signInByIdentity(this, held.authority, tokens));
   }
 
   #peek(maxAgeMs: number): Credential | undefined {
@@ -243,7 +299,7 @@ export class Account implements Party {
 
   #save(credential: Credential): void {
     this.#vault.write(this.#slot, credential.authority.issuer, credential);
-    if (this.options.clientId) this.#store.saveNote(this.#issuerNote, credential.authority.issuer);
+    if (this.#hasIdentity) this.#store.saveNote(this.#issuerNote, credential.authority.issuer);
   }
 
   #hold(credential: Credential | undefined, stamp: number | undefined): Credential | undefined {

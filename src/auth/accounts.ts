@@ -115,7 +115,9 @@ export class Accounts {
 function slotOf(config: ServerConfig, sender: string | undefined): Slot | undefined {
   const { name, target } = config;
   if (!("signIn" in target) || !target.signIn) return undefined;
-  const { clientId, authorizationServerUrl } = target.signIn;
+  const { clientId, authorizationServerUrl, identityProvider } = target.signIn;
   const who = isPerSender(config) ? `sender ${sender ?? ""}` : "shared";
-  return { resource: target.url, identity: digest([name, who, clientId ?? "", authorizationServerUrl ?? ""]) };
+  const company = identityProvider ? [identityProvider.url, identityProvider.clientId] : [];
+  const identity = digest([name, who, clientId ?? "", authorizationServerUrl ?? "", ...company]);
+  return { resource: target.url, identity };
 }

@@ -1,38 +1,56 @@
 import {
-  type AuthorizationServerMetadata,
   checkResourceAllowed,
   computeScopeUnion,
-  discoverAuthorizationServerMetadata,
-  discoverOAuthProtectedResourceMetadata,
   extractWWWAuthenticateParams,
   resourceUrlFromServerUrl,
 } from "@modelcontextprotocol/client";
-import type { RemoteTarget } from "../config/server-config.ts";
+import type { RemoteTarget, SignInOptions } from "../config/server-config.ts";
 import { Fault } from "../errors.ts";
-import type { Reach } from "./reach.ts";
+import { MetadataReader, type ProviderMetadata, unreadable } from "./metadata.ts";
+import { type Reach, stayingSecure } from "./reach.ts";
 
 /** A server's authorization server, and what to ask it for. */
 export interface Authority {
   issuer: string;
   /** Absent for a server of 2025-03-26, whose endpoints have fixed paths. */
-  metadata?: AuthorizationServerMetadata & { device_authorization_endpoint?: string; revocation_endpoint?: string };
+  metadata?: ProviderMetadata;
   /** Exactly as published: some providers refuse it with a slash added. */
   resource?: string;
   scope?: string;
+  /** Whether its tokens are to be bound to a key. */
+  dpop?: boolean;
+  /** The company's provider, where the person signs in, and whose word this one takes. */
+  identityProvider?: Authority;
 }
 
 function parse(challenge: string): ReturnType<typeof extractWWWAuthenticateParams> {
-  const bearer = challenge.slice(Math.max(0, challenge.search(/\bBearer\b/i)));
-  return extractWWWAuthenticateParams(new Response(null, { headers: { "www-authenticate": bearer } }));
+  const ours = challenge.slice(Math.max(0, challenge.search(/(?<=^|,\s*)(Bearer|DPoP)\b/i)));
+  return extractWWWAuthenticateParams(new Response(null, { headers: { "www-authenticate": `Bearer ${ours}` } }));
 }
 
-function isPage({ ok, headers }: Response): boolean {
-  return !ok || /html/.test(`${headers.get("content-type")}`);
+function takesOnlyDpop(challenge = ""): boolean {
+  const schemes = challenge.replace(/"[^"]*"/g, "").match(/(?<=^|,\s*)(Bearer|DPoP)(?=[\s,]|$)/gi);
+  return !!schemes?.every((scheme) => /dpop/i.test(scheme));
 }
 
-function unreadable(): Fault {
-  const fix = 'If that lasts, set "auth.authorizationServerUrl", "auth.resource" and "auth.scopes".';
-  return new Fault("unreachable", `its sign-in metadata cannot be read. Try again later. ${fix}`);
+/** The one of a server's published resources that covers its address. GitLab publishes several. */
+function resourceOf(server: URL, published: string[]): string | undefined {
+  const requestedResource = server.origin + server.pathname.replace(/\/?$/, "/");
+  const own = published.find(
+    (each) => URL.canParse(each) && checkResourceAllowed({ requestedResource, configuredResource: each }),
+  );
+  if (own || published.length === 0) return own;
+  const fix = 'If that is right, set it as "auth.resource".';
+  throw new Fault("rejected", `its sign-in metadata is for another resource, ${published[0]}. ${fix}`);
+}
+
+async function findIdentityProvider(
+  { url, scopes = [] }: NonNullable<SignInOptions["identityProvider"]>,
+  reach: Reach,
+): Promise<Authority> {
+  const metadata = await new MetadataReader(reach).provider(url, true);
+  if (metadata) return { issuer: metadata.issuer, metadata, scope: computeScopeUnion("openid", ...scopes) };
+  throw new Fault("unreachable", `its "auth.identityProvider.url", ${url}, publishes no OpenID metadata.`);
 }
 
 /** `challenges` are the server's `WWW-Authenticate` headers, oldest first, and `granted` is the scope held so far. */
@@ -43,49 +61,26 @@ export async function discover(
   granted?: string,
 ): Promise<Authority> {
   const parsed = challenges.map(parse);
-  const resourceMetadataUrl = parsed.findLast((challenge) => challenge.resourceMetadataUrl)?.resourceMetadataUrl;
   const server = resourceUrlFromServerUrl(url);
-  const unclear: Response[] = [];
-  // Only a plain refusal says that there is nothing to find.
-  const fetchFn: Reach["fetch"] = async (address, init) => {
-    const reply = await reach.fetch(address, init);
-    if (reply.status < 400) unclear.push(reply);
-    return reply;
-  };
-  const readPublished = () =>
-    discoverOAuthProtectedResourceMetadata(server, { resourceMetadataUrl }, fetchFn).then(
-      (found) => {
-        unclear.length = 0;
-        return found;
-      },
-      (error) => {
-        if (error instanceof Fault) throw error;
-        // Older servers publish nothing, and some answer every unknown path with a web page.
-        if (parsed.at(-1)?.resourceMetadataUrl || !unclear.every(isPage)) throw unreadable();
-      },
-    );
-  const allConfigured = signIn?.authorizationServerUrl && signIn.resource && signIn.scopes;
-  const published = allConfigured ? undefined : await readPublished();
-  const resource = signIn?.resource ?? published?.resource;
-  if (
-    resource &&
-    !signIn?.resource &&
-    !checkResourceAllowed({ requestedResource: server, configuredResource: resource })
-  ) {
-    const fix = 'If that is right, set it as "auth.resource".';
-    throw new Fault("rejected", `its sign-in metadata is for another resource, ${resource}. ${fix}`);
-  }
+  const named = parsed.findLast((challenge) => challenge.resourceMetadataUrl)?.resourceMetadataUrl;
+  const reader = new MetadataReader(reach);
+  const allConfigured = signIn?.authorizationServerUrl && signIn.resource !== undefined && signIn.scopes;
+  const published = allConfigured ? undefined : await reader.resource(server, named && stayingSecure(named, server));
+  if (!published && !allConfigured && parsed.at(-1)?.resourceMetadataUrl) throw unreadable();
+  const resource = signIn?.resource ?? resourceOf(server, published?.resources ?? []);
 
-  const address = signIn?.authorizationServerUrl ?? published?.authorization_servers?.[0] ?? `${server.origin}/`;
-  const metadata = await discoverAuthorizationServerMetadata(address, { fetchFn });
-  if (!metadata && !allConfigured && unclear.length > 0) throw unreadable();
+  const address = signIn?.authorizationServerUrl ?? published?.provider ?? `${server.origin}/`;
+  const metadata = await reader.provider(address, !!signIn?.authorizationServerUrl);
+  if (!metadata && !allConfigured && reader.unsure) throw unreadable();
   const demanded = computeScopeUnion(...parsed.map((challenge) => challenge.scope));
   const lacking = parsed.filter(({ error }) => error === "insufficient_scope").map((challenge) => challenge.scope);
-  const wanted = signIn?.scopes?.join(" ") ?? demanded ?? published?.scopes_supported?.join(" ");
+  const wanted = signIn?.scopes?.join(" ") ?? demanded ?? published?.scopes?.join(" ");
   return {
     issuer: metadata?.issuer ?? address,
     metadata,
-    resource,
+    resource: resource || undefined,
     scope: computeScopeUnion(granted, wanted, ...lacking),
+    dpop: signIn?.dpop ?? (published?.needsDpop || takesOnlyDpop(challenges.at(-1))),
+    identityProvider: signIn?.identityProvider && (await findIdentityProvider(signIn.identityProvider, reach)),
   };
 }

@@ -3,6 +3,23 @@ import { codeOf, Fault, messageOf } from "../errors.ts";
 /** A token could not be had. The trouble is on the way to the sign-in service, and not to the server itself. */
 export class RenewalFault extends Fault {}
 
+/** HTTP 429. */
+export class RateLimitFault extends Fault {
+  readonly waitSeconds: number;
+
+  constructor(message: string, retryAfter: string | null) {
+    super("unreachable", message);
+    this.waitSeconds = Number(retryAfter) || (Date.parse(`${retryAfter}`) - Date.now()) / 1000 || 0;
+  }
+}
+
+/** Whether a provider objects to the resource indicator. Entra has several codes for that. */
+export function refusesResource(error: unknown): boolean {
+  const code = codeOf(error);
+  if (code === "invalid_request") return /\bresource\W+(request )?(parameter|indicator)/i.test(messageOf(error));
+  return code === "invalid_target" || code === "invalid_resource";
+}
+
 /** For an answer that it cannot parse, the SDK's message is its validator's report. */
 export function reasonOf(error: unknown): string {
   const unparsed = /^(?:(HTTP \d+): )?Invalid OAuth error response/.exec(messageOf(error));

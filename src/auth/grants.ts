@@ -1,33 +1,35 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-  exchangeAuthorization,
   OAuthError,
+  type OAuthTokens,
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
-import { type Credential, credentialOf } from "./credential.ts";
+import { LIMITS } from "../limits.ts";
 import type { Authority } from "./discovery.ts";
+import { RateLimitFault } from "./faults.ts";
+import { fitsTemplate } from "./metadata.ts";
 import { DEVICE_GRANT, type Party, Provider } from "./provider.ts";
+import { textIn } from "./replies.ts";
 
-// The two grants that take a person. Each gives a link to show, and the credential that comes of it.
+// The two grants that take a person. Each gives a link to show, and the tokens that come of it.
 
 export interface Started {
   link: string;
   /** What the person confirms or types on the page of a device grant. */
   userCode?: string;
-  finish(): Promise<Credential>;
-}
-
-interface DeviceAuthorization {
-  device_code: string;
-  user_code: string;
-  verification_uri: string;
-  verification_uri_complete?: string;
-  interval?: number;
+  provider: Provider;
+  finish(): Promise<OAuthTokens>;
 }
 
 const DEVICE_POLL_SECONDS = 5;
+
+/** Providers that know no `offline_access`, by the host of their sign-in page, and what gets a refresh token there. */
+const OFFLINE_PARAMS = new Map<string, Record<string, string>>([
+  ["accounts.google.com", { access_type: "offline", prompt: "consent" }],
+  ["www.dropbox.com", { token_access_type: "offline" }],
+]);
 
 /** Without a refresh token, an unattended gateway would be signed out within the hour. */
 function lasting(authority: Authority): Authority {
@@ -43,24 +45,41 @@ export async function startCodeGrant(
   redirect: { url: string; state: string; redirected: Promise<URLSearchParams> },
 ): Promise<Started> {
   const { issuer, metadata } = authority;
+  if (metadata?.authorization_endpoint === "") {
+    const fix = 'Set "auth.grant" to another grant that it offers.';
+    throw new Fault("usage", `${issuer} has no sign-in page. ${fix}`);
+  }
   await party.reach.check(metadata?.authorization_endpoint ?? issuer);
   const provider = await Provider.meet(party, lasting(authority), redirect.url);
-  const { scope } = provider.authority;
-  const options = { ...provider.request, scope, state: redirect.state, redirectUrl: redirect.url };
-  const { authorizationUrl, codeVerifier } = await startAuthorization(issuer, options);
-  const finish = async (): Promise<Credential> => {
+  const { scope, resource } = provider.authority;
+  const { authorizationUrl, codeVerifier } = await startAuthorization(issuer, {
+    metadata,
+    clientInformation: provider.client,
+    redirectUrl: redirect.url,
+    state: redirect.state,
+    scope,
+    resource,
+  });
+  const dpop_jkt = (await provider.dpop())?.thumbprint;
+  const params = { dpop_jkt, ...OFFLINE_PARAMS.get(authorizationUrl.host), ...party.options.params };
+  for (const [name, value] of Object.entries(params)) {
+    if (value) authorizationUrl.searchParams.set(name, value);
+    else authorizationUrl.searchParams.delete(name);
+  }
+  const finish = async (): Promise<OAuthTokens> => {
     const query = await redirect.redirected;
-    const iss = query.get("iss") ?? undefined;
+    const iss = query.get("iss") || undefined;
     const issParameterSupported = metadata?.authorization_response_iss_parameter_supported === true;
+    const expectedIssuer = iss && fitsTemplate(issuer, iss) ? iss : metadata?.issuer;
     // Checked first, since an error from another issuer is not to be shown either.
-    validateAuthorizationResponseIssuer({ iss, expectedIssuer: metadata?.issuer, issParameterSupported });
-    const authorizationCode = query.get("code");
-    if (!authorizationCode) throw new OAuthError(`${query.get("error")}`, query.get("error_description") ?? "no code");
-    party.secrets.addPassing(authorizationCode, "code");
-    const exchange = { ...provider.request, authorizationCode, iss, codeVerifier, redirectUri: redirect.url };
-    return credentialOf(provider, await exchangeAuthorization(issuer, exchange));
+    validateAuthorizationResponseIssuer({ iss, expectedIssuer, issParameterSupported });
+    const code = query.get("code");
+    if (!code) throw new OAuthError(`${query.get("error")}`, query.get("error_description") ?? "no code");
+    party.secrets.addPassing(code, "code");
+    const exchange = { code, code_verifier: codeVerifier, redirect_uri: redirect.url };
+    return provider.grant({ grant_type: "authorization_code", ...exchange });
   };
-  return { link: authorizationUrl.href, finish };
+  return { link: authorizationUrl.href, provider, finish };
 }
 
 export async function startDeviceGrant(party: Party, authority: Authority, signal: AbortSignal): Promise<Started> {
@@ -68,24 +87,26 @@ export async function startDeviceGrant(party: Party, authority: Authority, signa
   if (!endpoint) throw new Fault("usage", `${authority.issuer} does not offer the device grant.`);
   const provider = await Provider.meet(party, lasting(authority));
   const { scope, resource } = provider.authority;
-  const device = (await (await provider.post(endpoint, { scope, resource })).json()) as DeviceAuthorization;
-  const link = device.verification_uri_complete ?? device.verification_uri;
-  await party.reach.check(link);
-  party.secrets.addPassing(`${device.device_code}`, "code");
-  const finish = async (): Promise<Credential> => {
+  const device = await provider.post(endpoint, { scope, resource, ...party.options.params });
+  // The last is Google's spelling.
+  const link = [device.verification_uri_complete, device.verification_uri, device.verification_url].find(textIn);
+  await party.reach.check(`${link}`);
+  const device_code = `${device.device_code}`;
+  party.secrets.addPassing(device_code, "code");
+  const finish = async (): Promise<OAuthTokens> => {
     for (let seconds = Math.max(1, Number(device.interval) || DEVICE_POLL_SECONDS); ;) {
-      await sleep(seconds * 1000, undefined, { signal }).catch(() => signal.throwIfAborted());
+      await sleep(Math.min(seconds * 1000, LIMITS.signInMs), undefined, { signal }).catch(() =>
+        signal.throwIfAborted(),
+      );
       try {
-        return credentialOf(
-          provider,
-          await provider.grant({ grant_type: DEVICE_GRANT, device_code: device.device_code }),
-        );
+        return await provider.grant({ grant_type: DEVICE_GRANT, device_code });
       } catch (error) {
         const code = error instanceof OAuthError ? error.code : "server_error";
-        if (code === "slow_down") seconds += DEVICE_POLL_SECONDS;
+        if (error instanceof RateLimitFault) seconds = Math.max(seconds + DEVICE_POLL_SECONDS, error.waitSeconds);
+        else if (code === "slow_down") seconds += DEVICE_POLL_SECONDS;
         else if (code !== "authorization_pending" && code !== "server_error") throw error;
       }
     }
   };
-  return { link: new URL(link).href, userCode: `${device.user_code}`, finish };
+  return { link: new URL(`${link}`).href, userCode: textIn(device.user_code), provider, finish };
 }

@@ -3,23 +3,28 @@ import { readFileSync } from "node:fs";
 import {
   type AddClientAuthentication,
   createPrivateKeyJwtAuth,
-  type OAuthClientInformationMixed,
+  type DpopSession,
   OAuthError,
   type OAuthTokens,
-  parseErrorResponse,
-  refreshAuthorization,
-  registerClient,
   selectClientAuthMethod,
 } from "@modelcontextprotocol/client";
 import { expandHome } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { SignInOptions } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
+import type { JsonObject } from "../json.ts";
+import type { Client, Credential } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
+import { dpopSession, newDpopKey } from "./dpop.ts";
+import { reasonOf, refusesResource } from "./faults.ts";
 import type { Reach } from "./reach.ts";
+import { fieldsOf, refusalIn, textIn, tokensIn } from "./replies.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
+type Form = Record<string, string | undefined>;
+
+const BY_HAND = 'set "auth.clientId" and any "auth.clientSecret"';
 const CURVE_ALGORITHMS: Record<string, string> = { prime256v1: "ES256", secp384r1: "ES384", secp521r1: "ES512" };
 
 function signedAssertion(clientId: string, keyOrFile: string, secrets: Secrets): AddClientAuthentication {
@@ -42,7 +47,14 @@ export interface Party {
   secrets: Secrets;
 }
 
-function knownId({ options }: Party, { metadata }: Authority): string | undefined {
+/** Us, as a client of the company's identity provider, which sees nothing of the client at the server's provider. */
+export function atIdentityProvider({ options, reach, secrets }: Party): Party {
+  const { identityProvider, params, perSender } = options;
+  const { clientId, clientSecret } = identityProvider ?? {};
+  return { options: { clientId, clientSecret, params, perSender, dpop: false }, reach, secrets };
+}
+
+export function knownId({ options }: Party, { metadata }: Authority): string | undefined {
   return options.clientId ?? (metadata?.client_id_metadata_document_supported ? options.clientMetadataUrl : undefined);
 }
 
@@ -51,98 +63,179 @@ export function registersItself(party: Party, authority: Authority): boolean {
   return !knownId(party, authority) && (!authority.metadata || !!authority.metadata.registration_endpoint);
 }
 
-/** One authorization server, and us as its client. */
+async function register({ reach }: Party, authority: Authority, redirectUrl?: string): Promise<Client> {
+  const { issuer, metadata, scope } = authority;
+  const body = JSON.stringify({
+    client_name: "Clawspan",
+    redirect_uris: redirectUrl ? [redirectUrl] : [],
+    grant_types: [redirectUrl ? "authorization_code" : DEVICE_GRANT, "refresh_token"],
+    response_types: redirectUrl ? ["code"] : [],
+    application_type: redirectUrl?.startsWith("https:") ? "web" : "native",
+    token_endpoint_auth_method: metadata?.token_endpoint_auth_methods_supported?.find((method) => method === "none"),
+    scope,
+  });
+  const headers = { accept: "application/json", "content-type": "application/json" };
+  const endpoint = metadata?.registration_endpoint ?? new URL("/register", issuer);
+  const reply = await reach.fetch(endpoint, { method: "POST", headers, body });
+  const fields = await fieldsOf(reply);
+  const client_id = textIn(fields?.client_id);
+  if (reply.ok && client_id) {
+    const token_endpoint_auth_method = textIn(fields?.token_endpoint_auth_method);
+    return { client_id, client_secret: textIn(fields?.client_secret), token_endpoint_auth_method };
+  }
+  const refusal = await refusalIn(fields, reply.status);
+  const reason = reasonOf(refusal);
+  if (/scope/i.test(reason)) throw refusal;
+  const fix = /redirect/i.test(reason)
+    ? `Set "oauth.redirectUrl" to an address that it takes, or create a client there, and ${BY_HAND}.`
+    : `It may admit only clients that it knows: get one from the provider, and ${BY_HAND}.`;
+  throw new Fault("rejected", `${issuer} would not register Clawspan (${reason}). ${fix}`);
+}
+
+function refusesClient({ code, message }: OAuthError): boolean {
+  return code === "invalid_client" || (code === "invalid_request" && /client.?(id|secret|auth)/i.test(message));
+}
+
+/** One authorization server, and us as its client. `authority` and `client` take in what its refusals teach us. */
 export class Provider {
-  readonly authority: Authority;
-  readonly client: OAuthClientInformationMixed;
+  authority: Authority;
+  client: Client;
   readonly #party: Party;
+  #dpop?: DpopSession;
 
   /**
    * The configured client, or else a new registration. Registering at each sign-in is what survives a taken port, and
    * a provider that has forgotten us.
    */
   static async meet(party: Party, authority: Authority, redirectUrl?: string): Promise<Provider> {
-    const { issuer, metadata, scope } = authority;
     const id = knownId(party, authority);
     if (id) return new Provider(party, authority, { client_id: id });
-    if (!registersItself(party, authority)) {
-      const redirect = redirectUrl ? ` with the redirect address ${redirectUrl}` : "";
-      const fix = `Create a client there${redirect}, and set "auth.clientId" and any "auth.clientSecret".`;
-      throw new Fault("usage", `${issuer} does not register clients by itself. ${fix}`);
+    if (registersItself(party, authority)) {
+      return new Provider(party, authority, await register(party, authority, redirectUrl));
     }
-    const clientMetadata = {
-      client_name: "Clawspan",
-      redirect_uris: redirectUrl ? [redirectUrl] : [],
-      grant_types: [redirectUrl ? "authorization_code" : DEVICE_GRANT, "refresh_token"],
-      response_types: redirectUrl ? ["code"] : [],
-      application_type: redirectUrl?.startsWith("https:") ? "web" : "native",
-      token_endpoint_auth_method: metadata?.token_endpoint_auth_methods_supported?.find((method) => method === "none"),
-    };
-    const client = await registerClient(issuer, { metadata, clientMetadata, scope, fetchFn: party.reach.fetch });
-    return new Provider(party, authority, client);
+    const fix = `Create a client there${redirectUrl ? ` with the redirect address ${redirectUrl}` : ""}, and ${BY_HAND}.`;
+    throw new Fault("usage", `${authority.issuer} does not register clients by itself. ${fix}`);
   }
 
-  constructor(party: Party, authority: Authority, client: OAuthClientInformationMixed) {
+  /** The one that gave out a credential's refresh token. */
+  static renewing(party: Party, { authority, client }: Credential): Provider {
+    if (!authority.identityProvider) return new Provider(party, authority, client);
+    const there = atIdentityProvider(party);
+    return new Provider(there, authority.identityProvider, { client_id: `${there.options.clientId}` });
+  }
+
+  constructor(party: Party, authority: Authority, client: Client) {
     this.#party = party;
     this.authority = authority;
     this.client = client;
     party.secrets.add(client.client_secret ?? "", "clientSecret");
   }
 
-  /** What each of the SDK's token requests takes. */
-  get request() {
-    const { metadata, resource } = this.authority;
-    const fetchFn = this.#party.reach.fetch;
-    return { metadata, resource, fetchFn, clientInformation: this.client, addClientAuthentication: this.#authenticate };
+  /** What makes our proofs, where tokens are bound to a key. */
+  async dpop(): Promise<DpopSession | undefined> {
+    if (!this.authority.dpop) return undefined;
+    const algorithms = this.authority.metadata?.dpop_signing_alg_values_supported;
+    const dpopKey = this.client.dpopKey ?? (await newDpopKey(algorithms));
+    this.client = { ...this.client, dpopKey };
+    this.#dpop ??= await dpopSession(dpopKey);
+    return this.#dpop;
   }
 
   /** Providers differ on whether a refresh names its scope, and a refusal on that ground spends no token. */
-  refresh(refreshToken: string, scope: string | undefined): Promise<OAuthTokens> {
-    const attempt = (scope?: string): Promise<OAuthTokens> =>
-      refreshAuthorization(this.authority.issuer, { ...this.request, refreshToken, scope });
-    return attempt().catch((error) => {
-      if (scope && error instanceof OAuthError && /scope/i.test(`${error.code} ${error.message}`))
-        return attempt(scope);
+  async refresh(refresh_token: string, scope: string | undefined): Promise<OAuthTokens> {
+    const form = { grant_type: "refresh_token", refresh_token };
+    const tokens = await this.grant(form).catch((error) => {
+      if (scope && error instanceof OAuthError && /scope/i.test(reasonOf(error))) return this.grant({ ...form, scope });
       throw error;
     });
+    return { ...tokens, refresh_token: tokens.refresh_token ?? refresh_token };
   }
 
-  /** For the grants that the SDK has no function of its own for. */
-  async grant(form: Record<string, string | undefined>): Promise<OAuthTokens> {
-    const { issuer, metadata, resource } = this.authority;
-    const reply = await this.post(metadata?.token_endpoint ?? new URL("/token", issuer).href, { ...form, resource });
-    const body = await reply.text();
-    const tokens = JSON.parse(body) as OAuthTokens;
-    // GitHub reports an error with status 200.
-    if (typeof tokens.access_token !== "string") throw await parseErrorResponse(body);
+  async grant(form: Form): Promise<OAuthTokens> {
+    const { issuer, metadata, resource, scope } = this.authority;
+    const fields = await this.post(metadata?.token_endpoint ?? new URL("/token", issuer).href, { ...form, resource });
+    const tokens = tokensIn(fields, scope);
+    if (!tokens) throw await refusalIn(fields, 200);
     return tokens;
   }
 
-  /** Posts a form as this client. Throws the provider's `OAuthError`. */
-  async post(endpoint: string, form: Record<string, string | undefined>): Promise<Response> {
+  async revoke(token: string): Promise<void> {
+    const endpoint = this.authority.metadata?.revocation_endpoint;
+    if (!endpoint) throw new Fault("rejected", "its sign-in service revokes no tokens.");
+    await this.post(endpoint, { token });
+  }
+
+  /**
+   * Posts a form as this client, and throws the provider's `OAuthError`. A refusal of how we asked, and not of what we
+   * asked for, is met once for each of its kinds.
+   */
+  async post(endpoint: string, form: Form): Promise<JsonObject> {
+    const tried = new Set<string>();
+    const once = (remedy: string): boolean => !tried.has(remedy) && !!tried.add(remedy);
+    const { options } = this.#party;
+    let overResource: OAuthError | undefined;
+    for (;;) {
+      const reply = await this.#send(endpoint, overResource ? { ...form, resource: undefined } : form);
+      const fields = await fieldsOf(reply);
+      // GitHub and Slack report an error with status 200.
+      if (reply.ok && !textIn(fields?.error)) return fields ?? {};
+      const refusal = await refusalIn(fields, reply.status);
+      if (refusal.code === "use_dpop_nonce" && this.#dpop && once("nonce")) continue;
+      if (/dpop/i.test(reasonOf(refusal)) && !this.authority.dpop && options.dpop !== false) {
+        this.authority = { ...this.authority, dpop: true };
+      } else if (refusesResource(refusal) && form.resource && !options.resource && once("resource")) {
+        overResource = refusal;
+        this.authority = { ...this.authority, resource: undefined };
+      } else if (
+        (refusesClient(refusal) || (reply.status === 401 && !fields?.error)) &&
+        this.#secret &&
+        once("method")
+      ) {
+        const provenMethod = this.#method === "client_secret_post" ? "client_secret_basic" : "client_secret_post";
+        this.client = { ...this.client, provenMethod };
+      } else {
+        // The first try may have spent the code.
+        throw (form.code && overResource) || refusal;
+      }
+    }
+  }
+
+  async #send(endpoint: string, form: Form): Promise<Response> {
+    const { secrets, reach } = this.#party;
+    const { client_id } = this.client;
     const body = new URLSearchParams(Object.entries(form).filter((field): field is [string, string] => !!field[1]));
     const headers = new Headers({ accept: "application/json", "content-type": "application/x-www-form-urlencoded" });
-    await this.#authenticate(headers, body, endpoint, this.authority.metadata);
-    const reply = await this.#party.reach.fetch(endpoint, { method: "POST", headers, body });
-    if (!reply.ok) throw await parseErrorResponse(reply);
+    const { privateKey } = this.#configured;
+    const secret = this.#secret;
+    if (privateKey) {
+      await signedAssertion(client_id, privateKey, secrets)(headers, body, endpoint, this.authority.metadata);
+    } else if (secret && this.#method === "client_secret_basic") {
+      const pair = btoa(`${encodeURIComponent(client_id)}:${encodeURIComponent(secret)}`);
+      secrets.add(pair, "clientSecret");
+      headers.set("authorization", `Basic ${pair}`);
+    } else if (secret && this.#method === "client_secret_post") body.set("client_secret", secret);
+    if (client_id && !headers.has("authorization")) body.set("client_id", client_id);
+    const dpop = await this.dpop();
+    if (dpop) headers.set("dpop", await dpop.buildProof({ htm: "POST", htu: endpoint }));
+    const reply = await reach.fetch(endpoint, { method: "POST", headers, body });
+    dpop?.observeNonce(reply, endpoint);
     return reply;
   }
 
   /** A configured secret is read from the config each time, so it is never stored and can be rotated. */
-  readonly #authenticate: AddClientAuthentication = async (headers, form, url, metadata) => {
-    const { options, secrets } = this.#party;
-    const { client_id } = this.client;
-    const configured: Partial<SignInOptions> = client_id === options.clientId ? options : {};
-    const client_secret = configured.clientSecret ?? this.client.client_secret;
-    const supported = metadata?.token_endpoint_auth_methods_supported ?? [];
-    const method = selectClientAuthMethod({ ...this.client, client_secret }, supported);
-    if (configured.privateKey) {
-      await signedAssertion(client_id, configured.privateKey, secrets)(headers, form, url, metadata);
-    } else if (method === "client_secret_basic") {
-      const pair = btoa(`${encodeURIComponent(client_id)}:${encodeURIComponent(`${client_secret}`)}`);
-      secrets.add(pair, "clientSecret");
-      return headers.set("authorization", `Basic ${pair}`);
-    } else if (method === "client_secret_post" && client_secret) form.set("client_secret", client_secret);
-    form.set("client_id", client_id);
-  };
+  get #configured(): Partial<SignInOptions> {
+    return this.client.client_id === this.#party.options.clientId ? this.#party.options : {};
+  }
+
+  get #secret(): string | undefined {
+    const { privateKey, clientSecret } = this.#configured;
+    return privateKey ? undefined : (clientSecret ?? this.client.client_secret);
+  }
+
+  get #method(): string {
+    const supported = this.authority.metadata?.token_endpoint_auth_methods_supported ?? [];
+    return (
+      this.client.provenMethod ?? selectClientAuthMethod({ ...this.client, client_secret: this.#secret }, supported)
+    );
+  }
 }

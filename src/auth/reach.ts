@@ -8,11 +8,14 @@ import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { timeoutSignal } from "../time.ts";
 import { dispatcherFor } from "./dispatcher.ts";
+import { RateLimitFault } from "./faults.ts";
 import { type Zone, zoneOf } from "./zones.ts";
 
-/** Beside 5xx, the statuses and OAuth errors that mean "try again later". */
-const PASSING_STATUSES = [408, 421, 423, 425, 429];
+/** Beside 5xx and 429, the statuses and OAuth errors that mean "try again later". */
+const PASSING_STATUSES = [408, 421, 423, 425];
 const PASSING_ERRORS = ["temporarily_unavailable", "server_error"];
+
+const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** A name that does not resolve here may still resolve at the proxy, and counts as public. */
 const UNRESOLVED: Zone[] = ["public"];
@@ -23,20 +26,26 @@ async function zonesOf({ hostname }: URL): Promise<Zone[]> {
   return found.length > 0 ? found.map(({ address }) => zoneOf(address)) : UNRESOLVED;
 }
 
+/** A server behind a TLS proxy often gives its own address with `http:`. */
+export function stayingSecure(url: URL, from: URL): URL {
+  return url.host === from.host && from.protocol === "https:" ? new URL(url.href.replace(/^http:/, "https:")) : url;
+}
+
 /**
  * Where a server's metadata may send us or the user: to public HTTPS addresses, to the origins that the operator
  * wrote down, and for a server on loopback or a private network, to that same zone.
  */
 export class Reach {
+  readonly server: URL;
   readonly #target: RemoteTarget;
-  readonly #server: URL;
   readonly #configured: Set<string | undefined>;
   #home?: Promise<Zone[]>;
 
   constructor(target: RemoteTarget) {
     this.#target = target;
-    this.#server = new URL(target.url);
-    this.#configured = new Set([this.#server.origin, URL.parse(target.signIn?.authorizationServerUrl ?? "")?.origin]);
+    this.server = new URL(target.url);
+    const written = [target.url, target.signIn?.authorizationServerUrl, target.signIn?.identityProvider?.url];
+    this.#configured = new Set(written.map((address) => URL.parse(address ?? "")?.origin));
   }
 
   /** Throws unless the address may be fetched or opened. Resolves to the check that each of its IPs must pass. */
@@ -46,14 +55,14 @@ export class Reach {
       throw new Fault("rejected", "its sign-in metadata names a link that is not a web address, which was refused.");
     }
     if (this.#configured.has(url.origin)) return () => true;
-    this.#home ??= zonesOf(this.#server);
+    this.#home ??= zonesOf(this.server);
     const home = await this.#home;
     if (home === UNRESOLVED) this.#home = undefined;
     const secure = url.protocol === "https:";
     const allows = (zone: Zone): boolean => {
       if (zone === "public") return secure;
       // A public name can be rebound to a private address, but cannot lend that address its certificate.
-      return zone !== "special" && home.every((own) => own === zone) && (secure || this.#server.protocol === "http:");
+      return zone !== "special" && home.every((own) => own === zone) && (secure || this.server.protocol === "http:");
     };
     if ((await zonesOf(url)).every(allows)) return allows;
     const why = secure ? "a private address" : "plain HTTP";
@@ -61,13 +70,36 @@ export class Reach {
     throw new Fault("rejected", `its sign-in metadata points to ${why}, ${url.origin}, which was refused. ${fix}`);
   }
 
+  /** As `follow`, in the form that the SDK's flows take. */
+  readonly fetch = async (address: string | URL, init?: object): Promise<Response> =>
+    (await this.follow(address, init)).reply;
+
   /**
-   * For the SDK's flows. It follows no redirect itself, and bounds the time and the size of each answer. A failure
-   * that may pass is thrown as `unreachable`, so that nothing takes it for an answer and tries another way.
+   * Resolves to the answer, and to the address that gave it. A read follows redirects to any address that is in reach.
+   * What carries a secret stays at its origin.
    */
-  readonly fetch = async (address: string | URL, init?: object): Promise<Response> => {
-    const allows = await this.check(address);
-    const url = new URL(address);
+  async follow(address: string | URL, init: object = {}): Promise<{ reply: Response; url: URL }> {
+    await this.check(address);
+    for (let url = new URL(address), hops = 0; ; hops++) {
+      const reply = await this.#send(url, init);
+      const location = REDIRECTS.includes(reply.status) && reply.headers.get("location");
+      const target = location && hops < LIMITS.redirects && URL.parse(location, url.href);
+      if (!target) return { reply, url };
+      const next = stayingSecure(target, url);
+      const follows =
+        "body" in init ? reply.status >= 307 && next.origin === url.origin : await this.check(next).catch(() => false);
+      if (!follows) return { reply, url };
+      url = next;
+    }
+  }
+
+  /**
+   * Bounds the time and the size of the answer. A failure that may pass is thrown as `unreachable`, so that nothing
+   * takes it for an answer and tries another way.
+   */
+  async #send(url: URL, init: object): Promise<Response> {
+    const allows = await this.check(url);
+    const outage = (why: string): string => `its sign-in service, ${url.origin}, cannot be reached: ${why}.`;
     const lookup: LookupFunction = (hostname, options, done) =>
       dns.lookup(hostname, options, (error, found, family) => {
         const addresses = typeof found === "string" ? [found] : (found ?? []).map(({ address }) => address);
@@ -79,6 +111,8 @@ export class Reach {
     try {
       const signal = timeoutSignal(LIMITS.authRequestMs);
       const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
+      if (reply.status === 429)
+        throw new RateLimitFault(outage("it answered HTTP 429"), reply.headers.get("retry-after"));
       // Whatever its body says, an outage is no verdict on a token, a client or what is published.
       if (reply.status >= 500 || PASSING_STATUSES.includes(reply.status)) {
         throw new Error(`it answered HTTP ${reply.status}`);
@@ -98,10 +132,11 @@ export class Reach {
         headers: [...reply.headers],
       });
     } catch (error) {
+      if (error instanceof Fault) throw error;
       const cause = error instanceof TypeError ? (error.cause ?? error) : error;
-      throw new Fault("unreachable", `its sign-in service, ${url.origin}, cannot be reached: ${messageOf(cause)}.`);
+      throw new Fault("unreachable", outage(messageOf(cause)));
     } finally {
       await dispatcher.destroy();
     }
-  };
+  }
 }

@@ -2,9 +2,14 @@ import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { newSecret } from "../store/secret-file.ts";
 import type { Account } from "./account.ts";
+import { type Credential, credentialOf } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
 import { type Started, startCodeGrant, startDeviceGrant } from "./grants.ts";
-import { registersItself } from "./provider.ts";
+import { atIdentityProvider, type Party, registersItself } from "./provider.ts";
+import { signInAlone, signInByIdentity } from "./unattended.ts";
+
+const NO_REFRESH_TOKEN =
+  'The provider gave no refresh token, so you must sign in again when this token expires. It may give one for a scope or a parameter: see "auth.scopes" and "auth.params".';
 
 /** How the face that starts a sign-in can get the person back. */
 export interface Way {
@@ -19,7 +24,8 @@ export class SignIn {
   readonly state = newSecret();
   /** With no link, the client has signed in as itself. */
   readonly started: Promise<Partial<Pick<Started, "link" | "userCode">> & { redirectUrl?: string }>;
-  readonly done: Promise<void>;
+  /** Resolves to what the person should know about the sign-in, if anything. */
+  readonly done: Promise<string | undefined>;
   readonly #account: Account;
   readonly #over = new AbortController();
   readonly #redirect = Promise.withResolvers<URLSearchParams>();
@@ -35,7 +41,11 @@ export class SignIn {
     const grant = this.#start(way).catch(fail);
     this.started = grant.then(({ link, userCode }) => ({ link, userCode, redirectUrl: this.#redirectUrl }));
     this.done = grant
-      .then(async ({ finish }) => account.keep(await finish()))
+      .then(async ({ link, finish }) => {
+        const credential = await finish();
+        await account.keep(credential);
+        return link && !credential.refreshToken ? NO_REFRESH_TOKEN : undefined;
+      })
       .catch(fail)
       .finally(() => {
         clearTimeout(timer);
@@ -59,22 +69,34 @@ export class SignIn {
     this.#over.abort(reason);
   }
 
-  async #start(way: Way): Promise<Partial<Started> & Pick<Started, "finish">> {
+  async #start(way: Way): Promise<{ link?: string; userCode?: string; finish(): Promise<Credential> }> {
     const account = this.#account;
     const authority = await account.authority();
-    if (account.actsAlone(authority)) return { finish: () => account.signInAlone(authority) };
-    const device = account.options.grant ? account.options.grant === "device_code" && "always" : way.device;
-    if (device === "always") return startDeviceGrant(account, authority, this.#over.signal);
-    if (!device) return this.#startByCode(authority, way);
-    return startDeviceGrant(account, authority, this.#over.signal).catch((error) => {
+    if (account.actsAlone(authority)) return { finish: () => signInAlone(account, authority) };
+    const { identityProvider } = authority;
+    const party = identityProvider ? atIdentityProvider(account) : account;
+    const { link, userCode, provider, finish } = await this.#ask(party, identityProvider ?? authority, way);
+    const conclude = async (): Promise<Credential> => {
+      const tokens = await finish();
+      return identityProvider ? signInByIdentity(account, authority, tokens) : credentialOf(provider, tokens);
+    };
+    return { link, userCode, finish: conclude };
+  }
+
+  #ask(party: Party, authority: Authority, way: Way): Promise<Started> {
+    const { grant } = this.#account.options;
+    const device = grant ? grant === "device_code" && "always" : way.device;
+    if (device === "always") return startDeviceGrant(party, authority, this.#over.signal);
+    if (!device) return this.#startByCode(party, authority, way);
+    return startDeviceGrant(party, authority, this.#over.signal).catch((error) => {
       if (error instanceof Fault && error.kind === "unreachable") throw error;
-      return this.#startByCode(authority, way);
+      return this.#startByCode(party, authority, way);
     });
   }
 
-  async #startByCode(authority: Authority, way: Way): Promise<Started> {
-    const url = await way.redirect(registersItself(this.#account, authority), this.#over.signal);
+  async #startByCode(party: Party, authority: Authority, way: Way): Promise<Started> {
+    const url = await way.redirect(registersItself(party, authority), this.#over.signal);
     this.#redirectUrl = url;
-    return startCodeGrant(this.#account, authority, { url, state: this.state, redirected: this.#redirect.promise });
+    return startCodeGrant(party, authority, { url, state: this.state, redirected: this.#redirect.promise });
   }
 }

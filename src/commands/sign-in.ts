@@ -68,7 +68,8 @@ async function inShell(context: Context, terminal: Terminal, server: Server, opt
     terminal.remark("If the browser ends on a page that does not load, paste that page's address here.");
     takePasted(context, terminal, over.signal).catch(() => {});
   } else terminal.progress("Waiting for the sign-in");
-  await started.done.finally(() => over.abort());
+  const warning = await started.done.finally(() => over.abort());
+  if (warning) terminal.remark(warning);
   return signedIn(context, server, sender);
 }
 

@@ -33,6 +33,11 @@ function* inRemote(
   for (const [name, value] of Object.entries(allHeaders)) yield* inHeader(name, value);
   yield* asCredential("apiKey", apiKey);
   yield* asCredential("clientSecret", auth?.clientSecret ?? "");
+  yield* asCredential("clientSecret", auth?.identityProvider?.clientSecret ?? "");
+  // Either may be the path of a file instead.
+  for (const jwt of [auth?.assertion, auth?.identityProvider?.idToken]) {
+    if (jwt?.startsWith("eyJ")) yield* asCredential("token", jwt);
+  }
   yield* findCredentials("url", url);
   const sent = [url.replace(/^[^?]*/, ""), ...Object.values(allHeaders)].join("\n");
   for (const [value, name] of used) {

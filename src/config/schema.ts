@@ -12,6 +12,8 @@ const milliseconds = z
   .transform((ms) => Math.min(Math.ceil(ms), FOREVER_MS));
 const timeout = z.number().positive().pipe(milliseconds);
 const httpUrl = z.url({ protocol: /^https?$/, error: "expected an http:// or https:// URL" });
+/** The parameters of an authorization request that its safety rests on, or that have an option of their own. */
+const OWN_PARAMS = /^(client_id|redirect_uri|response_type|state|code_challenge(_method)?|dpop_jkt|scope|resource)$/;
 const transport = z
   .string()
   .toLowerCase()
@@ -46,10 +48,36 @@ export const serverSchema = z.strictObject({
           scopes: z.array(text).optional(),
           grant: z.enum(["authorization_code", "device_code", "client_credentials"]).optional(),
           privateKey: text.optional(),
-          resource: text.optional(),
+          resource: z.union([text, z.literal(false)], "expected a resource indicator, or false").optional(),
+          params: z
+            .record(text, z.string())
+            .refine(
+              (params) => !Object.keys(params).some((name) => OWN_PARAMS.test(name)),
+              "cannot set client_id, redirect_uri, response_type, state, code_challenge, dpop_jkt, scope or resource",
+            )
+            .optional(),
+          dpop: z.boolean().optional(),
+          assertion: text.optional(),
+          identityProvider: z
+            .strictObject({
+              url: httpUrl,
+              clientId: text,
+              clientSecret: text.optional(),
+              scopes: z.array(text).optional(),
+              idToken: text.optional(),
+            })
+            .optional(),
         },
         'expected "oauth" or an object',
       ),
+    )
+    .refine(
+      ({ assertion, grant, identityProvider }) => !assertion || !(grant ?? identityProvider),
+      '"assertion" is a grant of its own, so it cannot go with "grant" or "identityProvider"',
+    )
+    .refine(
+      ({ grant, identityProvider }) => !identityProvider || grant !== "client_credentials",
+      '"identityProvider" signs a person in, so it cannot go with the grant "client_credentials"',
     )
     .optional(),
   oauth: z

@@ -25,8 +25,8 @@ export interface SignInRoute extends Pick<Way, "device"> {
 export interface StartedSignIn extends Awaited<SignIn["started"]> {
   /** Whether the redirect leads to the hub's site, so that it needs no pasting from any machine that reaches that. */
   returnsToSite: boolean;
-  /** Settles once the credential is stored and the server has been tried with it. */
-  done: Promise<void>;
+  /** Settles once the credential is stored and the server has been tried with it. Resolves to any warning. */
+  done: SignIn["done"];
 }
 
 interface Parts {
@@ -84,9 +84,11 @@ export class SignIns {
         throw new Fault(kind, `the sign-in is stored, but a first connection with it failed: ${messageOf(error)}`);
       });
     const done = signIn.done
-      .then(() => {
+      .then(async (warning) => {
         this.#parts.incidents.signedIn(server, sender, !route.watched);
-        return tryOut();
+        if (warning && !route.watched) server.log.warn(warning);
+        await tryOut();
+        return warning;
       })
       .catch((error) => {
         // In chat nobody waits for the outcome.

@@ -1,5 +1,5 @@
 // Authorization servers, each with an MCP server that trusts it: a real one, and one that misbehaves to order.
-import { generateKeyPairSync, hash, randomUUID } from "node:crypto";
+import { generateKeyPairSync, hash, randomBytes, randomUUID, verify } from "node:crypto";
 import { text } from "node:stream/consumers";
 import Provider from "oidc-provider";
 import { json, remoteServer } from "../fixtures/http-server.js";
@@ -17,7 +17,7 @@ async function guardedServer({ published, userOf, open, intercept, challenge, li
     if (await intercept?.(request, response)) return true;
     if (request.url === `${METADATA}/mcp`) return json(response, 200, { resource: server.url, ...published });
     if (!request.url.startsWith("/mcp")) return json(response, 404, {});
-    const user = await userOf(request.headers.authorization?.replace("Bearer ", ""), request);
+    const user = await userOf(request.headers.authorization?.replace(/^(Bearer|DPoP) /, ""), request);
     if (user && request.message?.method === "tools/call") users.push(user);
     if (user || open?.(request)) return false;
     const header = challenge?.(server) ?? `Bearer resource_metadata="${server.origin}${METADATA}/mcp"`;
@@ -27,8 +27,19 @@ async function guardedServer({ published, userOf, open, intercept, challenge, li
   return Object.assign(server, { users });
 }
 
-/** `oidc-provider`. With `device`, it offers the device grant. */
-export async function realProvider({ device = false, clients = [], ...options } = {}) {
+/** The thumbprint of the key that signed a request's DPoP proof, if the proof is for that request and token. */
+function provenKey({ method, headers }, url, token) {
+  if (!headers.dpop || !headers.authorization.startsWith("DPoP ")) return undefined;
+  const [head, body, signature] = headers.dpop.split(".");
+  const [{ jwk }, { htm, htu, ath }] = [head, body].map((part) => JSON.parse(Buffer.from(part, "base64url")));
+  const key = { key: jwk, format: "jwk", dsaEncoding: "ieee-p1363" };
+  const signed = verify("sha256", Buffer.from(`${head}.${body}`), key, Buffer.from(signature, "base64url"));
+  const fits = htm === method && htu === url && ath === hash("sha256", token, "base64url");
+  return signed && fits && hash("sha256", JSON.stringify(jwk, ["crv", "kty", "x", "y"]), "base64url");
+}
+
+/** `oidc-provider`. With `device`, it offers the device grant. With `dpop`, its server takes only bound tokens. */
+export async function realProvider({ device = false, dpop = false, clients = [], ...options } = {}) {
   const listener = await httpServer();
   const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
   const on = { enabled: true };
@@ -53,6 +64,7 @@ export async function realProvider({ device = false, clients = [], ...options } 
       registration: on,
       revocation: on,
       clientCredentials: on,
+      dPoP: { ...on, nonceSecret: randomBytes(32), requireNonce: () => true },
       deviceFlow: { enabled: device },
       resourceIndicators: { ...on, getResourceServerInfo: (_, audience) => ({ scope: "notes", audience }) },
     },
@@ -62,13 +74,15 @@ export async function realProvider({ device = false, clients = [], ...options } 
   provider.on("grant.success", ({ oidc }) => grants.push(oidc.params.grant_type));
   const expired = new Set();
   const seen = new Set();
-  const userOf = async (value) => {
+  const userOf = async (value, request) => {
     if (!value || expired.has(value)) return undefined;
     const token = (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
     seen.add(value);
+    if (dpop && !(token?.jkt && token.jkt === provenKey(request, server.url, value))) return undefined;
     return token?.aud === server.url && (token.accountId ?? token.clientId);
   };
   const published = { authorization_servers: [listener.origin], scopes_supported: ["notes"] };
+  if (dpop) published.dpop_bound_access_tokens_required = true;
   const server = await guardedServer({ published, userOf, ...options });
   return {
     server,
@@ -85,7 +99,8 @@ export async function realProvider({ device = false, clients = [], ...options } 
 
 /**
  * A provider that approves at once. Its refresh tokens work once, and a second use revokes them all. `misbehave(path,
- * form, request)` may answer with `[status, body]` in its place. Every secret that it makes starts with `prefix`.
+ * form, request, usual)` may answer with `[status, body, headers]` in its place, where `usual()` is its own answer and a
+ * body of text goes as it is. Every secret that it makes starts with `prefix`.
  */
 export async function mockProvider({
   metadata,
@@ -136,7 +151,10 @@ export async function mockProvider({
       ? JSON.parse(body)
       : Object.fromEntries(new URLSearchParams(body || searchParams));
     requests.push({ path: pathname, form, headers: request.headers });
-    json(response, ...((await misbehave?.(pathname, form, request)) ?? answers[pathname]?.(form) ?? [404, {}]));
+    const usual = (path = pathname) => answers[path]?.(form) ?? [404, {}];
+    const [status, answer, headers] = (await misbehave?.(pathname, form, request, usual)) ?? usual();
+    if (typeof answer === "string") response.writeHead(status, headers).end(answer);
+    else json(response, status, answer, headers);
   });
   const origin = issuer ?? listener.origin;
   const userOf = (token) => access.has(token);
@@ -151,6 +169,7 @@ export async function mockProvider({
     origin,
     port: listener.port,
     requests,
+    issue,
     forms: (path) => requests.filter((each) => each.path === path).map(({ form }) => form),
     refreshes: () => requests.filter(({ form }) => form.grant_type === "refresh_token").map(({ form }) => form),
     expire: () => access.clear(),

@@ -77,7 +77,8 @@ export class HttpClient {
     const first = request.url ?? this.url;
     let url = this.#moved?.from === first ? this.#moved.to : first;
     for (let hops = 0; ; hops++) {
-      const reply = await this.#send(url, request, token);
+      const send = (credentials?: Record<string, string>) => this.#send(url, request, credentials);
+      const reply = await (token && this.#account ? this.#account.present(token, request.method, url, send) : send());
       const { location } = reply.headers;
       if (![301, 302, 307, 308].includes(reply.statusCode) || typeof location !== "string") {
         if (request.method === "POST" && reply.statusCode < 300) this.#moved ??= { from: first, to: url };
@@ -120,12 +121,12 @@ export class HttpClient {
   async #send(
     url: URL,
     { method, headers, body, signal }: HttpRequest,
-    token: string | undefined,
+    credentials?: Record<string, string>,
   ): Promise<HttpResponse> {
     try {
       const path = url.pathname + url.search;
       const all: Record<string, string> = { "user-agent": "clawspan", ...this.#target.headers, ...headers };
-      if (token) all.authorization = `Bearer ${token}`;
+      Object.assign(all, credentials);
       // Some servers take no body whose length is not told.
       if (Array.isArray(body)) all["content-length"] = `${body.reduce((sum, { length }) => sum + length, 0)}`;
       const sent = Array.isArray(body) ? Readable.from(body) : body;

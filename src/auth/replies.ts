@@ -1,0 +1,46 @@
+import { type OAuthError, type OAuthTokens, parseErrorResponse } from "@modelcontextprotocol/client";
+import { isObject, type JsonObject, membersOf, parseJson } from "../json.ts";
+
+// Reads a provider's answers. Only the fields that we use are looked at, so no flaw in another can fail a sign-in.
+
+/** A field that is empty, null or of another type is absent. */
+export function textIn(value: unknown): string | undefined {
+  return typeof value === "string" && value ? value : undefined;
+}
+
+/** A list, or its items as one text. */
+export function listIn(value: unknown): string[] | undefined {
+  const items = [value].flat().flatMap((item) => textIn(item)?.match(/\S+/g) ?? []);
+  return items.length > 0 ? items : undefined;
+}
+
+/** The fields of a JSON object, whatever its content type, or of a form, as GitHub sends. */
+export async function fieldsOf(reply: Response): Promise<JsonObject | undefined> {
+  const body = (await reply.text()).trim();
+  const fields = /^\w+=\S*$/.test(body) ? Object.fromEntries(new URLSearchParams(body)) : parseJson(body);
+  return isObject(fields) ? fields : undefined;
+}
+
+export function refusalIn(fields: JsonObject | undefined, status: number): Promise<OAuthError> {
+  const known = JSON.stringify({ error: textIn(fields?.error), error_description: textIn(fields?.error_description) });
+  return parseErrorResponse(status < 300 ? known : new Response(known, { status }));
+}
+
+/** `asked` is the scope of the request. Slack and GitHub answer it with commas, which a scope may also have in it. */
+export function tokensIn(fields: JsonObject, asked = ""): OAuthTokens | undefined {
+  // Slack puts a person's token beside its app's.
+  const source = textIn(fields.access_token) ? fields : membersOf(fields.authed_user);
+  const access_token = textIn(source.access_token);
+  if (!access_token) return undefined;
+  const scopes = listIn(source.scope)?.flatMap((scope) =>
+    asked.split(" ").includes(scope) ? scope : scope.split(","),
+  );
+  return {
+    access_token,
+    token_type: textIn(source.token_type) ?? "Bearer",
+    refresh_token: textIn(source.refresh_token),
+    id_token: textIn(source.id_token),
+    expires_in: Number(source.expires_in) || undefined,
+    scope: listIn(scopes)?.join(" "),
+  };
+}
