@@ -8,25 +8,51 @@ import { test } from "./support/test.ts";
 
 const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance");
 const CLIENT = join(ROOT, "test/support/conformance-client.js");
-/** Extensions that the suite does not require, and that we have. */
-const ALSO = ["auth/client-credentials-jwt", "auth/client-credentials-basic"];
+const ENV = {
+  PATH: process.env.PATH,
+  NODE_OPTIONS: `${LOOPBACK_ONLY} --import=${new URL("support/listen-at-once.js", import.meta.url)}`,
+};
+const suite = (...args) => run(process.execPath, [join(SUITE, "dist/index.js"), ...args], { env: ENV });
+
+/** The scenarios that cannot pass, each with its reason. One that starts to pass fails the test, until it is taken out. */
+const CANNOT_PASS = {
+  "sep-2640-client-no-prefetch": "The hub sends no skills/list, so the suite skips the check.",
+  "sep-2640-client-verify-digest": "The hub loads no skills, so it has no digest to check a file against.",
+  "sep-2640-client-verify-size": "The hub loads no skills, so it has no size to check a file against.",
+  "sep-2640-client-verify-frontmatter": "The hub loads no skills, so it has no frontmatter to compare.",
+};
+
+function requiredBy(revision) {
+  const listed = /^client:\n((?: +.*\n)+)/m.exec(readFileSync(join(SUITE, `requirements/${revision}.yaml`), "utf8"))[1];
+  return [...listed.matchAll(/^ +- (\S+)/gm)].map((match) => match[1]);
+}
 
 function entryFor({ url, scenario, context }) {
-  const { client_id: clientId, client_secret: clientSecret, private_key_pem: privateKey } = context;
+  const auth = {
+    clientId: context.client_id,
+    clientSecret: context.client_secret,
+    privateKey: context.private_key_pem,
+    assertion: context.valid_jwt,
+    identityProvider: context.idp_issuer && {
+      url: context.idp_issuer,
+      clientId: context.idp_client_id,
+      idToken: context.idp_id_token,
+    },
+  };
   const oauth = {
     clientMetadataUrl: "https://conformance-test.local/client-metadata.json",
     redirectUrl: "http://127.0.0.1:0/callback",
   };
-  return {
-    url,
-    connectTimeoutMs: 120_000,
-    ...(scenario.startsWith("auth/") && { oauth, auth: { clientId, clientSecret, privateKey } }),
-  };
+  return { url, connectTimeoutMs: 120_000, ...(scenario.startsWith("auth/") && { oauth, auth }) };
 }
 
-function argumentsFor({ inputSchema: { properties = {} } }) {
+/** One scenario asks to be sent back, as `schema`, the schema that was listed for its other tool. */
+function argumentsFor(tool, tools) {
+  const { properties = {} } = tool.inputSchema;
   const samples = { number: 2, integer: 2, string: "text", boolean: true };
-  return Object.fromEntries(Object.entries(properties).map(([name, { type }]) => [name, samples[type]]));
+  const sampleOf = (name, { type }) =>
+    name === "schema" ? tools.find((other) => other !== tool).inputSchema : samples[type];
+  return Object.fromEntries(Object.entries(properties).map(([name, rules]) => [name, sampleOf(name, rules)]));
 }
 
 /** What a user does: they use all that the server has, and sign in when they are told to. */
@@ -46,7 +72,8 @@ async function play(home, hub, name, { context }) {
     return (listed.tools.length > 0 || (await home.status(name)).state !== "starting") && listed;
   });
   const use = async (tools) => {
-    for (const call of context.toolCalls ?? tools.map((tool) => ({ name: tool.name, arguments: argumentsFor(tool) }))) {
+    for (const call of context.toolCalls ??
+      tools.map((tool) => ({ name: tool.name, arguments: argumentsFor(tool, tools) }))) {
       const result = await client.callTool(call).catch((error) => error.message);
       if (!/clawspan auth/.test(JSON.stringify(result)) || ++signIns > 3) continue;
       const { code, stderr } = await signIn(home, name);
@@ -65,15 +92,8 @@ async function play(home, hub, name, { context }) {
   await client.end();
 }
 
-test.for([
-  ["2025-11-25", 18],
-  ["2026-07-28", 32],
-])("the conformance suite's client scenarios of %s", { timeout: 600_000 }, async ([revision, count], { home }) => {
-  const listed = /^client:\n((?: +.*\n)+)/m.exec(readFileSync(join(SUITE, `requirements/${revision}.yaml`), "utf8"))[1];
-  const required = [...listed.matchAll(/^ +- (\S+)/gm)].map((match) => match[1]);
-  expect(required).toHaveLength(count);
-  const wanted = [...required, ...ALSO];
-
+/** Plays the `wanted` scenarios among those that `selection` starts. Resolves to the faults that the suite found. */
+async function conform(home, wanted, selection) {
   const hub = await home.configure({}).serve();
   // The suite starts every scenario at once. They take turns, so that the one that times a reconnection is not disturbed.
   let turn = Promise.resolve();
@@ -92,22 +112,41 @@ test.for([
   );
   const results = home.file("results");
   const command = `${process.execPath} ${CLIENT} ${driver.origin}`;
-  const options = ["--command", command, "--requirements", revision, "--timeout", "550000", "-o", results];
-  const env = {
-    PATH: process.env.PATH,
-    NODE_OPTIONS: `${LOOPBACK_ONLY} --import=${new URL("support/listen-at-once.js", import.meta.url)}`,
-  };
-  const { code, stdout } = await run(process.execPath, [join(SUITE, "dist/index.js"), "client", ...options], { env });
+  const options = ["--command", command, ...selection, "--timeout", "550000", "-o", results];
+  const { code, stdout } = await suite("client", ...options);
 
   const files = readdirSync(results, { recursive: true }).filter((file) => file.endsWith("checks.json"));
   const faults = wanted.flatMap((scenario) => {
     const file = files.find((each) => each.replace(/-\d{4}-\d\d-\d\dT.*/, "") === scenario);
     if (!file) return `${scenario}: did not run`;
     const checks = JSON.parse(readFileSync(join(results, file), "utf8"));
-    const failed = checks.filter(({ status }) => status === "FAILURE" || status === "WARNING");
-    if (!checks.some(({ status }) => status === "SUCCESS")) return `${scenario}: no check passed`;
-    return failed.map(({ id, errorMessage, description }) => `${scenario} ${id}: ${errorMessage ?? description}`);
+    const found = checks
+      .filter(({ status }) => status === "FAILURE" || status === "WARNING")
+      .map(({ id, errorMessage, description }) => `${scenario} ${id}: ${errorMessage ?? description}`);
+    if (!checks.some(({ status }) => status === "SUCCESS")) found.push(`${scenario}: no check passed`);
+    if (!CANNOT_PASS[scenario]) return found;
+    return found.length > 0 ? [] : `${scenario}: passes now, so take it out of CANNOT_PASS`;
   });
   expect(faults, hub.stderr).toEqual([]);
-  expect(code, stdout).toBe(0);
+  return { code, stdout };
+}
+
+const REQUIRED = { "2025-11-25": 18, "2026-07-28": 32 };
+
+test.for(Object.keys(REQUIRED))(
+  "the conformance suite's client scenarios of %s",
+  { timeout: 600_000 },
+  async (revision, { home }) => {
+    expect(requiredBy(revision)).toHaveLength(REQUIRED[revision]);
+    const { code, stdout } = await conform(home, requiredBy(revision), ["--requirements", revision]);
+    expect(code, stdout).toBe(0);
+  },
+);
+
+test("the conformance suite's client scenarios that no revision requires", { timeout: 600_000 }, async ({ home }) => {
+  const all = [...(await suite("list", "--client")).stdout.matchAll(/^ +- (\S+)/gm)].map((match) => match[1]);
+  const rest = [...new Set(all).difference(new Set(Object.keys(REQUIRED).flatMap(requiredBy)))];
+  expect(rest).toHaveLength(13);
+  expect(rest).toEqual(expect.arrayContaining(Object.keys(CANNOT_PASS)));
+  await conform(home, rest, ["--suite", "all"]);
 });
