@@ -1,6 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { withAncestry } from "./ancestry.ts";
 import { findGateway } from "./gateway.ts";
+import { withHome } from "./home-paths.ts";
 import type { Remark } from "./options.ts";
 import { expandHome } from "./paths.ts";
 import type { Surroundings } from "./reading.ts";
@@ -76,7 +77,7 @@ export async function targetOf(
   if (transport === "openclaw") return gatewayTarget(options, around);
   const env = withAncestry(options, around.paths);
   // As in OpenClaw, a command wins over a URL.
-  if (command) return { transport: "stdio", command: expandHome(command), args, env, cwd: cwd && expandHome(cwd) };
+  if (command) return { transport: "stdio", ...withHome({ command, args, env, cwd }) };
   if (transport === "stdio") return { path: ["command"], message: 'a "stdio" server needs a command' };
   if (!options.url) return { path: [], message: 'needs a "command" or a "url"' };
   return remoteTarget(options, transport === "http" ? "detect" : transport);
