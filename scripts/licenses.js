@@ -1,10 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-
-const PACKAGE_FOLDER = /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
+import { bundledFolders, manifestIn } from "./bundled.js";
 
 function notice(folder) {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const { name, version, license } = manifestIn(folder);
   const texts = readdirSync(folder)
     .filter((file) => /^(licen[cs]e|notice)/i.test(file))
     .map((file) => readFileSync(join(folder, file), "utf8").trim());
@@ -16,9 +15,7 @@ export function licenses() {
   return {
     name: "licenses",
     generateBundle(_options, bundle) {
-      const modules = Object.values(bundle).flatMap((chunk) => chunk.moduleIds ?? []);
-      const folders = new Set(modules.flatMap((id) => PACKAGE_FOLDER.exec(id) ?? []));
-      const source = [...folders].sort().map(notice).join("\n\n---\n\n");
+      const source = bundledFolders(bundle).map(notice).join("\n\n---\n\n");
       this.emitFile({ type: "asset", fileName: "LICENSES.txt", source });
     },
   };
