@@ -100,6 +100,8 @@ export const LIMITS = {
 
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
+  /** The same at a hub's start, for a list that has other servers' stored catalogs to show. Some clients wait only a second. */
+  partialListWaitMs: 500,
   /** How long `add` and `setup` wait for each step of getting tools to agents. */
   deliveryMs: 30_000,
   /** How long a first call waits for a new connection's lists, when a stored catalog can stand in. */

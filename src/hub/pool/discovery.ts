@@ -20,6 +20,8 @@ interface Parts {
 export class Discovery {
   readonly #parts: Parts;
   readonly #byServer = new Map<Server, ServerDiscovery>();
+  /** For each server that a lasting hub began with, whether its catalog was stored. */
+  readonly #storedAtStart = new WeakMap<Server, boolean>();
   #intervalMs = 0;
   #poller?: NodeJS.Timeout;
   #signInWatcher?: NodeJS.Timeout;
@@ -52,6 +54,7 @@ export class Discovery {
       }
     }, LIMITS.configPollMs).unref();
     this.#schedule();
+    for (const server of this.#parts.servers.all) this.#storedAtStart.set(server, !!server.catalog.common);
     void this.settle(this.#parts.servers.all);
   }
 
@@ -61,13 +64,19 @@ export class Discovery {
     await Promise.all(missing.map((each) => each.settle().then(() => (patient ? each.running : undefined))));
   }
 
-  /** As `settle`. It also reads a sender's own lists, at each server where they have an account and none are stored. */
+  /**
+   * As `settle`, but a client that has just started the hub is not kept from the catalogs that are stored. It also reads a
+   * sender's own lists, at each server where they have an account and none are stored.
+   */
   async settleFor(sender: string | undefined, servers: readonly Server[]): Promise<void> {
     const lacksOwn = ({ perSender, catalog, config }: Server): boolean =>
       perSender && catalog.of(sender) === catalog.common && !!this.#parts.accounts.stamp(config, sender);
     const reads = (sender === undefined ? [] : servers.filter(lacksOwn)).map((server) => this.readAs(server, sender));
+    const hasStored = servers.some((server) => this.#storedAtStart.get(server));
+    const waitMs = (server: Server): number =>
+      hasStored && this.#storedAtStart.has(server) ? LIMITS.partialListWaitMs : LIMITS.discoveryWaitMs;
     await Promise.all([
-      this.settle(servers),
+      ...servers.map((server) => server.catalog.common || this.#byServer.get(server)?.settle(waitMs(server))),
       reads.length > 0 && settlesWithin(Promise.allSettled(reads), LIMITS.discoveryWaitMs),
     ]);
   }

@@ -10,8 +10,8 @@ export class ServerDiscovery {
   running?: Promise<void>;
   readonly #server: Server;
   readonly #pool: Pool;
-  /** Until when lists wait for the first catalog. */
-  #deadline?: number;
+  /** When the search for the first catalog began. */
+  #startedAt?: number;
   #failures = 0;
   #looks = 0;
   #lookAt = 0;
@@ -23,14 +23,14 @@ export class ServerDiscovery {
     this.#pool = pool;
   }
 
-  /** Starts the first discovery if it is needed, and waits for it while that is still worth it. */
-  async settle(): Promise<void> {
+  /** Starts the first discovery if it is needed, and waits for it until `waitMs` after its start. */
+  async settle(waitMs: number = LIMITS.discoveryWaitMs): Promise<void> {
     if (this.#server.catalog.common) return;
-    if (this.#deadline === undefined) {
-      this.#deadline = performance.now() + LIMITS.discoveryWaitMs;
+    if (this.#startedAt === undefined) {
+      this.#startedAt = performance.now();
       this.run();
     }
-    const left = this.#deadline - performance.now();
+    const left = this.#startedAt + waitMs - performance.now();
     if (this.running && left > 0) await settlesWithin(this.running, left);
   }
 
