@@ -15,7 +15,15 @@ const expose = { command: "clawspan", args: ["expose"] };
 
 const CLIENTS = [
   ["claude-code", ".claude.json", "mcpServers", { type: "stdio" }, { type: "http", ...headers("${T}") }],
-  ["codex", ".codex/config.toml", "mcp_servers", {}, { bearer_token_env_var: "T" }],
+  ["codex", ".codex/config.toml", "mcp_servers", { required: true }, { bearer_token_env_var: "T", required: true }],
+  ["gemini", ".gemini/settings.json", "mcpServers", {}, { type: "http", ...headers("${T}") }],
+  [
+    "opencode",
+    ".config/opencode/opencode.json",
+    "mcp",
+    { type: "local", command: ["clawspan", "expose"], args: undefined },
+    { type: "remote", oauth: false, ...headers("{env:T}") },
+  ],
   ["kiro", ".kiro/settings/mcp.json", "mcpServers", {}, headers("${T}")],
   ["cursor", ".cursor/mcp.json", "mcpServers", {}, headers("${env:T}")],
   ["vscode", `${APP_DATA}/Code/User/mcp.json`, "servers", { type: "stdio" }, { type: "http", ...headers("${env:T}") }],
@@ -32,7 +40,7 @@ describe.concurrent("export", () => {
     const read = client === "codex" ? parse : JSON.parse;
     const printed = read((await home.run("export", client, "--print")).stdout);
     expect([printed, existsSync(home.file(path))]).toEqual([
-      { [holder]: { openclaw: { ...stdio, ...expose } } },
+      { [holder]: { openclaw: { ...expose, ...stdio } } },
       false,
     ]);
     expect(await home.json("export", client)).toMatchObject({ file: home.file(path), written: true });
@@ -117,6 +125,48 @@ describe.concurrent("export", () => {
       Authorization: "Bearer ${env:CLAWSPAN_TOKEN}",
     });
     expect((await home.run("export", "cursor", "--hub")).stderr).toContain("would lose X-Team.");
+  });
+
+  test("Codex and Gemini CLI are given the names of the config's variables, and keep the user's own", async ({
+    home,
+  }) => {
+    home.configure({
+      a: { command: "x", args: ["${DIR:-.}", "$${PLAIN}"] },
+      b: { url, apiKey: { source: "env", id: "KEY" } },
+    });
+    const ours = 'command = "clawspan"\nargs = ["serve", "--stdio"]';
+    const file = save(
+      home.file(".codex/config.toml"),
+      `[mcp_servers.clawspan]\n${ours}\nenv_vars = ["MINE"]\nrequired = false\n`,
+    );
+    const env = { KEY: "hush", OPENCLAW_GATEWAY_TOKEN: "hush" };
+    await home.run("export", "codex", "--hub", { env });
+    expect(parse(text(file)).mcp_servers.clawspan).toMatchObject({ env_vars: ["MINE", "DIR", "KEY"], required: false });
+    await home.run("export", "codex", "--url", url);
+    expect(parse(text(file)).mcp_servers.clawspan).toEqual({
+      url,
+      bearer_token_env_var: "CLAWSPAN_TOKEN",
+      required: false,
+    });
+    const exported = async (...flags) => (await home.json("export", "gemini", ...flags, { env })).entry.env;
+    expect(await exported("--hub")).toEqual({ DIR: "${DIR}", KEY: "${KEY}" });
+    expect(await exported()).toEqual({ OPENCLAW_GATEWAY_TOKEN: "${OPENCLAW_GATEWAY_TOKEN}" });
+  });
+
+  test("a client's first list does not wait for a new server while it has others to show", async ({ home }) => {
+    await home.configure({ s: local(home) }).run("export", "codex", "--hub");
+    home.configure({ s: local(home), late: local(home, { startMs: 2500 }) });
+    const client = await home.overStdio();
+    const servers = async () => [...new Set((await client.names()).map((name) => name.split("__")[0]))];
+    expect(await servers()).toEqual(["s"]);
+    await client.hears("tools/list_changed");
+    expect(await servers()).toEqual(["late", "s"]);
+  });
+
+  test("opencode's entry goes in the file and the layout that it has", async ({ home }) => {
+    const file = save(home.file("opencode.jsonc"), { mcp: { servers: { a: { type: "local", command: ["a"] } } } });
+    await home.run("export", "opencode", "--project");
+    expect(Object.keys(parsed(file).mcp.servers)).toEqual(["a", "openclaw"]);
   });
 
   test("a broken file, and a secret in an option, are refused", async ({ home }) => {

@@ -37,24 +37,25 @@ const CLIENTS = {
             headers: bearer("${token}"),
             headersHelper: "h",
             timeout: 9000,
-            oauth: { clientId: "id", scopes: "r w", callbackPort: 1 },
+            oauth: { clientId: "id", scopes: "r w", callbackPort: 4567 },
           },
         },
       },
       ".claude/settings.json": { permissions: { deny: ["Bash", "mcp__b__drop"], ask: ["mcp__a"] } },
     },
     servers: {
-      a: { command: "local", approval: { "*": "ask" } },
+      a: { command: "local", cwd: home.file("project"), approval: { "*": "ask" } },
       off: { command: "x", enabled: false },
       b: {
         url: "${BASE:-https://a.example}/mcp",
         headers: bearer("${TOKEN}"),
         requestTimeoutMs: 9000,
         auth: { clientId: "id", scopes: ["r", "w"] },
+        oauth: { redirectUrl: "http://localhost:4567/callback" },
         toolFilter: { exclude: ["drop"] },
       },
     },
-    named: ["headersHelper", "oauth.callbackPort", "wss://", "/elsewhere", "token is TOKEN"],
+    named: ["headersHelper", "wss://", "/elsewhere", "token is TOKEN"],
   }),
   cursor: (home) => ({
     files: {
@@ -66,7 +67,7 @@ const CLIENTS = {
       },
     },
     servers: {
-      a: { command: "x", args: [home.file("project/s"), home.folder], enabled: false },
+      a: { command: "x", args: [home.file("project/s"), home.folder], cwd: home.file("project"), enabled: false },
       b: { url, headers: { K: "${K}" }, auth: { clientId: "id", clientSecret: "${S}" } },
     },
     named: ["envFile"],
@@ -132,7 +133,7 @@ tools.read.approval_mode = "prompt"
     },
     named: ["required"],
   }),
-  kiro: () => ({
+  kiro: (home) => ({
     files: {
       ".kiro/settings/mcp.json": { mcpServers: { a: { command: "user", args: ["gone"] } } },
       "project/.kiro/settings/mcp.json": {
@@ -141,7 +142,15 @@ tools.read.approval_mode = "prompt"
         },
       },
     },
-    servers: { a: { command: "x", env: { K: "${K}" }, enabled: false, toolFilter: { exclude: ["drop"] } } },
+    servers: {
+      a: {
+        command: "x",
+        cwd: home.file("project"),
+        env: { K: "${K}" },
+        enabled: false,
+        toolFilter: { exclude: ["drop"] },
+      },
+    },
     named: ["autoApprove"],
   }),
   gemini: () => ({
@@ -307,7 +316,7 @@ test.for([
 ])("opencode's permission %j still holds", async ([permission, options], { home }) => {
   const file = save(home.file("opencode.json"), { permission, mcp: { db: { type: "local", command: ["db"] } } });
   await home.run("import", file, "--yes");
-  expect(parsed(home.config).servers.db).toEqual({ command: "db", ...options });
+  expect(parsed(home.config).servers.db).toEqual({ command: "db", cwd: home.folder, ...options });
 });
 
 const db = { command: "db" };
@@ -433,7 +442,8 @@ test.concurrent.for(Object.keys(RESTRICTIONS))("import keeps to %s", async (titl
   for (const [file, content] of Object.entries(files)) save(home.file(file), content);
   const result = await home.json("import", source, "--yes", { cwd: home.file("project") });
   const isOff = wanted instanceof RegExp;
-  expect(parsed(home.config).servers.db).toEqual({ ...db, ...(isOff ? { enabled: false } : wanted) });
+  const { cwd: _cwd, ...entry } = parsed(home.config).servers.db;
+  expect(entry).toEqual({ ...db, ...(isOff ? { enabled: false } : wanted) });
   if (isOff) expect(notesOf(result).db).toMatch(wanted);
 });
 
@@ -444,4 +454,12 @@ test("a tool that opencode denies cannot be called after the import", async ({ h
   await home.run("import", file, "--yes");
   expect((await home.run("call", "s__inspect")).code).toBe(0);
   expect(await home.run("call", "s__echo")).toMatchObject({ code: 1, stderr: expect.stringContaining("no tool") });
+});
+
+test("a project's server runs in that project, and finds a file in the home folder", async ({ home }) => {
+  const { command, args } = local(home);
+  save(home.file("server.js"), `import(${JSON.stringify(args[0])});`);
+  const file = save(home.file("project/.mcp.json"), { mcpServers: { s: { command, args: ["~/server.js", "{}"] } } });
+  await home.run("import", file, "--yes");
+  expect(JSON.parse((await home.run("call", "s__inspect")).stdout).cwd).toBe(home.file("project"));
 });

@@ -93,7 +93,7 @@ export const COMMANDS = {
   },
   export: {
     usage: "<client>",
-    summary: "give OpenClaw's tools to claude-code, codex, kiro, cursor or vscode",
+    summary: "give OpenClaw's tools to claude-code, codex, gemini, opencode, kiro, cursor or vscode",
     example: "claude-code",
     options: [
       option("--print", "show the entry, and write nothing"),

@@ -42,6 +42,9 @@ const variablesSchema = z.object({
   OPENCLAW_MCP_CUSTOM_TOOLS: customTools,
 });
 
+/** The variables that shape what `expose` does. */
+export const EXPOSE_VARIABLES = [...Object.keys(variablesSchema.shape), "OPENCLAW_MCP_CONFIG"];
+
 type FileOptions = z.output<typeof fileSchema>;
 type Variables = z.output<typeof variablesSchema>;
 

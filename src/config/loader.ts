@@ -27,6 +27,8 @@ interface GoodFile {
 /** Reads the config afresh on each `load`, remembering the last good version of each file. */
 export class ConfigLoader {
   readonly paths: ConfigSource;
+  /** The names of the variables that the config has looked up, set or not. */
+  readonly lookedUp = new Set<string>();
   readonly #resolveSecret?: Variables["resolve"];
   readonly #good = new Map<string, GoodFile>();
   #files?: ConfigFiles;
@@ -124,6 +126,7 @@ export class ConfigLoader {
       if (process.env[name] === value) this.#fromDotenv.add(name);
     }
     const get = (name: string): string | undefined => {
+      this.lookedUp.add(name);
       const inline = valueAt(host(), "env", "vars", name) ?? valueAt(host(), "env", name);
       const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
       return inherited || this.#dotenv[name] || (typeof inline === "string" ? inline : undefined);

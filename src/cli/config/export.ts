@@ -1,15 +1,18 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as TOML from "smol-toml";
 import type { Output } from "../../commands/command.ts";
-import { CLIENTS, requireClient } from "../../config/clients/clients.ts";
+import { CLIENTS, type ClientId, requireClient } from "../../config/clients/clients.ts";
 import { isOurs } from "../../config/clients/gather.ts";
-import { SPELLINGS } from "../../config/clients/write.ts";
+import { isEntry } from "../../config/clients/layouts.ts";
+import { SPELLINGS, type Spelling } from "../../config/clients/write.ts";
 import { Document, same } from "../../config/document.ts";
-import { expandHome } from "../../config/paths.ts";
-import { Fault } from "../../errors.ts";
+import { expandHome, findPaths } from "../../config/paths.ts";
+import { Fault, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import type { Common } from "../common-options.ts";
-import { launch, PLACES } from "./launch.ts";
+import { withHub } from "../own-hub.ts";
+import { launch, PLACES, variablesOf } from "./launch.ts";
 
 export interface ExportOptions extends Common {
   print?: boolean;
@@ -23,7 +26,10 @@ export interface ExportOptions extends Common {
 }
 
 /** What an entry has for reaching its server. All else on it is the user's, such as a list of disabled tools. */
-const WAYS = ["type", "command", "args", "url", "headers", "bearer_token_env_var"];
+const WAYS = ["type", "command", "args", "url", "httpUrl", "headers", "bearer_token_env_var"];
+/** Codex refuses its whole file for an option of the other transport. */
+const LOCAL_ONLY = ["env_vars", "cwd"];
+const REMOTE_ONLY = ["oauth", "http_headers", "env_http_headers"];
 
 function checkedUrl(text: string): string {
   const url = URL.parse(text);
@@ -47,8 +53,13 @@ function settingsOf(entry: JsonObject): Set<string> {
       .slice(program)
       .join(" ")
       .match(/(?<=\s)--?[a-z][\w-]*/g) ?? [];
-  const env = membersOf(entry.env);
-  return new Set([...flags.filter((flag) => flag !== "--stdio"), ...Object.keys({ ...env, ...ownHeaders(entry) })]);
+  // A variable that is only passed on is no setting.
+  const env = Object.entries(membersOf(entry.env ?? entry.environment)).filter(
+    ([name, value]) => value !== `\${${name}}`,
+  );
+  const headers = { ...ownHeaders(entry), ...membersOf(entry.http_headers), ...membersOf(entry.env_http_headers) };
+  const names = [...env.map(([name]) => name), ...Object.keys(headers), ...(entry.cwd ? ["cwd"] : [])];
+  return new Set([...flags.filter((flag) => flag !== "--stdio"), ...names]);
 }
 
 /** A client that is given a scoped token is not limited by it while another entry starts Clawspan itself. */
@@ -69,18 +80,38 @@ function warnOfOthers(entries: unknown, name: string, file: string): string[] {
     );
 }
 
-function keptOf(existing: JsonObject, entry: JsonObject): JsonObject {
-  const { env, ...kept } = Object.fromEntries(Object.entries(existing).filter(([option]) => !WAYS.includes(option)));
+function keptOf(existing: JsonObject, entry: JsonObject, { envOption = "env" }: Spelling): JsonObject {
+  const replaced = [...WAYS, ...(entry.url ? LOCAL_ONLY : REMOTE_ONLY)];
+  const { [envOption]: env, ...kept } = Object.fromEntries(
+    Object.entries(existing).filter(([option]) => !replaced.includes(option)),
+  );
   const theirs = Object.entries(membersOf(env)).filter(([name]) => !PLACES.includes(name));
   if (isObject(entry.headers)) return { ...kept, ...entry, headers: { ...ownHeaders(existing), ...entry.headers } };
   if (entry.url || theirs.length === 0) return { ...kept, ...entry };
-  return { ...kept, ...entry, env: { ...Object.fromEntries(theirs), ...membersOf(entry.env) } };
+  return { ...kept, ...entry, [envOption]: { ...Object.fromEntries(theirs), ...membersOf(entry[envOption]) } };
 }
 
-export function exportEntry(word: string, options: ExportOptions): Output {
+/** Stores the catalogs that are missing, since a client may begin its first turn without a server whose list is slow. */
+function readCatalogs(options: ExportOptions): Promise<string[]> {
+  return withHub(findPaths(options), { info: () => {}, warn: () => {} }, async ({ discovery, servers }) => {
+    await discovery.settle(servers.all);
+    const missing = servers.all.filter(({ catalog }) => !catalog.common).map(({ name }) => name);
+    return missing.length > 0 ? [`No tools are known yet of ${missing.join(", ")}. See "clawspan servers".`] : [];
+  }).catch((error) => [`The servers' tools could not be read: ${messageOf(error)}`]);
+}
+
+function fileFor(client: ClientId, options: ExportOptions): string {
+  const files = options.project ? CLIENTS[client].project : CLIENTS[client].user();
+  // opencode reads any of its files, so it gets no second one.
+  const usual = client === "opencode" ? (files.findLast(existsSync) ?? files[0]) : files.at(-1);
+  return resolve(expandHome(options.file ?? `${usual}`));
+}
+
+export async function exportEntry(word: string, options: ExportOptions): Promise<Output> {
   const client = requireClient(word, Object.keys(SPELLINGS) as (keyof typeof SPELLINGS)[]);
-  const { title, user, project } = CLIENTS[client];
-  const { holder, local, remote } = SPELLINGS[client];
+  const { title } = CLIENTS[client];
+  const spelling: Spelling = SPELLINGS[client];
+  const { holder, local, remote, forward, defaults } = spelling;
   const { url, tokenEnv = "CLAWSPAN_TOKEN", name = options.hub || url ? "clawspan" : "openclaw" } = options;
   if (!/^[\w-]+$/.test(name)) throw new Fault("usage", "--name takes letters, digits, - and _.");
   if (!/^[A-Z_][A-Z0-9_]*$/.test(tokenEnv))
@@ -91,17 +122,28 @@ export function exportEntry(word: string, options: ExportOptions): Output {
   let entry = url === undefined ? local(launch(options, notes)) : remote(checkedUrl(url), tokenEnv);
   if (url) notes.push(`Set ${tokenEnv} to the token, where ${title} starts.`);
   if (url && client === "kiro") notes.push(`In Kiro's editor, add ${tokenEnv} to the setting "Mcp Approved Env Vars".`);
-  const file = resolve(expandHome(options.file ?? `${(options.project ? project : user()).at(-1)}`));
-  const data = { client, file, name, entry, written: false };
+  const names = forward && url === undefined ? await variablesOf(options) : [];
+  if (names.length > 0)
+    notes.push(`${title} will pass on ${names.join(", ")}. Export again when the config needs more.`);
+  const completed = (base: JsonObject): JsonObject => ({
+    ...base,
+    ...defaults,
+    ...(forward && names.length > 0 ? forward(base, names) : base),
+  });
+  const file = fileFor(client, options);
+  const data = { client, file, name, entry: completed(entry), written: false };
   if (options.print) {
-    const whole = { [holder]: { [name]: entry } };
+    const whole = { [holder]: { [name]: data.entry } };
     return { data, text: client === "codex" ? TOML.stringify(whole).trim() : JSON.stringify(whole, null, 2), notes };
   }
 
   const document = new Document(file, client === "codex");
-  const existing = valueAt(document.value, holder, name);
+  // opencode's newer format has its servers one level down.
+  const nested = client === "opencode" && valueAt(document.value, holder, "servers");
+  const path = isObject(nested) && !isEntry(nested) ? [holder, "servers"] : [holder];
+  const existing = valueAt(document.value, ...path, name);
   if (isObject(existing) && (isOurs(existing) || (url && existing.url === url))) {
-    entry = keptOf(existing, entry);
+    entry = keptOf(existing, entry, spelling);
     const lost = [...settingsOf(existing).difference(settingsOf(entry))];
     if (lost.length > 0 && !options.force) {
       throw new Fault(
@@ -115,9 +157,11 @@ export function exportEntry(word: string, options: ExportOptions): Output {
       `${file} has another server named "${name}". Choose a --name, or replace it with --force.`,
     );
   }
-  if (url || options.config !== undefined) notes.push(...warnOfOthers(valueAt(document.value, holder), name, file));
-  if (same(existing, entry)) return { data, text: `${file} has "${name}" already.`, notes };
-  document.set([holder, name], entry);
+  entry = completed(entry);
+  if (url || options.config !== undefined) notes.push(...warnOfOthers(valueAt(document.value, ...path), name, file));
+  document.set([...path, name], entry);
   document.save();
+  if (options.hub && url === undefined) notes.push(...(await readCatalogs(options)));
+  if (same(existing, entry)) return { data, text: `${file} has "${name}" already.`, notes };
   return { data: { ...data, written: true }, text: `Saved "${name}" in ${file}. Restart ${title} to use it.`, notes };
 }

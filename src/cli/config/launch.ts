@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import type { Launch } from "../../config/clients/write.ts";
+import { EXPOSE_VARIABLES } from "../../config/gateway-expose.ts";
+import { ConfigLoader } from "../../config/loader.ts";
 import { expandHome, findPaths, PACKAGE_ROOT } from "../../config/paths.ts";
 import type { Common } from "../common-options.ts";
 import { IS_PASSING_COPY } from "./package.ts";
@@ -26,4 +28,17 @@ export function launch(options: Common & { hub?: boolean }, notes: string[]): La
     return { command: process.execPath, args: [join(PACKAGE_ROOT, "bin/clawspan.js"), ...args], ...rest };
   notes.push('The entry needs "clawspan" on PATH: install the package with npm install -g.');
   return { command: "clawspan", args, ...rest };
+}
+
+/** The names of the variables that such a copy reads: those that its config refers to, and OpenClaw's that are set here. */
+export async function variablesOf(options: Common & { hub?: boolean }): Promise<string[]> {
+  const paths = findPaths(options);
+  const gateway = { name: "gateway", file: paths.gatewayConfig, key: "gateway", value: { transport: "openclaw" } };
+  const format = () => ({ entries: [gateway], settings: {}, warnings: [] });
+  const loader = new ConfigLoader(options.hub ? paths : { ...paths, hostConfig: undefined, format });
+  await loader.load();
+  const names = new Set([...loader.lookedUp, ...(options.hub ? [] : EXPOSE_VARIABLES)]);
+  return [...names]
+    .filter((name) => !PLACES.includes(name) && (!name.startsWith("OPENCLAW_") || process.env[name]))
+    .sort();
 }

@@ -83,7 +83,12 @@ export const CLIENTS = {
     path: /\.toml$/i,
   },
   kiro: oneFile("Kiro", ".kiro/settings/mcp.json"),
-  gemini: { ...oneFile("Gemini CLI", ".gemini/settings.json"), user: () => [join(geminiFolder(), "settings.json")] },
+  gemini: {
+    title: "Gemini CLI",
+    user: () => [join(geminiFolder(), "settings.json")],
+    project: [".gemini/settings.json"],
+    path: /\/(\.gemini\/settings|gemini-extension)\.json$/,
+  },
   windsurf: {
     title: "Windsurf",
     user: () => {

@@ -1,19 +1,20 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { split } from "shlex";
-import { type JsonObject, mapStrings, membersOf } from "../../json.ts";
+import { type JsonObject, mapStrings, membersOf, valueAt } from "../../json.ts";
 import { Conversion } from "./conversion.ts";
-import { type Dialect, translate } from "./dialects.ts";
+import { translate, type Whereabouts } from "./dialects.ts";
 import { ruleFor } from "./rules.ts";
 
-/** Makes a command or an argument that is a relative path keep its meaning wherever the hub runs. */
-function anchor(entry: JsonObject, folder: string): void {
+/** Makes a server start in the right folder wherever the hub runs: its project's, or the one that its paths are relative to. */
+function anchor(entry: JsonObject, { folder, isProject }: Whereabouts): void {
   if (typeof entry.command !== "string") return;
   const relative = (word: unknown): word is string =>
-    typeof word === "string" && !isAbsolute(word) && /^[^~$]/.test(word);
+    typeof word === "string" && !isAbsolute(word) && /^(?![A-Za-z]:[\\/])[^~$]/.test(word);
   const paths = [/[\\/]/.test(entry.command) ? entry.command : [], entry.args].flat().filter(relative);
+  const isThere = (path: string): boolean => /^\.\.?[\\/]/.test(path) || existsSync(resolve(folder, path));
   if (relative(entry.cwd)) entry.cwd = resolve(folder, entry.cwd);
-  else if (paths.some((path) => existsSync(resolve(folder, path)))) entry.cwd ??= folder;
+  else if (isProject || paths.some(isThere)) entry.cwd ??= folder;
 }
 
 /** The words of a shell's command line. Windows paths keep their backslashes. */
@@ -41,10 +42,11 @@ function splitWholeLine(entry: JsonObject, folder: string): void {
   }
 }
 
-/** One entry of any client, in our form. `folder` is the project that it belongs to. */
-export function convert(source: JsonObject, dialect: Dialect, folder: string): Conversion {
+/** One entry of any client, in our form. */
+export function convert(source: JsonObject, where: Whereabouts): Conversion {
+  const { dialect, folder } = where;
   const to = new Conversion(dialect);
-  const context = { dialect, folder, given: Object.keys(membersOf(source.env)), notes: to.notes };
+  const context = { ...where, given: membersOf(source.env), notes: to.notes };
   for (const [option, written] of Object.entries(source)) {
     if (written === null) continue;
     const rule = ruleFor(option);
@@ -54,6 +56,10 @@ export function convert(source: JsonObject, dialect: Dialect, folder: string): C
     } else to.unknown([option], written);
   }
   splitWholeLine(to.entry, folder);
-  anchor(to.entry, folder);
+  anchor(to.entry, where);
+  const { auth, oauth } = to.entry;
+  if (valueAt(auth, "clientId") && !valueAt(oauth, "redirectUrl") && valueAt(auth, "grant") === undefined) {
+    to.notes.push('its OAuth client must allow the redirect address that "clawspan auth" shows');
+  }
   return to;
 }

@@ -5,7 +5,8 @@ import { looksLikeRestriction } from "../guards.ts";
 import { isFacadeUrl } from "../paths.ts";
 import { Conversion } from "./conversion.ts";
 import { convert } from "./convert.ts";
-import type { Dialect } from "./dialects.ts";
+import type { Dialect, Whereabouts } from "./dialects.ts";
+import { entriesIn, HOLDERS, isEntry } from "./layouts.ts";
 import { fromHostEntry, tieToHost } from "./openclaw.ts";
 import { restrictionsOf } from "./restrictions/restrictions.ts";
 import { type Restriction, ruleSource } from "./restrictions/source.ts";
@@ -27,29 +28,13 @@ export interface Haul {
 }
 
 /** One parsed file or snippet. */
-export interface Origin {
+export interface Origin extends Whereabouts {
   document: JsonObject;
-  dialect: Dialect;
   /** Absent for a snippet. */
   file?: string;
-  /** The project that it belongs to. */
-  folder: string;
 }
 
 const OLD_PLUGIN = ["plugins", "entries", "plugin-mcp-client"];
-const HOLDERS = [
-  ["mcp"],
-  ["mcp", "servers"],
-  ["mcp_servers"],
-  ["context_servers"],
-  ["mcpServers"],
-  ["servers"],
-  ["config", "servers"],
-];
-const TARGETS = ["command", "url", "httpUrl", "serverUrl", "baseUrl", "base_url"];
-
-export const isEntry = (value: unknown): value is JsonObject =>
-  isObject(value) && TARGETS.some((key) => typeof value[key] === "string" || Array.isArray(value[key]));
 
 /** Whether an entry leads to Clawspan itself. A hub that ran it would start copies of itself without end. */
 export function isOurs(entry: JsonObject): boolean {
@@ -59,8 +44,8 @@ export function isOurs(entry: JsonObject): boolean {
 }
 
 function membersAt(document: unknown, path: string[], known: string[] = []): [string, unknown][] {
-  const holder = valueAt(document, ...path) ?? {};
-  if (!isObject(holder)) throw new Fault("usage", `${path.join(".")}: expected an object with one key per server.`);
+  const holder = entriesIn(valueAt(document, ...path) ?? {});
+  if (!holder) throw new Fault("usage", `${path.join(".")}: expected an object with one key per server.`);
   // Gemini CLI and OpenClaw keep settings where opencode keeps servers.
   return Object.entries(holder).filter(
     ([name, value]) => path.join() !== "mcp" || isEntry(value) || known.includes(name),
@@ -99,7 +84,7 @@ function arrive(name: string, value: unknown, origin: Origin, restrict: Restrict
     const tie = tieToHost(value);
     return tie ? left(tie) : restricted(name, unconverted(fromHostEntry(value, origin.document)), restrict);
   }
-  const to = convert(value, origin.dialect, origin.folder);
+  const to = convert(value, origin);
   const scheme = /^(?!https?:)([a-z]+):\/\//i.exec(`${to.entry.url}`)?.[1];
   if (scheme && !to.entry.command) return left(`Clawspan does not speak ${scheme}://`);
   return restricted(name, to, restrict);
@@ -112,7 +97,7 @@ export function gather(origins: Origin[]): Haul {
   // Claude Code's user file has a part for each project, which wins over the project's own file.
   const locals = origins.flatMap((origin) => {
     const document = valueAt(origin.document, "projects", origin.folder.replaceAll("\\", "/"));
-    return isObject(document) ? { ...origin, document } : [];
+    return isObject(document) ? { ...origin, document, isProject: true } : [];
   });
   const all = [...origins, ...locals];
   const documents = all.map(({ document }) => document);

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { Fault } from "../../errors.ts";
 import { Document } from "../document.ts";
@@ -6,6 +7,7 @@ import { ConfigFiles } from "../files.ts";
 import { expandHome } from "../paths.ts";
 import { CLIENT_IDS, CLIENTS, type ClientId } from "./clients.ts";
 import { dialectByShape, gather, type Haul, type Origin } from "./gather.ts";
+import { withHolder } from "./layouts.ts";
 import { ENABLEMENT } from "./restrictions/gemini.ts";
 
 export interface FileHaul extends Haul {
@@ -20,18 +22,22 @@ function byNeighbour(file: string): ClientId | undefined {
 function open(file: string, client?: ClientId): Origin {
   const path = file.replaceAll("\\", "/");
   const named = client ?? CLIENT_IDS.find((id) => CLIENTS[id].path.test(path)) ?? byNeighbour(file);
-  const written = new Document(file, named === "codex").value;
+  const written = withHolder(new Document(file, named === "codex").value, file);
   // VS Code also reads a portable form, which has the variables of Claude Code.
   const dialect = !named || (named === "vscode" && "mcpServers" in written) ? dialectByShape(written) : named;
-  const inProject = named && CLIENTS[named].project.findLast((each: string) => path.endsWith(`/${each}`));
-  const forUser = named && CLIENTS[named].user().includes(file);
-  const beside = inProject ? resolve(file.slice(0, -inProject.length)) : dirname(file);
-  return {
-    document: dialect === "openclaw" ? (new ConfigFiles().document(file) ?? {}) : written,
-    dialect,
-    file,
-    folder: forUser ? process.cwd() : beside,
-  };
+  const document = dialect === "openclaw" ? (new ConfigFiles().document(file) ?? {}) : written;
+  return { document, dialect, file, ...belonging(file, named) };
+}
+
+function belonging(file: string, client?: ClientId): Pick<Origin, "folder" | "isProject"> {
+  if (client && CLIENTS[client].user().includes(file)) return { folder: process.cwd() };
+  const path = file.replaceAll("\\", "/");
+  const known = client && CLIENTS[client].project.findLast((each: string) => path.endsWith(`/${each}`));
+  // Clients that we do not know keep a project's file in a hidden folder too, such as .roo/mcp.json.
+  const within = known ?? (client === "openclaw" ? undefined : /(?<=\/)(\.[^/]+\/[^/]+|\.mcp\.json)$/.exec(path)?.[0]);
+  if (!within) return { folder: dirname(file) };
+  const folder = resolve(file.slice(0, -within.length));
+  return known || folder !== homedir() ? { folder, isProject: true } : { folder: dirname(file) };
 }
 
 /** One file, read as `client` would, or else as its path or its shape suggests. */

@@ -1,7 +1,7 @@
 import { isObject, membersOf, valueAt } from "../../json.ts";
 import { SERVER_ALIASES, serverSchema } from "../schema.ts";
 import type { Conversion } from "./conversion.ts";
-import { reference } from "./dialects.ts";
+import { type Dialect, reference } from "./dialects.ts";
 
 type Rule = (value: unknown, to: Conversion, option: string) => void;
 
@@ -25,14 +25,42 @@ const each =
     for (const [key, item] of members(value)) to.put(ours, key, item ?? undefined);
   };
 const ignore: Rule = () => {};
-const redirectUrl: Rule = (value, to) => to.put("oauth", "redirectUrl", value);
+const redirectUrl: Rule = (value, to) => {
+  // Kiro also takes a host and a port, or a port alone.
+  const [, host, port] = /^([\w.]*):(\d+)$/.exec(`${value}`) ?? [];
+  const address = port ? `http://${host || "127.0.0.1"}:${port}` : `${value}`;
+  // With no port, Codex listens on any that is free.
+  to.put("oauth", "redirectUrl", to.dialect === "codex" ? withPort(address, 0) : address);
+};
+
+const withPort = (address: string, port: unknown): string =>
+  address.replace(/^(http:\/\/(?:127\.0\.0\.1|localhost))(?::0)?(?=\/|$)/, (_whole, origin) => `${origin}:${port}`);
+
+/** A provider knows a client by its whole redirect address, which each client builds from the port in its own way. */
+const USUAL_REDIRECTS: Partial<Record<Dialect, string>> = {
+  codex: "http://127.0.0.1/callback",
+  opencode: "http://127.0.0.1/mcp/oauth/callback",
+};
+
+const callbackPort: Rule = (port, to) => {
+  const address = valueAt(to.entry, "oauth", "redirectUrl") ?? USUAL_REDIRECTS[to.dialect];
+  to.put("oauth", "redirectUrl", withPort(`${address ?? "http://localhost/callback"}`, port));
+};
+
+const metadataUrl: Rule = (value, to, option) => {
+  const issuer = `${value}`.replace(/\/\.well-known\/(oauth-authorization-server|openid-configuration)/, "");
+  if (issuer === value) to.drop(`oauth.${option}`, 'set "auth.authorizationServerUrl"');
+  else to.put("auth", "authorizationServerUrl", issuer);
+};
 
 /** The members of `auth` and `oauth` that are spelled otherwise elsewhere. */
 const SIGN_IN: [string, Rule][] = [
   ["clientid", inAuth("clientId")],
   ["clientsecret", inAuth("clientSecret")],
   ["scopes scope", inAuth("scopes", words)],
-  ["redirecturi redirecturl", redirectUrl],
+  ["redirecturi redirecturl callbackurl", redirectUrl],
+  ["callbackport", callbackPort],
+  ["authservermetadataurl", metadataUrl],
   ["identity clientmetadataurl", (value, to, option) => to.put("oauth", option, value)],
   ["authorizationserverurl grant privatekey resource", (value, to, option) => to.put("auth", option, value)],
   ["enabled", ignore],
@@ -47,7 +75,9 @@ const signIn: Rule = (value, to, option) => {
   if (value === "oauth") to.entry.auth ??= {};
   else if (typeof value === "string") to.drop(option);
   if (valueAt(value, "enabled") === false) return;
-  for (const [key, item] of members(value)) {
+  // A port goes into the address, so it comes last.
+  const isPort = ([key]: [string, unknown]): number => Number(findRule(SIGN_IN, key) === callbackPort);
+  for (const [key, item] of members(value).sort((a, b) => isPort(a) - isPort(b))) {
     const rule = findRule(SIGN_IN, key);
     if (rule) rule(item, to, key);
     else to.unknown([option, key], item);
@@ -161,7 +191,7 @@ const RULES: [string, Rule][] = [
     (value, to) =>
       value === "local" || to.turnOff("it runs in another environment there, and would run on this machine"),
   ],
-  ["description name gallery version", ignore],
+  ["description name id gallery version source", ignore],
 ];
 
 /** How an option of another client's entry is carried over. Undefined if it is not. */

@@ -1,11 +1,12 @@
 import { basename } from "node:path";
 import { Fault, messageOf, syntaxProblem } from "../../errors.ts";
-import { isObject, type JsonObject } from "../../json.ts";
+import type { JsonObject } from "../../json.ts";
 import { parseTomlConfig } from "../document.ts";
 import { parseJsonConfig } from "../parse.ts";
 import { expandHome } from "../paths.ts";
 import { splitCommand } from "./convert.ts";
-import { type Arrival, dialectByShape, gather, isEntry } from "./gather.ts";
+import { type Arrival, dialectByShape, gather } from "./gather.ts";
+import { fromBareEntries, isEntry } from "./layouts.ts";
 
 const URL_START = /^[a-z]+:\/\//i;
 const SNIPPET_START = /^(\{|\[mcp_servers|\/[/*]|#|["']?[\w@./-]+["']?\s*:\s*\{)/;
@@ -94,10 +95,7 @@ export function readTyped(words: string[]): Arrival[] {
     }));
   }
   const held = read(document);
-  // Bare entries, by name. What is no object stays beside them, since it may restrict them.
-  const part = (objects: boolean): JsonObject =>
-    Object.fromEntries(Object.entries(document).filter(([, value]) => isObject(value) === objects));
-  const servers = held.length > 0 ? held : read({ ...part(false), servers: part(true) });
+  const servers = held.length > 0 ? held : read(fromBareEntries(document));
   if (servers.length > 0) return servers;
   throw new Fault("usage", 'The snippet has no server in it: nothing with a "command" or a "url".');
 }
