@@ -17,6 +17,7 @@ const TASKS = {
   demo: [["node", "scripts/demo.ts"]],
   soak: [["node", "scripts/soak.ts", ...rest]],
   "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
+  "real-clients": [["node", "scripts/real-clients.ts", ...rest]],
   bench: [["node", "bench/main.ts", ...rest]],
   test: [
     ["biome", "check", "--error-on-warnings"],
