@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { expect } from "vitest";
 import { readFile } from "../../src/config/clients/read.ts";
 import { withHome } from "../../src/config/home-paths.ts";
+import { FOREVER_MS } from "../../src/time.ts";
 import { save } from "../support/basics.ts";
 import { test } from "../support/test.ts";
 
@@ -64,6 +65,16 @@ test("no note quotes part of a password", ({ home }) => {
   expect(read(home, "any.json", one({ command: "x", env }))).toEqual([
     { name: "s", entry: { command: "x", env }, notes: [] },
   ]);
+});
+
+test.for([
+  ['startup_timeout_sec = "20"', { connectTimeoutMs: 20_000 }],
+  ['timeout = "9000"', { requestTimeoutMs: 9000 }],
+  ["tool_timeout_sec = inf", { requestTimeoutMs: FOREVER_MS }],
+  ['tool_timeout_sec = "long"', {}],
+])("%s becomes %j", ([line, options], { home }) => {
+  const [{ entry, notes }] = read(home, "a.toml", `[mcp_servers.s]\ncommand = "x"\n${line}`);
+  expect([entry, notes.length]).toEqual([{ command: "x", ...options }, Object.keys(options).length > 0 ? 0 : 1]);
 });
 
 const s = { command: "x", args: ["y"] };

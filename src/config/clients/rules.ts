@@ -1,4 +1,5 @@
 import { isObject, membersOf, valueAt } from "../../json.ts";
+import { FOREVER_MS } from "../../time.ts";
 import { SERVER_ALIASES, serverSchema } from "../schema.ts";
 import type { Conversion } from "./conversion.ts";
 import { type Dialect, reference } from "./dialects.ts";
@@ -10,10 +11,20 @@ const words = (value: unknown): unknown => (typeof value === "string" ? value.sp
 const isSet = (value: unknown): boolean => (Array.isArray(value) ? value.length > 0 : Boolean(value));
 
 const as =
-  (ours: string, factor?: number): Rule =>
+  (ours: string): Rule =>
   (value, to) => {
-    to.entry[ours] = factor && typeof value === "number" ? Math.round(value * factor) : value;
+    to.entry[ours] = value;
   };
+/** A time in units of `unitMs`, which may be written in quotes. */
+const duration =
+  (ours: string, unitMs = 1): Rule =>
+  (value, to, option) => {
+    const ms = Math.round(Number(value) * unitMs);
+    if (ms > 0) to.entry[ours] = Math.min(ms, FOREVER_MS);
+    else to.drop(option, `expected a number above 0; set "${ours}"`);
+  };
+const connectTimeout = duration("connectTimeoutMs");
+const requestTimeout = duration("requestTimeoutMs");
 const inAuth =
   (ours: string, convert = (value: unknown): unknown => value): Rule =>
   (value, to) =>
@@ -98,10 +109,10 @@ const command: Rule = (value, to) => {
 
 const timeout: Rule = (value, to, option) => {
   if (isObject(value)) {
-    if (value.startup !== undefined) to.entry.connectTimeoutMs = value.startup;
-    if (value.execution !== undefined) to.entry.requestTimeoutMs = value.execution;
-  } else if (to.dialect === "opencode") to.entry.connectTimeoutMs = value;
-  else if (Number(value) >= 1000) to.entry.requestTimeoutMs = value;
+    if (value.startup !== undefined) connectTimeout(value.startup, to, `${option}.startup`);
+    if (value.execution !== undefined) requestTimeout(value.execution, to, `${option}.execution`);
+  } else if (to.dialect === "opencode") connectTimeout(value, to, option);
+  else if (Number(value) >= 1000) requestTimeout(value, to, option);
   else to.drop(option, `${value} may be seconds or milliseconds; set "requestTimeoutMs"`);
 };
 
@@ -171,9 +182,9 @@ const RULES: [string, Rule][] = [
   ["oauthresource", inAuth("resource")],
   ["oauthredirecturl", redirectUrl],
   ["timeout", timeout],
-  ["startuptimeoutsec", as("connectTimeoutMs", 1000)],
-  ["startuptimeoutms", as("connectTimeoutMs")],
-  ["tooltimeoutsec", as("requestTimeoutMs", 1000)],
+  ["startuptimeoutsec", duration("connectTimeoutMs", 1000)],
+  ["startuptimeoutms", connectTimeout],
+  ["tooltimeoutsec", duration("requestTimeoutMs", 1000)],
   ["enabled", (value, to) => value === true || Object.assign(to.entry, { enabled: false })],
   ["disabled", (value, to) => value === false || Object.assign(to.entry, { enabled: false })],
   ["enabledtools allowedtools includetools", (value, to) => to.include(words(value))],
