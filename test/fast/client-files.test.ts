@@ -41,7 +41,7 @@ test.for([
 });
 
 test.for([
-  [".mcp.json", "${user_config.apiToken}", "${API_TOKEN}", "${user_config.apiToken}"],
+  [".mcp.json", "${user_config.apiToken}", "${S_API_TOKEN}", "${user_config.apiToken}"],
   [".mcp.json", "${CLAUDE_PLUGIN_ROOT}/s", "<project>/s", "${CLAUDE_PLUGIN_ROOT}"],
   [".mcp.json", "${CLAUDE_PROJECT_DIR:-.}/s", "<project>/s"],
   [".mcp.json", "${PWD}:/work", "<project>:/work"],
@@ -101,7 +101,7 @@ test("a bundle's manifest gives its server, with the defaults of its settings", 
   expect(read(home, "manifest.json", { name: "s", tools: [{ name: "t" }], server, user_config })[0].entry).toEqual({
     command: "node",
     args: [home.file("project/s.js")],
-    env: { K: "${KEY}", G: "${GROUPS:-a,b}" },
+    env: { K: "${S_KEY}", G: "${S_GROUPS:-a,b}" },
   });
 });
 

@@ -43,10 +43,10 @@ function splitWholeLine(entry: JsonObject, folder: string): void {
 }
 
 /** One entry of any client, in our form. */
-export function convert(source: JsonObject, where: Whereabouts): Conversion {
+export function convert(server: string, source: JsonObject, where: Whereabouts): Conversion {
   const { dialect, folder } = where;
   const to = new Conversion(dialect);
-  const context = { ...where, given: membersOf(source.env), notes: to.notes };
+  const context = { ...where, server, given: membersOf(source.env), notes: to.notes };
   for (const [option, written] of Object.entries(source)) {
     if (written === null) continue;
     const rule = ruleFor(option);

@@ -53,6 +53,7 @@ export interface Whereabouts {
 }
 
 interface Translation extends Whereabouts {
+  server: string;
   /** The variables that the entry gives its own process. */
   given: JsonObject;
   notes: string[];
@@ -73,7 +74,7 @@ function editorValue(name: string, folder: string): string {
 
 /** One string of another client's entry, with its references written our way. No variable is ever looked up. */
 export function translate(text: string, field: string, context: Translation): string {
-  const { dialect, folder, isProject, given, notes } = context;
+  const { dialect, folder, isProject, server, given, notes } = context;
   const syntax = [...SYNTAX[dialect], LOOKALIKE, STRAY];
   const asText = (whole: string): string => {
     notes.push(`${whole} in "${field}" is not filled in, and stays as plain text`);
@@ -93,7 +94,9 @@ export function translate(text: string, field: string, context: Translation): st
       return editorValue(editor, folder);
     }
     if (kind) {
-      const words = (kind === "file" ? basename(id) : id).replace(/([a-z])([A-Z])/g, "$1_$2");
+      // Each plugin has its own `token`, and one's must not go to another's server.
+      const label = kind === "user_config" ? `${server}_${id}` : id;
+      const words = (kind === "file" ? basename(id) : label).replace(/([a-z])([A-Z])/g, "$1_$2");
       const variable = words
         .toUpperCase()
         .replace(/\W+/g, "_")

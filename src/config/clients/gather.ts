@@ -84,7 +84,7 @@ function arrive(name: string, value: unknown, origin: Origin, restrict: Restrict
     const tie = tieToHost(value);
     return tie ? left(tie) : restricted(name, unconverted(fromHostEntry(value, origin.document)), restrict);
   }
-  const to = convert(value, origin);
+  const to = convert(name, value, origin);
   const scheme = /^(?!https?:)([a-z]+):\/\//i.exec(`${to.entry.url}`)?.[1];
   if (scheme && !to.entry.command) return left(`Clawspan does not speak ${scheme}://`);
   return restricted(name, to, restrict);
