@@ -41,6 +41,22 @@ async function using(home, options, entry) {
   return provider;
 }
 
+// First, so that the others run while it waits.
+test.concurrent("a provider that answers a device's poll with 429 is polled more slowly", async ({ home }) => {
+  const polls = [];
+  const misbehave = (path) => {
+    const device = { device_code: "device", user_code: "ABCD", verification_url: provider.origin, interval: 1 };
+    if (path === "/device") return [200, { ...device, verification_uri_complete: "" }];
+    if (path !== "/token") return undefined;
+    return polls.push(performance.now()) === 1 ? [429, { error: "slow_down" }] : provider.issue();
+  };
+  const metadata = {};
+  const provider = await using(home, { misbehave, metadata });
+  metadata.device_authorization_endpoint = `${provider.origin}/device`;
+  expect(await signIn(home, "s", "--device")).toMatchObject(SIGNED_IN);
+  expect(polls[1] - polls[0]).toBeGreaterThan(5900);
+});
+
 describe.concurrent("a sign-in works where", () => {
   /** Each is given a function for the running provider. */
   const QUIRKS = {
@@ -69,6 +85,14 @@ describe.concurrent("a sign-in works where", () => {
       server: site((path) => (path === OPENID ? [301, {}, { location: provider().origin + path }] : undefined)),
       misbehave: (path, _form, _request, usual) => (path === OPENID ? usual(METADATA) : undefined),
     }),
+    "the challenge names an address that the server does not serve": () => ({
+      server: { challenge: ({ origin }) => `Bearer resource_metadata="${origin}/nowhere${RESOURCE}"` },
+    }),
+    "registration takes no scope": () => ({
+      published: { scopes_supported: ["notes"] },
+      misbehave: (path, { scope }) =>
+        path === (scope ? "/register" : "/authorize") ? [403, { error: "insufficient_scope" }] : undefined,
+    }),
     "plain OAuth metadata is at OpenID's address": () => ({
       misbehave: (path, _form, _request, usual) => ({ [OPENID]: usual(METADATA), [METADATA]: [404, {}] })[path],
     }),
@@ -88,11 +112,6 @@ describe.concurrent("a sign-in works where", () => {
     }),
     "tokens come as a form": () => ({
       misbehave: changing({ "/token": ({ access_token }) => `access_token=${access_token}&scope=&token_type=bearer` }),
-    }),
-    "a person's token is nested, with commas in its scope": () => ({
-      misbehave: changing({
-        "/token": (tokens) => ({ ok: true, authed_user: { ...tokens, token_type: "user", scope: "a:read,b:read" } }),
-      }),
     }),
     "Basic is announced, and only a secret in the form works": () => ({
       metadata: { token_endpoint_auth_methods_supported: ["client_secret_post", "client_secret_basic"] },
@@ -182,23 +201,41 @@ describe.concurrent("a provider", () => {
     expect(await outcome()).toMatchObject({ code: 0, stderr: expect.stringContaining("gave no refresh token") });
   });
 
+  test("with Entra's page is not told to ask for consent", async ({ home }) => {
+    // The name is never looked up, and its page is never visited.
+    home.preload("names").env.NAMES = JSON.stringify({ "login.microsoftonline.com": "203.0.113.5" });
+    const page = "https://login.microsoftonline.com/organizations/oauth2/v2.0/authorize";
+    const metadata = { authorization_endpoint: page, scopes_supported: ["offline_access"] };
+    await using(home, { metadata, published: { scopes_supported: ["notes"] } });
+    const { link, child, outcome } = await startAuth(home, "s");
+    child.kill("SIGINT");
+    await outcome();
+    const { searchParams } = new URL(link);
+    expect([searchParams.get("scope"), searchParams.get("prompt")]).toEqual(["notes offline_access", null]);
+  });
+
+  test("that lists offline_access and refuses it is not asked for it again", async ({ home }) => {
+    const refusal = { error: "invalid_scope", error_description: "offline_access is not allowed for this client" };
+    const misbehave = (path, form) =>
+      path === "/authorize" && form.scope !== "notes" ? back(form, refusal) : undefined;
+    const metadata = { scopes_supported: ["offline_access"] };
+    await using(home, { misbehave, metadata, published: { scopes_supported: ["notes"] } });
+    expect(await signIn(home, "s")).toMatchObject({ code: 1 });
+    expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
+  });
+
+  test("that nests a person's token, with commas in its scope, is asked for the same scopes again", async ({
+    home,
+  }) => {
+    const nested = (tokens) => ({ ok: true, authed_user: { ...tokens, token_type: "user", scope: "a:read,b:read" } });
+    const { forms } = await using(home, { misbehave: changing({ "/token": nested }) });
+    expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
+    await signIn(home, "s");
+    expect(forms("/authorize").at(-1).scope).toBe("a:read b:read");
+  });
+
   test("that admits only listed clients leads to auth.clientId", async ({ home }) => {
     await using(home, { misbehave: (path) => (path === "/register" ? [403, "Forbidden"] : undefined) });
     expect(await signIn(home, "s")).toMatchObject(failure(/would not register Clawspan \(HTTP 403\).*"auth.clientId"/));
-  });
-
-  test("that answers a device's poll with 429 is polled more slowly", async ({ home }) => {
-    const polls = [];
-    const misbehave = (path) => {
-      const device = { device_code: "device", user_code: "ABCD", verification_url: provider.origin, interval: 1 };
-      if (path === "/device") return [200, { ...device, verification_uri_complete: "" }];
-      if (path !== "/token") return undefined;
-      return polls.push(performance.now()) === 1 ? [429, { error: "slow_down" }] : provider.issue();
-    };
-    const metadata = {};
-    const provider = await using(home, { misbehave, metadata });
-    metadata.device_authorization_endpoint = `${provider.origin}/device`;
-    expect(await signIn(home, "s", "--device")).toMatchObject(SIGNED_IN);
-    expect(polls[1] - polls[0]).toBeGreaterThan(5900);
   });
 });

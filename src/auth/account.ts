@@ -29,6 +29,8 @@ const FINAL_ERRORS = new Set([
 ]);
 const CHALLENGES_KEPT = 8;
 
+type Extra = "resource" | "offline_access";
+
 /**
  * One identity's standing with one server: its stored token, kept fresh. It never asks a person for anything. The OAuth
  * flows load when one is needed, so a server that is open, or whose token is good, does not pay for them.
@@ -113,8 +115,15 @@ export class Account implements Party {
       const fix = 'If you trust it with your client\'s credentials, set it as "auth.authorizationServerUrl".';
       throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
     }
-    const refused = !this.options.resource && this.#store.note(this.#resourceNote);
-    return refused ? { ...authority, resource: undefined } : authority;
+    const refused = this.#refused();
+    const { resource, offline, identityProvider } = authority;
+    const mayLast = !refused.includes("offline_access");
+    return {
+      ...authority,
+      resource: refused.includes("resource") && !this.options.resource ? undefined : resource,
+      offline: offline && mayLast,
+      identityProvider: identityProvider && { ...identityProvider, offline: identityProvider.offline && mayLast },
+    };
   }
 
   /** Whether the client signs in as itself, with no person. */
@@ -136,18 +145,20 @@ export class Account implements Party {
 
   /**
    * Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does, and a
-   * resource indicator not until a sign-out.
+   * resource indicator or `offline_access` not until a sign-out.
    */
   failed(error: unknown): Fault {
     if (refusesResource(error)) {
       const { resource } = this.options;
-      if (resource === undefined) this.#store.saveNote(this.#resourceNote, true);
+      if (resource === undefined) this.#leaveOut("resource");
       const next = resource === undefined ? "The next sign-in names no resource. " : "";
       const fix = 'Set "auth.resource" to the one that it expects, or to false for none.';
       return new Fault("rejected", `${signInFault(error).message} ${next}${fix}`);
     }
-    // A registration that names such a scope is refused under another code.
     const overScope = !(error instanceof Fault) && /scope/i.test(reasonOf(error));
+    if (overScope && reasonOf(error).includes("offline_access") && this.#leaveOut("offline_access")) {
+      return new Fault("rejected", `${signInFault(error).message} The next sign-in does not add offline_access.`);
+    }
     if (!overScope || this.#challenges().length === 0) return signInFault(error);
     this.#store.saveNote(this.#note, []);
     return new Fault(
@@ -163,7 +174,7 @@ export class Account implements Party {
       const held = this.#read();
       await this.#store.write(() => {
         this.#store.saveNote(this.#note, []);
-        this.#store.saveNote(this.#resourceNote, false);
+        this.#store.saveNote(this.#refusedNote, []);
         this.#vault.remove(this.#slot);
       });
       if (!held) return "absent";
@@ -182,8 +193,21 @@ export class Account implements Party {
     return `challenges ${digest(this.#slot)}`;
   }
 
-  get #resourceNote(): string {
-    return `resource refused ${digest(this.#slot)}`;
+  get #refusedNote(): string {
+    return `refused ${digest(this.#slot)}`;
+  }
+
+  /** What we add to a sign-in unasked, and the provider has refused. */
+  #refused(): Extra[] {
+    return (this.#store.note(this.#refusedNote) ?? []) as Extra[];
+  }
+
+  /** Returns whether that is news. */
+  #leaveOut(extra: Extra): boolean {
+    const refused = this.#refused();
+    if (refused.includes(extra)) return false;
+    this.#store.saveNote(this.#refusedNote, [...refused, extra]);
+    return true;
   }
 
   /** Whether the config has something of ours that must not be shown to just any provider. */

@@ -17,6 +17,8 @@ export interface Authority {
   /** Exactly as published: some providers refuse it with a slash added. */
   resource?: string;
   scope?: string;
+  /** Whether `offline_access` may be added to the scope. */
+  offline?: boolean;
   /** Whether its tokens are to be bound to a key. */
   dpop?: boolean;
   /** The company's provider, where the person signs in, and whose word this one takes. */
@@ -44,12 +46,17 @@ function resourceOf(server: URL, published: string[]): string | undefined {
   throw new Fault("rejected", `its sign-in metadata is for another resource, ${published[0]}. ${fix}`);
 }
 
+function hasOffline(metadata?: ProviderMetadata): boolean {
+  return !!metadata?.scopes_supported?.includes("offline_access");
+}
+
 async function findIdentityProvider(
   { url, scopes = [] }: NonNullable<SignInOptions["identityProvider"]>,
   reach: Reach,
 ): Promise<Authority> {
   const metadata = await new MetadataReader(reach).provider(url, true);
-  if (metadata) return { issuer: metadata.issuer, metadata, scope: computeScopeUnion("openid", ...scopes) };
+  const scope = computeScopeUnion("openid", ...scopes);
+  if (metadata) return { issuer: metadata.issuer, metadata, scope, offline: hasOffline(metadata) };
   throw new Fault("unreachable", `its "auth.identityProvider.url", ${url}, publishes no OpenID metadata.`);
 }
 
@@ -80,6 +87,7 @@ export async function discover(
     metadata,
     resource: resource || undefined,
     scope: computeScopeUnion(granted, wanted, ...lacking),
+    offline: hasOffline(metadata),
     dpop: signIn?.dpop ?? (published?.needsDpop || takesOnlyDpop(challenges.at(-1))),
     identityProvider: signIn?.identityProvider && (await findIdentityProvider(signIn.identityProvider, reach)),
   };

@@ -25,16 +25,19 @@ export interface Started {
 
 const DEVICE_POLL_SECONDS = 5;
 
-/** Providers that know no `offline_access`, by the host of their sign-in page, and what gets a refresh token there. */
-const OFFLINE_PARAMS = new Map<string, Record<string, string>>([
-  ["accounts.google.com", { access_type: "offline", prompt: "consent" }],
-  ["www.dropbox.com", { token_access_type: "offline" }],
-]);
+/** What some providers need, by the host of their sign-in page. An empty value takes a parameter out. */
+const PROVIDER_PARAMS: [RegExp, Record<string, string>][] = [
+  // These two know no `offline_access`.
+  [/^accounts\.google\.com$/, { access_type: "offline", prompt: "consent" }],
+  [/^www\.dropbox\.com$/, { token_access_type: "offline" }],
+  // Entra needs no consent for it, and turns away everyone who may not consent for themselves.
+  [/^login\.(microsoftonline\.(com|us)|windows\.net)$|\.ciamlogin\.com$/, { prompt: "" }],
+];
 
 /** Without a refresh token, an unattended gateway would be signed out within the hour. */
 function lasting(authority: Authority): Authority {
-  const { scope, metadata } = authority;
-  const add = scope && metadata?.scopes_supported?.includes("offline_access") && !/\boffline_access\b/.test(scope);
+  const { scope, offline } = authority;
+  const add = scope && offline && !/\boffline_access\b/.test(scope);
   return add ? { ...authority, scope: `${scope} offline_access` } : authority;
 }
 
@@ -61,7 +64,8 @@ export async function startCodeGrant(
     resource,
   });
   const dpop_jkt = (await provider.dpop())?.thumbprint;
-  const params = { dpop_jkt, ...OFFLINE_PARAMS.get(authorizationUrl.host), ...party.options.params };
+  const [, needed] = PROVIDER_PARAMS.find(([host]) => host.test(authorizationUrl.host)) ?? [];
+  const params = { dpop_jkt, ...needed, ...party.options.params };
   for (const [name, value] of Object.entries(params)) {
     if (value) authorizationUrl.searchParams.set(name, value);
     else authorizationUrl.searchParams.delete(name);

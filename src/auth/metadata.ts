@@ -51,8 +51,10 @@ export class MetadataReader {
     const path = server.pathname.replace(/\/$/, "");
     // The last is for a server that is mounted under a path of a larger site.
     const usual = [known + path + server.search, known, path + known].map((place) => server.origin + place);
-    const places = named ? [named.href] : usual;
-    const found = await this.#first(places, (fields) => !!(fields.resource ?? fields.authorization_servers));
+    const isDocument = (fields: JsonObject): boolean => !!(fields.resource ?? fields.authorization_servers);
+    let found = named && (await this.#first([named.href], isDocument));
+    // Some servers name an address that they do not serve.
+    if (!found && !this.unsure) found = await this.#first(usual, isDocument);
     if (!found) return undefined;
     this.unsure = false;
     const { fields } = found;

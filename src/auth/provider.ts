@@ -63,7 +63,7 @@ export function registersItself(party: Party, authority: Authority): boolean {
   return !knownId(party, authority) && (!authority.metadata || !!authority.metadata.registration_endpoint);
 }
 
-async function register({ reach }: Party, authority: Authority, redirectUrl?: string): Promise<Client> {
+async function register(party: Party, authority: Authority, redirectUrl?: string): Promise<Client> {
   const { issuer, metadata, scope } = authority;
   const body = JSON.stringify({
     client_name: "Clawspan",
@@ -76,16 +76,16 @@ async function register({ reach }: Party, authority: Authority, redirectUrl?: st
   });
   const headers = { accept: "application/json", "content-type": "application/json" };
   const endpoint = metadata?.registration_endpoint ?? new URL("/register", issuer);
-  const reply = await reach.fetch(endpoint, { method: "POST", headers, body });
+  const reply = await party.reach.fetch(endpoint, { method: "POST", headers, body });
   const fields = await fieldsOf(reply);
   const client_id = textIn(fields?.client_id);
   if (reply.ok && client_id) {
     const token_endpoint_auth_method = textIn(fields?.token_endpoint_auth_method);
     return { client_id, client_secret: textIn(fields?.client_secret), token_endpoint_auth_method };
   }
-  const refusal = await refusalIn(fields, reply.status);
-  const reason = reasonOf(refusal);
-  if (/scope/i.test(reason)) throw refusal;
+  const reason = reasonOf(await refusalIn(fields, reply.status));
+  // Keycloak and others refuse a scope here that they grant when a person asks for it.
+  if (scope && /scope/i.test(reason)) return register(party, { ...authority, scope: undefined }, redirectUrl);
   const fix = /redirect/i.test(reason)
     ? `Set "oauth.redirectUrl" to an address that it takes, or create a client there, and ${BY_HAND}.`
     : `It may admit only clients that it knows: get one from the provider, and ${BY_HAND}.`;
