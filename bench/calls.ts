@@ -39,13 +39,14 @@ async function compareCost(title, arms, rounds) {
   });
 }
 
-export async function relay({ rounds = 5 }) {
+/** With `baseline`, the folder of another build, that runs as one more entrant. */
+export async function relay({ rounds = 5, baseline }) {
   for (const era of ["2025", "2026"]) {
     await using stage = new Stage();
-    const arms = mapValues(await relays(stage, era), ({ pid, caller, prefix }, name) => ({
+    const arms = mapValues(await relays(stage, era, httpCaller, baseline), ({ pid, caller, prefix }, name) => ({
       pid,
       // In the 2026 era this peer starts a process for each request.
-      calls: era === "2026" && name !== "Clawspan" ? 64 : prefix ? 1000 : CALLS,
+      calls: era === "2026" && name.startsWith("supergateway") ? 64 : prefix ? 1000 : CALLS,
       run: (count) => load(count, echo(caller, prefix)),
     }));
     await compareCost(`HTTP caller of ${era} → stdio server`, arms, rounds);

@@ -1,4 +1,4 @@
-// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT]
+// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER]
 
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
@@ -40,7 +40,7 @@ const BENCHMARKS = {
 
 function refuse(problem) {
   console.error(
-    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT]`,
+    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER]`,
   );
   process.exit(2);
 }
@@ -54,6 +54,7 @@ function readArguments() {
         servers: { type: "string" },
         corpus: { type: "string" },
         only: { type: "string" },
+        baseline: { type: "string" },
       },
     });
   } catch (error) {
@@ -62,7 +63,7 @@ function readArguments() {
 }
 
 const {
-  values: { corpus, only, ...values },
+  values: { corpus, only, baseline, ...values },
   positionals,
 } = readArguments();
 for (const name of positionals) if (!Object.hasOwn(BENCHMARKS, name)) refuse(`There is no benchmark "${name}".`);
@@ -74,5 +75,5 @@ const options = Object.fromEntries(Object.entries(values).map(([name, value]) =>
 console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.version}, load ${loadavg()[0]}`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   console.log(`\n## ${name}\n`);
-  await BENCHMARKS[name]({ ...options, corpus, only });
+  await BENCHMARKS[name]({ ...options, corpus, only, baseline });
 }

@@ -1,10 +1,11 @@
+import { join } from "node:path";
 import { BIN, save } from "../test/support/basics.ts";
 import { httpCaller, stdioCaller } from "./callers.ts";
 import { peer } from "./peers.ts";
 import { ECHO } from "./stage.ts";
 
 /** Clawspan and its peers, each between an HTTP caller and the same stdio server. */
-export async function relays(stage, era, connect = httpCaller) {
+export async function relays(stage, era, connect = httpCaller, baseline = undefined) {
   const env = { ERA: era };
   const [supergateway, proxy, porter] = [await peer("supergateway"), await peer("mcp-proxy"), await peer("mcporter")];
   const entry = { command: process.execPath, args: [ECHO], env };
@@ -22,6 +23,12 @@ export async function relays(stage, era, connect = httpCaller) {
       env,
     ),
   };
+  if (baseline) {
+    const state = { CLAWSPAN_HOME: stage.home.file("baseline") };
+    const args = [join(baseline, "bin/clawspan.js"), "serve", "--config", stage.home.config, "--port"];
+    const other = await stage.listen((port) => [...args, port], state);
+    all["the baseline"] = { ...other, url: `${other.url}/s`, token: ours.token };
+  }
   // The others pass too little of the 2026 revision to be called in it.
   if (era === "2025") {
     all["mcp-proxy"] = await stage.listen((port) => [

@@ -4,6 +4,8 @@ export const LIMITS = {
   messageBytes: 128 * 1024 * 1024,
   /** Bytes in a file that a tool returns, and in the files of one call. As base64, that fits in a message. */
   fileBytes: 90_000_000,
+  /** Files that are saved from one result. Further blocks go into one JSON file. */
+  resultFiles: 200,
   /** In one result of a local server: the names that are looked up, and the files that are taken. */
   writtenFiles: { names: 200, files: 50 },
   /** Bytes in a config file. Anything larger is the wrong file. */

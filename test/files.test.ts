@@ -125,6 +125,18 @@ describe.concurrent("a file in the shell's call", () => {
     expect(got).toEqual([{ image: pictures.kept.toString("base64") }]);
   });
 
+  test("that has changed makes a new call, and the same one does not", async ({ home, expect }) => {
+    await recording(home, { approval: "always" });
+    await home.serve();
+    const call = () => home.run("call", "s__send", `image=${file("a.png")}`);
+    save(home.file("a.png"), photo(100));
+    await Promise.all([call(), call()]);
+    expect(await home.json("inbox")).toHaveLength(1);
+    save(home.file("a.png"), photo(100));
+    await call();
+    expect(await home.json("inbox")).toHaveLength(2);
+  });
+
   test("gives a server no path outside its folders", async ({ home, expect }) => {
     save(home.file("served/in.txt"), "inside");
     save(home.file("out.txt"), "outside");

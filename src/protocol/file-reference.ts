@@ -10,7 +10,7 @@ export const FILE_FORMS = ["base64", "data-uri", "text", "path"] as const;
 export type FileForm = (typeof FILE_FORMS)[number];
 
 export const isFileReference = (value: unknown): value is string =>
-  typeof value === "string" && value.startsWith(FILE_PREFIX);
+  typeof value === "string" && value.startsWith(FILE_PREFIX) && !value.trimEnd().includes("\n");
 
 /** Reads `clawspan-file:<name>`, which may end in `?as=<form>`. The form is not checked. */
 export function parseFileReference(reference: string): { name: string; form?: string } {

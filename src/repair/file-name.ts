@@ -10,8 +10,8 @@ export function safeNameParts(uri: string): { stem: string; extension: string } 
   const { name, ext } = posix.parse(path.split(/[\\/:]/).findLast(Boolean) ?? "");
   const stem = name
     .normalize("NFC")
-    .replace(/[^\p{L}\p{N}_-]+/gu, "_")
-    .replace(/^[_-]+/, "");
+    .replace(/[^\p{L}\p{N}._-]+/gu, "_")
+    .replace(/^[._-]+/, "");
   const extension = /^\.([a-z\d]{1,10})$/i.exec(ext)?.[1]?.toLowerCase() ?? "";
   return { stem: [...stem].slice(0, STEM_CHARS).join(""), extension };
 }

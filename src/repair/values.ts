@@ -1,4 +1,4 @@
-import { isRawNumber, type JsonObject, nestsTooDeep } from "../json.ts";
+import { isObject, isRawNumber, type JsonObject, nestsTooDeep } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 
 /** A member by a name that a stranger chose, which may be `constructor` or `__proto__`. */
@@ -39,6 +39,13 @@ export function mapMembers(object: JsonObject, map: (value: unknown, key: string
     else copy[key] = mapped;
   }
   return copy ?? object;
+}
+
+/** Replaces strings at any depth. What holds no changed one stays the same object. */
+export function replaceStrings<T>(value: T, replace: (text: string) => string): T {
+  if (typeof value === "string") return replace(value) as T;
+  if (Array.isArray(value)) return mapItems(value, (item) => replaceStrings(item, replace)) as T;
+  return (isObject(value) ? mapMembers(value, (member) => replaceStrings(member, replace)) : value) as T;
 }
 
 /** The same object if no key changed. */

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { LIMITS } from "../limits.ts";
 import { toEvict } from "./eviction.ts";
 import type { Store } from "./store.ts";
@@ -15,7 +16,11 @@ export interface StoredFile {
   mimeType?: string;
   /** Those that were made for it, and go when it does. An attachment has none: it is the chat's to delete. */
   folders: string[];
+  /** The secret name that those have while someone who may not have it is talking. */
+  hiddenAs?: string;
 }
+
+export const hiddenFolder = ({ hiddenAs }: StoredFile, folder: string): string => join(dirname(folder), `${hiddenAs}`);
 
 const parsed = ({ body }: { body: string }): StoredFile => JSON.parse(body);
 
@@ -34,6 +39,11 @@ export class StoredFiles {
     return this.#store
       .query<{ body: string }>(`SELECT body FROM files WHERE id = ? AND ${isKept}`, id, since)
       .map(parsed);
+  }
+
+  savedIn(conversation: string): StoredFile[] {
+    const sql = "SELECT body FROM files WHERE conversation = ? AND NOT attached";
+    return this.#store.query<{ body: string }>(sql, conversation).map(parsed);
   }
 
   anyIn(conversation: string): boolean {
@@ -62,7 +72,8 @@ export class StoredFiles {
     if (ids === "[]") return;
     const isEvicted = "NOT attached AND id IN (SELECT value FROM json_each(?))";
     const evicted = this.#store.query<{ body: string }>(`SELECT body FROM files WHERE ${isEvicted}`, ids).map(parsed);
-    for (const folder of evicted.flatMap(({ folders }) => folders)) await rm(folder, { recursive: true, force: true });
+    for (const folder of evicted.flatMap((file) => file.folders.flatMap((each) => [each, hiddenFolder(file, each)])))
+      await rm(folder, { recursive: true, force: true });
     await this.#store.write(() => this.#store.query(`DELETE FROM files WHERE ${isEvicted}`, ids));
   }
 }

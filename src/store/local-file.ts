@@ -1,4 +1,4 @@
-import type { Stats } from "node:fs";
+import { existsSync, type Stats } from "node:fs";
 import { constants, type FileHandle, open, realpath, stat } from "node:fs/promises";
 import { basename, isAbsolute, relative, sep } from "node:path";
 import { codeOf, Fault } from "../errors.ts";
@@ -14,6 +14,18 @@ export interface LocalFile {
   /** Changes when the file is changed or replaced. */
   stamp: string;
   mimeType?: string;
+  /** Where it may have been moved by the time that it is read. */
+  hiddenPath?: string;
+  /** For a copy that is made anew for each call, what tells that two are of the same content. */
+  digest?: string;
+}
+
+/** The same for two findings of one file that has not changed in between. */
+export const identityOf = ({ path, stamp, digest }: LocalFile): string => digest ?? `${path} ${stamp}`;
+
+/** A file as it is found now, which may be under its hidden path. */
+export function whereNow<File extends LocalFile>(file: File): File {
+  return file.hiddenPath && existsSync(file.hiddenPath) ? { ...file, path: file.hiddenPath } : file;
 }
 
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;

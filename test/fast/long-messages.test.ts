@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { readLines } from "../../src/lines.ts";
-import { mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
+import { base64In, mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
 import { parseJson } from "../../src/parse-json.ts";
 import { readBinary } from "../../src/repair/blocks.ts";
 import { readEvents, readText } from "../../src/sources/transports/http.ts";
@@ -80,11 +80,18 @@ test.for(Object.keys(READERS))("a very long %s keeps its value, and what is not 
   }
 });
 
-test("in a text, each quoted run of base64 is found, and no shorter one", () => {
-  const [run, short] = ["Q".repeat(1024), "Q".repeat(1023)];
-  const shape = (found) =>
-    `{"a":"${short}","b":["${found}","${found}"],"c":"${" ".repeat(2000)}","d":"${found}"} "${run}`;
-  expect(mapBase64(shape(run), () => "file")).toBe(shape("file"));
+test.for([
+  ["as it is", (data) => data],
+  ["as a data URI", (data) => `data:image/jpeg;base64,${data}`],
+  ["in lines", (data) => data.replace(/.{76}/g, "$&\r\n")],
+  ["in lines, in JSON", (data) => data.replace(/.{64}/g, "$&\\n")],
+  ["with escaped slashes", (data) => data.replaceAll("/", "\\/")],
+])("in a text, a file's base64 is found %s, and no shorter or unknown run", ([, written]) => {
+  const data = `/9j/${"ab/+".repeat(300)}`;
+  const shape = (found) => `{"a":"${data.slice(0, 1020)}","b":['${found}']} ${"Q".repeat(2000)}\nSee ${found}\nNext`;
+  const replace = (text) => (base64In(text).data === data ? "file" : "other");
+  expect(mapBase64(shape(written(data)), replace, true)).toBe(shape("file"));
+  expect(mapBase64([written(data), shape(data)], replace, false)).toEqual(["file", shape(data)]);
 });
 
 test.for([10, 20_000, 5_000_000])("texts of %i characters are told apart by their last", (length) => {

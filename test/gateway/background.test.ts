@@ -195,10 +195,14 @@ test("after a reload, each call wakes the chat where it began: done, failed or c
       /It ran, once.*clawspan-result:/s,
       /"Nightly".*failed.*Out of grain/s,
       /It was cancelled/,
-      /File: .*image\.png.*To see its pictures/s,
+      /File: .*image\.png/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
-  expect((await woken.web.played).results[0]).toContain(PIXEL);
+  const { results, latest } = await woken.web.played;
+  expect([results[0].includes(PIXEL), JSON.stringify(latest).includes(`data:image/png;base64,${PIXEL}`)]).toEqual([
+    false,
+    true,
+  ]);
   await expect.poll(() => card("web")).toMatchObject({ markdown: "My plan", steps: [{ step: "Mill" }] });
 });
 

@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { crc32, deflateSync } from "node:zlib";
 import { afterAll, beforeAll, describe, test } from "vitest";
-import { remoteServer } from "../fixtures/http-server.js";
+import { json, remoteServer } from "../fixtures/http-server.js";
 import { everything, filesystem, fixture, httpServer, preload, ROOT, save, until } from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
 import { startTelegram } from "../support/telegram.ts";
@@ -57,7 +57,15 @@ const tools = [
 ];
 const give = (result) => ["studio__give", { key: `${results.push(result) - 1}` }];
 
-const studio = await remoteServer({ tools });
+const LOGO = png();
+function intercept({ message }, response) {
+  const contents = [{ uri: "job://logo", blob: LOGO.toString("base64") }];
+  return (
+    message?.method === "resources/read" &&
+    json(response, 200, { jsonrpc: "2.0", id: message.id, result: { contents } })
+  );
+}
+const studio = await remoteServer({ tools, intercept });
 const site = await httpServer((_, response) =>
   response.writeHead(200, { "content-type": "text/html" }).end("<h1>Hi</h1>"),
 );
@@ -202,6 +210,34 @@ describe.concurrent("out of a tool", () => {
     const script = await inWeb("tall", undefined, give({ content: [image(tall)] }));
     expect(picturesSeen(script).map((bytes) => bytes.toString("hex", 0, 2))).toEqual(["ffd8"]);
     expect(readFileSync(lastFile(script)).equals(tall)).toBe(true);
+  });
+
+  test("base64 inside a text is shown as a reference, and the text's handle keeps it", async ({ expect }) => {
+    const [inline, wrapped] = [png(), png()];
+    const text = `![chart](data:image/png;base64,${inline.toString("base64")})\nImage: ${wrapped.toString("base64").replace(/.{76}/g, "$&\n")}\nThe end`;
+    const handle = ({ results }) => `${/clawspan-result:\w+/.exec(results.at(-1))}`;
+    const script = await inWeb(
+      "in-text",
+      undefined,
+      give(text),
+      then((script) => ["studio__take", { key: "untouched", text: handle(script) }]),
+      give(`clawspan-file:notes/to do.md${" ".repeat(200_000)}`),
+      then((script) => ["studio__take", { key: "lured", text: handle(script) }]),
+    );
+    expect([picturesSeen(script), taken.untouched.text]).toEqual([[inline, wrapped], text]);
+    expect(textSeen(script)).not.toMatch(BASE64);
+    expect([script.results[3], taken.lured]).toEqual([expect.stringContaining("cannot be passed on"), undefined]);
+  });
+
+  test("a resource's picture is seen, and a prompt's file is saved", async ({ expect }) => {
+    const script = await inWeb(
+      "prompt",
+      undefined,
+      ["studio__resources_read", { uri: "job://logo" }],
+      ["everything__prompts_get", { name: "resource-prompt", arguments: { resourceType: "Blob", resourceId: "3" } }],
+    );
+    expect(picturesSeen(script)).toEqual([LOGO]);
+    expect(readFileSync(lastFile(script), "utf8")).toMatch(/^Resource 3: /);
   });
 
   test("a binary resource is a file, and its handle writes bytes", async ({ expect }) => {
@@ -424,10 +460,13 @@ describe("on Telegram", () => {
       ]);
   });
 
-  test("after a restart, the owner has those files, and no guest does", async ({ expect }) => {
-    await gateway.stop();
+  test("with Tool Search off, the model sees pictures too", async ({ expect }) => {
     gateway.edit(({ tools }) => Object.assign(tools, { toolSearch: false }));
-    await gateway.start();
+    await gateway.applied();
+    await getsEachFile(expect, false);
+  });
+
+  test("in the session that they share, the owner has those files, and no guest does", async ({ expect }) => {
     const tries = (key) =>
       Object.values(owners).map((path) => ["studio__take", { key, photo: `clawspan-file:${path}` }]);
     const note = save(join(workspace, "note.txt"), "private");
@@ -435,15 +474,19 @@ describe("on Telegram", () => {
       "studio__take",
       { key: "guest", text: `clawspan-file:${note}` },
     ]);
-    const reader = await inTelegram({ user: READER }, ...tries("guest"), ["read", { path: owners.pdf }]);
+    const reader = await inTelegram(
+      { user: READER },
+      ...tries("guest"),
+      ["read", { path: owners.pdf }],
+      `Here\nMEDIA:${owners.pdf}`,
+    );
+    expect(telegram.messages(READER).filter(({ file }) => file)).toEqual([]);
     const refused = expect.stringContaining("is refused");
     expect([guest.results, taken.guest]).toEqual([[refused, refused, refused], undefined]);
-    expect(reader.results).toEqual([refused, refused, expect.stringContaining("someone else's")]);
-    await inTelegram({ user: OWNER }, ...tries("owner"));
-    expect(bytesOf("owner")).toEqual(PDF);
+    expect(reader.results).toEqual([refused, refused, expect.stringMatching(/not found|ENOENT/i)]);
+    const owner = await inTelegram({ user: OWNER }, ...tries("owner"), `MEDIA:${owners.pdf}`);
+    expect([bytesOf("owner"), (await owner.file("document")).bytes]).toEqual([PDF, PDF]);
   });
-
-  test("with Tool Search off, the model sees pictures too", ({ expect }) => getsEachFile(expect, false));
 
   test("a guest's own photo is held with its name and size, and runs when the owner allows it", async ({ expect }) => {
     const own = png();

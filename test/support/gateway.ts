@@ -17,6 +17,9 @@ const QUIET = [
   "OPENCLAW_NO_RESPAWN",
 ];
 
+/** A test's gateway ends before optimized code pays off, and has memory to spare. This saves a tenth of its CPU time. */
+const SHORT_LIVED = ["--no-turbofan", "--no-maglev", "--min-semi-space-size=64", "--initial-old-space-size=1500"];
+
 /** Whether `shown` is `real`, but for what OpenClaw has redacted. */
 function mirrors(shown, real) {
   if (typeof shown === "string" && /REDACTED|\*\*\*/.test(shown)) return true;
@@ -155,10 +158,14 @@ export class Gateway {
 
   async start({ env = {}, args = [], client = {} } = {}) {
     this.log = "";
-    this.child = spawn(process.execPath, [OPENCLAW, "gateway", "run", ...args], {
-      env: { ...this.env, ...env },
-      cwd: ROOT,
-    });
+    this.child = spawn(
+      process.execPath,
+      [...(process.env.VITEST ? SHORT_LIVED : []), OPENCLAW, "gateway", "run", ...args],
+      {
+        env: { ...this.env, ...env },
+        cwd: ROOT,
+      },
+    );
     for (const stream of [this.child.stdout, this.child.stderr]) stream.on("data", (chunk) => (this.log += chunk));
     await until(
       () => {

@@ -263,8 +263,8 @@ export class CallPath {
           hadLostState,
         );
         if (!tool || call.caller.audience !== "host") return fitted;
-        const sending = { sentAt: call.record.sentAt ?? Date.now(), args };
-        return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sending, this.#parts.paths) };
+        const { sentAt = Date.now() } = call.record;
+        return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sentAt, this.#parts.paths) };
       }
     } catch (error) {
       const kind = error instanceof Fault ? error.kind : undefined;

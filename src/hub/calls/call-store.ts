@@ -1,6 +1,7 @@
 import { LIMITS } from "../../limits.ts";
 import { subjectOf } from "../../protocol/call-request.ts";
 import type { Cipher } from "../../store/cipher.ts";
+import { identityOf } from "../../store/local-file.ts";
 import type { RowOwner } from "../../store/owner.ts";
 import type { Store } from "../../store/store.ts";
 import type { Aim, CallRecord, CallState, Maker } from "./record.ts";
@@ -42,10 +43,14 @@ export class CallStore {
     this.#config = owner.config;
   }
 
-  keyOf({ holder, sender, conversation }: Maker, { server, request }: Pick<Aim, "server" | "request">): string {
+  keyOf(
+    { holder, sender, conversation }: Maker,
+    { server, request, files }: Pick<Aim, "server" | "request" | "files">,
+  ): string {
     const { method, params } = request;
     const rest = method === "completion/complete" ? params.argument : params.arguments;
-    return this.#cipher.digest([holder, sender, conversation, server, method, subjectOf(request).name, rest ?? {}]);
+    const what = [method, subjectOf(request).name, rest ?? {}, ...(files?.map(identityOf) ?? [])];
+    return this.#cipher.digest([holder, sender, conversation, server, ...what]);
   }
 
   /** Less the ended tasks, which only their clients ask after, and of which there may be thousands. */

@@ -2,6 +2,7 @@ import type { LiveConfig } from "../../config/live-config.ts";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
+import { hasFileReference } from "../../protocol/file-reference.ts";
 import { Quota } from "../../quota.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import type { Journal } from "../../store/journal.ts";
@@ -19,6 +20,7 @@ import { Call, type CallContext, newId } from "./call.ts";
 import { CallList, cancelledOnRequest } from "./call-list.ts";
 import { CallPath, type PathParts } from "./call-path.ts";
 import { type CallHead, CallStore } from "./call-store.ts";
+import { findFiles } from "./file-arguments.ts";
 import { recordInHistory } from "./history.ts";
 import { IdenticalCalls } from "./identical.ts";
 import type { Inbox } from "./inbox.ts";
@@ -228,11 +230,16 @@ export class Calls {
   }
 
   /** It goes by the stored catalog, so that an outcome can be collected with no server running. */
-  #join(call: Call, route: RoutedCall): Promise<Outcome | undefined> | undefined {
+  async #join(call: Call, route: RoutedCall): Promise<Outcome | undefined> {
     const { server } = route;
     const target = targetIn(server.catalog.offerFor(route.caller.session), route);
     if (!target) return undefined;
-    call.aimAt({ server: server.name, place: server.place, ...target });
+    const args = target.request.params.arguments;
+    // The call's path tells of a file that cannot be had.
+    const files = hasFileReference(args)
+      ? await findFiles(args, target.tool, server, call.caller).catch(() => {})
+      : undefined;
+    call.aimAt({ server: server.name, place: server.place, ...target, files: files ?? undefined });
     // A hub that runs one command looks at what it finds only now.
     this.review();
     return this.#identical.join(call, false);
@@ -249,6 +256,7 @@ export class Calls {
     const { store, inbox } = this.#parts;
     const work = (): void => {
       const { id, items, approved, origin, replaceable, task, aim } = call.record;
+      // Another try may find its files changed, and is then a new call.
       const unspent = approved && !aim?.files ? " It is still allowed once, and runs if its caller tries again." : "";
       // Its caller is there to hear it, or would learn nothing that another try will not tell.
       const needless = !approved && !task && (call.attached || (replaceable && !origin));

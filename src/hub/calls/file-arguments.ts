@@ -19,7 +19,7 @@ import { SchemaDocument } from "../../repair/document.ts";
 import { fileFormOf, type Parameter } from "../../repair/file-form.ts";
 import { Place } from "../../repair/place.ts";
 import { mapItems, mapMembers } from "../../repair/values.ts";
-import { checkFileSize, checkUnchanged, type LocalFile, openUnchanged } from "../../store/local-file.ts";
+import { checkFileSize, checkUnchanged, type LocalFile, openUnchanged, whereNow } from "../../store/local-file.ts";
 import type { Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 
@@ -134,7 +134,7 @@ async function contentOf(file: FileArgument): Promise<string | LongText> {
 /** The arguments as the server gets them. */
 export async function withFiles(args: unknown, files: FileArgument[]): Promise<JsonObject> {
   const contents: unknown[] = [];
-  for (const file of files) contents.push(await contentOf(file));
+  for (const file of files) contents.push(await contentOf(whereNow(file)));
   return membersOf(mapReferences(args, undefined, () => contents.shift()));
 }
 

@@ -70,8 +70,7 @@ export class IdenticalCalls {
         const record = own?.record ?? this.#parts.rows.read(id);
         if (record?.outcome) {
           const taken = await store.write(() => outcomes.take(id));
-          // The same names may stand for other files by now.
-          if (record.replaceable) return void call.approve(record.aim?.files ? undefined : taken?.approved);
+          if (record.replaceable) return void call.approve(taken?.approved);
           // Calls that waited together share the outcome.
           return datedOutcome(record);
         }

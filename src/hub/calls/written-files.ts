@@ -6,6 +6,8 @@ import { expandHome, type Paths } from "../../config/paths.ts";
 import type { LocalTarget, ServerConfig } from "../../config/server-config.ts";
 import { isObject, type JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
+import { isFailure } from "../../protocol/messages.ts";
+import { Recent } from "../../recent.ts";
 import { isInside, type LocalFile, stampOf } from "../../store/local-file.ts";
 
 // A result is untrusted text, and may quote a web page. So a name in it counts only if the file is new, and the server's own.
@@ -14,33 +16,43 @@ import { isInside, type LocalFile, stampOf } from "../../store/local-file.ts";
 const CLOCK_LAG_MS = 10;
 /** Characters that are searched for names, at each end of a text. */
 const SEARCHED_CHARS = 20_000;
-/** Texts of one result that are searched. */
-const SEARCHED_TEXTS = 200;
+/** Values of one result that are looked at. */
+const SEARCHED_VALUES = 1000;
 
 const ENDING = String.raw`\.[A-Za-z\d]{1,10}`;
 const START = String.raw`(?:[~.]?/|[A-Z]:\\)`;
 /** A word, what stands between quotes or brackets, and the rest of a line from where a path begins. The last two may hold spaces. */
 const NAMES = [
-  new RegExp(String.raw`(?<![^\s"'\x60<>()[\]=,;])([^\s"'\x60<>()[\]=,;]{1,1000}${ENDING})\b`, "g"),
-  new RegExp(String.raw`["'\x60(<]([^\n"'\x60<>(]{1,1000}${ENDING})(?=["'\x60)>])`, "g"),
+  new RegExp(String.raw`(?<![^\s"'\x60<>()[\]=,;])([^\s"'\x60<>()[\]=,;]{1,400}${ENDING})\b`, "g"),
+  new RegExp(String.raw`["'\x60(<]([^\n"'\x60<>(]{1,400}${ENDING})(?=["'\x60)>])`, "g"),
   // Where no ending is near, half of that stretch is passed over, so that it is not searched again from each slash.
-  new RegExp(String.raw`(?:^|\s)(?:(${START}[^\n]{1,1000}?${ENDING})(?=\.?(?:\s|$))|${START}[^\n]{0,500})`, "g"),
-  /(?:^|\s)(\.?\/\S{1,1000})/g,
+  new RegExp(String.raw`(?:^|\s)(?:(${START}[^\n]{1,400}?${ENDING})(?=\.?(?:\s|$))|${START}[^\n]{0,200})`, "g"),
+  /(?:^|\s)(\.?\/\S{1,400})/g,
 ];
+
+/** By server and path, when each file that has counted was made. Many servers write the same file again and again. */
+const madeBefore = new Recent<number>();
 
 export interface WrittenFile extends LocalFile {
   /** As the result names it. */
   mention: string;
 }
 
-function textsIn(value: unknown, texts: string[] = []): string[] {
-  if (typeof value === "string") texts.push(value);
-  else if (Array.isArray(value) || isObject(value)) {
-    for (const [key, member] of Object.entries(value)) {
-      if (texts.length >= SEARCHED_TEXTS) break;
-      if (key !== "blob" && key !== "type" && key !== "mimeType") textsIn(member, texts);
+/** The first texts in a value. It looks at no more than `SEARCHED_VALUES`, however many there are. */
+function textsIn(root: unknown): string[] {
+  const texts: string[] = [];
+  let left = SEARCHED_VALUES;
+  const visit = (value: unknown): void => {
+    if (typeof value === "string") texts.push(value);
+    else if (Array.isArray(value)) for (let at = 0; at < value.length && left-- > 0; at++) visit(value[at]);
+    else if (isObject(value)) {
+      for (const key in value) {
+        if (left-- <= 0) return;
+        if (key !== "blob" && key !== "type" && key !== "mimeType") visit(value[key]);
+      }
     }
-  }
+  };
+  visit(root);
   return texts;
 }
 
@@ -73,24 +85,26 @@ function foldersOf({ args, env, cwd = process.cwd() }: LocalTarget, roots: strin
 
 /**
  * The files that a local server has made since a call was sent, and names in its result. One that was there before
- * counts only if it has been written since, and the call's own arguments name it.
+ * counts only if it has been written since, and is known as the server's from an earlier call.
  */
 export async function findWrittenFiles(
   result: JsonObject,
-  { target, roots }: ServerConfig,
-  call: { sentAt: number; args: unknown },
+  { name: server, target, roots }: ServerConfig,
+  sentAt: number,
   paths: Paths,
 ): Promise<WrittenFile[]> {
-  if (target.transport !== "stdio") return [];
-  const since = call.sentAt - CLOCK_LAG_MS;
-  const isAsked = (name: string): boolean => textsIn(call.args).some((text) => basename(text) === name);
+  // An error often quotes a path that the server has refused.
+  if (target.transport !== "stdio" || isFailure(result)) return [];
+  const since = sentAt - CLOCK_LAG_MS;
   const look = async (mention: string): Promise<WrittenFile[]> => {
     const given = mention.startsWith("file://") ? percentDecode(mention.slice("file://".length)) : expandHome(mention);
     const named = resolve(target.cwd ?? "", given);
     const stats = await lstat(named).catch(() => undefined);
     if (!stats?.isFile() || stats.nlink > 1 || stats.mtimeMs < since || stats.size > LIMITS.fileBytes) return [];
     // A file system that keeps no time of birth gives 0.
-    if (stats.birthtimeMs > 0 && stats.birthtimeMs < since && !isAsked(basename(named))) return [];
+    const key = `${server} ${named}`;
+    if (stats.birthtimeMs > 0 && stats.birthtimeMs < since && madeBefore.get(key) !== stats.birthtimeMs) return [];
+    madeBefore.set(key, stats.birthtimeMs);
     const path = await realpath(named).catch(() => "");
     return path ? [{ mention, path, name: basename(path), size: stats.size, stamp: stampOf(stats) }] : [];
   };

@@ -1,46 +1,68 @@
 import { hash } from "node:crypto";
 import { soundStartOf } from "../../base64.ts";
-import { isObject } from "../../json-values.ts";
-import { mapItems, mapMembers } from "../../repair/values.ts";
+import { replaceStrings } from "../../repair/values.ts";
 
-// Many servers put a file in a string: as a whole text, as a member of structured content, or in the JSON of a text.
+// Many servers put a file in a string: as a whole text, as a member of structured content, or somewhere in a text.
 
 /** A shorter string costs a model little, and may be an id or a key. */
 const LEAST_CHARS = 1024;
-const DATA_URI = String.raw`data:[^,"\s]{0,200};base64,`;
-const WHOLE = new RegExp(`^(?:${DATA_URI})?[A-Za-z\\d+/]{${LEAST_CHARS}}`);
+const DATA_URI = String.raw`data:[\w.+/\\;=-]{0,200};base64,`;
+const PREFIX = new RegExp(`^${DATA_URI}`);
+/** A data URI, or how the base64 of a PNG, JPEG, GIF, WebP or WAV, PDF, ZIP, MP3, Ogg or gzip file begins. */
+const START = new RegExp(
+  String.raw`${DATA_URI}|iVBORw0KGg|\\?/9j\\?/|R0lGOD|UklGR|JVBERi0|UEsDB|SUQz|T2dnUw|H4sI`,
+  "g",
+);
+/** A line break, as it is or as JSON writes it. */
+const BREAK = /\r?\n|(?:\\r)?\\n/y;
 
-/** The base64 in a string that is nothing else, and the type that a data URI gives. */
-export function base64In(text: string): { data: string; label?: string } | undefined {
-  const [prefix = "", label] = /^data:([^,;]*)[^,]*,/.exec(text) ?? [];
-  const data = text.slice(prefix.length).trimEnd();
-  return /[^A-Za-z\d+/=]|=[^=]/.test(data.slice(soundStartOf(data))) ? undefined : { data, label };
+/** Where the base64 that begins at `start` ends. It may come in lines of 64 or 76, and have its slashes escaped. */
+function endOf(text: string, start: number): number {
+  const other = /[^A-Za-z\d+/=]/g;
+  let from = start + (PREFIX.exec(text.slice(start, start + 220))?.[0].length ?? 0);
+  for (let line = 0, width = 0; ;) {
+    other.lastIndex = from + soundStartOf(text.slice(from));
+    const end = other.exec(text)?.index ?? text.length;
+    line += end - from;
+    BREAK.lastIndex = end;
+    if (text.startsWith("\\/", end)) from = end + 1;
+    else if ((width ? line === width : line === 64 || line === 76) && BREAK.test(text))
+      [from, line, width] = [BREAK.lastIndex, 0, line];
+    else return end;
+  }
 }
 
-function inText(text: string, replace: (base64: string) => string | undefined): string {
-  if (text.length < LEAST_CHARS) return text;
-  if (WHOLE.test(text)) return replace(text) ?? text;
+/** The plain base64 in what `mapBase64` has offered, and the type that a data URI gives. */
+export function base64In(text: string): { data: string; label?: string } {
+  const [prefix = ""] = PREFIX.exec(text) ?? [];
+  const data = text.slice(prefix.length);
+  const isPlain = !data.includes("\\") && !data.includes("\n");
+  const label = prefix.slice("data:".length).replaceAll("\\", "");
+  return { data: isPlain ? data : data.replace(/\\[rn]|[\\\s]/g, ""), label };
+}
+
+type Replace = (base64: string) => string | undefined;
+
+function withinText(text: string, replace: Replace): string {
   let [replaced, copied] = ["", 0];
-  for (let start = text.indexOf('"'), end: number; start !== -1; start = end) {
-    // All the shorter strings within reach are passed in one step.
-    end = text.lastIndexOf('"', start + LEAST_CHARS);
-    if (end > start) continue;
-    end = text.indexOf('"', start + LEAST_CHARS);
-    const quoted = end === -1 ? "" : text.slice(start + 1, end);
-    const other = WHOLE.test(quoted) ? replace(quoted) : undefined;
-    if (other === undefined) continue;
-    replaced += text.slice(copied, start) + JSON.stringify(other);
-    copied = end + 1;
-    end = text.indexOf('"', copied);
+  const starts = new RegExp(START);
+  for (let found = starts.exec(text); found; found = starts.exec(text)) {
+    const end = endOf(text, found.index);
+    const other = end - found.index < LEAST_CHARS ? undefined : replace(text.slice(found.index, end));
+    starts.lastIndex = Math.max(end, starts.lastIndex);
+    if (other !== undefined) [replaced, copied] = [replaced + text.slice(copied, found.index) + other, end];
   }
   return copied === 0 ? text : replaced + text.slice(copied);
 }
 
-/** Offers `replace` each string that begins as long base64 does. What it leaves alone stays the same object. */
-export function mapBase64<T>(value: T, replace: (base64: string) => string | undefined): T {
-  if (typeof value === "string") return inText(value, replace) as T;
-  if (Array.isArray(value)) return mapItems(value, (item) => mapBase64(item, replace)) as T;
-  return (isObject(value) ? mapMembers(value, (member) => mapBase64(member, replace)) : value) as T;
+/** Offers `replace` each string that is long base64, and with `inTexts`, each such part of a string that begins as a file does. */
+export function mapBase64<T>(value: T, replace: Replace, inTexts: boolean): T {
+  return replaceStrings(value, (text) => {
+    if (text.length < LEAST_CHARS) return text;
+    const whole = text.trimEnd();
+    if (endOf(whole, 0) === whole.length) return replace(whole) ?? text;
+    return inTexts ? withinText(text, replace) : text;
+  });
 }
 
 /** V8 tells longer keys apart by their length alone, and then by comparing each with each. */

@@ -1,10 +1,11 @@
-import { randomBytes } from "node:crypto";
-import { mkdir, rm, writeFile } from "node:fs/promises";
-import { basename, isAbsolute, join } from "node:path";
+import { hash, randomBytes } from "node:crypto";
+import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
-import { Fault, messageOf } from "../../errors.ts";
+import { codeOf, Fault, messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import { type StoredFile, StoredFiles } from "../../store/files.ts";
+import { Recent } from "../../recent.ts";
+import { hiddenFolder, type StoredFile, StoredFiles } from "../../store/files.ts";
 import { findLocalFile, isInside, type LocalFile } from "../../store/local-file.ts";
 import type { Store } from "../../store/store.ts";
 import type { Host } from "../host.ts";
@@ -18,6 +19,9 @@ const SAVED = /\bclawspan[\\/]+([0-9a-f]{24})\b/;
 const ATTACHMENT_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[^\\/]*$)/;
 /** The parts of a workspace that hold every conversation's files. */
 const OF_CONVERSATIONS = /^media\/(inbound|clawspan)\//i;
+
+const OWNER = "owner";
+const newId = (): string => randomBytes(12).toString("hex");
 
 const attachmentId = (path: string): string => ATTACHMENT_ID.exec(path)?.[0] ?? basename(path).replace(/^input-/, "");
 
@@ -55,6 +59,8 @@ export class ConversationFiles {
   readonly #host: Host;
   readonly #store: Store;
   readonly #rows: StoredFiles;
+  /** By conversation, for whom its files were last put in place. */
+  readonly #viewers = new Recent<string>();
 
   constructor(store: Store, host: Host) {
     this.#host = host;
@@ -120,7 +126,10 @@ export class ConversationFiles {
       );
       if (file) return own ? { ...file, name: own.name, mimeType: own.mimeType } : file;
     }
-    if (own) return { ...(await findLocalFile(own.path, own.name)), mimeType: own.mimeType };
+    if (own) {
+      const hiddenPath = own.hiddenAs && join(hiddenFolder(own, dirname(own.path)), own.name);
+      return { ...(await findLocalFile(own.path, own.name)), mimeType: own.mimeType, hiddenPath };
+    }
     const places = `this conversation's attachments and the files that its tools returned in the last ${LIMITS.storedResults.ms / 3_600_000} hours`;
     throw new Fault(
       "usage",
@@ -128,10 +137,22 @@ export class ConversationFiles {
     );
   }
 
-  /** Whether a text holds the path of a file that was saved for someone else. */
-  namesAnothers(user: FileUser, text: string): boolean {
-    const id = SAVED.exec(text)?.[1];
-    return !!id && this.#store.tryRead(() => this.#rows.withId(id))?.some((file) => !mayUse(user, file)) === true;
+  /**
+   * For a turn that begins. It can read all the paths in its conversation, and OpenClaw sends any file that its reply
+   * names. So the files that it may not have are moved away, until the turn of someone who may.
+   */
+  async showOnlyTo(user: FileUser): Promise<void> {
+    const viewer = user.guest ? user.holder : OWNER;
+    if (this.#viewers.get(user.conversation) === viewer) return;
+    for (const file of await this.#store.read(() => this.#rows.savedIn(user.conversation))) {
+      for (const folder of file.folders) {
+        const [from, to] = mayUse(user, file)
+          ? [hiddenFolder(file, folder), folder]
+          : [folder, hiddenFolder(file, folder)];
+        await rename(from, to).catch((error) => codeOf(error) === "ENOENT" || Promise.reject(error));
+      }
+    }
+    this.#viewers.set(user.conversation, viewer);
   }
 
   sweep(): Promise<void> {
@@ -149,17 +170,18 @@ export class ConversationFiles {
     const files: StoredFile[] = [];
     const { path } = await this.#save(user, { name: way, size: bytes.length, head: bytes, bytes: [bytes] }, files);
     await this.#rows.add(files);
-    return findLocalFile(path, basename(way));
+    return { ...(await findLocalFile(path, basename(way))), digest: hash("sha256", bytes) };
   }
 
   /** OpenClaw sends any type of file from its store of outbound media, whatever the agent may read. */
-  async #save({ conversation, holder }: FileUser, content: Content, files: StoredFile[]): Promise<SavedFile> {
+  async #save({ conversation, holder, guest }: FileUser, content: Content, files: StoredFile[]): Promise<SavedFile> {
     const { name, mimeType } = await nameAndType(content.name, content.label, content.head);
-    const id = randomBytes(12).toString("hex");
+    const [id, hiddenAs] = [newId(), newId()];
     const folder = join(this.#host.api.runtime.state.resolveStateDir(), "media/outbound/clawspan", id);
     const path = join(folder, name);
-    const file = { id, conversation, holder, path, name, mimeType, size: content.size, folders: [folder] };
+    const file = { id, conversation, holder, path, name, mimeType, size: content.size, folders: [folder], hiddenAs };
     files.push(file);
+    if (this.#viewers.get(conversation) !== (guest ? holder : OWNER)) this.#viewers.delete(conversation);
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await writeFile(path, content.bytes, { mode: 0o600 });
     return { ...file, agentPath: path };

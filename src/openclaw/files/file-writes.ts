@@ -56,7 +56,11 @@ export class FileWrites {
       const failure = await workspace
         .fill(path, placeholder, source)
         .then((isFilled) => !isFilled && "it does not hold what write put there.", messageOf);
-      told.push(failure ? `The file was not copied to ${path}: ${failure}` : `Wrote ${source.size} bytes to ${path}.`);
+      told.push(
+        failure
+          ? `The copy failed, and ${path} may now hold a placeholder: ${failure}`
+          : `Wrote ${source.size} bytes to ${path}.`,
+      );
     }
     return told;
   }

@@ -11,7 +11,7 @@ export type ImageBlock = { type: "image"; data: string; mimeType: string };
 const JPEG_QUALITY = 85;
 
 /** The files that came as pictures which a model takes. */
-export const picturesAmong = (files: ResultFile[]): ResultFile[] =>
+const picturesAmong = (files: ResultFile[]): ResultFile[] =>
   files.filter(({ isInline, mimeType }) => isInline && isPictureType(mimeType)).slice(0, LIMITS.pictures.count);
 
 /**

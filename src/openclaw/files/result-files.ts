@@ -1,10 +1,10 @@
 import { open } from "node:fs/promises";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
 import type { WrittenFile } from "../../hub/calls/written-files.ts";
-import { isObject, type JsonObject, listOf, membersOf } from "../../json-values.ts";
+import { type JsonObject, listOf, membersOf } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { FILE_PREFIX } from "../../protocol/file-reference.ts";
-import { clip, mapItems, mapMembers, without } from "../../repair/values.ts";
+import { clip, replaceStrings, without } from "../../repair/values.ts";
 import { pauseIfBusy, pauseWhenSpent } from "../../slices.ts";
 import { openUnchanged } from "../../store/local-file.ts";
 import { base64In, mapBase64, TextMap } from "./base64-texts.ts";
@@ -30,6 +30,8 @@ export interface ResultFile extends SavedFile {
 /** A result less its binary data, and the files that hold that now. */
 export interface Separated {
   result: JsonObject;
+  /** The same, with references also for the base64 inside its texts. To write those back would lose the data. */
+  brief: JsonObject;
   files: ResultFile[];
 }
 
@@ -42,8 +44,9 @@ interface Binary {
 
 const textOr = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
 
-/** For a content block, or an item of a resource's contents. */
-function binaryIn(item: unknown): Binary | undefined {
+/** For a content block, an item of a resource's contents, or a prompt's message. */
+function binaryIn(given: unknown): Binary | undefined {
+  const item = membersOf(given).content ?? given;
   const { type, data, resource, mimeType } = membersOf(item);
   if (type === "image" || type === "audio") return { data: `${data}`, name: type, label: textOr(mimeType) };
   const { blob, uri, mimeType: label } = membersOf(type === undefined ? item : resource);
@@ -108,7 +111,7 @@ export async function separateFiles(
   conversationFiles: ConversationFiles,
 ): Promise<Separated> {
   await pauseIfBusy();
-  const key = Array.isArray(result.contents) ? "contents" : "content";
+  const key = ["contents", "messages"].find((each) => Array.isArray(result[each])) ?? "content";
   const items = listOf(result[key]);
   const binaries = items.map(binaryIn);
   const drawings = items
@@ -117,42 +120,50 @@ export async function separateFiles(
   const hasBinaries = binaries.some(Boolean);
   const rest = { ...without(result, "_meta"), [key]: hasBinaries ? items.filter((_, at) => !binaries[at]) : items };
   const strings: string[] = [];
-  mapBase64(rest, (text) => void strings.push(text));
-  if (!hasBinaries && strings.length + written.length + drawings.length === 0) return { result, files: [] };
+  mapBase64(rest, (text) => void strings.push(text), true);
+  if (!hasBinaries && strings.length + written.length + drawings.length === 0)
+    return { result, brief: result, files: [] };
 
   return conversationFiles.saving(user, async (save) => {
     const files: ResultFile[] = [];
     const byData = new TextMap<ResultFile>();
+    const isFull = (): boolean => files.length >= LIMITS.resultFiles;
+    const surplus: unknown[] = [];
     for (const file of written) files.push(...(await saveWritten(file, save)));
-    for (const binary of binaries) {
-      if (binary && !byData.get(binary.data)) byData.set(binary.data, await saveInline(binary, files, save));
+    for (const [at, binary] of binaries.entries()) {
+      // A picture in a resource is followed by its copy as an image. Two resources are two files, whatever they hold.
+      if (!binary || (!binary.origin && byData.get(binary.data))) continue;
+      if (isFull()) surplus.push(items[at]);
+      else byData.set(binary.data, await saveInline(binary, files, save));
     }
     for (const { text, uri } of drawings) {
-      const drawing = { data: Buffer.from(`${text}`).toString("base64"), name: "image.svg", origin: `${uri}` };
-      await saveInline(drawing, files, save);
+      if (!isFull()) files.push({ ...(await save(textFile("image.svg", `${text}`))), origin: `${uri}` });
     }
     for (const text of strings) {
       await pauseWhenSpent();
-      const found = byData.get(text) ? undefined : base64In(text);
-      if (!found || !(byData.get(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
+      if (isFull() || byData.get(text)) continue;
+      const found = base64In(text);
+      if (!(byData.get(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
       const file = byData.get(found.data) ?? (await saveInline({ ...found, name: "file" }, files, save));
       byData.set(text, file).set(found.data, file);
     }
+    if (surplus.length > 0) files.push(await save(textFile("further-blocks.json", JSON.stringify(surplus))));
     const referenceTo = (text: string): string | undefined => {
-      const file = byData.get(text);
+      const file = text ? byData.get(text) : undefined;
       return file && FILE_PREFIX + file.agentPath;
     };
-    const { structuredContent, ...others } = mapBase64(rest, referenceTo) as JsonObject;
+    const { structuredContent, ...others } = mapBase64(rest, referenceTo, false) as JsonObject;
+    const separated = { ...result, ...others };
     // A copy of a block may be too short to be taken for a file by itself.
-    const structured = structuredContent && { structuredContent: withoutCopies(structuredContent, referenceTo) };
-    return { result: { ...result, ...others, ...(structured as object) }, files };
+    if (structuredContent !== undefined)
+      separated.structuredContent = replaceStrings(structuredContent, (text) => referenceTo(text) ?? text);
+    return { result: separated, brief: mapBase64(separated, referenceTo, true), files };
   });
 }
 
-function withoutCopies(value: unknown, referenceTo: (text: string) => string | undefined): unknown {
-  if (typeof value === "string") return (value && referenceTo(value)) || value;
-  if (Array.isArray(value)) return mapItems(value, (item) => withoutCopies(item, referenceTo));
-  return isObject(value) ? mapMembers(value, (member) => withoutCopies(member, referenceTo)) : value;
+function textFile(name: string, text: string): Content {
+  const bytes = Buffer.from(text);
+  return { name, size: bytes.length, head: bytes.subarray(0, HEAD_BYTES), bytes: [bytes] };
 }
 
 /** Tells a model where each file is. `more` is added to a file's line. */

@@ -1,8 +1,8 @@
 import { Fault } from "../../errors.ts";
-import { isObject, type JsonObject, membersOf } from "../../json-values.ts";
+import { type JsonObject, membersOf } from "../../json-values.ts";
 import { FILE_PREFIX, isFileReference } from "../../protocol/file-reference.ts";
 import { textBlock } from "../../repair/blocks.ts";
-import { mapItems, mapMembers } from "../../repair/values.ts";
+import { replaceStrings } from "../../repair/values.ts";
 import type { LocalFile } from "../../store/local-file.ts";
 import type { Store } from "../../store/store.ts";
 import type { Host } from "../host.ts";
@@ -26,9 +26,7 @@ export interface ToolAnswer {
 
 /** A model passes an attachment's `media://` reference as it was shown it. */
 export function withMediaAsFiles<T>(args: T): T {
-  if (typeof args === "string") return (/^media:\/\/(in|out)bound\//.test(args) ? FILE_PREFIX + args : args) as T;
-  if (Array.isArray(args)) return mapItems(args, withMediaAsFiles) as T;
-  return (isObject(args) ? mapMembers(args, withMediaAsFiles) : args) as T;
+  return replaceStrings(args, (text) => (/^media:\/\/(in|out)bound\//.test(text) ? FILE_PREFIX + text : text));
 }
 
 /** What the hooks of a turn do about files. */
@@ -43,8 +41,11 @@ export class TurnFiles {
     this.#writes = new FileWrites(host, this.stored);
   }
 
-  promptLine(run: Run | undefined): string | undefined {
-    return run && run.servers.length > 0 && this.stored.anyIn(fileUserOf(run)) ? PROMPT_LINE : undefined;
+  /** Resolves to the line for the turn's prompt, if it needs one. */
+  async begin(run: Run | undefined): Promise<string | undefined> {
+    if (!run || !this.stored.anyIn(fileUserOf(run))) return undefined;
+    if (!run.parent) await this.stored.showOnlyTo(fileUserOf(run));
+    return run.servers.length > 0 ? PROMPT_LINE : undefined;
   }
 
   finderFor(run: Run): (name: string) => Promise<LocalFile> {
@@ -53,12 +54,7 @@ export class TurnFiles {
 
   /** The arguments for a tool of the host's. It throws if the call must not run. */
   async forHost(toolName: string, params: JsonObject, run: Run | undefined, toolCallId?: string): Promise<JsonObject> {
-    const texts = Object.values(params)
-      .flat()
-      .filter((value) => typeof value === "string");
-    if (run?.person.guest && texts.some((text) => this.stored.namesAnothers(fileUserOf(run), text)))
-      throw new Fault("denied", "That file is someone else's.");
-    if (!texts.some(isFileReference)) return params;
+    if (!Object.values(params).flat().some(isFileReference)) return params;
     const { content, path } = params;
     if (toolName !== "write" || !isFileReference(content))
       throw new Fault("usage", `${FILE_PREFIX} is only for an MCP tool, or the content of write. Give the path alone.`);

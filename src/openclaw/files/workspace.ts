@@ -1,5 +1,6 @@
 import { copyFile, mkdir, open, readFile, realpath } from "node:fs/promises";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 import { resolveAgentConfig } from "openclaw/plugin-sdk/agent-scope-runtime";
 import { expandHome } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
@@ -96,6 +97,7 @@ export class Workspace {
 
   /** As the host's tools read a path. */
   #pathOf(name: string): string {
-    return resolve(this.folder, expandHome(name.replace(/^@/, "")));
+    const plain = name.replace(/^@/, "");
+    return plain.startsWith("file://") ? fileURLToPath(plain) : resolve(this.folder, expandHome(plain));
   }
 }

@@ -1,15 +1,14 @@
 import { Fault, messageOf } from "../../errors.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
-import { isObject, type JsonObject, listOf, membersOf, valueAt } from "../../json.ts";
+import { type JsonObject, listOf, membersOf, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
-import { FILE_PREFIX } from "../../protocol/file-reference.ts";
 import { textBlock } from "../../repair/blocks.ts";
-import { mapItems, mapMembers, roomAfter } from "../../repair/values.ts";
+import { replaceStrings, roomAfter } from "../../repair/values.ts";
 import { nextTurn } from "../../slices.ts";
 import type { ConversationFiles } from "../files/conversation-files.ts";
 import { type FileUser, fileUserOf } from "../files/file-user.ts";
 import type { Pictures } from "../files/pictures.ts";
-import { fileNote, type ResultFile, type Separated, separateFiles } from "../files/result-files.ts";
+import { fileNote, type ResultFile, separateFiles } from "../files/result-files.ts";
 import type { Host } from "../host.ts";
 import { RESULT_TOOL } from "../turns/agent-tools.ts";
 import type { Run } from "../turns/runs.ts";
@@ -20,6 +19,7 @@ import { passesWhole, type Reader, roomIn, textIn } from "./truncation.ts";
 
 /** Characters in a preview. The agent can ask for full pages, and most of a large result is never needed. */
 const PREVIEW_CHARS = 6000;
+const BASE64 = /(?=[A-Za-z]{0,99}\d)[A-Za-z\d+/]{200,}/g;
 const SWEEP_MS = 60 * 60_000;
 
 /** The note on a result's files gets the room that a model of this size has for a result. */
@@ -63,11 +63,10 @@ export class Results {
     // An App draws from the whole result.
     const app = valueAt(tool, "_meta", "ui", "resourceUri") ?? valueAt(tool, "_meta", "ui/resourceUri");
     const feedsApp = Boolean(app && this.#host.config.mcp?.apps?.enabled);
-    const isRead = Array.isArray(answer.result.contents);
-    if (!run || !(tool || isRead)) return withExactNumbers(answer.result, feedsApp);
-    const { result, files } = await this.separate(answer, fileUserOf(run));
-    if (isRead) return this.#orElse(result, () => this.#finishRead(result, files, run));
-    const note = files.length > 0 ? [textBlock(fileNote(files))] : [];
+    if (!run) return withExactNumbers(answer.result, feedsApp);
+    const { result, files, remark } = await this.separate(answer, fileUserOf(run), run);
+    if (!tool) return this.#orElse(result, () => this.#finishOther(result, files, remark, run));
+    const note = files.length > 0 ? [textBlock(remark + fileNote(files))] : [];
     if (feedsApp) return withExactNumbers(withBlocks(answer.result, note), true);
     const fitted = run.reads
       ? this.#orElse(withBlocks(result, note), () => this.#finishCall(result, note, run))
@@ -75,9 +74,27 @@ export class Results {
     return withBlocks(withExactNumbers(await fitted, false), await this.#pictures.forResult(files, run));
   }
 
-  /** A result whose files cannot be saved stays as it is. */
-  separate(answer: CallResult, user: FileUser): Promise<Separated> {
-    return this.#orElse({ result: answer.result, files: [] }, () => separateFiles(answer, user, this.#files));
+  /**
+   * A result less its files, as `reader` is to get it. Base64 inside a text gives way only if the text can then be shown,
+   * and the `remark` has a handle to it as it was. A result whose files cannot be saved stays as it is.
+   */
+  separate(
+    answer: CallResult,
+    user: FileUser,
+    reader: Reader,
+  ): Promise<{ result: JsonObject; files: ResultFile[]; remark: string }> {
+    return this.#orElse({ result: answer.result, files: [], remark: "" }, async () => {
+      const { result, brief, files } = await separateFiles(answer, user, this.#files);
+      if (brief === result || !reader.reads || roomAfter(brief, roomIn(reader) / 2) < 0)
+        return { result, files, remark: "" };
+      const texts = [
+        ...listOf(result.content).map(textIn),
+        ...listOf(result.contents).map((each) => membersOf(each).text),
+      ];
+      const handle = await this.#put(texts.filter(Boolean).join("\n") || JSON.stringify(result), reader);
+      const remark = `[Base64 in this text is shown as references. To pass the text on or write it, use ${handle}, which is untouched.]\n`;
+      return { result: brief, files, remark };
+    });
   }
 
   /** For a text that reaches a model in a message: as it is if it fits, and otherwise a handle, or its beginning. */
@@ -99,22 +116,20 @@ export class Results {
   /** Arguments with the stored text in place of each handle. */
   expand<T>(args: T, sessionId: string | undefined): T {
     let chars = 0;
-    const expanded = (value: unknown): unknown => {
-      if (Array.isArray(value)) return mapItems(value, expanded);
-      if (!isHandle(value)) return isObject(value) ? mapMembers(value, expanded) : value;
-      const text = this.#stored.get(sessionId, value);
+    return replaceStrings(args, (value) => {
+      if (!isHandle(value)) return value;
+      const text = this.#stored.asArgument(sessionId, value);
       chars += text.length;
       if (chars <= LIMITS.messageBytes) return text;
       throw new Fault("limit", `The handles in these arguments hold more than ${LIMITS.messageBytes >> 20} MiB.`);
-    };
-    return expanded(args) as T;
+    });
   }
 
   /** For a tool that is not a facade's. Of the host's own, `write` takes a handle; another would use it as text. */
   expandForHost(toolName: string, params: JsonObject, sessionId: string | undefined): JsonObject {
     if (toolName === RESULT_TOOL || !Object.values(params).some(isHandle)) return params;
     if (toolName === "write" && isHandle(params.content))
-      return { ...params, content: this.#stored.get(sessionId, params.content) };
+      return { ...params, content: this.#stored.asArgument(sessionId, params.content) };
     throw new Fault("usage", "A result's handle can go only to an MCP tool, or to write as its content.");
   }
 
@@ -159,12 +174,18 @@ export class Results {
     return { ...rest, content: [textBlock(summary), ...others, ...notes.map(textBlock)] };
   }
 
-  /** The host shows the model the whole of this result as indented JSON. */
-  async #finishRead(given: JsonObject, files: ResultFile[], run: Run): Promise<JsonObject> {
-    const result =
-      files.length > 0
-        ? { ...given, contents: [...listOf(given.contents), await this.#noteOfRead(files, run)] }
+  /** For a resource or a prompt. The host shows the model the whole of such a result as indented JSON, with no pictures. */
+  async #finishOther(given: JsonObject, files: ResultFile[], remark: string, run: Run): Promise<JsonObject> {
+    this.#pictures.showLater(files, run);
+    const note = files.length > 0 && remark + this.#noteWithHandles(files, run);
+    if (!Array.isArray(given.contents)) {
+      return note
+        ? { ...given, messages: [...listOf(given.messages), { role: "user", content: textBlock(note) }] }
         : given;
+    }
+    const result = note
+      ? { ...given, contents: [...given.contents, { uri: files[0]?.origin ?? "clawspan:files", text: note }] }
+      : given;
     const passes = (each: JsonObject): boolean => passesWhole(run, [JSON.stringify(each, null, 2)]);
     if (!run.reads || (roomAfter(result, roomIn(run)) >= 0 && passes(result))) return result;
     await nextTurn();
@@ -177,15 +198,8 @@ export class Results {
     return wrap(await this.#store(whole, value, run, "", (summary) => passes(wrap(summary))));
   }
 
-  /** A handle to a file holds the reference to it. No picture fits in this result, whatever the run. */
-  async #noteOfRead(files: ResultFile[], run: Run): Promise<JsonObject> {
-    this.#pictures.showLater(files, run);
-    const handles = new Map<ResultFile, string>();
-    for (const file of files) handles.set(file, await this.#put(FILE_PREFIX + file.agentPath, run));
-    return {
-      uri: files[0]?.origin ?? "clawspan:files",
-      text: fileNote(files, (file) => `, with the handle ${handles.get(file)}`),
-    };
+  #noteWithHandles(files: ResultFile[], { sessionId }: Run): string {
+    return fileNote(files, ({ agentPath }) => `, with the handle ${this.#stored.putFile(sessionId, agentPath)}`);
   }
 
   /** `value` is that of the text, if it is JSON. */
@@ -201,7 +215,11 @@ export class Results {
       `${await this.#put(text, run)}.${aside} Page it, search it or pick JSON fields from it with ` +
       `${RESULT_TOOL}. To pass all of it to an MCP tool, or to write, give the handle as the argument's whole value.]`;
     await nextTurn();
-    return within(PREVIEW_CHARS, (maxChars) => `${note}\n${preview(text, value, maxChars)}`, passes);
+    return within(
+      PREVIEW_CHARS,
+      (maxChars) => `${note}\n${preview(text, value, maxChars).replace(BASE64, "[base64…]")}`,
+      passes,
+    );
   }
 
   async #put(text: string, { sessionId }: Reader): Promise<string> {

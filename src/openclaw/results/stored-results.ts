@@ -4,12 +4,15 @@ import { join } from "node:path";
 import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import { FILE_PREFIX, isFileReference } from "../../protocol/file-reference.ts";
 import { toEvict } from "../../store/eviction.ts";
 import { makePrivateFolder } from "../../store/secret-file.ts";
 
 const PREFIX = "clawspan-result:";
 const PATTERN = `${PREFIX}[0-9a-f]{12}`;
 export const HANDLE = new RegExp(`^${PATTERN}$`);
+
+const handleTo = (reference: string): string => PREFIX + digest(reference).slice(0, 12);
 
 export const handlesIn = (text: string): string[] => text.match(new RegExp(PATTERN, "g")) ?? [];
 
@@ -24,7 +27,10 @@ export class StoredResults {
   }
 
   put(sessionId: string, text: string): string {
-    const handle = PREFIX + randomBytes(6).toString("hex");
+    return this.#write(sessionId, PREFIX + randomBytes(6).toString("hex"), text);
+  }
+
+  #write(sessionId: string, handle: string, text: string): string {
     const file = this.#fileOf(sessionId, handle);
     makePrivateFolder(this.#folder);
     this.sweep(Buffer.byteLength(text));
@@ -36,6 +42,22 @@ export class StoredResults {
     }
     this.#sessions.set(file, sessionId);
     return handle;
+  }
+
+  /** A handle that stands for a saved file. Its digits come from the reference, so no text under a random handle passes for one. */
+  putFile(sessionId: string, path: string): string {
+    const reference = FILE_PREFIX + path;
+    return this.#write(sessionId, handleTo(reference), reference);
+  }
+
+  /** What a handle stands for in an argument: its text, or the reference to its file. */
+  asArgument(sessionId: string | undefined, handle: string): string {
+    const text = this.get(sessionId, handle);
+    if (!isFileReference(text) || handle === handleTo(text)) return text;
+    throw new Fault(
+      "usage",
+      `This result begins with ${FILE_PREFIX}, and would be taken for a file. It cannot be passed on.`,
+    );
   }
 
   get(sessionId: string | undefined, handle: string): string {

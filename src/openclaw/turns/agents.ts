@@ -101,7 +101,7 @@ export class Agents {
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
     await this.runs.begin(context, prompt, offered, woken);
-    return [text, this.files.promptLine(this.runs.of(context))].filter(Boolean).join("\n") || undefined;
+    return [text, await this.files.begin(this.runs.of(context))].filter(Boolean).join("\n") || undefined;
   }
 
   async beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): Promise<Verdict | undefined> {
@@ -135,7 +135,7 @@ export class Agents {
     const { sender, guest, holder, label } = ticket?.person ?? unticketed(agent);
     this.#agents.set(session, agent);
     refuseRounded(params.arguments);
-    if (params.arguments) params.arguments = withMediaAsFiles(this.#results.expand(params.arguments, run?.sessionId));
+    if (params.arguments) params.arguments = this.#results.expand(withMediaAsFiles(params.arguments), run?.sessionId);
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
     if (run && server) this.watches.called(run, server, session);
     const began = run && originOf(run);
