@@ -474,12 +474,15 @@ describe("on Telegram", () => {
       "studio__take",
       { key: "guest", text: `clawspan-file:${note}` },
     ]);
-    const reader = await inTelegram(
-      { user: READER },
+    // OpenClaw drops a reply whose file is missing, so the next one shows that it is over.
+    const { prompt, played } = gateway.model.script(
       ...tries("guest"),
       ["read", { path: owners.pdf }],
-      `Here\nMEDIA:${owners.pdf}`,
+      `MEDIA:${owners.pdf}`,
     );
+    telegram.send(READER, prompt);
+    const reader = await played;
+    await inTelegram({ user: READER });
     expect(telegram.messages(READER).filter(({ file }) => file)).toEqual([]);
     const refused = expect.stringContaining("is refused");
     expect([guest.results, taken.guest]).toEqual([[refused, refused, refused], undefined]);
