@@ -22,6 +22,12 @@ export const LIMITS = {
   resourceLinks: 1000,
   /** Redirects followed for one request. */
   redirects: 5,
+  /** Cookies of one connection. The oldest make way. */
+  cookies: 50,
+  /** How often a request is sent again to a server that is too busy for it, and how long all the pauses may take. */
+  busyRetries: { times: 3, ms: 10_000 },
+  /** Times in a row that a call's server may ask for a link to be visited first. */
+  linkRounds: 3,
   /** Failed attempts in a row to resume the stream of one call. */
   resumeAttempts: 3,
 
@@ -112,6 +118,10 @@ export const LIMITS = {
   discoveryRetryMs: { first: 10_000, longest: 15 * 60_000 },
   /** The least time between two re-reads of a catalog, for servers that announce changes all the time. */
   relistPauseMs: 1000,
+  /** The least pause between two readings of a list whose `ttlMs` has passed. It doubles while the list stays the same. */
+  expiredListMs: { first: 1000, longest: 5 * 60_000 },
+  /** How long a server has to report that a link's work is done, before its user is asked. */
+  linkDoneMs: 3000,
   /** How long one guess at a transport or era has before the next one starts. */
   probeMs: 3000,
   /** The first and the longest pause before a notification stream is opened again. */

@@ -67,3 +67,9 @@ export function settlesWithin(promise: Promise<unknown>, ms: number, signal?: Ab
 export function backoff(range: { first: number; longest: number }, failures: number): number {
   return Math.min(range.first * 2 ** Math.max(0, failures - 1), range.longest);
 }
+
+/** What a `Retry-After` header asks for, as a number or as a date. 0 if there is none. */
+export function secondsToWait(retryAfter: unknown): number {
+  const seconds = Number(retryAfter);
+  return Math.max(0, Number.isNaN(seconds) ? (Date.parse(`${retryAfter}`) - Date.now()) / 1000 || 0 : seconds);
+}

@@ -9,7 +9,7 @@ import { readLines } from "../src/lines.ts";
 import { isId } from "../src/protocol/messages.ts";
 import { idAtEdges, parseMessages } from "../src/protocol/parse.ts";
 import { encode } from "../src/serve/requests.ts";
-import { readEvents } from "../src/sources/transports/http.ts";
+import { readEvents } from "../src/sources/transports/http-body.ts";
 import { save, textOf } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { local, remote, test } from "./support/test.ts";
@@ -99,7 +99,7 @@ describe("parsers", () => {
       fc.asyncProperty(fc.array(line), sizes, fc.constantFrom("\n", "\r\n", "\r"), async (events, sizes, end) => {
         const seen = [];
         const body = inChunks(events.map((data) => `: note${end}data: ${data}${end}${end}`).join(""), sizes);
-        await readEvents({ body }, { onEvent: ({ data }) => seen.push(data) });
+        await readEvents({ headers: {}, body }, { onEvent: ({ data }) => seen.push(data) });
         expect(seen).toEqual(events);
       }),
       runs(200),

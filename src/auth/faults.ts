@@ -1,4 +1,5 @@
 import { codeOf, Fault, messageOf } from "../errors.ts";
+import { secondsToWait } from "../time.ts";
 
 /** A token could not be had. The trouble is on the way to the sign-in service, and not to the server itself. */
 export class RenewalFault extends Fault {}
@@ -9,7 +10,7 @@ export class RateLimitFault extends Fault {
 
   constructor(message: string, retryAfter: string | null) {
     super("unreachable", message);
-    this.waitSeconds = Number(retryAfter) || (Date.parse(`${retryAfter}`) - Date.now()) / 1000 || 0;
+    this.waitSeconds = secondsToWait(retryAfter);
   }
 }
 

@@ -14,7 +14,8 @@ function toMessage(value: unknown): Message | undefined {
   // Some servers leave out `jsonrpc`. A line of a JSON log may have an id and a result too, but has more besides.
   if (!("jsonrpc" in value) && !Object.keys(value).every((key) => /^(id|result|error)$/.test(key))) return undefined;
   const { method, params, result, error } = value;
-  const id = isId(value.id) ? value.id : undefined;
+  // Some servers write "" for the id of a request that they could not read.
+  const id = isId(value.id) && !(error && value.id === "") ? value.id : undefined;
   if (error) {
     const { code, message, data }: JsonObject = isObject(error) ? error : { message: error };
     const known = isWholeNumber(code) ? Number(code) : CODE.internal;

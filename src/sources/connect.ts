@@ -129,7 +129,7 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
       options.log.debug(`${guess.transport} (${guess.era}) did not connect: ${fault.message}`);
       failures.set(guess, fault);
       // No other guess would fare better.
-      if (["unreachable", "unauthorized", "store", "usage"].includes(fault.kind)) throw fault;
+      if (["unreachable", "unauthorized", "busy", "store", "usage"].includes(fault.kind)) throw fault;
       await transport.close();
     }
   };

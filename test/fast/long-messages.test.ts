@@ -6,7 +6,7 @@ import { readLines } from "../../src/lines.ts";
 import { base64In, mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
 import { parseJson } from "../../src/parse-json.ts";
 import { readBinary } from "../../src/repair/blocks.ts";
-import { readEvents, readText } from "../../src/sources/transports/http.ts";
+import { readEvents, readText } from "../../src/sources/transports/http-body.ts";
 
 const bytes = randomBytes(800_000);
 const LONG = bytes.toString("base64");
@@ -65,9 +65,12 @@ const READERS = {
     readLines(stream, (line) => seen.push(line), expect.unreachable);
     await once(stream, "end");
   },
-  body: async (text, seen) => seen.push(await readText({ body: streamOf(`\ufeff${text}`) }), "[1]"),
+  body: async (text, seen) => seen.push(await readText({ headers: {}, body: streamOf(`\ufeff${text}`) }), "[1]"),
   event: (text, seen) =>
-    readEvents({ body: streamOf(`data: ${text}\r\n\r\ndata: [1]`) }, { onEvent: ({ data }) => seen.push(data) }),
+    readEvents(
+      { headers: {}, body: streamOf(`data: ${text}\r\n\r\ndata: [1]`) },
+      { onEvent: ({ data }) => seen.push(data) },
+    ),
 };
 
 test.for(Object.keys(READERS))("a very long %s keeps its value, and what is not JSON stays so", async (kind) => {

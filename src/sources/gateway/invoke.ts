@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, parseJson, valueAt } from "../../json.ts";
-import { type HttpClient, type HttpResponse, readText } from "../transports/http.ts";
+import type { HttpClient, HttpResponse } from "../transports/http.ts";
+import { readText } from "../transports/http-body.ts";
 import { toResult } from "./results.ts";
 
 export interface ToolInvocation {
@@ -65,7 +66,7 @@ export async function invoke(http: HttpClient, call: ToolInvocation, signal: Abo
   const message = valueAt(error, "message");
   const advice = statusCode === 200 ? CHECK_URL : adviceFor(call.tool, reply, error);
   // Any other status is a proxy's.
-  if (advice === undefined) throw http.refusal(statusCode, text);
+  if (advice === undefined) throw http.refusal(reply, text);
   const said = `the gateway answered ${call.tool} with HTTP ${statusCode}${message ? ` (${message})` : ""}.`;
   throw new Fault(statusCode === 401 ? "unauthorized" : "rejected", `${said} ${advice}`);
 }

@@ -1,15 +1,13 @@
 import { Readable } from "node:stream";
-import { StringDecoder } from "node:string_decoder";
-import { createParser, type ParserCallbacks } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import type { Account } from "../../auth/account.ts";
 import { dispatcherFor } from "../../auth/dispatcher.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { RemoteTarget } from "../../config/server-config.ts";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
-import { GrowingBytes } from "../../growing-bytes.ts";
 import { LIMITS } from "../../limits.ts";
-import { tooLarge } from "./transport.ts";
+import { secondsToWait } from "../../time.ts";
+import { Cookies } from "./cookies.ts";
 
 export type HttpResponse = Dispatcher.ResponseData;
 
@@ -23,8 +21,6 @@ export interface HttpRequest {
   optional?: boolean;
 }
 
-const [LF, CR] = [10, 13];
-
 /** Failures that come before a byte of the request is sent. */
 const NOT_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|TLS|SSL|SIGN/;
 
@@ -35,13 +31,24 @@ function challengeOf({ statusCode, headers }: HttpResponse): string | undefined 
   return statusCode === 401 || challenge.includes("insufficient_scope") ? challenge : undefined;
 }
 
-/** The sockets of one connection to a remote server. Its headers never leave the server's origin. */
+/** Where a redirect leads, if that is within the origin. */
+function redirected(from: URL, location: string): URL {
+  const next = URL.parse(location, from.href);
+  // A server behind a TLS proxy often redirects to its own http:// address. We stay on https.
+  if (next?.host === from.host && from.protocol === "https:") next.protocol = "https:";
+  if (next?.origin === from.origin) return next;
+  const where = next ? `${next.origin}${next.pathname}` : "an invalid address";
+  throw new Fault("unreachable", `it redirects to another origin. If you trust ${where}, make that its url.`);
+}
+
+/** The sockets and cookies of one connection to a remote server. Its headers never leave the server's origin. */
 export class HttpClient {
   readonly url: URL;
   readonly #target: RemoteTarget;
   readonly #secrets: Secrets;
   readonly #account?: Account;
   readonly #agent: Dispatcher;
+  readonly #cookies = new Cookies();
   /** Where the first message that the server took ended up. */
   #moved?: { from: URL; to: URL };
 
@@ -80,37 +87,49 @@ export class HttpClient {
       const send = (credentials?: Record<string, string>) => this.#send(url, request, credentials);
       const reply = await (token && this.#account ? this.#account.present(token, request.method, url, send) : send());
       const { location } = reply.headers;
-      if (![301, 302, 307, 308].includes(reply.statusCode) || typeof location !== "string") {
+      if (![301, 302, 303, 307, 308].includes(reply.statusCode) || typeof location !== "string") {
         if (request.method === "POST" && reply.statusCode < 300) this.#moved ??= { from: first, to: url };
         return reply;
       }
       await reply.body.dump();
       // Only 307 and 308 promise that a request has not run. The others are followed during the handshake alone.
       if (this.#moved && request.method === "POST" && reply.statusCode < 307) {
+        if (reply.statusCode === 303) return this.#fetchAnswer(request, url, location, token);
         throw new Fault("session-doubted", `it answered HTTP ${reply.statusCode}, a redirect`);
       }
-      const next = URL.parse(location, url.href);
-      // A server behind a TLS proxy often redirects to its own http:// address. We stay on https.
-      if (next?.host === url.host && url.protocol === "https:") next.protocol = "https:";
-      if (next?.origin !== url.origin) {
-        const where = next ? `${next.origin}${next.pathname}` : "an invalid address";
-        throw new Fault("unreachable", `it redirects to another origin. If you trust ${where}, make that its url.`);
-      }
       if (hops === LIMITS.redirects) throw new Fault("unreachable", "it redirects in a circle.");
-      url = next;
+      url = redirected(url, location);
+    }
+  }
+
+  /** A 303 says that a request was taken, and where its answer is. No failure from here on means that it did not run. */
+  async #fetchAnswer(post: HttpRequest, from: URL, location: string, token: string | undefined): Promise<HttpResponse> {
+    try {
+      const reply = await this.#follow(
+        { ...post, method: "GET", url: redirected(from, location), body: undefined },
+        token,
+      );
+      if (reply.statusCode < 300) return reply;
+      void reply.body.dump();
+      throw this.refusal(reply, "");
+    } catch (error) {
+      throw new Fault("outcome-unknown", `its answer could not be fetched after HTTP 303: ${messageOf(error)}`);
     }
   }
 
   /** The fault for an HTTP error, quoting the start of its body. */
-  refusal(status: number, body: string): Fault {
+  refusal({ statusCode: status, headers }: HttpResponse, body: string): Fault {
     const quoted = /^\s*</.test(body) ? "" : this.#secrets.redact(body).trim().slice(0, LIMITS.quotedChars);
     const answer = `HTTP ${status}${quoted && ` (${quoted})`}`;
     if (status === 401) {
       return new Fault("unauthorized", `it wants credentials: ${answer}. Check its "apiKey" or "headers".`);
     }
+    const wait = Math.ceil(secondsToWait(headers["retry-after"]));
+    const advice =
+      wait > 0 ? ` It asks for a wait of ${wait} s.` : status === 429 ? " It asks for fewer requests." : "";
     return new Fault(
       status >= 500 ? "outcome-unknown" : status === 429 ? "busy" : "rejected",
-      `it answered ${answer}.`,
+      `it answered ${answer}.${advice}`,
     );
   }
 
@@ -127,10 +146,14 @@ export class HttpClient {
       const path = url.pathname + url.search;
       const all: Record<string, string> = { "user-agent": "clawspan", ...this.#target.headers, ...headers };
       Object.assign(all, credentials);
+      this.#cookies.addTo(all, url);
       // Some servers take no body whose length is not told.
       if (Array.isArray(body)) all["content-length"] = `${body.reduce((sum, { length }) => sum + length, 0)}`;
       const sent = Array.isArray(body) ? Readable.from(body) : body;
-      return await this.#agent.request({ origin: url.origin, path, method, headers: all, body: sent, signal });
+      const reply = await this.#agent.request({ origin: url.origin, path, method, headers: all, body: sent, signal });
+      const cookies = reply.headers["set-cookie"];
+      if (cookies) await this.#cookies.keep([cookies].flat(), url);
+      return reply;
     } catch (error) {
       if (NOT_SENT.test(`${codeOf(error)}`)) {
         throw new Fault("unreachable", `${url.origin} cannot be reached: ${messageOf(error)}.`);
@@ -138,64 +161,4 @@ export class HttpClient {
       throw new Fault("outcome-unknown", `the connection to ${url.origin} broke: ${messageOf(error)}.`);
     }
   }
-}
-
-export function isEventStream(reply: HttpResponse): boolean {
-  return reply.statusCode === 200 && /^text\/event-stream/i.test(`${reply.headers["content-type"]}`);
-}
-
-/** Resolves to the error that cut the body short, if any. `onChunk` can throw one. */
-function readBody({ body }: HttpResponse, onChunk: (chunk: Buffer) => void): Promise<unknown> {
-  return new Promise((resolve) => {
-    if (body.destroyed) resolve(body.errored);
-    body.on("error", resolve).on("close", () => resolve(body.errored));
-    body.on("data", (chunk: Buffer) => {
-      try {
-        onChunk(chunk);
-      } catch (error) {
-        body.destroy(error as Error);
-      }
-    });
-  });
-}
-
-export async function readText(reply: HttpResponse): Promise<string> {
-  const body = new GrowingBytes();
-  const error = await readBody(reply, (chunk) => {
-    if (body.size + chunk.length > LIMITS.messageBytes) throw tooLarge();
-    body.add(chunk);
-  });
-  if (!error) return body.takeText();
-  throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
-}
-
-/** Resolves when the stream ends or is cut, which mean the same to every reader. */
-export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks): Promise<void> {
-  const decoder = new StringDecoder();
-  const parser = createParser({
-    ...callbacks,
-    maxBufferSize: LIMITS.messageBytes,
-    onError(error) {
-      if (error.type === "max-buffer-size-exceeded") throw tooLarge();
-    },
-  });
-  // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
-  const unfed = new GrowingBytes();
-  const feed = (): void => {
-    for (const text of unfed.takeTexts((bytes) => decoder.write(bytes))) parser.feed(text);
-  };
-  const error = await readBody(reply, (chunk) => {
-    const end = Math.max(chunk.lastIndexOf(LF), chunk.lastIndexOf(CR)) + 1;
-    if (end > 0) {
-      unfed.add(chunk.subarray(0, end));
-      feed();
-    }
-    if (end < chunk.length) unfed.add(chunk.subarray(end));
-    if (unfed.size > LIMITS.messageBytes) feed();
-  });
-  if (error instanceof Fault) throw error;
-  if (error) return;
-  // Some servers end the stream without the blank line that ends its last event.
-  feed();
-  parser.feed("\n\n");
 }

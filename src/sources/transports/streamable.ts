@@ -6,8 +6,10 @@ import type { Message } from "../../protocol/messages.ts";
 import { CODE, MODERN_VERSION, nameHeaderOf, toHeader } from "../../protocol/messages.ts";
 import { paramHeaders } from "../../protocol/param-headers.ts";
 import { parseMessages } from "../../protocol/parse.ts";
-import { backoff, settlesWithin, timeoutSignal } from "../../time.ts";
-import { type HttpClient, type HttpResponse, isEventStream, readEvents, readText } from "./http.ts";
+import { backoff, secondsToWait, settlesWithin, timeoutSignal } from "../../time.ts";
+import { isBusy, outwait } from "./busy.ts";
+import type { HttpClient, HttpResponse } from "./http.ts";
+import { isEventStream, messagesIn, readEvents, readText } from "./http-body.ts";
 import { inSession, mentionsSession } from "./lost-session.ts";
 import type { SendOptions, Transport } from "./transport.ts";
 
@@ -91,8 +93,9 @@ export class StreamableTransport implements Transport {
       return this.#open.get(message.params?.requestId)?.abort.abort();
     }
     try {
-      const reply = await this.#post(message, this.#headers(), timeoutSignal(LIMITS.notificationMs));
-      if (reply.statusCode >= 300) throw this.#refusal(reply.statusCode, await readText(reply));
+      const send = () => this.#post(message, this.#headers(), timeoutSignal(LIMITS.notificationMs));
+      const reply = await outwait(await send(), { http: this.#http, message, send, isWanted: () => !this.#closing });
+      if (reply.statusCode >= 300) throw this.#refusal(reply, await readText(reply));
       void reply.body.dump().catch(() => {});
     } finally {
       if (message.method === "notifications/initialized") void this.#listen();
@@ -111,7 +114,17 @@ export class StreamableTransport implements Transport {
     const exchange: Exchange = { id: request.id as number, call, abort: new AbortController() };
     this.#open.set(exchange.id, exchange);
     try {
-      const reply = await this.#post(request, headers, exchange.abort.signal);
+      const send = () => this.#post(request, headers, exchange.abort.signal);
+      let reply = await send();
+      if (isBusy(reply, request, tool)) {
+        reply = await outwait(reply, {
+          http: this.#http,
+          message: request,
+          tool,
+          send,
+          isWanted: () => !exchange.released,
+        });
+      }
       const session = reply.headers["mcp-session-id"];
       if (method === "initialize" && reply.statusCode < 300) this.#sessionId = [session].flat()[0] || undefined;
       await (isEventStream(reply) ? this.#follow(reply, exchange) : this.#readWhole(reply, exchange));
@@ -123,10 +136,10 @@ export class StreamableTransport implements Transport {
 
   async #readWhole(reply: HttpResponse, exchange: Exchange): Promise<void> {
     const body = await readText(reply);
-    const messages = parseMessages(body);
+    const messages = messagesIn(body);
     const status = reply.statusCode;
     if (status >= 300) {
-      const refusal = this.#refusal(status, body);
+      const refusal = this.#refusal(reply, body);
       // A JSON-RPC error about this very request says more than its status does.
       const explained = messages.some(({ error, id }) => {
         const ofVersion = id === undefined && error?.code === CODE.unsupportedVersion;
@@ -186,7 +199,8 @@ export class StreamableTransport implements Transport {
         if (!passing && !cursor.lastEventId) return void (wasOpen && this.ongap?.());
         if (!passing) cursor.lastEventId = undefined;
       }
-      const pause = Math.max(cursor.retryMs ?? 0, backoff(LIMITS.reconnectMs, failures));
+      const asked = Math.min(secondsToWait(reply?.headers["retry-after"]) * 1000, LIMITS.discoveryRetryMs.longest);
+      const pause = Math.max(asked, cursor.retryMs ?? 0, backoff(LIMITS.reconnectMs, failures));
       await sleep(pause, undefined, { signal: this.#closed.signal }).catch(() => {});
     }
   }
@@ -211,9 +225,9 @@ export class StreamableTransport implements Transport {
     this.onmessage?.(message, exchange?.call);
   }
 
-  #refusal(status: number, body: string): Fault {
-    const refusal = this.#http.refusal(status, body);
-    return this.stateful ? inSession(refusal, status, body) : refusal;
+  #refusal(reply: HttpResponse, body: string): Fault {
+    const refusal = this.#http.refusal(reply, body);
+    return this.stateful ? inSession(refusal, reply.statusCode, body) : refusal;
   }
 
   #headers(): Record<string, string> {
