@@ -4,6 +4,7 @@ import type { Launch } from "../../config/clients/write.ts";
 import { EXPOSE_VARIABLES } from "../../config/gateway-expose.ts";
 import { ConfigLoader } from "../../config/loader.ts";
 import { expandHome, findPaths, PACKAGE_ROOT } from "../../config/paths.ts";
+import { DESKTOP, NETWORK } from "../../sources/process/environment.ts";
 import type { Common } from "../common-options.ts";
 import { IS_PASSING_COPY } from "./package.ts";
 
@@ -30,14 +31,18 @@ export function launch(options: Common & { hub?: boolean }, notes: string[]): La
   return { command: "clawspan", args, ...rest };
 }
 
-/** The names of the variables that such a copy reads: those that its config refers to, and OpenClaw's that are set here. */
+/**
+ * The names of the variables that such a copy reads: those that its config refers to, and those of OpenClaw, the network
+ * and the desktop that are set here.
+ */
 export async function variablesOf(options: Common & { hub?: boolean }): Promise<string[]> {
   const paths = findPaths(options);
   const gateway = { name: "gateway", file: paths.gatewayConfig, key: "gateway", value: { transport: "openclaw" } };
   const format = () => ({ entries: [gateway], settings: {}, warnings: [] });
   const loader = new ConfigLoader(options.hub ? paths : { ...paths, hostConfig: undefined, format });
   await loader.load();
-  const names = new Set([...loader.lookedUp, ...(options.hub ? [] : EXPOSE_VARIABLES)]);
+  const passedOn = [...NETWORK, ...(options.hub ? DESKTOP : [])].filter((name) => process.env[name]);
+  const names = new Set([...loader.lookedUp, ...(options.hub ? [] : EXPOSE_VARIABLES), ...passedOn]);
   return [...names]
     .filter((name) => !PLACES.includes(name) && (!name.startsWith("OPENCLAW_") || process.env[name]))
     .sort();

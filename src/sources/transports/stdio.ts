@@ -13,14 +13,10 @@ import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { idAtEdges, parseMessages } from "../../protocol/parse.ts";
 import { settlesWithin } from "../../time.ts";
+import { type Container, guardContainer } from "../process/container.ts";
+import { environmentFor } from "../process/environment.ts";
 import { HAS_GROUPS, ProcessTree } from "../process/process-tree.ts";
-import { searchPath } from "../process/search-path.ts";
 import { type Transport, tooLarge } from "./transport.ts";
-
-/** What a program needs to find its tools, folders, language and certificates. None of these holds a credential. */
-const INHERITED = `HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_ALL NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR
-  APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA PROGRAMFILES SYSTEMDRIVE
-  SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR`.split(/\s+/);
 
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
 const LAST_OUTPUT_MS = 100;
@@ -42,7 +38,9 @@ export class StdioTransport implements Transport {
   readonly #log: Log;
   #child?: ChildProcessWithoutNullStreams;
   #tree?: ProcessTree;
+  #container?: Container;
   #closing?: Promise<void>;
+  #advice?: string;
   #stderrTail = "";
   #unsent = "";
 
@@ -57,15 +55,23 @@ export class StdioTransport implements Transport {
   }
 
   get lastWords(): string {
-    return this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
+    const stderr = this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
+    return this.#advice ? `${stderr}\n${this.#advice}` : stderr;
   }
 
   async start(): Promise<void> {
     const { command, args, cwd } = this.#target;
-    const inherited = Object.fromEntries(INHERITED.map((name) => [name, process.env[name]]));
-    const env = { ...inherited, PATH: searchPath(), ...this.#target.env };
+    const { env, advice } = environmentFor(this.#target.env);
+    this.#advice = advice;
+    if (advice) this.#log.debug(advice);
     try {
-      const child = spawn(command, args, { cwd, env, detached: HAS_GROUPS, windowsHide: true });
+      this.#container = guardContainer(command, args, { cwd, env });
+      const child = spawn(command, this.#container?.args ?? args, {
+        cwd,
+        env,
+        detached: HAS_GROUPS,
+        windowsHide: true,
+      });
       this.#child = child;
       if (child.pid !== undefined) this.#tree = new ProcessTree(child, child.pid);
       await once(child, "spawn");
@@ -175,6 +181,7 @@ export class StdioTransport implements Transport {
   async #end(): Promise<void> {
     this.#flush();
     await this.#tree?.end();
+    await this.#container?.end();
     for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
   }
 }
