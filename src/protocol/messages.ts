@@ -91,9 +91,12 @@ export function toHeader(text: string): string {
   return plain ? text : `=?base64?${Buffer.from(text).toString("base64")}?=`;
 }
 
-export function fromHeader(value: string): string {
+/** Nothing if its base64 or UTF-8 is malformed, since a proxy may have read that in another way. */
+export function fromHeader(value: string): string | undefined {
   const [, encoded] = /^=\?base64\?(.*)\?=$/.exec(value) ?? [];
-  return encoded === undefined ? value : Buffer.from(encoded, "base64").toString();
+  if (encoded === undefined) return value;
+  const text = Buffer.from(encoded, "base64").toString();
+  return Buffer.from(text).toString("base64") === encoded ? text : undefined;
 }
 
 /** What a 2026 request repeats in its `Mcp-Name` header. */

@@ -77,6 +77,7 @@ export function wrongParamHeader(tool: Tool, args: unknown, headers: Record<stri
   for (const [header, path] of typeof marks === "string" ? [] : marks) {
     const value = valueAt(args, ...path);
     const said = headers[header] === undefined ? undefined : fromHeader(`${headers[header]}`);
+    if (said === undefined && headers[header] !== undefined) return header;
     const same =
       numberOf(value) === undefined ? said === textOf(value) : digest([parseNumber(said ?? "")]) === digest([value]);
     if (!same) return header;

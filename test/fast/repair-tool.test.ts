@@ -370,3 +370,24 @@ test("any JSON at all becomes a tool that strict clients take", async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 2000 });
 });
+
+test.for([
+  ["integer", "10", "10"],
+  ["integer", "-9007199254740993", "-9007199254740993"],
+  ["integer", "1.5", '"1.5"'],
+  ["integer", "007", '"007"'],
+  ["integer", "", '""'],
+  ["integer", "true", '"true"'],
+  ["number", "0.10", "0.10"],
+  ["boolean", "false", "false"],
+  ["boolean", "True", "true"],
+  ["boolean", "1", '"1"'],
+  [["integer", "null"], "null", "null"],
+  [["integer", "string"], "10", '"10"'],
+  [undefined, "10", '"10"'],
+])("for the type %j, the text %j is sent as %s", ([type, text, sent]) => {
+  const schema = object({ a: { type }, rows: { type: "array", items: object({ b: { type } }) } });
+  expect(JSON.stringify(restored(schema, { a: text, rows: [{ b: text }] }))).toBe(
+    `{"a":${sent},"rows":[{"b":${sent}}]}`,
+  );
+});
