@@ -27,6 +27,8 @@ export class Session {
   readonly holder: TokenHolder;
   /** By URI, the server whose result mentioned a resource. */
   readonly resourceLinks = new Recent<string>(LIMITS.resourceLinks);
+  /** The servers whose Apps' tools it has called, and those whose Apps it has read, the latest last. */
+  readonly apps = { called: new Set<string>(), read: new Set<string>() };
   readonly #listeners = new Set<SessionListener>();
   /** By server name, what the connection that this session last called offers. */
   readonly #catalogs = new Map<string, Catalog>();

@@ -10,8 +10,9 @@ import type { Call } from "./calls/call.ts";
 import type { Task } from "./calls/call-list.ts";
 import type { Calls, Router } from "./calls/calls.ts";
 import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
+import { appServerOf, withDistinctApps } from "./catalog/apps.ts";
 import { instructionsOf } from "./catalog/instructions.ts";
-import type { Naming } from "./catalog/naming.ts";
+import { BARE, type Naming } from "./catalog/naming.ts";
 import type { NamedList } from "./catalog/offer.ts";
 import { repaired } from "./catalog/offer.ts";
 import { knownOwner, listedOwner, mergedResources } from "./catalog/resources.ts";
@@ -77,13 +78,18 @@ export class View {
   }
 
   async listsByServer(list: ListName, session: Session): Promise<JsonObject[][]> {
+    this.#parts.discovery.renewExpired(this.#servers(session), session, list);
     const servers = await this.#settled(session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
-    return Promise.all(servers.map((server) => server.catalog.offerFor(session)?.[list](this.naming).listed() ?? []));
+    const lists = await Promise.all(
+      servers.map((server) => server.catalog.offerFor(session)?.[list](this.naming).listed() ?? []),
+    );
+    return list === "tools" ? withDistinctApps(servers, session, lists) : lists;
   }
 
   /** The best matches among the tools that a session sees, best first. */
   async search(query: string, limit: number, session: Session): Promise<Tool[]> {
+    this.#parts.discovery.renewExpired(this.#servers(session), session, "tools");
     const lists = (await this.#settled(session)).flatMap((server) => {
       const tools = server.catalog.offerFor(session)?.tools(this.naming);
       return tools ? [tools] : [];
@@ -114,7 +120,13 @@ export class View {
   route(request: CallRequest, caller: Caller): RoutedCall | Promise<RoutedCall> {
     const { kind, name } = subjectOf(request);
     if (kind === "resource") return this.#resourceCall(request, caller);
-    return { server: this.#serverOf(name, caller.session), request, naming: this.naming, caller };
+    try {
+      return { server: this.#serverOf(name, caller.session), request, naming: this.naming, caller };
+    } catch (error) {
+      const server = kind === "tool" && appServerOf(name, this.#servers(caller.session), caller.session);
+      if (!server) throw error;
+      return { server, request, naming: BARE, caller };
+    }
   }
 
   /** Tells the servers that work in a session's roots that these have changed. */
@@ -154,10 +166,12 @@ export class View {
     if (this.server !== undefined)
       return { ...common, server: this.#parts.servers.get(this.server, session.scope), request };
     const known = knownOwner(this.#servers(session), session, given);
+    const listed = (): Server | undefined => listedOwner(this.#servers(session), session, given);
     const server =
       known?.server ??
-      listedOwner(this.#servers(session), session, given) ??
-      listedOwner(await this.#settled(session), session, given);
+      listed() ??
+      listedOwner(await this.#settled(session), session, given) ??
+      (await this.#parts.discovery.searchResources(this.#servers(session), session, listed));
     if (!server) throw new Fault("not-found", `No server has the resource ${given}.`);
     return { ...common, server, request: withSubject(request, known?.uri ?? given) };
   }

@@ -5,6 +5,8 @@ import { definitionDigest, digest } from "../json.ts";
 export interface Catalog {
   capabilities: ServerCapabilities;
   instructions?: string;
+  /** How long each list holds, for those that say so and whose changes are not announced. */
+  ttlMs?: Partial<Record<ListName, number>>;
   tools: Tool[];
   prompts: Prompt[];
   resources: Resource[];

@@ -26,9 +26,11 @@ const tags = (text: string): string => String.fromCodePoint(...[...text].map((ea
 const FLAGS = ["gbeng", "gbsct", "gbwls"].map((region) => `\u{1f3f4}${tags(`${region}\x7f`)}`);
 let sieve: RegExp | undefined;
 
-/** Strips invisible and direction-changing characters. Emoji sequences and the joiners of scripts stay. */
-export function cleanText(text: string): string {
-  if (!NOT_PLAIN.test(text) || text.search(INVISIBLE) < 0) return text;
+/** Strips invisible and direction-changing characters, and mends halves. Emoji sequences and the joiners of scripts stay. */
+export function cleanText(given: string): string {
+  if (!NOT_PLAIN.test(given)) return given;
+  const text = given.toWellFormed();
+  if (text.search(INVISIBLE) < 0) return text;
   sieve ??= new RegExp(`(${[...FLAGS, ...NEEDED].join("|")})|${INVISIBLE.source}`, "gu");
   return text.replace(sieve, "$1");
 }

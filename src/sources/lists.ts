@@ -16,7 +16,7 @@ import { validItem } from "../protocol/list-items.ts";
 import { CODE, RpcError } from "../protocol/messages.ts";
 import { headerProblem } from "../protocol/param-headers.ts";
 import { mapInSlices, pauseIfBusy } from "../slices.ts";
-import { settlesWithin } from "../time.ts";
+import { FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Connected } from "./connect.ts";
 import type { RpcClient } from "./rpc-client.ts";
 
@@ -28,14 +28,25 @@ function problemOf(rpc: RpcClient, list: ListName, item: JsonObject): string | u
 }
 
 /** Every page of one list, sorted, with each item once and without those that cannot be used. */
-export async function readList(rpc: RpcClient, list: ListName, timeoutMs: number, log: Log): Promise<JsonObject[]> {
+export async function readList(
+  rpc: RpcClient,
+  list: ListName,
+  timeoutMs: number,
+  log: Log,
+  onPage?: (page: JsonObject) => void,
+): Promise<JsonObject[]> {
   const { method, key } = LISTS[list];
   const items = new Map<string, JsonObject>();
   const cursors = new Set<unknown>();
   let bytes = 0;
   const isFull = (): boolean => items.size > LIMITS.listItems || bytes > LIMITS.listBytes.server;
   for (let cursor: unknown, more = true; more;) {
-    const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true });
+    const page = await rpc.request(method, { cursor }, { timeoutMs, isList: true }).catch((error): JsonObject => {
+      // A server that refuses its own empty cursor meant it as the end.
+      if (cursor === "" && (error instanceof RpcError || error?.kind === "rejected")) return {};
+      throw error;
+    });
+    onPage?.(page);
     await pauseIfBusy();
     const before = items.size;
     let repeats = 0;
@@ -50,7 +61,9 @@ export async function readList(rpc: RpcClient, list: ListName, timeoutMs: number
     });
     cursor = page.nextCursor;
     const circling = cursors.has(cursor) || (repeats > 0 && items.size === before);
-    more = (typeof cursor === "string" || numberOf(cursor) !== undefined) && cursor !== "" && !circling;
+    // Before 2026, servers wrote an empty cursor for the end.
+    const isCursor = typeof cursor === "string" ? cursor !== "" || !!rpc.envelope : numberOf(cursor) !== undefined;
+    more = isCursor && !circling;
     if (isFull() || (more && cursors.add(cursor).size === LIMITS.listPages)) {
       const limits = `${LIMITS.listItems} items, ${LIMITS.listBytes.server >> 20} MiB or ${LIMITS.listPages} pages`;
       log.warn(`its ${list} were cut off at the limit of ${limits}.`);
@@ -77,12 +90,20 @@ export async function readCatalog({ rpc, serverInfo }: Connected, log: Log, opti
   const lists = Object.fromEntries(
     LIST_NAMES.map((list) => [list, (declares(list) && options.previous?.[list]) || []]),
   );
+  const ttlMs: Catalog["ttlMs"] = {};
+  const noteTtl = (list: ListName, page: JsonObject): void => {
+    const ms = numberOf(page.ttlMs);
+    if (ms === undefined || capabilities[LISTS[list].capability]?.listChanged) return;
+    ttlMs[list] = Math.max(0, Math.min(ms, ttlMs[list] ?? FOREVER_MS));
+  };
   const read = async (list: ListName): Promise<void> => {
     // A server that declares nothing at all has most likely forgotten to declare its tools.
     const guessed = list === "tools" && !LIST_NAMES.some(declares);
     if (!declares(list) && !guessed) return;
     try {
-      const items = await readList(rpc, list, guessed ? LIMITS.probeMs : options.timeoutMs, log);
+      const items = await readList(rpc, list, guessed ? LIMITS.probeMs : options.timeoutMs, log, (page) =>
+        noteTtl(list, page),
+      );
       // The hub is about to need these all at once, to compare the lists and to note new definitions.
       if (list === "tools" || list === "prompts") await mapInSlices(items, definitionDigestOf);
       await mapInSlices([...items, ...(options.previous?.[list] ?? [])], digestOf);
@@ -97,6 +118,7 @@ export async function readCatalog({ rpc, serverInfo }: Connected, log: Log, opti
     ({
       capabilities: lists.tools?.length ? { tools: {}, ...capabilities } : capabilities,
       instructions,
+      ttlMs: Object.keys(ttlMs).length > 0 ? { ...ttlMs } : undefined,
       ...lists,
     }) as Catalog;
   const tools = read("tools");

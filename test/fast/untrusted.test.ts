@@ -86,3 +86,7 @@ test("long and deep input ends", () => {
   expect(cleanDefinition(item)).toBe(item);
   expect(injectionFlags(item)).toEqual([]);
 });
+
+test("a description that was cut in the middle of an emoji is well formed", () => {
+  expect(cleanDefinition({ description: "😀 \ud83d" })).toEqual({ description: "😀 \ufffd" });
+});

@@ -2,14 +2,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
 import type { Paths } from "../../config/paths.ts";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
-import { isObject, type JsonObject, valueAt } from "../../json-values.ts";
+import { type JsonObject, valueAt } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { hasFileReference } from "../../protocol/file-reference.ts";
 import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
-import { type ElicitResult, parseInputRequest } from "../../protocol/input-request.ts";
+import type { ElicitResult } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
 import { textBlock } from "../../repair/blocks.ts";
 import { repairResult } from "../../repair/result.ts";
+import { wellFormed } from "../../repair/well-formed.ts";
 import { pauseIfBusy } from "../../slices.ts";
 import type { CallListener, ServerQuestion } from "../../sources/pending-calls.ts";
 import type { Source } from "../../sources/source.ts";
@@ -17,6 +18,7 @@ import type { Grant } from "../../store/grants.ts";
 import type { Store } from "../../store/store.ts";
 import { backoff, FOREVER_MS, settlesWithin } from "../../time.ts";
 import { accountableFor } from "../caller.ts";
+import { rememberApp } from "../catalog/apps.ts";
 import { BARE } from "../catalog/naming.ts";
 import { rememberLinks } from "../catalog/resources.ts";
 import type { Server } from "../catalog/server.ts";
@@ -31,6 +33,7 @@ import { agrees, approvalEnquiry, checkMayBePolled, decisionForm, grantFor, need
 import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
 import { findFiles, withFiles, withPathAdvice } from "./file-arguments.ts";
+import { linksIn, needsLinks, visitLinks } from "./links.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { sample } from "./sampling.ts";
@@ -65,8 +68,8 @@ const UNREAD = new Set<FaultCode | undefined>(["unreachable", "unauthorized", "s
 
 function fitResult({ result, tool }: CallResult, { server, caller }: RoutedCall, hadLostState: boolean): CallResult {
   rememberLinks(caller.session, server.name, result);
-  if (!tool) return { result };
-  const fitted = caller.audience ? repairResult(result, tool, caller.audience) : result;
+  if (!tool) return { result: caller.audience ? wellFormed(result) : result };
+  const fitted = caller.audience ? wellFormed(repairResult(result, tool, caller.audience)) : result;
   const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
   const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
   const noted = hadLostState && caller.session.takeLostState(server.name) ? [...content, textBlock(afresh)] : content;
@@ -88,6 +91,8 @@ export class CallPath {
   #asksOwner: boolean;
   /** What "Allow always" was for. Unlike "Allow once", it is not kept for a later call: the grant is, until revoked. */
   #granted?: string;
+  /** It has been sent again over a lost session, which is done once in each attempt. */
+  #reconnected = false;
   /** It ended without running, and nobody said no. */
   #replaceable = false;
 
@@ -158,28 +163,32 @@ export class CallPath {
       const pause = pauseIfBusy();
       return pause ? await pause.then(() => result) : result;
     } catch (refusal) {
+      this.#reconnected = false;
       return this.#sendAgain(refusal).catch((error) => this.#failure(error));
     }
   }
 
-  async #sendAgain(refusal: unknown): Promise<Outcome> {
+  async #sendAgain(refusal: unknown, refusals = 1): Promise<Outcome> {
     const call = this.#call;
     if (call.resumed && call.record.checkpoint) return this.#followAgain(refusal);
     if (call.cancelled || call.record.checkpoint) throw refusal;
-    if (refusal instanceof Fault && refusal.kind === "session-lost") return this.#sendOnce();
+    const again = (): Promise<Outcome> => this.#sendOnce().catch((next) => this.#sendAgain(next, refusals + 1));
+    if (refusal instanceof Fault && refusal.kind === "session-lost" && !this.#reconnected) {
+      this.#reconnected = true;
+      return again();
+    }
     if (!(refusal instanceof RpcError)) throw refusal;
     // The tool may have done part of its work before it found that it could not ask.
     if (refusal.code === CODE.missingCapability && valueAt(refusal.data, "requiredCapabilities", "elicitation")) {
       this.#stoppedWaiting = this.#parts.stays() && !this.#asksOwner && !call.caller.look;
       this.#asksOwner = true;
     }
-    const links = refusal.code === CODE.urlElicitationRequired && valueAt(refusal.data, "elicitations");
-    if (!Array.isArray(links)) throw refusal;
-    for (const params of links.filter(isObject)) {
-      const { action } = await this.#answer(parseInputRequest("elicitation/create", params), call.signal);
-      if (action !== "accept") throw new Fault("denied", "it needs the user to open a link, and they declined.");
-    }
-    return this.#sendOnce();
+    const links = linksIn(refusal);
+    if (links.length === 0 || refusals > LIMITS.linkRounds) throw refusal;
+    await visitLinks(links, call, this.#held?.connection, (enquiry, signal) => this.#ask(enquiry, signal));
+    // If a question was withdrawn, it was because the server had what it needed.
+    this.#stoppedWaiting = false;
+    return again();
   }
 
   /** After a restart, a server or the way to it may take a while to be up. Its work goes on meanwhile. */
@@ -243,6 +252,7 @@ export class CallPath {
           throw new Fault("session-lost", `the call was not sent: ${why || "its connection had ended."}`);
         }
         pool.usage.add(connection, call.caller);
+        rememberApp(call.caller.session, server, request, tool);
         if (subscription)
           return await pool.usage.subscribe(connection, call.caller.session, subscription).then(() => ({ result: {} }));
         sent = true;
@@ -407,7 +417,7 @@ export class CallPath {
     if (question.method !== "elicitation/create") {
       return sample(
         { server: this.server, call: this.#call, store: this.#parts.store, approve: ask },
-        question,
+        wellFormed(question),
         signal,
       );
     }
@@ -431,13 +441,14 @@ export class CallPath {
 
   #failure(error: unknown): Outcome {
     const call = this.#call;
-    if (error instanceof RpcError) return outcomeOf(error);
+    if (needsLinks(error)) return this.#failure(new Fault("rejected", `it still needs the user: ${error.message}`));
+    if (error instanceof RpcError) return wellFormed(outcomeOf(error));
     const kind = error instanceof Fault ? error.kind : undefined;
     const inDoubt =
       this.#route.request.method === "tools/call" && (kind === "outcome-unknown" || kind === "session-doubted");
     this.#replaceable = !call.record.sentAt && kind !== "denied";
     const endsWithCommand = !this.#parts.stays() && this.#held?.connection.usable && this.#held.connection.source?.pid;
     const advice = inDoubt ? `${endsWithCommand ? " The server ends with this command." : ""}\n${UNKNOWN}` : "";
-    return outcomeOf(this.server.health.faultFor(error, advice));
+    return wellFormed(outcomeOf(this.server.health.faultFor(error, advice)));
   }
 }

@@ -1,7 +1,8 @@
 import type { ResourceTemplateType } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
-import { type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { type JsonObject, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import { appUriOf } from "../../protocol/apps.ts";
 import { cleanDefinition } from "../../repair/untrusted.ts";
 import { mapInSlices } from "../../slices.ts";
 import { matches } from "../../wildcard.ts";
@@ -11,10 +12,11 @@ import type { Server } from "./server.ts";
 // Where one endpoint has many servers, a URI stays as it is, so that links in results keep working. Only a URI that
 // several servers list is qualified with its server's name.
 
-const QUALIFIED = /^clawspan:\/\/([^/]+)\/(.*)$/s;
+/** An App's has to keep its scheme, by which clients know it. */
+const QUALIFIED = /^(?:clawspan:\/\/|ui:\/\/clawspan\/)([^/]+)\/(.*)$/s;
 
-function qualified(server: Server, uri: string): string {
-  return `clawspan://${encodeURIComponent(server.name)}/${uri}`;
+export function qualified(server: Server, uri: string): string {
+  return `${uri.startsWith("ui://") ? "ui://clawspan" : "clawspan:/"}/${encodeURIComponent(server.name)}/${uri}`;
 }
 
 function uriIn(block: unknown): unknown {
@@ -70,11 +72,13 @@ export function listedOwner(servers: Server[], session: Session, uri: string): S
     uriTemplate === uri || matches(uriTemplate.replace(/\{[^{}]*\}/g, "*"), uri);
   const candidates = [
     catalogs.filter(({ resources }) => resources.some((resource) => resource.uri === uri)),
-    catalogs.filter(({ tools }) => tools.some((tool) => valueAt(tool._meta, "ui", "resourceUri") === uri)),
+    catalogs.filter(({ tools }) => tools.some((tool) => appUriOf(tool) === uri)),
     catalogs.filter(({ resourceTemplates }) => resourceTemplates.some(fits)),
     servers.length === 1 ? catalogs : [],
   ].find((group) => group.length > 0);
   if (!candidates || candidates.length === 1) return candidates?.[0]?.server;
+  const shown = [...session.apps.called].flatMap((name) => candidates.filter(({ server }) => server.name === name));
+  if (uri.startsWith("ui://") && shown.length > 0) return shown.at(-1)?.server;
   const choices = candidates.map(({ server }) => qualified(server, uri)).join(", ");
   throw new Fault("not-found", `Several servers have ${uri}. Read one of: ${choices}`);
 }

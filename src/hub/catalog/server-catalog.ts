@@ -54,6 +54,8 @@ export class ServerCatalog {
   readonly #fingerprint: string;
   /** By sender where each has their own account, and under `undefined` what is the same for all. */
   readonly #catalogs = new Map<string | undefined, Catalog | undefined>();
+  /** When this hub last read each of those. */
+  readonly #readAt = new Map<string | undefined, number>();
   #rules: Rules;
   #offers = new WeakMap<Catalog, Map<Scope | undefined, Offer>>();
   #wayToConnect?: WayToConnect;
@@ -91,6 +93,11 @@ export class ServerCatalog {
     return this.#catalogs.get(sender) ?? this.common;
   }
 
+  /** When `of` that sender was read, by `performance.now()`. */
+  readAt(sender: string | undefined): number {
+    return this.#readAt.get(isPerSender(this.#config) ? sender : undefined) ?? -Infinity;
+  }
+
   follow(rules: Rules): void {
     this.#rules = rules;
     this.#offers = new WeakMap();
@@ -125,6 +132,7 @@ export class ServerCatalog {
   learn(fresh: Catalog, wayToConnect: WayToConnect, sender?: string): void {
     const { store, sessions } = this.#context;
     const known = this.#catalogs.get(sender);
+    this.#readAt.set(sender, performance.now());
     const catalog = known && isSameCatalog(known, fresh) ? known : fresh;
     if (catalog === known && digest([wayToConnect]) === digest([this.#wayToConnect])) return;
     this.#wayToConnect = wayToConnect;

@@ -73,6 +73,7 @@ export class Connection {
   readonly #context: ConnectionContext;
   readonly #stop = new AbortController();
   readonly #holders = new Set<{ caller?: Caller; onLost?: () => void }>();
+  readonly #linkListeners = new Set<(elicitationId: unknown) => void>();
   readonly #leftNothing: () => void;
   #claim?: Claim;
   /** A spare that stays open, because the operator asked for it. */
@@ -160,6 +161,12 @@ export class Connection {
 
   async hold<T>(work: () => Promise<T>): Promise<T> {
     return work().finally(this.retain());
+  }
+
+  /** Hears when the server reports that the user has finished at one of its links. */
+  onLinkDone(listener: (elicitationId: unknown) => void): Disposable {
+    this.#linkListeners.add(listener);
+    return { [Symbol.dispose]: () => this.#linkListeners.delete(listener) };
   }
 
   claimFor(claim: Claim): void {
@@ -305,6 +312,8 @@ export class Connection {
     const { server } = this;
     if (method.endsWith("/list_changed")) return void this.relist(true);
     if (method === "notifications/resources/updated") return void this.subscriptions.updated(`${params.uri}`);
+    if (method === "notifications/elicitation/complete")
+      for (const hear of this.#linkListeners) hear(params.elicitationId);
     if (method === "notifications/message") {
       const { level, logger, data } = params;
       server.log.debug(

@@ -1,9 +1,12 @@
 import type { Accounts } from "../../auth/accounts.ts";
 import { LIMITS } from "../../limits.ts";
+import type { ListName } from "../../protocol/catalog.ts";
 import { settlesWithin } from "../../time.ts";
 import type { Server } from "../catalog/server.ts";
 import type { ServerChanges, Servers } from "../catalog/servers.ts";
+import type { Session } from "../session.ts";
 import type { Sessions } from "../sessions.ts";
+import { Freshness } from "./freshness.ts";
 import type { Pool } from "./pool.ts";
 import { ServerDiscovery } from "./server-discovery.ts";
 
@@ -19,6 +22,7 @@ interface Parts {
 /** Reads servers' catalogs: when one is missing, now and then, and when the owner asks. */
 export class Discovery {
   readonly #parts: Parts;
+  readonly #freshness: Freshness;
   readonly #byServer = new Map<Server, ServerDiscovery>();
   /** For each server that a lasting hub began with, whether its catalog was stored. */
   readonly #storedAtStart = new WeakMap<Server, boolean>();
@@ -28,6 +32,7 @@ export class Discovery {
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#freshness = new Freshness(parts.pool, (server, sender) => this.readAs(server, sender));
   }
 
   follow({ retired, edited }: ServerChanges, intervalMs: number): void {
@@ -79,6 +84,15 @@ export class Discovery {
       ...servers.map((server) => server.catalog.common || this.#byServer.get(server)?.settle(waitMs(server))),
       reads.length > 0 && settlesWithin(Promise.allSettled(reads), LIMITS.discoveryWaitMs),
     ]);
+  }
+
+  /** A hub that ends with its command would not be there to hear the answer. */
+  renewExpired(servers: Server[], session: Session, list: ListName): void {
+    if (this.#signInWatcher) this.#freshness.renewExpired(servers, session, list);
+  }
+
+  searchResources(servers: Server[], session: Session, find: () => Server | undefined): Promise<Server | undefined> {
+    return this.#freshness.searchResources(servers, session, find);
   }
 
   /** Starts a server ahead of its first call, and reads its catalog afresh. */

@@ -1,7 +1,8 @@
 import { Fault, messageOf } from "../../errors.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
-import { type JsonObject, listOf, membersOf, valueAt } from "../../json.ts";
+import { type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import { appUriOf } from "../../protocol/apps.ts";
 import { textBlock } from "../../repair/blocks.ts";
 import { replaceStrings, roomAfter } from "../../repair/values.ts";
 import { nextTurn } from "../../slices.ts";
@@ -61,7 +62,7 @@ export class Results {
   async finish(answer: CallResult, run: Run | undefined): Promise<JsonObject> {
     const { tool } = answer;
     // An App draws from the whole result.
-    const app = valueAt(tool, "_meta", "ui", "resourceUri") ?? valueAt(tool, "_meta", "ui/resourceUri");
+    const app = tool && appUriOf(tool);
     const feedsApp = Boolean(app && this.#host.config.mcp?.apps?.enabled);
     if (!run) return withExactNumbers(answer.result, feedsApp);
     const { result, files, remark } = await this.separate(answer, fileUserOf(run), run);
