@@ -1,12 +1,11 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
 import { httpServer, LOOPBACK_ONLY, ROOT, run, until } from "./support/basics.ts";
+import { faultsIn, namesIn, requiredBy, SUITE } from "./support/conformance.ts";
 import { signIn } from "./support/sign-in.ts";
 import { test } from "./support/test.ts";
 
-const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance");
 const CLIENT = join(ROOT, "test/support/conformance-client.js");
 const ENV = {
   PATH: process.env.PATH,
@@ -21,11 +20,6 @@ const CANNOT_PASS = {
   "sep-2640-client-verify-size": "The hub loads no skills, so it has no size to check a file against.",
   "sep-2640-client-verify-frontmatter": "The hub loads no skills, so it has no frontmatter to compare.",
 };
-
-function requiredBy(revision) {
-  const listed = /^client:\n((?: +.*\n)+)/m.exec(readFileSync(join(SUITE, `requirements/${revision}.yaml`), "utf8"))[1];
-  return [...listed.matchAll(/^ +- (\S+)/gm)].map((match) => match[1]);
-}
 
 function entryFor({ url, scenario, context }) {
   const auth = {
@@ -115,19 +109,7 @@ async function conform(home, wanted, selection) {
   const options = ["--command", command, ...selection, "--timeout", "550000", "-o", results];
   const { code, stdout } = await suite("client", ...options);
 
-  const files = readdirSync(results, { recursive: true }).filter((file) => file.endsWith("checks.json"));
-  const faults = wanted.flatMap((scenario) => {
-    const file = files.find((each) => each.replace(/-\d{4}-\d\d-\d\dT.*/, "") === scenario);
-    if (!file) return `${scenario}: did not run`;
-    const checks = JSON.parse(readFileSync(join(results, file), "utf8"));
-    const found = checks
-      .filter(({ status }) => status === "FAILURE" || status === "WARNING")
-      .map(({ id, errorMessage, description }) => `${scenario} ${id}: ${errorMessage ?? description}`);
-    if (!checks.some(({ status }) => status === "SUCCESS")) found.push(`${scenario}: no check passed`);
-    if (!CANNOT_PASS[scenario]) return found;
-    return found.length > 0 ? [] : `${scenario}: passes now, so take it out of CANNOT_PASS`;
-  });
-  expect(faults, hub.stderr).toEqual([]);
+  expect(faultsIn(results, wanted, CANNOT_PASS), hub.stderr).toEqual([]);
   return { code, stdout };
 }
 
@@ -137,15 +119,17 @@ test.for(Object.keys(REQUIRED))(
   "the conformance suite's client scenarios of %s",
   { timeout: 600_000 },
   async (revision, { home }) => {
-    expect(requiredBy(revision)).toHaveLength(REQUIRED[revision]);
-    const { code, stdout } = await conform(home, requiredBy(revision), ["--requirements", revision]);
+    expect(requiredBy(revision, "client")).toHaveLength(REQUIRED[revision]);
+    const { code, stdout } = await conform(home, requiredBy(revision, "client"), ["--requirements", revision]);
     expect(code, stdout).toBe(0);
   },
 );
 
 test("the conformance suite's client scenarios that no revision requires", { timeout: 600_000 }, async ({ home }) => {
-  const all = [...(await suite("list", "--client")).stdout.matchAll(/^ +- (\S+)/gm)].map((match) => match[1]);
-  const rest = [...new Set(all).difference(new Set(Object.keys(REQUIRED).flatMap(requiredBy)))];
+  const all = namesIn((await suite("list", "--client")).stdout);
+  const rest = [
+    ...new Set(all).difference(new Set(Object.keys(REQUIRED).flatMap((revision) => requiredBy(revision, "client")))),
+  ];
   expect(rest).toHaveLength(13);
   expect(rest).toEqual(expect.arrayContaining(Object.keys(CANNOT_PASS)));
   await conform(home, rest, ["--suite", "all"]);

@@ -1,28 +1,39 @@
 import { join } from "node:path";
-import { LOOPBACK_ONLY, ROOT, run } from "./support/basics.ts";
+import { conformanceServer } from "./fixtures/conformance-server.js";
+import { LOOPBACK_ONLY, run } from "./support/basics.ts";
+import { faultsIn, namesIn, requiredBy, SUITE } from "./support/conformance.ts";
 import { MODERN } from "./support/hub.ts";
 import { test } from "./support/test.ts";
 
-const SUITE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
-const FIXTURE = join(ROOT, "test/fixtures/conformance-server.js");
+const env = { PATH: process.env.PATH, NODE_OPTIONS: LOOPBACK_ONLY, NO_COLOR: "1" };
+const suite = (...args) => run(process.execPath, [join(SUITE, "dist/index.js"), ...args], { env });
 
-test.concurrent.for([
-  ["2025-11-25", 30],
-  [MODERN, 37],
-])("serve passes every required scenario of %s", async ([revision, required], { home, expect }) => {
-  home.configure({ s: { command: process.execPath, args: [FIXTURE, revision, home.mark] } });
+/** The scenarios that cannot pass, each with its reason. One that starts to pass fails the test, until it is taken out. */
+const CANNOT_PASS = {
+  "tasks-required-task-error":
+    "It wants a caller without the extension to be refused. The hub follows the task for it, and gives it the result.",
+  "tasks-status-notifications": "The suite skips its only check, whatever the server does.",
+};
+
+/** Runs the suite on a hub in front of the fixture. Every test has the same config, with no option. */
+async function conform(home, ...selection) {
+  home.configure({ s: { url: home.keep(await conformanceServer()).url } });
   const { url } = await home.serve({ args: ["--no-auth"] });
-  const { code, stdout } = await run(
-    process.execPath,
-    [SUITE, "server", "--url", `${url}/s`, "--requirements", revision],
-    {
-      cwd: home.folder,
-      env: { ...process.env, NODE_OPTIONS: LOOPBACK_ONLY, NO_COLOR: "1" },
-    },
-  );
-  const [scored, unscored] = stdout.split("=== SUMMARY ===")[1].split("Not scored");
-  const outcomes = scored.match(/^[✓✗] [^:]+/gm).filter((line) => !unscored.includes(`${line} (`));
-  expect(outcomes.filter((line) => line.startsWith("✗"))).toEqual([]);
-  expect(outcomes).toHaveLength(required);
+  const results = home.file("results");
+  return { results, ...(await suite("server", "--url", `${url}/s`, "-o", results, ...selection)) };
+}
+
+test.concurrent("serve passes every scenario, each in the latest revision that has it", async ({ home, expect }) => {
+  const all = namesIn((await suite("list", "--server")).stdout);
+  expect(all).toHaveLength(65);
+  expect(all).toEqual(expect.arrayContaining([...Object.keys(CANNOT_PASS), ...requiredBy(MODERN, "server")]));
+  expect(faultsIn((await conform(home, "--suite", "all")).results, all, CANNOT_PASS)).toEqual([]);
+});
+
+test.concurrent("serve passes every required scenario of 2025-11-25", async ({ home, expect }) => {
+  const required = requiredBy("2025-11-25", "server");
+  const { results, code } = await conform(home, "--requirements", "2025-11-25");
+  expect(required).toHaveLength(30);
+  expect(faultsIn(results, required, {})).toEqual([]);
   expect(code).toBe(0);
 });

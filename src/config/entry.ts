@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { MODERN_VERSION } from "../protocol/messages.ts";
 import { secretsOf } from "./entry-secrets.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { guardHint, isGuard } from "./guards.ts";
@@ -75,6 +76,12 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
   if ("message" in target) return faulty([target, ...unknown]);
   if (target.transport !== "stdio" && around.isOwn(new URL(target.url))) {
     return faulty([{ path: ["url"], message: "points at this hub itself, which would loop" }]);
+  }
+  if (options.protocol && target.transport === "gateway") {
+    return faulty([{ path: ["protocol"], message: "does not apply to an OpenClaw gateway" }]);
+  }
+  if (options.protocol === MODERN_VERSION && target.transport === "sse") {
+    return faulty([{ path: ["protocol"], message: `${MODERN_VERSION} cannot go with the transport "sse"` }]);
   }
   const guard = unknown.find(isGuard);
   if (guard) {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { LEGACY_VERSIONS, MODERN_VERSION } from "../protocol/messages.ts";
 import { FOREVER_MS } from "../time.ts";
 
 // Each schema runs a few times in a process, too few to repay compiling it.
@@ -24,6 +25,7 @@ export const serverSchema = z.strictObject({
   enabled: z.boolean().default(true),
   transport: transport.optional(),
   type: transport.optional(),
+  protocol: z.enum([MODERN_VERSION, ...LEGACY_VERSIONS]).optional(),
 
   command: text.optional(),
   args: z.array(scalar).default([]),

@@ -38,6 +38,7 @@ export interface GatewayTarget extends Omit<RemoteTarget, "transport"> {
 export const PASSED_ON = [
   "backgroundAfterMs",
   "idleTimeoutMs",
+  "protocol",
   "sharing",
   "toolFilter",
   "approval",

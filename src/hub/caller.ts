@@ -42,6 +42,8 @@ export interface Caller {
   signal?: AbortSignal;
   can?: Abilities;
   ask?: Ask;
+  /** It speaks 2026. */
+  modern?: boolean;
   /** In the place of `ask`: it looks for its questions in the call's `questions`. */
   polls?: boolean;
   /** In the place of `ask`: it is the owner, with the inbox in view. */

@@ -6,6 +6,11 @@ import { isRawNumber, numberOf, type RawNumber } from "../parse-json.ts";
 export const MODERN_VERSION = "2026-07-28";
 /** Newest first. */
 export const LEGACY_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+export const LATEST_LEGACY_VERSION = LEGACY_VERSIONS[0] as string;
+
+export function eraOf(version: string): "modern" | "legacy" {
+  return version === MODERN_VERSION ? "modern" : "legacy";
+}
 
 /** Keys in `_meta`. */
 export const META = {

@@ -8,7 +8,7 @@ import { isObject, type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { isCall } from "../protocol/call-request.ts";
 import type { Message } from "../protocol/messages.ts";
-import { CODE, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
+import { CODE, LATEST_LEGACY_VERSION, LEGACY_VERSIONS, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { overhear } from "./changes.ts";
 import type { Face } from "./face.ts";
@@ -45,7 +45,7 @@ export class LegacyServer implements Handler {
   readonly #asked = new Map<unknown, PromiseWithResolvers<JsonObject>>();
   readonly #subscriptions = new Map<unknown, Promise<() => void>>();
   readonly #tasks = new KeptCalls();
-  #version = LEGACY_VERSIONS[0] as string;
+  #version = LATEST_LEGACY_VERSION;
   #capabilities: JsonObject = {};
   #can: Abilities = {};
   #logLevel?: string;

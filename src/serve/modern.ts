@@ -165,6 +165,7 @@ export class ModernServer implements Handler {
       session: this.#session,
       // These have no way to carry a question.
       can: method === "completion/complete" ? {} : abilitiesOf(capabilities),
+      modern: true,
       polls: true,
       logLevel,
       onLog: (params) => logLevel && isLogged(params, logLevel) && send({ method: "notifications/message", params }),

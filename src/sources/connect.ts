@@ -5,7 +5,7 @@ import type { JsonObject } from "../json.ts";
 import { lazy } from "../lazy.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
-import { MODERN_VERSION } from "../protocol/messages.ts";
+import { eraOf } from "../protocol/messages.ts";
 import { Deadline, FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Notes } from "./gateway/schemas.ts";
 import { HANDSHAKES, rejoin, type ServerInfo } from "./handshake.ts";
@@ -23,15 +23,20 @@ const loadStreamable = lazy(() => import("./transports/streamable.ts"));
 export interface WayToConnect {
   transport: TransportName;
   protocolVersion: string;
+  /** Whether it can ask in both eras, once that has been found out, and has tasks that only 2026 can reach. */
+  eras?: "one" | "both" | "both, with tasks";
 }
 
 export interface Connected {
   rpc: RpcClient;
   serverInfo: ServerInfo;
+  eras?: WayToConnect["eras"];
 }
 
 export interface ConnectOptions {
   wayToConnect?: WayToConnect;
+  /** The only revision to ask for. */
+  protocol?: string;
   /** It is tried before a new one is opened. */
   session?: RemoteSession;
   /** Gives up on connecting. */
@@ -52,11 +57,12 @@ interface Guess {
 /** Servers that never spoke after the probe, which may be what stalled them. */
 const silentAfterProbe = new WeakSet<object>();
 
-function guessesFor({ target }: ServerConfig, { wayToConnect, session }: ConnectOptions): Guess[] {
+function guessesFor({ target }: ServerConfig, { wayToConnect, session, protocol }: ConnectOptions): Guess[] {
   const legacy: Guess = { transport: "streamable-http", era: "legacy" };
   if (session) return [{ ...legacy, session }, legacy];
-  const known = wayToConnect && (wayToConnect.protocolVersion === MODERN_VERSION ? "modern" : "legacy");
+  const known = wayToConnect && eraOf(wayToConnect.protocolVersion);
   if (target.transport === "stdio") {
+    if (protocol) return [{ transport: "stdio", era: eraOf(protocol) }];
     const unprobed: Guess = { transport: "stdio", era: "legacy first" };
     if (known === "legacy" || silentAfterProbe.has(target)) return [unprobed];
     // Some servers exit on the probe, or refuse everything after it, so a fresh process gets a second chance.
@@ -71,6 +77,7 @@ function guessesFor({ target }: ServerConfig, { wayToConnect, session }: Connect
   const isKnown = (guess: Guess): number => Number(guess.transport === wayToConnect?.transport && guess.era === known);
   return guesses
     .filter((guess) => target.transport === "detect" || target.transport === guess.transport)
+    .filter((guess) => !protocol || guess.era === eraOf(protocol))
     .sort((a, b) => isKnown(b) - isKnown(a));
 }
 
@@ -121,7 +128,9 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     rpcs.push(rpc);
     try {
       await transport.start();
-      const greeting = guess.session ? rejoin(rpc, guess.session) : HANDSHAKES[guess.era](rpc, options.capabilities);
+      const greeting = guess.session
+        ? rejoin(rpc, guess.session)
+        : HANDSHAKES[guess.era](rpc, options.capabilities, options.protocol);
       outcome.resolve({ rpc, serverInfo: await greeting });
     } catch (error) {
       if (decided) return;
@@ -149,7 +158,8 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     const usual = [...failures].find(([guess]) => guess.era.startsWith("legacy") && guess.transport !== "sse");
     const [, failure] = usual ?? [...failures][0] ?? [];
     const hint = local ? "" : " Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
-    throw new Fault("unreachable", `${failure?.message}${hint}`);
+    const pinned = config.protocol ? ` Its "protocol" option allows only ${config.protocol}.` : "";
+    throw Object.assign(new Fault("unreachable", `${failure?.message}${pinned}${hint}`), { cause: failure });
   };
 
   const deadline = new Deadline(config.connectTimeoutMs, () => {

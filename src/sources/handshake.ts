@@ -16,7 +16,7 @@ export interface ServerInfo {
   instructions?: string;
 }
 
-type Handshake = (rpc: RpcClient, capabilities: JsonObject) => Promise<ServerInfo>;
+type Handshake = (rpc: RpcClient, capabilities: JsonObject, protocol?: string) => Promise<ServerInfo>;
 
 function serverInfo(modern: boolean, version: string, { capabilities, instructions }: JsonObject): ServerInfo {
   // Some servers write `tools: true`, or `prompts: null` for what they lack.
@@ -99,7 +99,7 @@ function orElse(first: Promise<ServerInfo>, second: () => Promise<ServerInfo>): 
 /** A remote server gets a connection for each era that is tried. A process is asked both ways in turn. */
 export const HANDSHAKES = {
   modern: discover,
-  legacy: (rpc, capabilities) => initialize(rpc, capabilities),
+  legacy: (rpc, capabilities, protocol?) => initialize(rpc, capabilities, protocol ? [protocol] : undefined),
   "legacy first": (rpc, capabilities) => orElse(initialize(rpc, capabilities), () => discover(rpc, capabilities)),
   "modern first": async (rpc, capabilities) => {
     const probe = discover(rpc, capabilities);

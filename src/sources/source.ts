@@ -6,7 +6,8 @@ import { LIMITS } from "../limits.ts";
 import type { Catalog } from "../protocol/catalog.ts";
 import { parseInputRequest } from "../protocol/input-request.ts";
 import { CODE, LOG_LEVELS, META, RpcError } from "../protocol/messages.ts";
-import { type Connected, type ConnectOptions, connect, type WayToConnect } from "./connect.ts";
+import type { Connected, ConnectOptions, WayToConnect } from "./connect.ts";
+import { connectInBestEra } from "./eras.ts";
 import { envelopeOf } from "./handshake.ts";
 import { HangDetector } from "./hang-detector.ts";
 import { type CatalogOptions, readCatalog, readList } from "./lists.ts";
@@ -102,7 +103,8 @@ export class Source {
 
   static async open(config: ServerConfig, options: SourceOptions): Promise<Source> {
     const pendingCalls = new PendingCalls();
-    return new Source(await connect(config, options, handlersFor(pendingCalls, options)), pendingCalls, options);
+    const connected = await connectInBestEra(config, options, handlersFor(pendingCalls, options));
+    return new Source(connected, pendingCalls, options);
   }
 
   private constructor(connected: Connected, pendingCalls: PendingCalls, options: SourceOptions) {
@@ -145,7 +147,8 @@ export class Source {
   }
 
   get wayToConnect(): WayToConnect {
-    return { transport: this.#rpc.transport.name, protocolVersion: this.#connected.serverInfo.version };
+    const { serverInfo, eras } = this.#connected;
+    return { transport: this.#rpc.transport.name, protocolVersion: serverInfo.version, ...(eras && { eras }) };
   }
 
   /** Sees a call through to its result, `from` a checkpoint if it has one. Throws the server's own `RpcError`, or a `Fault`. */

@@ -41,6 +41,7 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
   const steps = stepsOf(server);
   const trial = await tryServer(hub, server);
   const { common: catalog, wayToConnect } = server.catalog;
+  const { transport, protocolVersion } = wayToConnect ?? {};
   if (!trial.failure && !catalog && server.perSender) {
     const note = "Each sender signs in alone and has their own tools, so it was not tried.";
     return { ...common, state: "ok", passed: ["config", "variables"], warnings: [note, ...warnings] };
@@ -54,7 +55,7 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
   const untried = server.perSender ? ["Each sender signs in alone, so it was not tried. This is its stored list."] : [];
   const all = [...untried, ...warnings, ...found.warnings];
   const passed: ConnectionStep[] = server.perSender ? ["config", "variables", "schemas"] : steps;
-  return { ...common, state: "ok", passed, ...wayToConnect, ...trial, ...found, warnings: all };
+  return { ...common, state: "ok", passed, transport, protocolVersion, ...trial, ...found, warnings: all };
 }
 
 /** A server chooses its names, so they are quoted, and cannot pass for lines of ours. */

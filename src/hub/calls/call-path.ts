@@ -34,6 +34,7 @@ import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
 import { findFiles, withFiles, withPathAdvice } from "./file-arguments.ts";
 import { linksIn, needsLinks, visitLinks } from "./links.ts";
+import { learnEra, otherProtocolFor } from "./other-era.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { sample } from "./sampling.ts";
@@ -93,6 +94,8 @@ export class CallPath {
   #granted?: string;
   /** It has been sent again over a lost session, which is done once in each attempt. */
   #reconnected = false;
+  /** The revision in which it was last sent. */
+  #sentIn?: string;
   /** It ended without running, and nobody said no. */
   #replaceable = false;
 
@@ -117,6 +120,11 @@ export class CallPath {
   get #allowed(): Pick<CallRecord, "maker" | "approved"> {
     const { maker, approved = this.#granted } = this.#call.record;
     return { maker, approved };
+  }
+
+  get #otherProtocol(): string | undefined {
+    const { caller, record } = this.#call;
+    return otherProtocolFor(this.server, caller, record.aim?.tool, record.checkpoint);
   }
 
   /** Resolves to the outcome. It never rejects. */
@@ -158,6 +166,13 @@ export class CallPath {
 
   /** Sends the call, and again only after a refusal that proves it did not run, and that something can be done about. */
   async #attempt(): Promise<Outcome> {
+    const outcome = await this.#attemptInEra();
+    const tool = this.#call.record.aim?.tool;
+    if (!tool || !this.#sentIn || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
+    return learnEra(this.server, tool, this.#sentIn, outcome) ?? this.#attemptInEra();
+  }
+
+  async #attemptInEra(): Promise<Outcome> {
     try {
       const result = await this.#sendOnce();
       const pause = pauseIfBusy();
@@ -224,6 +239,10 @@ export class CallPath {
           call.record.aim?.files ??
           (hasFileReference(args) ? await findFiles(args, tool, server, call.caller) : undefined);
         call.aimAt({ server: server.name, place: server.place, request, tool, files });
+        if (connection.terms.protocol !== this.#otherProtocol) {
+          this.#letGo();
+          continue;
+        }
         if (tool && call.caller.look) checkMayBePolled(store, server, call.record.maker, tool, call.caller.look);
         else if (tool && !call.record.checkpoint && needsApproval(store, server, this.#allowed, tool)) {
           call.goToBackgroundAfter(Infinity);
@@ -256,6 +275,7 @@ export class CallPath {
         if (subscription)
           return await pool.usage.subscribe(connection, call.caller.session, subscription).then(() => ({ result: {} }));
         sent = true;
+        this.#sentIn = source.wayToConnect.protocolVersion;
         const hadLostState = !call.caller.look && call.caller.session.hasLostState(server.name);
         const result = await source.send(
           request.method,
@@ -306,7 +326,7 @@ export class CallPath {
     }
     const { checkpoint } = call.record;
     const session = checkpoint && "taskId" in checkpoint ? checkpoint.session : undefined;
-    const connection = pool.acquire(this.server, call.caller, session);
+    const connection = pool.acquire(this.server, call.caller, { session, protocol: this.#otherProtocol });
     this.#held = { connection, release: connection.retain(call.caller, () => this.#lostConnection(connection)) };
     return connection;
   }

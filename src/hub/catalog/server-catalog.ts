@@ -68,6 +68,7 @@ export class ServerCatalog {
     this.#context = context;
     // Servers list their tools by the capabilities that we declare.
     const offered = [context.configFile, config.target, !!config.roots, config.sampling === "deny"];
+    if (config.protocol) offered.push(config.protocol);
     this.#fingerprint = digest(isPerSender(config) ? [...offered, "per sender"] : offered);
     this.#load(undefined);
   }

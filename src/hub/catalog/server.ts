@@ -22,6 +22,8 @@ export class Server {
   readonly log: Log;
   readonly catalog: ServerCatalog;
   readonly health: Health;
+  /** By a tool's own name, the revision that it has turned out to need. */
+  readonly toolProtocols = new Map<string, string>();
   #config: ServerConfig;
   #retired = false;
 

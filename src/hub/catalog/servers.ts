@@ -17,8 +17,8 @@ export interface ServerChanges {
 }
 
 /** Connections outlive any edit but one to what is run or reached, to who shares it, or to what it is offered. */
-function identityOf({ target, sharing, roots, sampling }: ServerConfig): string {
-  return digest([target, sharing, roots, sampling === "deny"]);
+function identityOf({ target, sharing, roots, sampling, protocol }: ServerConfig): string {
+  return digest([target, sharing, roots, sampling === "deny", protocol]);
 }
 
 /** The servers of the config, by name and by prefix. */

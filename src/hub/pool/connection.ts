@@ -28,6 +28,8 @@ export interface Terms {
   rootsOf?: Session;
   /** The session of an earlier hub, whose tasks it is there to follow. */
   session?: RemoteSession;
+  /** The revision that it speaks, where that is not the one that its server's other connections do. */
+  protocol?: string;
 }
 
 /** Whose a connection is. */
@@ -193,8 +195,8 @@ export class Connection {
     const { server } = this;
     const adopt = (fresh: Catalog): void => {
       // Once it has been called, a list may tell of one conversation, and must not become everyone's.
-      const common =
-        this.#claim?.owner === EVERYONE || (!this.#called && !(this.terms.rootsOf && server.catalog.common));
+      const isPlain = !this.#called && !(this.terms.rootsOf && server.catalog.common);
+      const common = !this.terms.protocol && (this.#claim?.owner === EVERYONE || isPlain);
       if (common) server.health.answered();
       if (common && !server.retired) server.catalog.learn(fresh, source.wayToConnect, this.terms.sender);
       this.#catalog = server.catalog.intern(fresh, this.#catalog);
@@ -276,6 +278,7 @@ export class Connection {
     const { config, log } = server;
     const source = await Source.open(config, {
       wayToConnect: server.catalog.wayToConnect,
+      protocol: terms.protocol ?? config.protocol,
       session: terms.session,
       notes: this.#context.notes,
       log,

@@ -3,7 +3,6 @@ import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { Quota } from "../../quota.ts";
-import type { RemoteSession } from "../../sources/pending-calls.ts";
 import { accountableFor, type Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 import type { ServerChanges } from "../catalog/servers.ts";
@@ -83,16 +82,20 @@ export class Pool {
     return [...(this.#open.get(server)?.values() ?? [])];
   }
 
-  /** The caller's connection to a server, which may only be starting. With `session`, the one that goes on in that. */
-  acquire(server: Server, caller: Caller, session?: RemoteSession): Connection {
+  /**
+   * The caller's connection to a server, which may only be starting. With a `session`, the one that goes on in that. With a
+   * `protocol`, their second one, which speaks that.
+   */
+  acquire(server: Server, caller: Caller, { session, protocol }: Pick<Terms, "session" | "protocol"> = {}): Connection {
     server.health.checkRested(caller);
-    const terms = session ? { ...termsOf(server, caller), session } : termsOf(server, caller);
+    const terms = session || protocol ? { ...termsOf(server, caller), session, protocol } : termsOf(server, caller);
     const holder = session ? `session ${session.id}` : ownerOf(server, caller);
-    const owner = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
+    const person = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
+    const owner = protocol ? `${person} in ${protocol}` : person;
     const owners = this.#open.get(server);
     const common = owners?.get(EVERYONE);
     // A 2026 server asks for roots call by call.
-    const existing = owners?.get(owner) ?? (!terms || common?.source?.modern ? common : undefined);
+    const existing = owners?.get(owner) ?? (!terms || (common?.source?.modern && !protocol) ? common : undefined);
     if (existing) return existing;
     const accountable = accountableFor(caller);
     if (!this.#quota.hasRoomFor(accountable)) {

@@ -32,5 +32,6 @@ export function statusOf(
   else if (connections.length > 0) state = "starting";
   const catalog = server.catalog.of(sender);
   const tools = catalog && server.catalog.offerOf(catalog).tools(BARE).callable.size;
-  return { name, state, ...server.catalog.wayToConnect, tools, connections: open, error: server.health.error };
+  const { transport, protocolVersion } = server.catalog.wayToConnect ?? {};
+  return { name, state, transport, protocolVersion, tools, connections: open, error: server.health.error };
 }

@@ -36,6 +36,7 @@ interface Exchange extends Cursor {
 export class StreamableTransport implements Transport {
   readonly name = "streamable-http";
   version?: string;
+  streams?: boolean;
   onmessage?: Transport["onmessage"];
   onclose?: () => void;
   ongap?: () => void;
@@ -127,6 +128,7 @@ export class StreamableTransport implements Transport {
       }
       const session = reply.headers["mcp-session-id"];
       if (method === "initialize" && reply.statusCode < 300) this.#sessionId = [session].flat()[0] || undefined;
+      if (method === "initialize") this.streams = isEventStream(reply);
       await (isEventStream(reply) ? this.#follow(reply, exchange) : this.#readWhole(reply, exchange));
     } finally {
       clearTimeout(exchange.released);
@@ -240,6 +242,9 @@ export class StreamableTransport implements Transport {
   #post(message: Message, headers: Record<string, string>, signal: AbortSignal): Promise<HttpResponse> {
     headers.accept = "application/json, text/event-stream";
     headers["content-type"] = "application/json";
+    // The handshake also goes to servers of 2026, which expect every request to name its method.
+    if (message.method === "initialize" || message.method === "notifications/initialized")
+      headers["mcp-method"] = message.method;
     return this.#http.request({ method: "POST", headers, body: toJson(message), signal });
   }
 

@@ -17,6 +17,8 @@ export interface Transport {
   readonly name: TransportName;
   /** Whether the other end can remember anything between calls. */
   readonly stateful: boolean;
+  /** Whether it answered `initialize` with a stream, on which it could also ask. */
+  readonly streams?: boolean;
   /** Why the other end went away, if it did. */
   readonly failure?: Fault;
   readonly pid?: number;

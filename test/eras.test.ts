@@ -1,0 +1,106 @@
+import { join } from "node:path";
+import { sdkOverHttp } from "./fixtures/sdk-http.js";
+import { sdkServer } from "./fixtures/sdk-server.js";
+import { ROOT } from "./support/basics.ts";
+import { MODERN } from "./support/hub.ts";
+import { test } from "./support/test.ts";
+
+const LEGACY = "2025-11-25";
+const PUSHING = ["push_ask", "push_sample"];
+const RETURNING = ["return_ask", "return_sample"];
+const BOTH = [...PUSHING, ...RETURNING];
+const answerTo = (tool) => (tool.endsWith("sample") ? "word" : "Ada");
+
+const local = (kind) => (home) => ({
+  command: process.execPath,
+  args: [join(ROOT, "test/fixtures/sdk-server.js"), kind, home.mark],
+});
+const remote = (legacy, options) => async (home) => ({
+  url: home.keep(await sdkOverHttp(sdkServer(options), legacy)).url,
+});
+
+async function start(home, entryFor, options) {
+  const hub = await home.configure({ s: { ...(await entryFor(home)), sampling: "allow", ...options } }).serve();
+  const handlers = {
+    "elicitation/create": () => ({ action: "accept", content: { name: "Ada" } }),
+    "sampling/createMessage": () => ({ role: "assistant", model: "m", content: { type: "text", text: "word" } }),
+  };
+  return (era) => hub.connect({ path: "/s", era, capabilities: { elicitation: { form: {} }, sampling: {} }, handlers });
+}
+
+test.concurrent.for([
+  ["v1 over stdio", local("v1"), PUSHING, LEGACY],
+  ["v2 over stdio", local("v2"), BOTH, LEGACY],
+  ["v2 over stdio, only 2026", local("v2, only 2026"), RETURNING, MODERN],
+  ["v2 over HTTP with sessions", remote("sessions"), BOTH, LEGACY],
+  ["v2 over HTTP without sessions", remote("stateless"), RETURNING, MODERN],
+  ["v2 over HTTP without streams", remote("json"), RETURNING, MODERN],
+])("%s asks and samples for callers of either era, and no tool starts twice", async (row, { home, expect }) => {
+  const [, entryFor, tools, protocolVersion] = row;
+  const connect = await start(home, entryFor);
+  for (const era of ["modern", "legacy"]) {
+    const client = await connect(era);
+    const before = await client.text("starts");
+    for (const tool of tools) expect(await client.text(tool)).toBe(answerTo(tool));
+    expect(await client.text("starts")).toBe([before || [], ...tools].flat().join());
+  }
+  expect(await home.status("s")).toMatchObject({ protocolVersion });
+});
+
+test.concurrent("a remote server with tasks serves each caller in its own era", async ({ home, expect }) => {
+  const connect = await start(home, remote("sessions", { withTasks: true }));
+  const [legacy, modern] = [await connect("legacy"), await connect("modern")];
+  for (const tool of BOTH) expect(await legacy.text(tool)).toBe(answerTo(tool));
+  expect(await modern.text("task")).toBe("finished");
+  // The server refuses this one in 2025, before there is a task.
+  expect(await legacy.text("task")).toBe("finished");
+  expect(await modern.text("starts")).toBe([...BOTH, "task", "task"].join());
+
+  const failed = await modern.call("push_ask");
+  expect(failed.content.at(-1).text).toContain(`needs protocol ${LEGACY}, and may have done part of its work`);
+  expect(await modern.text("starts")).toBe([...BOTH, "task", "task", "push_ask"].join());
+  expect(await modern.text("push_ask")).toBe("Ada");
+  expect(await modern.text("push_read")).toBe("Ada");
+});
+
+test.concurrent("a process with tasks stays in 2026, and a shared one is never run twice", async ({ home, expect }) => {
+  const client = await (await start(home, local("v2 with tasks"), { sharing: "shared" }))("legacy");
+  expect(await client.text("task")).toBe("finished");
+  expect((await client.call("push_read")).content.at(-1).text).toContain(`"protocol": "${LEGACY}"`);
+  expect(await client.text("starts")).toBe("task,push_read");
+  expect(home.running()).toHaveLength(1);
+});
+
+test.concurrent("protocol overrides the choice, also after an edit", async ({ home, expect }) => {
+  const entry = await remote("sessions")(home);
+  const client = await (await start(home, () => entry, { protocol: MODERN }))("legacy");
+  expect(await client.text("return_ask")).toBe("Ada");
+  expect(await client.call("push_read")).toMatchObject({ isError: true });
+  expect(await home.status("s")).toMatchObject({ protocolVersion: MODERN });
+
+  home.configure({ s: { ...entry, protocol: "2025-06-18" } });
+  await expect.poll(() => client.text("push_ask")).toBe("Ada");
+  expect(await home.status("s")).toMatchObject({ protocolVersion: "2025-06-18" });
+});
+
+test.concurrent("a protocol that cannot work is named as the cause", async ({ home, expect }) => {
+  const { url } = await remote("reject")(home);
+  home.configure({
+    refused: { url, protocol: LEGACY },
+    unknown: { url, protocol: "2025" },
+    sse: { url, transport: "sse", protocol: MODERN },
+  });
+  expect((await home.run("tools", "refused")).stderr).toContain(`Its "protocol" option allows only ${LEGACY}.`);
+  expect(await home.json("servers")).toMatchObject([
+    { name: "refused" },
+    { state: "invalid", error: expect.stringContaining("protocol") },
+    { state: "invalid", error: expect.stringContaining("protocol") },
+  ]);
+});
+
+test.concurrent("a process that the probe ties to 2026 is started again, once", async ({ home, expect }) => {
+  const script = join(ROOT, "test/fixtures/tied-server.js");
+  home.configure({ s: { command: process.execPath, args: [script, home.file("openings"), home.mark] } });
+  for (const _ of [1, 2]) expect((await home.run("call", "s__echo", "text=hi")).stdout).toContain("hi");
+  expect(home.lines("openings")).toEqual(["server/discover", "initialize", "initialize"]);
+});
