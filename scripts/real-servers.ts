@@ -1,9 +1,11 @@
 // Installs real servers from npm into a temporary folder. Each must list the same tools through the hub as it does
-// directly, and give the same result for one call. Name servers as arguments to run only those.
+// directly, and give the same result for one call. A server on Python's SDK, from conda-forge, must ask and sample for
+// callers of both eras. Name servers as arguments to run only those.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { LOOPBACK_ONLY, save } from "../test/support/basics.ts";
+import { ANSWERING } from "../test/support/answering.ts";
+import { LOOPBACK_ONLY, ROOT, save, stop, until } from "../test/support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../test/support/chromium.ts";
 import { Home } from "../test/support/hub.ts";
 
@@ -91,11 +93,37 @@ async function exercise(client, { before, call }) {
   return { tools: forModels.map(({ name }) => name).sort(), result };
 }
 
+const PYTHON_SDK = "mcp=1.28.1";
+
+async function askFromPython() {
+  const folder = home.file("python");
+  const source = ["--override-channels", "--channel", "conda-forge"];
+  execFileSync("micromamba", ["create", "--yes", "--quiet", "--prefix", folder, ...source, PYTHON_SDK], {
+    stdio: "inherit",
+  });
+  const [command, script] = [`${folder}/bin/python`, `${ROOT}/test/fixtures/python-server.py`];
+  const remote = spawn(command, [script, "streamable-http"], { stdio: ["ignore", "ignore", "pipe"] });
+  home.keep({ close: () => stop(remote) });
+  let log = "";
+  remote.stderr.on("data", (chunk) => (log += chunk));
+  const [origin] = await until(() => /http:\/\/127\.0\.0\.1:\d+/.exec(log), "the Python server to listen");
+  const entries = { stdio: { command, args: [script, "stdio"] }, http: { url: `${origin}/mcp` } };
+  const hub = await home.configure(entries).serve();
+  for (const name of Object.keys(entries)) {
+    for (const era of ["legacy", "modern"]) {
+      const client = await hub.connect({ path: `/${name}`, era, ...ANSWERING });
+      const answers = [await client.text("ask"), await client.text("sample"), await client.text("take_starts")];
+      assert.deepEqual(answers, ["Ada", "word", "ask,sample"]);
+      console.log(`asks    Python's ${PYTHON_SDK} over ${name}, for a ${era} caller`);
+    }
+  }
+}
+
 try {
   const named = process.argv.slice(2);
   const chosen = Object.entries(SERVERS).filter(([name]) => named.length === 0 || named.includes(name));
   const install = ["install", "--prefix", home.file("npm"), "--ignore-scripts", "--no-audit", "--no-fund"];
-  execFileSync("npm", [...install, ...chosen.map(([, { npm }]) => npm)], { stdio: "inherit" });
+  if (chosen.length > 0) execFileSync("npm", [...install, ...chosen.map(([, { npm }]) => npm)], { stdio: "inherit" });
   for (const [name, server] of chosen) {
     const command = home.file(`npm/node_modules/.bin/${server.bin}`);
     const entry = {
@@ -119,6 +147,7 @@ try {
       console.log(`FAILED  ${server.npm}: ${error.message}`);
     }
   }
+  if (named.length === 0 || named.includes("python")) await askFromPython();
 } finally {
   await home.close();
 }

@@ -91,6 +91,10 @@ export const LIMITS = {
   checkSteps: 200_000,
   /** Servers in the prompt, and tool names on each one's line. Tool Search finds the rest. */
   promptDirectory: { servers: 60, tools: 8 },
+  /** Skills that the prompt names, shared among its servers, and characters of each one's description and URI. */
+  promptSkills: { count: 40, chars: 200 },
+  /** Bytes at the start of a `SKILL.md` within which its frontmatter must end. */
+  frontmatterBytes: 32 * 1024,
   /** Characters of a server's text in one chat message. A longer question goes to the inbox, whole. */
   chatQuestionChars: 3500,
   /** Characters of one inbox item that chat shows when the owner asks for it. */

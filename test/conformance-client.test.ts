@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
+import * as z from "zod";
 import { httpServer, LOOPBACK_ONLY, ROOT, run, until } from "./support/basics.ts";
 import { faultsIn, namesIn, requiredBy, SUITE } from "./support/conformance.ts";
 import { signIn } from "./support/sign-in.ts";
@@ -14,12 +15,7 @@ const ENV = {
 const suite = (...args) => run(process.execPath, [join(SUITE, "dist/index.js"), ...args], { env: ENV });
 
 /** The scenarios that cannot pass, each with its reason. One that starts to pass fails the test, until it is taken out. */
-const CANNOT_PASS = {
-  "sep-2640-client-no-prefetch": "The hub sends no skills/list, so the suite skips the check.",
-  "sep-2640-client-verify-digest": "The hub loads no skills, so it has no digest to check a file against.",
-  "sep-2640-client-verify-size": "The hub loads no skills, so it has no size to check a file against.",
-  "sep-2640-client-verify-frontmatter": "The hub loads no skills, so it has no frontmatter to compare.",
-};
+const CANNOT_PASS = {};
 
 function entryFor({ url, scenario, context }) {
   const auth = {
@@ -49,6 +45,16 @@ function argumentsFor(tool, tools) {
   return Object.fromEntries(Object.entries(properties).map(([name, rules]) => [name, sampleOf(name, rules)]));
 }
 
+/** A caller that checks nothing itself, so that it is the hub which must refuse a file that has been tampered with. */
+async function useSkills(client, scenario) {
+  const { skills } = await client.request({ method: "skills/list" }, z.looseObject({}));
+  if (scenario.endsWith("no-prefetch")) return;
+  const readAll = async () => {
+    for (const { uri } of skills[0].resources) await client.readResource({ uri });
+  };
+  await expect(readAll()).rejects.toThrow("is not what its own list of skills says");
+}
+
 /** What a user does: they use all that the server has, and sign in when they are told to. */
 async function play(home, hub, name, { context }) {
   const client = await until(() =>
@@ -65,6 +71,7 @@ async function play(home, hub, name, { context }) {
     const listed = await client.listTools(undefined, { cacheMode: "bypass" });
     return (listed.tools.length > 0 || (await home.status(name)).state !== "starting") && listed;
   });
+  if (name.startsWith("sep-2640")) return useSkills(client, name).finally(client.end);
   const use = async (tools) => {
     for (const call of context.toolCalls ??
       tools.map((tool) => ({ name: tool.name, arguments: argumentsFor(tool, tools) }))) {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { sdkOverHttp } from "./fixtures/sdk-http.js";
 import { sdkServer } from "./fixtures/sdk-server.js";
+import { ANSWERING } from "./support/answering.ts";
 import { ROOT } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { test } from "./support/test.ts";
@@ -21,11 +22,7 @@ const remote = (legacy, options) => async (home) => ({
 
 async function start(home, entryFor, options) {
   const hub = await home.configure({ s: { ...(await entryFor(home)), sampling: "allow", ...options } }).serve();
-  const handlers = {
-    "elicitation/create": () => ({ action: "accept", content: { name: "Ada" } }),
-    "sampling/createMessage": () => ({ role: "assistant", model: "m", content: { type: "text", text: "word" } }),
-  };
-  return (era) => hub.connect({ path: "/s", era, capabilities: { elicitation: { form: {} }, sampling: {} }, handlers });
+  return (era) => hub.connect({ path: "/s", era, ...ANSWERING });
 }
 
 test.concurrent.for([

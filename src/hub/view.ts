@@ -4,6 +4,8 @@ import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { type CallRequest, subjectOf, withSubject } from "../protocol/call-request.ts";
 import type { ListName } from "../protocol/catalog.ts";
+import { EXTENSION } from "../protocol/messages.ts";
+import { skillsSupportOf } from "../protocol/skills.ts";
 import { ToolIndex } from "../search/tool-index.ts";
 import type { Caller } from "./caller.ts";
 import type { Call } from "./calls/call.ts";
@@ -15,7 +17,7 @@ import { instructionsOf } from "./catalog/instructions.ts";
 import { BARE, type Naming } from "./catalog/naming.ts";
 import type { NamedList } from "./catalog/offer.ts";
 import { repaired } from "./catalog/offer.ts";
-import { knownOwner, listedOwner, mergedResources } from "./catalog/resources.ts";
+import { knownOwner, listedOwner, mergedResources, mergedSkills } from "./catalog/resources.ts";
 import type { Server } from "./catalog/server.ts";
 import type { Servers } from "./catalog/servers.ts";
 import type { Discovery } from "./pool/discovery.ts";
@@ -61,6 +63,12 @@ export class View {
     const servers = this.server === undefined ? this.#servers(session) : await this.#settled(session);
     const known = this.server === undefined ? undefined : servers[0]?.catalog.of(session.sender)?.capabilities;
     const changing = { listChanged: true };
+    const skills = servers
+      .filter(({ catalog }) => catalog.showsResourcesTo(session))
+      .map(({ catalog }) => catalog.of(session.sender))
+      .map((offered) => (offered ? skillsSupportOf(offered.capabilities) : { directoryRead: true }))
+      .filter((support) => support !== undefined);
+    const directoryRead = skills.every((support) => support.directoryRead === true);
     const capabilities = {
       tools: changing,
       ...((!known || known.prompts) && { prompts: changing }),
@@ -69,6 +77,7 @@ export class View {
       }),
       ...((!known || known.completions) && { completions: {} }),
       logging: {},
+      ...(skills.length > 0 && { extensions: { [EXTENSION.skills]: { directoryRead } } }),
     };
     return { capabilities, instructions: instructionsOf(servers, session, this.server === undefined) || undefined };
   }
@@ -80,6 +89,7 @@ export class View {
   async listsByServer(list: ListName, session: Session): Promise<JsonObject[][]> {
     this.#parts.discovery.renewExpired(this.#servers(session), session, list);
     const servers = await this.#settled(session);
+    if (list === "skills") return mergedSkills(servers, session);
     if (list === "resources" || list === "resourceTemplates") return mergedResources(servers, session, list);
     const lists = await Promise.all(
       servers.map((server) => server.catalog.offerFor(session)?.[list](this.naming).listed() ?? []),

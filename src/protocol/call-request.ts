@@ -12,7 +12,10 @@ type Reference = JsonObject & ({ type: "ref/resource"; uri: string } | { type: "
 
 export type CallRequest =
   | { method: "tools/call" | "prompts/get"; params: Params & { name: string } }
-  | { method: "resources/read" | "resources/subscribe"; params: Params & { uri: string } }
+  | {
+      method: "resources/read" | "resources/subscribe" | "resources/directory/read" | "skills/get";
+      params: Params & { uri: string };
+    }
   | { method: "completion/complete"; params: Params & { ref: Reference } };
 
 /** What a request is about. A resource's `name` is its URI. */
@@ -27,6 +30,8 @@ const MEMBERS = new Map([
   ["prompts/get", "name"],
   ["resources/read", "uri"],
   ["resources/subscribe", "uri"],
+  ["resources/directory/read", "uri"],
+  ["skills/get", "uri"],
   ["completion/complete", "ref"],
 ]);
 

@@ -1,5 +1,6 @@
 import type { Prompt, Resource, ResourceTemplateType, ServerCapabilities, Tool } from "@modelcontextprotocol/client";
 import { definitionDigest, digest } from "../json.ts";
+import type { Skill } from "./skills.ts";
 
 /** What a server offers. Each list is sorted, so that the same offer is always the same bytes. */
 export interface Catalog {
@@ -11,6 +12,7 @@ export interface Catalog {
   prompts: Prompt[];
   resources: Resource[];
   resourceTemplates: ResourceTemplateType[];
+  skills: Skill[];
 }
 
 /** Each list's method, the capability that announces it, and the member that identifies an item. */
@@ -19,6 +21,7 @@ export const LISTS = {
   prompts: { method: "prompts/list", capability: "prompts", key: "name" },
   resources: { method: "resources/list", capability: "resources", key: "uri" },
   resourceTemplates: { method: "resources/templates/list", capability: "resources", key: "uriTemplate" },
+  skills: { method: "skills/list", capability: "resources", key: "uri" },
 } as const;
 
 export type ListName = keyof typeof LISTS;

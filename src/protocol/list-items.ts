@@ -70,6 +70,7 @@ const ITEM = shaped({
 });
 
 export function validItem(list: ListName, raw: JsonObject): JsonObject {
+  if (list === "skills") return raw;
   const item = ITEM(raw) as JsonObject;
   item.name ??= item[LISTS[list].key];
   const schema = item.inputSchema as JsonObject | undefined;

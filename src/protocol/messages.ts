@@ -25,7 +25,11 @@ export const META = {
   sessionKey: "clawspan/sessionKey",
 } as const;
 
-export const EXTENSION = { tasks: "io.modelcontextprotocol/tasks", apps: "io.modelcontextprotocol/ui" } as const;
+export const EXTENSION = {
+  tasks: "io.modelcontextprotocol/tasks",
+  apps: "io.modelcontextprotocol/ui",
+  skills: "io.modelcontextprotocol/skills",
+} as const;
 
 export const CODE = {
   parse: -32700,

@@ -4,6 +4,7 @@ import type { Abilities, Caller } from "../hub/caller.ts";
 import type { Call } from "../hub/calls/call.ts";
 import type { Task } from "../hub/calls/call-list.ts";
 import { pageOf } from "../hub/catalog/paging.ts";
+import { qualifiedAsAsked } from "../hub/catalog/resources.ts";
 import { routeInSearchMode, SEARCH_TOOLS } from "../hub/search-mode.ts";
 import type { Question, Session } from "../hub/session.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
@@ -138,7 +139,8 @@ export function findTask(face: Face, taskId: unknown, session: Session): ClientC
 async function replyTo(face: Face, call: Task, request: CallRequest, client: Caller): Promise<JsonObject> {
   try {
     const result = call.collect();
-    return face.finish ? await face.finish(result, client) : result.result;
+    const reply = face.finish ? await face.finish(result, client) : result.result;
+    return face.view.server === undefined ? qualifiedAsAsked(request, reply) : reply;
   } catch (error) {
     return reportFailure(error, request, face);
   }

@@ -20,6 +20,7 @@ import { cancelTask, describeTask, type KeptCall, KeptCalls } from "./tasks.ts";
 
 /** A list can change at any moment, and depends on the token. */
 const UNCACHED = { ttlMs: 0, cacheScope: "private" };
+const CACHEABLE = new Set(["resources/read", "resources/directory/read", "skills/get"]);
 const OWN_META = { [META.serverInfo]: IMPLEMENTATION };
 const TOPICS = ["tools", "prompts", "resources"];
 
@@ -118,7 +119,8 @@ export class ModernServer implements Handler {
       };
     }
     const introduction = await this.#face.view.introduce(this.#session);
-    const all = { ...introduction.capabilities, extensions: { [EXTENSION.tasks]: {} } };
+    const extensions = { ...introduction.capabilities.extensions, [EXTENSION.tasks]: {} };
+    const all = { ...introduction.capabilities, extensions };
     return { ...UNCACHED, ...introduction, capabilities: all, supportedVersions: [MODERN_VERSION] };
   }
 
@@ -146,7 +148,7 @@ export class ModernServer implements Handler {
     kept.outlet = undefined;
     if (!goesOn) {
       const result = await replyTo(kept);
-      return method === "resources/read" ? { ...UNCACHED, ...result, cacheScope: "private" } : result;
+      return CACHEABLE.has(method) ? { ...UNCACHED, ...result, cacheScope: "private" } : result;
     }
     if (mayBeTask && call.isTask) return { resultType: "task", ...describe(await this.#tasks.keepTask(kept), call) };
     const requestState = this.#parked.keep(kept, LIMITS.questionMs, `${randomUUID()}.${sealOf(method, params)}`);

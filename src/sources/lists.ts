@@ -15,6 +15,7 @@ import {
 import { validItem } from "../protocol/list-items.ts";
 import { CODE, RpcError } from "../protocol/messages.ts";
 import { headerProblem } from "../protocol/param-headers.ts";
+import { isSkill, skillsSupportOf } from "../protocol/skills.ts";
 import { mapInSlices, pauseIfBusy } from "../slices.ts";
 import { FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Connected } from "./connect.ts";
@@ -23,6 +24,7 @@ import type { RpcClient } from "./rpc-client.ts";
 function problemOf(rpc: RpcClient, list: ListName, item: JsonObject): string | undefined {
   if (nestsTooDeep(item)) return `it nests more than ${LIMITS.nesting} levels`;
   if (bytesOf(item) > LIMITS.listBytes.item) return `it is larger than ${LIMITS.listBytes.item >> 20} MiB`;
+  if (list === "skills" && !isSkill(item)) return "it lacks a name, a description or its list of files";
   const overHttp = list === "tools" && rpc.envelope && rpc.transport.name === "streamable-http";
   return overHttp ? headerProblem(item as Tool) : undefined;
 }
@@ -86,7 +88,8 @@ export interface CatalogOptions {
 
 export async function readCatalog({ rpc, serverInfo }: Connected, log: Log, options: CatalogOptions): Promise<Catalog> {
   const { capabilities, instructions } = serverInfo;
-  const declares = (list: ListName): boolean => LISTS[list].capability in capabilities;
+  const declares = (list: ListName): boolean =>
+    list === "skills" ? skillsSupportOf(capabilities) !== undefined : LISTS[list].capability in capabilities;
   const lists = Object.fromEntries(
     LIST_NAMES.map((list) => [list, (declares(list) && options.previous?.[list]) || []]),
   );

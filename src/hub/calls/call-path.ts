@@ -38,6 +38,7 @@ import { learnEra, otherProtocolFor } from "./other-era.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { sample } from "./sampling.ts";
+import { verifySkillFile } from "./skill-files.ts";
 import { checkAllowed, targetOn } from "./target.ts";
 import { findWrittenFiles } from "./written-files.ts";
 
@@ -284,6 +285,7 @@ export class CallPath {
           call.record.checkpoint,
         );
         server.health.worked(call.caller);
+        if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
         turn?.end();
         const pause = pauseIfBusy();
         if (pause) await pause;
@@ -305,6 +307,14 @@ export class CallPath {
       if ((kind === "unreachable" || kind === "unauthorized") && !call.cancelled) this.server.health.failed(error);
       throw kind === "outcome-unknown" && !sent ? new Fault("unreachable", messageOf(error)) : error;
     }
+  }
+
+  #verify(connection: Connection, source: Source, uri: string, result: JsonObject): Promise<void> {
+    const { skills = [] } = connection.catalog ?? this.server.catalog.of(connection.terms.sender) ?? {};
+    return verifySkillFile(skills, uri, result, (uri) => {
+      connection.relist();
+      return source.send("skills/get", { uri }, this.#listener(source, undefined, undefined));
+    });
   }
 
   /** The connection that the call has kept, or else its caller's. Either way, under the config as it is now. */

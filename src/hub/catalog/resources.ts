@@ -3,6 +3,8 @@ import { Fault } from "../../errors.ts";
 import { type JsonObject, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { appUriOf } from "../../protocol/apps.ts";
+import type { CallRequest } from "../../protocol/call-request.ts";
+import { hasUri, isInSkill, isSkill, withUriPrefix } from "../../protocol/skills.ts";
 import { cleanDefinition } from "../../repair/untrusted.ts";
 import { mapInSlices } from "../../slices.ts";
 import { matches } from "../../wildcard.ts";
@@ -50,6 +52,32 @@ export async function mergedResources(
   return Promise.all(offers.map(({ server, items }) => mapInSlices(items, (item) => shown(server, item))));
 }
 
+/** Each server's skills. They are not cleaned, since a client compares each with its `SKILL.md`. */
+export function mergedSkills(servers: Server[], session: Session): JsonObject[][] {
+  const offers = servers
+    .filter((server) => server.catalog.showsResourcesTo(session))
+    .map((server) => ({ server, skills: server.catalog.offerFor(session)?.catalog.skills ?? [] }));
+  const claims = Map.groupBy(
+    offers.flatMap(({ skills }) => skills),
+    ({ uri }) => uri,
+  );
+  return offers.map(({ server, skills }) =>
+    skills.map((skill) => (claims.get(skill.uri)?.length === 1 ? skill : withUriPrefix(skill, qualified(server, "")))),
+  );
+}
+
+/** A skill or a folder that was asked for by a qualified URI names its files in the same way. */
+export function qualifiedAsAsked({ method, params }: CallRequest, result: JsonObject): JsonObject {
+  if (method !== "skills/get" && method !== "resources/directory/read") return result;
+  const [, name] = QUALIFIED.exec(params.uri) ?? [];
+  if (!name) return result;
+  const prefix = `clawspan://${name}/`;
+  const { skill, resources } = result;
+  if (isSkill(skill)) return { ...result, skill: withUriPrefix(skill, prefix) };
+  if (!Array.isArray(resources)) return result;
+  return { ...result, resources: resources.filter(hasUri).map((file) => ({ ...file, uri: prefix + file.uri })) };
+}
+
 /** The server that a URI names outright, or that gave it to this session. It needs no catalog. */
 export function knownOwner(
   servers: Server[],
@@ -62,7 +90,7 @@ export function knownOwner(
   return server && { server, uri: inner };
 }
 
-/** The server whose catalog lists a URI, or has a template or a tool's App for it. */
+/** The server whose catalog lists a URI, or has a skill, a template or a tool's App for it. */
 export function listedOwner(servers: Server[], session: Session, uri: string): Server | undefined {
   const catalogs = servers.flatMap((server) => {
     const catalog = server.catalog.offerFor(session)?.catalog;
@@ -73,6 +101,7 @@ export function listedOwner(servers: Server[], session: Session, uri: string): S
   const candidates = [
     catalogs.filter(({ resources }) => resources.some((resource) => resource.uri === uri)),
     catalogs.filter(({ tools }) => tools.some((tool) => appUriOf(tool) === uri)),
+    catalogs.filter(({ skills }) => skills.some((skill) => isInSkill(skill, uri))),
     catalogs.filter(({ resourceTemplates }) => resourceTemplates.some(fits)),
     servers.length === 1 ? catalogs : [],
   ].find((group) => group.length > 0);

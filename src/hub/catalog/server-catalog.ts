@@ -44,7 +44,7 @@ function signInCatalog(server: string, advice: string): Catalog {
     inputSchema: { type: "object" as const, properties: {} },
     annotations: { readOnlyHint: true },
   };
-  return { capabilities: { tools: {} }, tools: [tool], prompts: [], resources: [], resourceTemplates: [] };
+  return { capabilities: { tools: {} }, tools: [tool], prompts: [], resources: [], resourceTemplates: [], skills: [] };
 }
 
 /** What one server offers, as stored and as each session sees it. */
@@ -171,6 +171,8 @@ export class ServerCatalog {
     const stored = store.tryRead(() => store.catalog(this.#storedName(sender), this.#fingerprint)) as
       | Stored
       | undefined;
+    // 0.1.0 stored no skills.
+    if (stored) stored.catalog.skills ??= [];
     this.#catalogs.set(sender, this.#config.secrets.redactResult(stored?.catalog));
     this.#wayToConnect ??= stored?.verdict;
   }

@@ -5,6 +5,7 @@ import type { Server } from "../../hub/catalog/server.ts";
 import { type StatusParts, statusOfAll } from "../../hub/pool/status.ts";
 import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
+import type { Skill } from "../../protocol/skills.ts";
 import { Recent } from "../../recent.ts";
 import { scrubForPrompt } from "../../repair/untrusted.ts";
 import { toolNames, UTILITIES, utilityName } from "../facades/tool-names.ts";
@@ -24,6 +25,24 @@ interface Usable {
   server: Server;
   tools: string[];
   utilities: string[];
+  /** Empty unless the turn may read them. */
+  skills: Skill[];
+}
+
+function describeSkills({ server, skills }: Usable, count: number): string {
+  const { chars } = LIMITS.promptSkills;
+  // A URI is of use only as it is, so one that would have to be scrubbed is left out.
+  const named = skills
+    .values()
+    .filter(({ uri }) => scrubForPrompt(uri, chars) === uri)
+    .take(count)
+    .toArray();
+  if (named.length === 0) return "";
+  const entries = named.map(({ uri, frontmatter: { name, description } }) => {
+    return `${JSON.stringify(uri)} (${JSON.stringify(scrubForPrompt(`${name}: ${description}`, chars))})`;
+  });
+  const more = skills.length > named.length ? ` and ${skills.length - named.length} more` : "";
+  return ` Its skills, to read with ${utilityName(server, "resources_read")} when one fits the task: ${entries.join(", ")}${more}.`;
 }
 
 function describe(usable: Usable[]): string {
@@ -31,13 +50,14 @@ function describe(usable: Usable[]): string {
   const listed = usable.slice(0, LIMITS.promptDirectory.servers);
   const instructionsOf = ({ server }: Usable): string => server.catalog.common?.instructions ?? "";
   const room = roomForEach(listed.filter(instructionsOf).length);
+  const skillsEach = Math.ceil(LIMITS.promptSkills.count / listed.filter(({ skills }) => skills.length > 0).length);
   const lines = listed.map((item) => {
     const head = hostPrefix(item.server.rules.prefix);
     const names = item.tools.slice(0, LIMITS.promptDirectory.tools).map((name) => name.slice(head.length));
     const more = item.tools.length > names.length ? ` and ${item.tools.length - names.length} more` : "";
     const words = scrubForPrompt(instructionsOf(item), room);
     const said = words && ` It says of itself: ${JSON.stringify(words)}`;
-    return `- ${head}*: ${names.join(", ") || "no tools so far"}${more}.${said}`;
+    return `- ${head}*: ${names.join(", ") || "no tools so far"}${more}.${describeSkills(item, skillsEach)}${said}`;
   });
   const rest = usable.length - listed.length;
   return [HEADING, ...lines, ...(rest > 0 ? [`- and ${rest} more servers.`] : [])].join("\n");
@@ -73,7 +93,8 @@ export class ServerPrompt {
       if (!isFacadeUrl(entries[server.rules.prefix]?.url)) return [];
       const tools = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
       const utilities = UTILITIES.map((utility) => utilityName(server, utility)).filter(allows);
-      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, utilities }] : [];
+      const skills = (utilities.includes(utilityName(server, "resources_read")) && server.catalog.common?.skills) || [];
+      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, utilities, skills }] : [];
     });
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
     const policy = this.#policyOf(context);
