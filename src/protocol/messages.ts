@@ -110,7 +110,7 @@ export function fromHeader(value: string): string | undefined {
 
 /** What a 2026 request repeats in its `Mcp-Name` header. */
 export function nameHeaderOf(method: string, params: JsonObject | undefined): unknown {
-  if (method.startsWith("tasks/")) return params?.taskId;
+  if (/^tasks\/(get|update|cancel)$/.test(method)) return params?.taskId;
   return method === "resources/read"
     ? params?.uri
     : /^(tools\/call|prompts\/get)$/.test(method)

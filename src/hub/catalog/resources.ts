@@ -66,16 +66,16 @@ export function mergedSkills(servers: Server[], session: Session): JsonObject[][
   );
 }
 
-/** A skill or a folder that was asked for by a qualified URI names its files in the same way. */
-export function qualifiedAsAsked({ method, params }: CallRequest, result: JsonObject): JsonObject {
-  if (method !== "skills/get" && method !== "resources/directory/read") return result;
-  const [, name] = QUALIFIED.exec(params.uri) ?? [];
+/** What was asked for by a qualified URI names itself and its files in the same way. */
+export function qualifiedAsAsked({ params }: CallRequest, result: JsonObject): JsonObject {
+  const [, name] = (typeof params.uri === "string" && QUALIFIED.exec(params.uri)) || [];
   if (!name) return result;
   const prefix = `clawspan://${name}/`;
-  const { skill, resources } = result;
-  if (isSkill(skill)) return { ...result, skill: withUriPrefix(skill, prefix) };
-  if (!Array.isArray(resources)) return result;
-  return { ...result, resources: resources.filter(hasUri).map((file) => ({ ...file, uri: prefix + file.uri })) };
+  if (isSkill(result.skill)) return { ...result, skill: withUriPrefix(result.skill, prefix) };
+  const key = "contents" in result ? "contents" : "resources";
+  const files = result[key];
+  if (!Array.isArray(files)) return result;
+  return { ...result, [key]: files.map((file) => (hasUri(file) ? { ...file, uri: prefix + file.uri } : file)) };
 }
 
 /** The server that a URI names outright, or that gave it to this session. It needs no catalog. */
