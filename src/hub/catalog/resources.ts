@@ -68,9 +68,9 @@ export function mergedSkills(servers: Server[], session: Session): JsonObject[][
 
 /** What was asked for by a qualified URI names itself and its files in the same way. */
 export function qualifiedAsAsked({ params }: CallRequest, result: JsonObject): JsonObject {
-  const [, name] = (typeof params.uri === "string" && QUALIFIED.exec(params.uri)) || [];
-  if (!name) return result;
-  const prefix = `clawspan://${name}/`;
+  const [uri, , inner] = (typeof params.uri === "string" && QUALIFIED.exec(params.uri)) || [];
+  if (!uri || !inner) return result;
+  const prefix = uri.slice(0, -inner.length);
   if (isSkill(result.skill)) return { ...result, skill: withUriPrefix(result.skill, prefix) };
   const key = "contents" in result ? "contents" : "resources";
   const files = result[key];
