@@ -1,5 +1,16 @@
 import { defineConfig } from "vitest/config";
 
+/** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
+const SLOW = ["test/gateway/{agent-person,config,delivery,expose,install,read-only,scripts,site,why}.test.ts"];
+
+// Through the built command. These wait on real processes, so more run at once than there are cores.
+const built = {
+  globalSetup: "test/support/run-folder.ts",
+  hookTimeout: 240_000,
+  maxConcurrency: 3,
+  expect: { poll: { timeout: 30_000 } },
+};
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -8,18 +19,11 @@ export default defineConfig({
     projects: [
       // In process, from the source, with no build.
       { extends: true, test: { name: "fast", include: ["test/fast/*.test.ts"] } },
-      // Through the built command. These wait on real processes, so more run at once than there are cores.
       {
         extends: true,
-        test: {
-          name: "built",
-          include: ["test/*.test.ts", "test/gateway/*.test.ts"],
-          globalSetup: "test/support/run-folder.ts",
-          hookTimeout: 240_000,
-          maxConcurrency: 3,
-          expect: { poll: { timeout: 30_000 } },
-        },
+        test: { ...built, name: "built", include: ["test/*.test.ts", "test/gateway/*.test.ts"], exclude: SLOW },
       },
+      { extends: true, test: { ...built, name: "slow", include: SLOW } },
     ],
   },
 });

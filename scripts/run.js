@@ -14,6 +14,7 @@ const TASKS = {
   build: [],
   start: [["node", "scripts/start.ts", ...rest]],
   fast: [["vitest", "run", "--project", "fast", ...rest]],
+  slow: [["vitest", "run", "--project", "slow", ...rest]],
   demo: [["node", "scripts/demo.ts"]],
   soak: [["node", "scripts/soak.ts", ...rest]],
   "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
@@ -25,7 +26,7 @@ const TASKS = {
     ["tsc", "-p", "src/console"],
     ["knip"],
     ["publint", "--strict"],
-    ["vitest", "run", ...rest],
+    ["vitest", "run", "--project", "fast", "--project", "built", ...rest],
   ],
 };
 
