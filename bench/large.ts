@@ -41,7 +41,9 @@ export async function large({ rounds = 9 }) {
   await compare(all, "A text result", 1, rounds);
   // Between two revisions a result changes, and is written again.
   await using other = new Stage();
-  const modern = await other.serve({ s: { command: process.execPath, args: [ECHO], env: { ERA: "2026" } } });
+  const modern = await other.serve({
+    s: { command: process.execPath, args: [ECHO], env: { ERA: "2026" }, protocol: "2026-07-28" },
+  });
   const across = { caller: other.home.keep(await httpCaller(`${modern.url}/s`, modern)) };
   await compare({ ...all, "Clawspan, from a 2026 server": across }, "A text result", 10, rounds);
   // Past 10 MiB, the SDK in the peers drops its server.

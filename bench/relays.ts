@@ -15,7 +15,7 @@ export async function relays(stage, era, connect = httpCaller, baseline = undefi
   });
   const command = `${JSON.stringify(process.execPath)} ${JSON.stringify(ECHO)}`;
   const stateful = ["--outputTransport", "streamableHttp", "--stateful", "--logLevel", "none"];
-  const ours = await stage.serve({ s: entry });
+  const ours = await stage.serve({ s: era === "2026" ? { ...entry, protocol: "2026-07-28" } : entry });
   const all = {
     Clawspan: { ...ours, url: `${ours.url}/s` },
     "supergateway --stateful": await stage.listen(
