@@ -49,7 +49,8 @@ test.concurrent("a remote server with tasks serves each caller in its own era", 
   const [legacy, modern] = [await connect("legacy"), await connect("modern")];
   for (const tool of BOTH) expect(await legacy.text(tool)).toBe(answerTo(tool));
   expect(await modern.text("task")).toBe("finished");
-  // The server refuses this one in 2025, before there is a task.
+  // In 2025 the tool fails when it tries to make its task, and may have done work before that.
+  expect(JSON.stringify(await legacy.call("task").catch(String))).toContain("may have done part of its work");
   expect(await legacy.text("task")).toBe("finished");
   expect(await modern.text("starts")).toBe([...BOTH, "task", "task"].join());
 

@@ -16,8 +16,6 @@ const SIGNS = [
   { needs: MODERN_VERSION, words: /which has no input_required vocabulary$/ },
   { needs: MODERN_VERSION, words: /^Handler returned an invalid result$/, vague: true },
 ];
-/** TypeScript's SDK says this before it has made the task. */
-const NO_TASK_MADE = /^This tool call executes as a task and requires/;
 /** Characters of an error that are searched. */
 const SIGN_CHARS = 600;
 
@@ -51,7 +49,7 @@ export function otherProtocolFor(
 
 /**
  * If a call failed for the era of `protocol`, its tool goes in the other one from now on. Returns the outcome for the
- * caller, or nothing if the call may be sent again: its server refused to start it as a task, or it only reads.
+ * caller, or nothing if the call may be sent again because it only reads. Each of these errors comes from inside the tool.
  */
 export function learnEra(server: Server, tool: Tool, protocol: string, outcome: Outcome): Outcome | undefined {
   const error = errorIn(outcome);
@@ -72,6 +70,6 @@ export function learnEra(server: Server, tool: Tool, protocol: string, outcome: 
     return withRemark(outcome, `${remark} ${option}`);
   }
   server.toolProtocols.set(tool.name, needs);
-  if (lacksTasks || NO_TASK_MADE.test(message) || tool.annotations?.readOnlyHint === true) return undefined;
+  if (tool.annotations?.readOnlyHint === true) return undefined;
   return withRemark(outcome, `${remark} Until Clawspan stops, its calls now use that protocol. ${option}`);
 }
