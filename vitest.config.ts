@@ -1,7 +1,9 @@
 import { defineConfig } from "vitest/config";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
-const SLOW = ["test/gateway/{agent-person,config,delivery,expose,install,read-only,scripts,site,why}.test.ts"];
+const SLOW = [
+  "test/gateway/{agent,agent-person,chat,config,delivery,expose,install,read-only,scripts,site,why}.test.ts",
+];
 
 // Through the built command. These wait on real processes, so more run at once than there are cores.
 const built = {

@@ -88,7 +88,10 @@ test.concurrent("a 2026 list goes on after an empty cursor, unless its server re
   expect((await home.json("tools")).map(({ name }) => name)).toEqual(["s__a", "s__b", "t__a"]);
 });
 
-test.concurrent("an idle server's expired list is read again, and so is one that lacks a URI", async ({ home }) => {
+test.concurrent("an idle server's expired list is read again, and so is one that lacks a URI", async ({
+  home,
+  expect,
+}) => {
   let uris = ["note://old"];
   const intercept = ({ message: { id, method } = {} }, response) =>
     method === "resources/list" &&
@@ -102,12 +105,13 @@ test.concurrent("an idle server's expired list is read again, and so is one that
   const caller = await (await home.configure({ s: { url: server.url }, t: { url: other.url } }).serve()).connect();
   const listed = async () =>
     (await caller.listResources(undefined, { cacheMode: "bypass" })).resources.map(({ uri }) => uri);
-  await until(async () => (await listed()).includes("note://old"));
+  // Until both servers have been read, a notice may be about the other one.
+  await expect.poll(listed).toEqual(expect.arrayContaining(["note://old", "note://other"]));
   uris = [];
   caller.heard.length = 0;
   await listed();
   await caller.hears("resources/list_changed");
-  expect(await listed()).not.toContain("note://old");
+  await expect.poll(listed).not.toContain("note://old");
   uris = ["note://new"];
   expect((await caller.readResource({ uri: "note://new" })).contents[0].text).toBe("note://new of fixture");
   await expect(caller.readResource({ uri: "note://none" })).rejects.toThrow("No server has");
