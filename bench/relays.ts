@@ -24,8 +24,10 @@ export async function relays(stage, era, connect = httpCaller, baseline = undefi
     ),
   };
   if (baseline) {
+    // It may not know `protocol`.
+    const own = save(stage.home.file("baseline.json"), { servers: { s: entry } });
     const state = { CLAWSPAN_HOME: stage.home.file("baseline") };
-    const args = [join(baseline, "bin/clawspan.js"), "serve", "--config", stage.home.config, "--port"];
+    const args = [join(baseline, "bin/clawspan.js"), "serve", "--config", own, "--port"];
     const other = await stage.listen((port) => [...args, port], state);
     all["the baseline"] = { ...other, url: `${other.url}/s`, token: ours.token };
   }
