@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
@@ -13,14 +14,21 @@ const built = {
   expect: { poll: { timeout: 30_000 } },
 };
 
+// In process, from the source, with no build.
+const fast = {
+  isolate: false,
+  setupFiles: "test/support/memory-mocks.ts",
+  // On a disk, much of its time would go to waiting for the stores' writes.
+  env: existsSync("/dev/shm") ? { TMPDIR: "/dev/shm" } : {},
+};
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
     slowTestThreshold: 30_000,
     testTimeout: 120_000,
     projects: [
-      // In process, from the source, with no build.
-      { extends: true, test: { name: "fast", include: ["test/fast/*.test.ts"] } },
+      { extends: true, test: { ...fast, name: "fast", include: ["test/fast/*.test.ts"] } },
       {
         extends: true,
         test: { ...built, name: "built", include: ["test/*.test.ts", "test/gateway/*.test.ts"], exclude: SLOW },

@@ -11,19 +11,6 @@ import { LIMITS } from "../../src/limits.ts";
 import { save, scratch } from "./basics.ts";
 import { memory } from "./memory-transport.ts";
 
-vi.mock("../../src/sources/transports/stdio.ts", async () => ({
-  StdioTransport: (await import("./memory-transport.ts")).MemoryTransport,
-}));
-vi.mock("node:timers/promises", async (original) => ({
-  ...(await original()),
-  setTimeout: (ms, value, { signal } = {}) =>
-    new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      signal?.addEventListener("abort", () => reject(signal.reason));
-      setTimeout(resolve, ms, value);
-    }),
-}));
-
 /** The config entry of a server in memory. Its `label` tells one place from another. */
 export const entry = ({ label = "test", version = "2025-11-25", capabilities, ...options } = {}) => ({
   command: "memory",
