@@ -8,8 +8,6 @@ import { hasFileReference } from "../../protocol/file-reference.ts";
 import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
-import { textBlock } from "../../repair/blocks.ts";
-import { repairResult } from "../../repair/result.ts";
 import { wellFormed } from "../../repair/well-formed.ts";
 import { pauseIfBusy } from "../../slices.ts";
 import type { CallListener, ServerQuestion } from "../../sources/pending-calls.ts";
@@ -20,7 +18,6 @@ import { backoff, FOREVER_MS, settlesWithin } from "../../time.ts";
 import { accountableFor } from "../caller.ts";
 import { rememberApp } from "../catalog/apps.ts";
 import { BARE } from "../catalog/naming.ts";
-import { rememberLinks } from "../catalog/resources.ts";
 import type { Server } from "../catalog/server.ts";
 import type { Servers } from "../catalog/servers.ts";
 import { callCapabilities, lendsRoots, listRoots } from "../pool/capabilities.ts";
@@ -33,6 +30,7 @@ import { agrees, approvalEnquiry, checkMayBePolled, decisionForm, grantFor, need
 import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
 import { findFiles, withFiles, withPathAdvice } from "./file-arguments.ts";
+import { fitResult } from "./fit-result.ts";
 import { linksIn, needsLinks, visitLinks } from "./links.ts";
 import { learnEra, otherProtocolFor } from "./other-era.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
@@ -67,16 +65,6 @@ const NOT_RERUN =
 
 /** The faults with which a server turns a request away before running it. */
 const UNREAD = new Set<FaultCode | undefined>(["unreachable", "unauthorized", "session-lost", "busy"]);
-
-function fitResult({ result, tool }: CallResult, { server, caller }: RoutedCall, hadLostState: boolean): CallResult {
-  rememberLinks(caller.session, server.name, result);
-  if (!tool) return { result: caller.audience ? wellFormed(result) : result };
-  const fitted = caller.audience ? wellFormed(repairResult(result, tool, caller.audience)) : result;
-  const content: unknown[] = Array.isArray(fitted.content) ? fitted.content : [fitted.content ?? []].flat();
-  const afresh = `Note: server "${server.name}" started afresh before this call. What earlier calls left in it is gone.`;
-  const noted = hadLostState && caller.session.takeLostState(server.name) ? [...content, textBlock(afresh)] : content;
-  return { result: { ...fitted, content: noted }, tool };
-}
 
 /** The one path of every call: which tool, is it allowed, get a connection, send, and see it through. */
 export class CallPath {
@@ -276,27 +264,7 @@ export class CallPath {
         if (subscription)
           return await pool.usage.subscribe(connection, call.caller.session, subscription).then(() => ({ result: {} }));
         sent = true;
-        this.#sentIn = source.wayToConnect.protocolVersion;
-        const hadLostState = !call.caller.look && call.caller.session.hasLostState(server.name);
-        const result = await source.send(
-          request.method,
-          params,
-          this.#listener(source, tool, turn),
-          call.record.checkpoint,
-        );
-        server.health.worked(call.caller);
-        if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
-        turn?.end();
-        const pause = pauseIfBusy();
-        if (pause) await pause;
-        const fitted = fitResult(
-          { result: files ? withPathAdvice(result, files) : result, tool },
-          this.#route,
-          hadLostState,
-        );
-        if (!tool || call.caller.audience !== "host") return fitted;
-        const { sentAt = Date.now() } = call.record;
-        return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sentAt, this.#parts.paths) };
+        return await this.#send(connection, source, params, turn);
       }
     } catch (error) {
       const kind = error instanceof Fault ? error.kind : undefined;
@@ -307,6 +275,26 @@ export class CallPath {
       if ((kind === "unreachable" || kind === "unauthorized") && !call.cancelled) this.server.health.failed(error);
       throw kind === "outcome-unknown" && !sent ? new Fault("unreachable", messageOf(error)) : error;
     }
+  }
+
+  /** Sends what the call is aimed at, and fits the result. */
+  async #send(connection: Connection, source: Source, params: JsonObject, turn?: Turn): Promise<CallResult> {
+    const { server } = this;
+    const { caller, record } = this.#call;
+    const { request, tool, files } = record.aim as Aim;
+    this.#sentIn = source.wayToConnect.protocolVersion;
+    const hadLostState = !caller.look && caller.session.hasLostState(server.name);
+    const result = await source.send(request.method, params, this.#listener(source, tool, turn), record.checkpoint);
+    server.health.worked(caller);
+    if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
+    turn?.end();
+    const pause = pauseIfBusy();
+    if (pause) await pause;
+    const advised = files ? withPathAdvice(result, files) : result;
+    const fitted = fitResult({ result: advised, tool }, this.#route, hadLostState);
+    if (!tool || caller.audience !== "host") return fitted;
+    const { sentAt = Date.now() } = this.#call.record;
+    return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sentAt, this.#parts.paths) };
   }
 
   #verify(connection: Connection, source: Source, uri: string, result: JsonObject): Promise<void> {
