@@ -98,6 +98,20 @@ describe.concurrent("the way to a server", () => {
   });
 });
 
+test.concurrent("a configured provider on plain HTTP gets a secret only on a private network", async ({ home }) => {
+  const provider = home.keep(await mockProvider({ issuer: "http://login.test" }));
+  await proxyFor(home, { "login.test": provider.port });
+  const client = { clientId: "mine", clientSecret: "sesame", authorizationServerUrl: provider.origin };
+  const { url } = provider;
+  home.configure({ s: { url, auth: { ...client, grant: "client_credentials" } }, person: { url, auth: client } });
+  expect(await home.run("call", "s__echo", "text=hi")).toMatchObject(failure(/plain HTTP.*needs HTTPS/));
+  expect(await (await startAuth(home, "person")).outcome()).toMatchObject(failure(/plain HTTP.*needs HTTPS/));
+  expect(provider.forms("/token")).toEqual([]);
+  // Requests still go to the proxy alone.
+  home.preload("names").env.NAMES = JSON.stringify({ "login.test": "10.0.0.5" });
+  expect(await signIn(home, "s")).toMatchObject({ code: 0 });
+});
+
 describe.concurrent("a public server's metadata", () => {
   /** Each is given the origin of a service on this machine, which must hear nothing. */
   const LURES = {

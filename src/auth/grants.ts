@@ -52,7 +52,7 @@ export async function startCodeGrant(
     const fix = 'Set "auth.grant" to another grant that it offers.';
     throw new Fault("usage", `${issuer} has no sign-in page. ${fix}`);
   }
-  await party.reach.check(metadata?.authorization_endpoint ?? issuer);
+  await party.reach.checkForSecrets(metadata?.authorization_endpoint ?? issuer);
   const provider = await Provider.meet(party, lasting(authority), redirect.url);
   const { scope, resource } = provider.authority;
   const { authorizationUrl, codeVerifier } = await startAuthorization(issuer, {
@@ -94,7 +94,7 @@ export async function startDeviceGrant(party: Party, authority: Authority, signa
   const device = await provider.post(endpoint, { scope, resource, ...party.options.params });
   // The last is Google's spelling.
   const link = [device.verification_uri_complete, device.verification_uri, device.verification_url].find(textIn);
-  await party.reach.check(`${link}`);
+  await party.reach.checkForSecrets(`${link}`);
   const device_code = `${device.device_code}`;
   party.secrets.addPassing(device_code, "code");
   const finish = async (): Promise<OAuthTokens> => {

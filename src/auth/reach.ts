@@ -20,6 +20,9 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 /** A name that does not resolve here may still resolve at the proxy, and counts as public. */
 const UNRESOLVED: Zone[] = ["public"];
 
+const NEEDS_HTTPS = "Outside this machine and private networks, a sign-in service needs HTTPS.";
+const isInner = (zone: Zone): boolean => zone !== "public";
+
 async function zonesOf({ hostname }: URL): Promise<Zone[]> {
   if (isAddress(hostname)) return [zoneOf(withoutBrackets(hostname))];
   const found = await dns.promises.lookup(hostname, { all: true }).catch(() => []);
@@ -64,10 +67,21 @@ export class Reach {
       // A public name can be rebound to a private address, but cannot lend that address its certificate.
       return zone !== "special" && home.every((own) => own === zone) && (secure || this.server.protocol === "http:");
     };
-    if ((await zonesOf(url)).every(allows)) return allows;
+    const zones = await zonesOf(url);
+    if (zones.every(allows)) return allows;
     const why = secure ? "a private address" : "plain HTTP";
-    const fix = 'If you trust it, set it as "auth.authorizationServerUrl".';
+    const fix =
+      secure || zones.every(isInner) ? 'If you trust it, set it as "auth.authorizationServerUrl".' : NEEDS_HTTPS;
     throw new Fault("rejected", `its sign-in metadata points to ${why}, ${url.origin}, which was refused. ${fix}`);
+  }
+
+  /** As `check`, for an address that gets a password, a code or a secret. Those never cross the internet in the clear. */
+  async checkForSecrets(address: string | URL): Promise<(zone: Zone) => boolean> {
+    const allows = await this.check(address);
+    const url = new URL(address);
+    if (url.protocol === "https:") return allows;
+    if ((await zonesOf(url)).every(isInner)) return (zone) => isInner(zone) && allows(zone);
+    throw new Fault("rejected", `its sign-in service, ${url.origin}, is on plain HTTP. ${NEEDS_HTTPS}`);
   }
 
   /** As `follow`, in the form that the SDK's flows take. */
@@ -98,13 +112,13 @@ export class Reach {
    * takes it for an answer and tries another way.
    */
   async #send(url: URL, init: object): Promise<Response> {
-    const allows = await this.check(url);
+    const allows = await ("body" in init ? this.checkForSecrets(url) : this.check(url));
     const outage = (why: string): string => `its sign-in service, ${url.origin}, cannot be reached: ${why}.`;
     const lookup: LookupFunction = (hostname, options, done) =>
       dns.lookup(hostname, options, (error, found, family) => {
         const addresses = typeof found === "string" ? [found] : (found ?? []).map(({ address }) => address);
         const moved = addresses.some((each) => !allows(zoneOf(each)));
-        done(moved ? new Error("it now resolves to a private address") : error, found, family);
+        done(moved ? new Error("it now resolves to an address that is not allowed") : error, found, family);
       });
     const sslVerify = this.#target.sslVerify || !this.#configured.has(url.origin);
     const dispatcher = dispatcherFor(url, { ...this.#target, sslVerify }, lookup);
