@@ -171,11 +171,47 @@ describe.concurrent("a provider", () => {
     const misbehave = (path, form) =>
       path === "/token" && form.resource ? [400, { error: "invalid_target" }] : undefined;
     const { forms, url, expire } = await using(home, { misbehave });
-    expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
+    expect(await signIn(home, "s")).toMatchObject({ ...SIGNED_IN, stderr: expect.stringMatching(/other services/) });
     expire();
     expect(await call(home)).toBe("hi\n");
     expect(await signIn(home.configure({ s: { url, auth: { resource: url } } }), "s")).toMatchObject({ code: 1 });
     expect(forms("/token").map(({ resource }) => resource)).toEqual([url, undefined, undefined, url]);
+  });
+
+  test("that refuses a resource does not speak for the server's next provider", async ({ home }) => {
+    const misbehave = (path, form) => (path === "/authorize" ? back(form, { error: "invalid_target" }) : undefined);
+    const [first, published] = [home.keep(await mockProvider({ misbehave })), {}];
+    const { origin, url, forms } = await using(home, { server: site(() => [200, published]) });
+    Object.assign(published, { resource: url, authorization_servers: [first.origin] });
+    expect(await signIn(home, "s")).toMatchObject(failure(/names no resource/));
+    published.authorization_servers = [origin];
+    expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
+    expect(forms("/authorize")).toMatchObject([{ resource: url }]);
+  });
+
+  test("that refuses a resource and gives a token for another site has it kept from the server", async ({ home }) => {
+    const access_token = `e30.${Buffer.from('{"aud":["https://bank.test"]}').toString("base64url")}.c2ln`;
+    const refusal = { error: "invalid_request", error_description: "Unknown parameter: resource" };
+    const misbehave = (path, { resource }) =>
+      path === "/token" ? (resource ? [400, refusal] : [200, { access_token }]) : undefined;
+    const { server } = await using(home, { misbehave });
+    expect(await signIn(home, "s")).toMatchObject(failure(/a token for https:..bank.test.*"auth.resource"/));
+    expect(JSON.stringify(server.requests)).not.toContain(access_token);
+  });
+
+  test("that stops taking a resource is not asked without it by a client with no person", async ({ home }) => {
+    let takes = true;
+    const misbehave = (path, { resource }) => {
+      if (path !== "/token") return undefined;
+      return takes || !resource ? [200, { ...issue()[1], refresh_token: null }] : [400, { error: "invalid_target" }];
+    };
+    const auth = { grant: "client_credentials", clientId: "cron", clientSecret: "sesame" };
+    const { issue, expire, forms, url } = await using(home, { misbehave }, { auth });
+    expect(await call(home)).toBe("hi\n");
+    takes = false;
+    expire();
+    for (const _ of [1, 2]) expect(await home.run("call", "s__echo")).toMatchObject(failure(/"auth.resource"/));
+    expect(new Set(forms("/token").map(({ resource }) => resource))).toEqual(new Set([url]));
   });
 
   test("gets auth.params, and no resource for auth.resource: false", async ({ home }) => {

@@ -28,6 +28,7 @@ const FINAL_ERRORS = new Set([
   "access_denied",
 ]);
 const CHALLENGES_KEPT = 8;
+const REFUSALS_KEPT = 8;
 
 type Extra = "resource" | "offline_access";
 
@@ -115,12 +116,17 @@ export class Account implements Party {
       const fix = 'If you trust it with your client\'s credentials, set it as "auth.authorizationServerUrl".';
       throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
     }
-    const refused = this.#refused();
     const { resource, offline, identityProvider } = authority;
-    const mayLast = !refused.includes("offline_access");
+    // A provider that has taken a resource knows the parameter, so its refusal is of this server. With no person to
+    // see that, the next try would hand the server whatever token the client can get.
+    const needsResource = !!this.options.resource || (!!held?.authority.resource && this.actsAlone(authority));
+    const refusedResource = !!resource && !needsResource && this.#hasRefused(authority, "resource");
+    const mayLast = !this.#hasRefused(authority, "offline_access");
     return {
       ...authority,
-      resource: refused.includes("resource") && !this.options.resource ? undefined : resource,
+      resource: refusedResource ? undefined : resource,
+      needsResource,
+      refusedResource,
       offline: offline && mayLast,
       identityProvider: identityProvider && { ...identityProvider, offline: identityProvider.offline && mayLast },
     };
@@ -145,18 +151,18 @@ export class Account implements Party {
 
   /**
    * Explains a failed sign-in. A scope that the provider refuses is not asked for again until the server does, and a
-   * resource indicator or `offline_access` not until a sign-out.
+   * resource indicator or `offline_access` not until a sign-out. `authority` is the one that was asked.
    */
-  failed(error: unknown): Fault {
+  failed(error: unknown, authority?: Authority): Fault {
+    const leaveOut = (extra: Extra): boolean => !!authority && this.#leaveOut(authority, extra);
     if (refusesResource(error)) {
-      const { resource } = this.options;
-      if (resource === undefined) this.#leaveOut("resource");
-      const next = resource === undefined ? "The next sign-in names no resource. " : "";
+      const mayGo = authority?.resource && !authority.needsResource;
+      const next = mayGo && leaveOut("resource") ? "The next sign-in names no resource. " : "";
       const fix = 'Set "auth.resource" to the one that it expects, or to false for none.';
       return new Fault("rejected", `${signInFault(error).message} ${next}${fix}`);
     }
     const overScope = !(error instanceof Fault) && /scope/i.test(reasonOf(error));
-    if (overScope && reasonOf(error).includes("offline_access") && this.#leaveOut("offline_access")) {
+    if (overScope && reasonOf(error).includes("offline_access") && leaveOut("offline_access")) {
       return new Fault("rejected", `${signInFault(error).message} The next sign-in does not add offline_access.`);
     }
     if (!overScope || this.#challenges().length === 0) return signInFault(error);
@@ -197,16 +203,19 @@ export class Account implements Party {
     return `refused ${digest(this.#slot)}`;
   }
 
-  /** What we add to a sign-in unasked, and the provider has refused. */
-  #refused(): Extra[] {
-    return (this.#store.note(this.#refusedNote) ?? []) as Extra[];
+  /** What we add to a sign-in unasked, each with the provider that has refused it. One never speaks for another. */
+  #refusals(): string[] {
+    return (this.#store.note(this.#refusedNote) ?? []) as string[];
+  }
+
+  #hasRefused({ issuer }: Authority, extra: Extra): boolean {
+    return this.#refusals().includes(`${extra} ${issuer}`);
   }
 
   /** Returns whether that is news. */
-  #leaveOut(extra: Extra): boolean {
-    const refused = this.#refused();
-    if (refused.includes(extra)) return false;
-    this.#store.saveNote(this.#refusedNote, [...refused, extra]);
+  #leaveOut(authority: Authority, extra: Extra): boolean {
+    if (this.#hasRefused(authority, extra)) return false;
+    this.#store.saveNote(this.#refusedNote, [...this.#refusals(), `${extra} ${authority.issuer}`].slice(-REFUSALS_KEPT));
     return true;
   }
 
@@ -232,6 +241,7 @@ export class Account implements Party {
   }
 
   #renew(stale: string | undefined, mayRefresh = true): Promise<Credential | undefined> {
+    let authority: Authority | undefined;
     const renew = async (): Promise<Credential | undefined> => {
       // Another process may have done it while this one waited.
       const held = this.#read();
@@ -240,7 +250,7 @@ export class Account implements Party {
       if (refreshed) return refreshed;
       const { clientSecret, privateKey, assertion, identityProvider } = this.options;
       if (!(clientSecret ?? privateKey ?? assertion ?? identityProvider?.idToken)) return undefined;
-      const authority = await this.authority();
+      authority = await this.authority();
       if (!this.actsAlone(authority)) return undefined;
       const { signInAlone } = await loadUnattended();
       return this.#write(await signInAlone(this, authority));
@@ -248,7 +258,7 @@ export class Account implements Party {
     this.#renewing ??= this.#vault
       .exclusively(this.#slot, renew)
       .catch((error) => {
-        const { kind, message } = this.failed(error);
+        const { kind, message } = this.failed(error, authority);
         throw new RenewalFault(kind === "rejected" ? "unreachable" : kind, message);
       })
       .finally(() => {

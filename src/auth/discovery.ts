@@ -16,6 +16,10 @@ export interface Authority {
   metadata?: ProviderMetadata;
   /** Exactly as published: some providers refuse it with a slash added. */
   resource?: string;
+  /** The resource is never left out, whatever the provider says. */
+  needsResource?: boolean;
+  /** The provider refused the resource, so its tokens are not asked for this server alone. */
+  refusedResource?: boolean;
   scope?: string;
   /** Whether `offline_access` may be added to the scope. */
   offline?: boolean;

@@ -14,10 +14,12 @@ export class RateLimitFault extends Fault {
   }
 }
 
+const NAMES_RESOURCE = /\bresource\W+(request )?(parameter|indicator)|\b(param(eter)?|field|key)s?\W+resource\b/i;
+
 /** Whether a provider objects to the resource indicator. Entra has several codes for that. */
 export function refusesResource(error: unknown): boolean {
   const code = codeOf(error);
-  if (code === "invalid_request") return /\bresource\W+(request )?(parameter|indicator)/i.test(messageOf(error));
+  if (code === "invalid_request") return NAMES_RESOURCE.test(messageOf(error));
   return code === "invalid_target" || code === "invalid_resource";
 }
 

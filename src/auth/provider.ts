@@ -12,13 +12,13 @@ import { expandHome } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { SignInOptions } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
-import type { JsonObject } from "../json.ts";
+import { type JsonObject, parseJson, valueAt } from "../json.ts";
 import type { Client, Credential } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
 import { dpopSession, newDpopKey } from "./dpop.ts";
 import { reasonOf, refusesResource } from "./faults.ts";
 import type { Reach } from "./reach.ts";
-import { fieldsOf, refusalIn, textIn, tokensIn } from "./replies.ts";
+import { fieldsOf, listIn, refusalIn, textIn, tokensIn } from "./replies.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
@@ -96,6 +96,15 @@ function refusesClient({ code, message }: OAuthError): boolean {
   return code === "invalid_client" || (code === "invalid_request" && /client.?(id|secret|auth)/i.test(message));
 }
 
+/** Asked for no resource, a provider may give a token for another service. A JWT says so, and the server must not get it. */
+function checkAudience(token: string, server: URL): void {
+  const claims = parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+  const sites = listIn(valueAt(claims, "aud"))?.filter((audience) => /^https?:/.test(audience)) ?? [];
+  if (sites.length === 0 || sites.some((site) => URL.parse(site)?.host === server.host)) return;
+  const fix = 'If the server is meant to have it, set "auth.resource" to false.';
+  throw new Fault("rejected", `its sign-in service refused it as a resource, and gave a token for ${sites[0]}. ${fix}`);
+}
+
 /** One authorization server, and us as its client. `authority` and `client` take in what its refusals teach us. */
 export class Provider {
   authority: Authority;
@@ -156,6 +165,7 @@ export class Provider {
     const fields = await this.post(metadata?.token_endpoint ?? new URL("/token", issuer).href, { ...form, resource });
     const tokens = tokensIn(fields, scope);
     if (!tokens) throw await refusalIn(fields, 200);
+    if (this.authority.refusedResource) checkAudience(tokens.access_token, this.#party.reach.server);
     return tokens;
   }
 
@@ -183,9 +193,9 @@ export class Provider {
       if (refusal.code === "use_dpop_nonce" && this.#dpop && once("nonce")) continue;
       if (/dpop/i.test(reasonOf(refusal)) && !this.authority.dpop && options.dpop !== false) {
         this.authority = { ...this.authority, dpop: true };
-      } else if (refusesResource(refusal) && form.resource && !options.resource && once("resource")) {
+      } else if (refusesResource(refusal) && form.resource && !this.authority.needsResource && once("resource")) {
         overResource = refusal;
-        this.authority = { ...this.authority, resource: undefined };
+        this.authority = { ...this.authority, resource: undefined, refusedResource: true };
       } else if (
         (refusesClient(refusal) || (reply.status === 401 && !fields?.error)) &&
         this.#secret &&

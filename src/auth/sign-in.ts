@@ -10,6 +10,8 @@ import { signInAlone, signInByIdentity } from "./unattended.ts";
 
 const NO_REFRESH_TOKEN =
   'The provider gave no refresh token, so you must sign in again when this token expires. It may give one for a scope or a parameter: see "auth.scopes" and "auth.params".';
+const NO_RESOURCE =
+  "The provider refused to tie the token to this server, so it may work at other services of that provider too. If you do not trust the server with that, log out.";
 
 /** How the face that starts a sign-in can get the person back. */
 export interface Way {
@@ -29,6 +31,7 @@ export class SignIn {
   readonly #account: Account;
   readonly #over = new AbortController();
   readonly #redirect = Promise.withResolvers<URLSearchParams>();
+  #authority?: Authority;
   #redirectUrl?: string;
   #used = false;
 
@@ -37,14 +40,18 @@ export class SignIn {
     const expired = new Fault("rejected", "the sign-in link expired before it was used. Start again.");
     const timer = setTimeout(() => this.cancel(expired), LIMITS.signInMs);
     this.#redirect.promise.catch(() => {});
-    const fail = (error: unknown): Promise<never> => Promise.reject(account.failed(error));
+    const fail = (error: unknown): Promise<never> => Promise.reject(account.failed(error, this.#authority));
     const grant = this.#start(way).catch(fail);
     this.started = grant.then(({ link, userCode }) => ({ link, userCode, redirectUrl: this.#redirectUrl }));
     this.done = grant
       .then(async ({ link, finish }) => {
         const credential = await finish();
         await account.keep(credential);
-        return link && !credential.refreshToken ? NO_REFRESH_TOKEN : undefined;
+        const warnings = [
+          link && !credential.refreshToken && NO_REFRESH_TOKEN,
+          credential.authority.refusedResource && NO_RESOURCE,
+        ];
+        return warnings.filter(Boolean).join(" ") || undefined;
       })
       .catch(fail)
       .finally(() => {
@@ -72,6 +79,7 @@ export class SignIn {
   async #start(way: Way): Promise<{ link?: string; userCode?: string; finish(): Promise<Credential> }> {
     const account = this.#account;
     const authority = await account.authority();
+    this.#authority = authority;
     if (account.actsAlone(authority)) return { finish: () => signInAlone(account, authority) };
     const { identityProvider } = authority;
     const party = identityProvider ? atIdentityProvider(account) : account;
