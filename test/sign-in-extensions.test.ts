@@ -63,7 +63,8 @@ test.concurrent("a person signs in at their company, which is asked again at eac
   let [grant, ids] = [jwt("granted"), 0];
   const misbehave = (path, { grant_type }, _request, usual) => {
     const issued_token_type = "urn:ietf:params:oauth:token-type:id-jag";
-    if (grant_type === EXCHANGE) return [200, { access_token: grant, issued_token_type, token_type: "N_A" }];
+    const untidy = { token_type: "N_A", scope: null, expires_in: "300" };
+    if (grant_type === EXCHANGE) return [200, { access_token: grant, issued_token_type, ...untidy }];
     if (path !== "/token") return undefined;
     const [status, tokens] = usual();
     return [status, { ...tokens, id_token: jwt(++ids) }];

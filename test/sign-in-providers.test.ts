@@ -93,6 +93,26 @@ describe.concurrent("a sign-in works where", () => {
       misbehave: (path, { scope }) =>
         path === (scope ? "/register" : "/authorize") ? [403, { error: "insufficient_scope" }] : undefined,
     }),
+    "registration takes no application type and no refresh grant, and gives a number": () => ({
+      misbehave: (path, { application_type, grant_types }) => {
+        if (path !== "/register") return undefined;
+        if (application_type) return [400, { message: "Unrecognized key: application_type" }];
+        const error = { message: "unsupported grant_type" };
+        return grant_types.length > 1 ? [400, { error }] : [201, { client_id: 12345 }];
+      },
+    }),
+    "endpoints are paths": () => ({
+      metadata: { authorization_endpoint: "/authorize", token_endpoint: "/token", registration_endpoint: "/register" },
+    }),
+    "a firewall admits only a named client, and asks it to wait": () => {
+      const waited = new Set();
+      const misbehave = (path, _form, { headers }) => {
+        if (path === "/authorize") return undefined;
+        if (headers["user-agent"] !== "clawspan") return [403, "Blocked"];
+        return waited.has(path) ? undefined : waited.add(path) && [429, {}, { "retry-after": "0.1" }];
+      };
+      return { misbehave };
+    },
     "plain OAuth metadata is at OpenID's address": () => ({
       misbehave: (path, _form, _request, usual) => ({ [OPENID]: usual(METADATA), [METADATA]: [404, {}] })[path],
     }),

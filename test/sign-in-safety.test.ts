@@ -98,6 +98,21 @@ describe.concurrent("the way to a server", () => {
   });
 });
 
+test.concurrent("a server behind a TLS proxy that names itself with http: is signed in to", async ({ home }) => {
+  const { cert, listen } = privateCa(home);
+  const intercept = ({ url }, response) => {
+    const inner = provider.server.origin.replace("https:", "http:");
+    if (url === "/token") return json(response, ...provider.issue());
+    const metadata = { issuer: inner, token_endpoint: `${inner}/token` };
+    const published = { resource: `${inner}/mcp`, authorization_servers: [inner] };
+    return url !== "/mcp" && json(response, 200, url.includes("protected-resource") ? published : metadata);
+  };
+  const provider = home.keep(await mockProvider({ server: { listen, intercept } }));
+  const auth = { clientId: "mine", clientSecret: "sesame", grant: "client_credentials" };
+  home.configure({ s: { url: provider.url, caCert: cert, auth } });
+  expect(await home.run("call", "s__echo", "text=hi")).toMatchObject({ stdout: "hi\n", stderr: "" });
+});
+
 test.concurrent("a configured provider on plain HTTP gets a secret only on a private network", async ({ home }) => {
   const provider = home.keep(await mockProvider({ issuer: "http://login.test" }));
   await proxyFor(home, { "login.test": provider.port });
@@ -170,7 +185,7 @@ describe.concurrent("names that lead to a private network", () => {
     heard.server.on("connection", (socket) => socket.destroy(void connections++));
     await publicServer(home, { published: { authorization_servers: [`https://localhost:${heard.port}`] } });
     resolving(home, { localhost: "203.0.113.6" });
-    expect(await (await startAuth(home, "s")).outcome()).toMatchObject(failure(/now resolves to a private address/));
+    expect(await (await startAuth(home, "s")).outcome()).toMatchObject(failure(/now resolves to an address that is not allowed/));
     expect(connections).toBe(0);
   });
 });

@@ -215,7 +215,10 @@ export class Account implements Party {
   /** Returns whether that is news. */
   #leaveOut(authority: Authority, extra: Extra): boolean {
     if (this.#hasRefused(authority, extra)) return false;
-    this.#store.saveNote(this.#refusedNote, [...this.#refusals(), `${extra} ${authority.issuer}`].slice(-REFUSALS_KEPT));
+    this.#store.saveNote(
+      this.#refusedNote,
+      [...this.#refusals(), `${extra} ${authority.issuer}`].slice(-REFUSALS_KEPT),
+    );
     return true;
   }
 

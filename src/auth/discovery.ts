@@ -43,7 +43,9 @@ function takesOnlyDpop(challenge = ""): boolean {
 function resourceOf(server: URL, published: string[]): string | undefined {
   const requestedResource = server.origin + server.pathname.replace(/\/?$/, "/");
   const own = published.find(
-    (each) => URL.canParse(each) && checkResourceAllowed({ requestedResource, configuredResource: each }),
+    (each) =>
+      URL.canParse(each) &&
+      checkResourceAllowed({ requestedResource, configuredResource: stayingSecure(each, server) }),
   );
   if (own || published.length === 0) return own;
   const fix = 'If that is right, set it as "auth.resource".';
@@ -76,11 +78,13 @@ export async function discover(
   const named = parsed.findLast((challenge) => challenge.resourceMetadataUrl)?.resourceMetadataUrl;
   const reader = new MetadataReader(reach);
   const allConfigured = signIn?.authorizationServerUrl && signIn.resource !== undefined && signIn.scopes;
-  const published = allConfigured ? undefined : await reader.resource(server, named && stayingSecure(named, server));
+  const published = allConfigured
+    ? undefined
+    : await reader.resource(server, named && stayingSecure(named.href, server));
   if (!published && !allConfigured && parsed.at(-1)?.resourceMetadataUrl) throw unreadable();
   const resource = signIn?.resource ?? resourceOf(server, published?.resources ?? []);
 
-  const address = signIn?.authorizationServerUrl ?? published?.provider ?? `${server.origin}/`;
+  const address = signIn?.authorizationServerUrl ?? stayingSecure(published?.provider ?? `${server.origin}/`, server);
   const metadata = await reader.provider(address, !!signIn?.authorizationServerUrl);
   if (!metadata && !allConfigured && reader.unsure) throw unreadable();
   const demanded = computeScopeUnion(...parsed.map((challenge) => challenge.scope));

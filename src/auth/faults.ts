@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Fault, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 import { secondsToWait } from "../time.ts";
 
 /** A token could not be had. The trouble is on the way to the sign-in service, and not to the server itself. */
@@ -11,6 +13,18 @@ export class RateLimitFault extends Fault {
   constructor(message: string, retryAfter: string | null) {
     super("unreachable", message);
     this.waitSeconds = secondsToWait(retryAfter);
+  }
+}
+
+/** Sends a request once more if the provider asks for a short wait. */
+export async function outwaiting<T>(send: () => Promise<T>): Promise<T> {
+  try {
+    return await send();
+  } catch (error) {
+    const ms = error instanceof RateLimitFault ? error.waitSeconds * 1000 : 0;
+    if (ms === 0 || ms > LIMITS.busyRetries.ms) throw error;
+    await sleep(ms);
+    return send();
   }
 }
 

@@ -1,7 +1,8 @@
 import { type AuthorizationServerMetadata, buildDiscoveryUrls } from "@modelcontextprotocol/client";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
-import type { Reach } from "./reach.ts";
+import { outwaiting } from "./faults.ts";
+import { type Reach, stayingSecure } from "./reach.ts";
 import { fieldsOf, listIn, textIn } from "./replies.ts";
 
 export type ProviderMetadata = AuthorizationServerMetadata & {
@@ -46,13 +47,13 @@ export class MetadataReader {
   }
 
   /** RFC 9728. `named` is the address in the server's challenge. Older servers publish nothing. */
-  async resource(server: URL, named?: URL): Promise<ResourceMetadata | undefined> {
+  async resource(server: URL, named?: string): Promise<ResourceMetadata | undefined> {
     const known = "/.well-known/oauth-protected-resource";
     const path = server.pathname.replace(/\/$/, "");
     // The last is for a server that is mounted under a path of a larger site.
     const usual = [known + path + server.search, known, path + known].map((place) => server.origin + place);
     const isDocument = (fields: JsonObject): boolean => !!(fields.resource ?? fields.authorization_servers);
-    let found = named && (await this.#first([named.href], isDocument));
+    let found = named ? await this.#first([named], isDocument) : undefined;
     // Some servers name an address that they do not serve.
     if (!found && !this.unsure) found = await this.#first(usual, isDocument);
     if (!found) return undefined;
@@ -77,18 +78,23 @@ export class MetadataReader {
     const { fields, url } = found;
     const issuer = textIn(fields.issuer) ?? address;
     // An issuer is proven by a document in its own place, however we came there.
-    const proven = issuer === address || (/^https?:/.test(`${URL.parse(issuer)}`) && placesOf(issuer).includes(url));
+    const own = /^https?:/.test(`${URL.parse(issuer)}`) ? placesOf(stayingSecure(issuer, url)) : [];
+    const proven = issuer === address || own.includes(url.href);
     if (!trusted && !proven && !fitsTemplate(issuer, address)) {
       const fix = `If you trust that, set ${address} as "auth.authorizationServerUrl".`;
       throw new Fault("rejected", `its sign-in service, ${address}, claims to be another issuer, ${issuer}. ${fix}`);
     }
+    const endpoint = (value: unknown): string | undefined => {
+      const written = textIn(value);
+      return written && stayingSecure(written.startsWith("/") ? `${URL.parse(written, url.href)}` : written, url);
+    };
     return {
       issuer,
-      token_endpoint: `${fields.token_endpoint}`,
-      authorization_endpoint: textIn(fields.authorization_endpoint) ?? "",
-      registration_endpoint: textIn(fields.registration_endpoint),
-      revocation_endpoint: textIn(fields.revocation_endpoint),
-      device_authorization_endpoint: textIn(fields.device_authorization_endpoint),
+      token_endpoint: `${endpoint(fields.token_endpoint)}`,
+      authorization_endpoint: endpoint(fields.authorization_endpoint) ?? "",
+      registration_endpoint: endpoint(fields.registration_endpoint),
+      revocation_endpoint: endpoint(fields.revocation_endpoint),
+      device_authorization_endpoint: endpoint(fields.device_authorization_endpoint),
       response_types_supported: listIn(fields.response_types_supported) ?? ["code"],
       scopes_supported: listIn(fields.scopes_supported),
       grant_types_supported: listIn(fields.grant_types_supported),
@@ -103,12 +109,12 @@ export class MetadataReader {
   async #first(
     places: string[],
     isDocument: (fields: JsonObject) => boolean,
-  ): Promise<{ fields: JsonObject; url: string } | undefined> {
+  ): Promise<{ fields: JsonObject; url: URL } | undefined> {
     for (const place of new Set(places)) {
-      const { reply, url } = await this.#reach.follow(place, { headers: { accept: "application/json" } });
+      const { reply, url } = await outwaiting(() => this.#reach.follow(place));
       if (reply.status >= 400) continue;
       const fields = reply.ok ? await fieldsOf(reply) : undefined;
-      if (fields && isDocument(fields)) return { fields, url: url.href };
+      if (fields && isDocument(fields)) return { fields, url };
       // Many sites answer every unknown path with a web page, a redirect or a greeting. Broken JSON is none of those.
       if (reply.ok && !fields && /json/.test(`${reply.headers.get("content-type")}`)) throw unreadable();
       this.unsure = true;

@@ -6,6 +6,7 @@ import {
   type DpopSession,
   OAuthError,
   type OAuthTokens,
+  registerClient,
   selectClientAuthMethod,
 } from "@modelcontextprotocol/client";
 import { expandHome } from "../config/paths.ts";
@@ -16,9 +17,9 @@ import { type JsonObject, parseJson, valueAt } from "../json.ts";
 import type { Client, Credential } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
 import { dpopSession, newDpopKey } from "./dpop.ts";
-import { reasonOf, refusesResource } from "./faults.ts";
+import { outwaiting, reasonOf, refusesResource } from "./faults.ts";
 import type { Reach } from "./reach.ts";
-import { fieldsOf, listIn, refusalIn, textIn, tokensIn } from "./replies.ts";
+import { fieldsOf, listIn, mendedFetch, refusalIn, textIn, tokensIn } from "./replies.ts";
 
 export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
@@ -63,29 +64,45 @@ export function registersItself(party: Party, authority: Authority): boolean {
   return !knownId(party, authority) && (!authority.metadata || !!authority.metadata.registration_endpoint);
 }
 
-async function register(party: Party, authority: Authority, redirectUrl?: string): Promise<Client> {
-  const { issuer, metadata, scope } = authority;
-  const body = JSON.stringify({
+/** What a provider may refuse in a registration, and do without. Keycloak grants such a scope when a person asks for it. */
+const DISPENSABLE = {
+  scope: /scope/i,
+  application_type: /application.type/i,
+  refresh_token: /refresh.token|grant.type/i,
+};
+
+async function register(
+  party: Party,
+  authority: Authority,
+  redirectUrl?: string,
+  without: string[] = [],
+): Promise<Client> {
+  const { issuer, metadata } = authority;
+  const unless = <T>(name: string, value: T): T | undefined => (without.includes(name) ? undefined : value);
+  const clientMetadata = {
     client_name: "Clawspan",
     redirect_uris: redirectUrl ? [redirectUrl] : [],
-    grant_types: [redirectUrl ? "authorization_code" : DEVICE_GRANT, "refresh_token"],
+    grant_types: [
+      redirectUrl ? "authorization_code" : DEVICE_GRANT,
+      unless("refresh_token", "refresh_token") ?? [],
+    ].flat(),
     response_types: redirectUrl ? ["code"] : [],
-    application_type: redirectUrl?.startsWith("https:") ? "web" : "native",
+    application_type: unless("application_type", redirectUrl?.startsWith("https:") ? "web" : "native"),
     token_endpoint_auth_method: metadata?.token_endpoint_auth_methods_supported?.find((method) => method === "none"),
-    scope,
-  });
-  const headers = { accept: "application/json", "content-type": "application/json" };
-  const endpoint = metadata?.registration_endpoint ?? new URL("/register", issuer);
-  const reply = await party.reach.fetch(endpoint, { method: "POST", headers, body });
-  const fields = await fieldsOf(reply);
-  const client_id = textIn(fields?.client_id);
-  if (reply.ok && client_id) {
-    const token_endpoint_auth_method = textIn(fields?.token_endpoint_auth_method);
-    return { client_id, client_secret: textIn(fields?.client_secret), token_endpoint_auth_method };
+    scope: unless("scope", authority.scope),
+  };
+  const wanted = ["client_id", "client_secret", "token_endpoint_auth_method"];
+  const fetchFn = mendedFetch(party.reach, wanted, { redirect_uris: [] });
+  let reason: string;
+  try {
+    return await registerClient(issuer, { metadata, clientMetadata, fetchFn });
+  } catch (error) {
+    if (!(error instanceof OAuthError)) throw error;
+    reason = reasonOf(error);
   }
-  const reason = reasonOf(await refusalIn(fields, reply.status));
-  // Keycloak and others refuse a scope here that they grant when a person asks for it.
-  if (scope && /scope/i.test(reason)) return register(party, { ...authority, scope: undefined }, redirectUrl);
+  const [refused] =
+    Object.entries(DISPENSABLE).find(([name, words]) => !without.includes(name) && words.test(reason)) ?? [];
+  if (refused) return register(party, authority, redirectUrl, [...without, refused]);
   const fix = /redirect/i.test(reason)
     ? `Set "oauth.redirectUrl" to an address that it takes, or create a client there, and ${BY_HAND}.`
     : `It may admit only clients that it knows: get one from the provider, and ${BY_HAND}.`;
@@ -185,7 +202,9 @@ export class Provider {
     const { options } = this.#party;
     let overResource: OAuthError | undefined;
     for (;;) {
-      const reply = await this.#send(endpoint, overResource ? { ...form, resource: undefined } : form);
+      const send = () => this.#send(endpoint, overResource ? { ...form, resource: undefined } : form);
+      // A device's polls keep their own pace.
+      const reply = await (form.device_code ? send() : outwaiting(send));
       const fields = await fieldsOf(reply);
       // GitHub and Slack report an error with status 200.
       if (reply.ok && !textIn(fields?.error)) return fields ?? {};
@@ -214,7 +233,7 @@ export class Provider {
     const { secrets, reach } = this.#party;
     const { client_id } = this.client;
     const body = new URLSearchParams(Object.entries(form).filter((field): field is [string, string] => !!field[1]));
-    const headers = new Headers({ accept: "application/json", "content-type": "application/x-www-form-urlencoded" });
+    const headers = new Headers({ "content-type": "application/x-www-form-urlencoded" });
     const { privateKey } = this.#configured;
     const secret = this.#secret;
     if (privateKey) {

@@ -15,6 +15,9 @@ import { type Zone, zoneOf } from "./zones.ts";
 const PASSING_STATUSES = [408, 421, 423, 425];
 const PASSING_ERRORS = ["temporarily_unavailable", "server_error"];
 
+/** Firewalls turn away the user agent of a bare library, and GitHub answers in JSON only when it is asked to. */
+const HEADERS = { accept: "application/json", "user-agent": "clawspan" };
+
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** A name that does not resolve here may still resolve at the proxy, and counts as public. */
@@ -30,8 +33,9 @@ async function zonesOf({ hostname }: URL): Promise<Zone[]> {
 }
 
 /** A server behind a TLS proxy often gives its own address with `http:`. */
-export function stayingSecure(url: URL, from: URL): URL {
-  return url.host === from.host && from.protocol === "https:" ? new URL(url.href.replace(/^http:/, "https:")) : url;
+export function stayingSecure(address: string, from: URL): string {
+  const isOwn = URL.parse(address)?.host === from.host && from.protocol === "https:";
+  return isOwn ? address.replace(/^http:/, "https:") : address;
 }
 
 /**
@@ -99,7 +103,7 @@ export class Reach {
       const location = REDIRECTS.includes(reply.status) && reply.headers.get("location");
       const target = location && hops < LIMITS.redirects && URL.parse(location, url.href);
       if (!target) return { reply, url };
-      const next = stayingSecure(target, url);
+      const next = new URL(stayingSecure(target.href, url));
       const follows =
         "body" in init ? reply.status >= 307 && next.origin === url.origin : await this.check(next).catch(() => false);
       if (!follows) return { reply, url };
@@ -124,7 +128,8 @@ export class Reach {
     const dispatcher = dispatcherFor(url, { ...this.#target, sslVerify }, lookup);
     try {
       const signal = timeoutSignal(LIMITS.authRequestMs);
-      const reply = await fetch(url, { ...(init as RequestInit), dispatcher, signal, redirect: "manual" });
+      const headers = { ...HEADERS, ...Object.fromEntries(new Headers((init as { headers?: Headers }).headers)) };
+      const reply = await fetch(url, { ...(init as RequestInit), headers, dispatcher, signal, redirect: "manual" });
       if (reply.status === 429)
         throw new RateLimitFault(outage("it answered HTTP 429"), reply.headers.get("retry-after"));
       // Whatever its body says, an outage is no verdict on a token, a client or what is published.

@@ -1,5 +1,7 @@
-import { type OAuthError, type OAuthTokens, parseErrorResponse } from "@modelcontextprotocol/client";
+import { type FetchLike, type OAuthError, type OAuthTokens, parseErrorResponse } from "@modelcontextprotocol/client";
 import { isObject, type JsonObject, membersOf, parseJson } from "../json.ts";
+import { outwaiting } from "./faults.ts";
+import type { Reach } from "./reach.ts";
 
 // Reads a provider's answers. Only the fields that we use are looked at, so no flaw in another can fail a sign-in.
 
@@ -22,8 +24,28 @@ export async function fieldsOf(reply: Response): Promise<JsonObject | undefined>
 }
 
 export function refusalIn(fields: JsonObject | undefined, status: number): Promise<OAuthError> {
-  const known = JSON.stringify({ error: textIn(fields?.error), error_description: textIn(fields?.error_description) });
+  // Web frameworks and gateways have error forms of their own.
+  const { error, error_description, message, detail } = fields ?? {};
+  const words = [error_description, membersOf(error).message, message, detail].find(textIn);
+  const code = textIn(error) ?? (words && `HTTP ${status}`);
+  const known = JSON.stringify({ error: code, error_description: words });
   return parseErrorResponse(status < 300 ? known : new Response(known, { status }));
+}
+
+/**
+ * A fetch for the SDK's flows, which refuse an answer for a flaw in any field. They get the fields that are `wanted`,
+ * of which the first must be there, and the `fixed` ones. Anything else is thrown as the provider's `OAuthError`.
+ */
+export function mendedFetch(reach: Reach, wanted: string[], fixed: JsonObject = {}): FetchLike {
+  return async (address, init) => {
+    const reply = await outwaiting(() => reach.fetch(address, init));
+    const fields = await fieldsOf(reply);
+    const values = wanted.map((name) =>
+      textIn(typeof fields?.[name] === "number" ? `${fields[name]}` : fields?.[name]),
+    );
+    if (!reply.ok || !values[0]) throw await refusalIn(fields, reply.status);
+    return Response.json({ ...fixed, ...Object.fromEntries(wanted.map((name, at) => [name, values[at]])) });
+  };
 }
 
 /** `asked` is the scope of the request. Slack and GitHub answer it with commas, which a scope may also have in it. */

@@ -6,6 +6,7 @@ import { type Credential, credentialOf } from "./credential.ts";
 import type { Authority } from "./discovery.ts";
 import { reasonOf } from "./faults.ts";
 import { knownId, type Party, Provider } from "./provider.ts";
+import { mendedFetch } from "./replies.ts";
 
 // The grants that take no person: client credentials, workload identity, and enterprise-managed authorization.
 
@@ -53,7 +54,7 @@ export async function signInByIdentity(
     audience: authority.issuer,
     resource: authority.resource ?? party.reach.server.origin + party.reach.server.pathname,
     scope: authority.scope,
-    fetchFn: party.reach.fetch,
+    fetchFn: mendedFetch(party.reach, ["access_token", "issued_token_type"]),
   }).catch((error) => {
     throw error instanceof Fault ? error : new Fault("rejected", `its identity provider refused: ${reasonOf(error)}.`);
   });
