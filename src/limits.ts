@@ -71,6 +71,8 @@ export const LIMITS = {
   backlogOfClientsBytes: 512 * 1024 * 1024,
   /** Bytes in one answer of an authorization server. */
   authReplyBytes: 1024 * 1024,
+  /** The headers of one HTTP answer. A site's cookies and content policy can pass Node's own 16 KiB. */
+  replyHeaderBytes: 256 * 1024,
   /** Definitions remembered for one server, which may make up new names for ever. */
   rememberedDefinitions: 5000,
   /** Items of one caller that wait for the owner, so that a runaway agent leaves room for the others. */

@@ -50,6 +50,21 @@ describe.concurrent("an answer", () => {
     expect(await echo(home)).toBe("hi");
   });
 
+  test("is bare JSON on a stream, lines of JSON, or comes with very large headers", async ({ home }) => {
+    const log = JSON.stringify({ jsonrpc: "2.0", method: "notifications/message", params: { level: "info" } });
+    const intercept = (seen, response) => {
+      if (!isCall(seen)) return false;
+      const { headers, before = "", open } = seen.message.params.arguments;
+      response.writeHead(200, headers)[open ? "write" : "end"](before + answer(seen));
+      return true;
+    };
+    await serverOf(home, { intercept });
+    const caller = await client(home);
+    const large = { "content-security-policy": "a".repeat(20_000) };
+    const ways = [{ headers: STREAM }, { headers: STREAM, open: true }, { before: `${log}\n` }, { headers: large }];
+    for (const way of ways) expect(await caller.text("s__echo", way)).toBe("hi");
+  });
+
   test("lacks its blank line, on a stream that stays open", async ({ home }) => {
     const intercept = async (seen, response) => {
       if (!isCall(seen)) return false;
@@ -151,6 +166,16 @@ describe.concurrent("a busy server", () => {
     await serverOf(home, { sse, intercept }, { transport: sse ? "sse" : "streamable-http" });
     expect(textOf(await home.json("call", "s__count"))).toBe("1");
     for (const [first, second] of times.values()) expect(second - first).toBeGreaterThan(990);
+  });
+
+  test("is waited for while it starts, and its url is not blamed while it is down", async ({ home }) => {
+    let [isDown, handshakes] = [true, 0];
+    const intercept = ({ message }, response) =>
+      isDown ? json(response, 502, {}) : message?.method === "initialize" && !handshakes++ && json(response, 503, {});
+    await serverOf(home, { intercept });
+    expect(await echo(home)).toMatch(/HTTP 502 \(\{\}\)\.$/);
+    isDown = false;
+    expect(await echo(home)).toBe("hi");
   });
 
   test("is not probed further after a long wait is asked for, which is stated", async ({ home }) => {

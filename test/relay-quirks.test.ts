@@ -177,3 +177,9 @@ test.concurrent("a container ends with its connection, and with a hub that is ki
   hub.child.kill("SIGKILL");
   await until(() => containers().length === 0, "the other to end", 10_000);
 });
+
+test.concurrent("a process that frames its messages as a language server does is told apart", async ({ home }) => {
+  const script = String.raw`process.stdin.on("data", () => process.stdout.write("Content-Length: 2\r\n\r\n{}"))`;
+  home.configure({ s: { command: process.execPath, args: ["-e", script, home.mark], connectTimeoutMs: 3000 } });
+  expect((await home.run("call", "s__echo")).stderr).toContain("Content-Length header");
+});

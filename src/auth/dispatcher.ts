@@ -5,6 +5,7 @@ import { Agent, type Dispatcher, EnvHttpProxyAgent } from "undici";
 import { isLoopback } from "../addresses.ts";
 import type { RemoteTarget } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
+import { LIMITS } from "../limits.ts";
 
 type TlsOptions = Pick<RemoteTarget, "sslVerify" | "clientCert" | "clientKey" | "caCert">;
 
@@ -27,6 +28,6 @@ export function dispatcherFor(url: URL, options: TlsOptions, lookup?: LookupFunc
     ca: ca === undefined ? undefined : [...getCACertificates(), ca],
   };
   // A stream may be silent for days, and calls have deadlines of their own.
-  const common = { connect: { ...tls, lookup }, headersTimeout: 0, bodyTimeout: 0 };
+  const common = { connect: { ...tls, lookup }, headersTimeout: 0, bodyTimeout: 0, maxHeaderSize: LIMITS.replyHeaderBytes };
   return isLoopback(url.hostname) ? new Agent(common) : new EnvHttpProxyAgent({ ...common, requestTls: tls });
 }

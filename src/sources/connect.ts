@@ -157,7 +157,8 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     await Promise.all(attempts);
     const usual = [...failures].find(([guess]) => guess.era.startsWith("legacy") && guess.transport !== "sse");
     const [, failure] = usual ?? [...failures][0] ?? [];
-    const hint = local ? "" : " Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
+    const isDown = /HTTP 50[234]/.test(`${failure?.message}`);
+    const hint = local || isDown ? "" : " Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
     const pinned = config.protocol ? ` Its "protocol" option allows only ${config.protocol}.` : "";
     throw Object.assign(new Fault("unreachable", `${failure?.message}${pinned}${hint}`), { cause: failure });
   };

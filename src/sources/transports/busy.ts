@@ -20,6 +20,8 @@ export interface Retry {
 /** A 503 can also come from a proxy whose server broke down in mid-call, so it counts only for what changes nothing. */
 export function isBusy({ statusCode, headers }: HttpResponse, message?: Message, tool?: Tool): boolean {
   if (statusCode !== 503) return statusCode === 429;
+  // A host that scales to zero says so while the server starts.
+  if (message?.method === "initialize") return true;
   return "retry-after" in headers && (message?.method !== "tools/call" || tool?.annotations?.readOnlyHint === true);
 }
 

@@ -69,6 +69,8 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
     maxBufferSize: LIMITS.messageBytes,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
+      // Some servers write bare JSON under the content type of a stream.
+      if (error.type === "unknown-field" && error.line?.startsWith("{")) callbacks.onEvent?.({ data: error.line });
     },
   });
   // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
@@ -105,10 +107,12 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
   parser.feed("\n\n");
 }
 
-/** The messages in a whole body, which some servers write as events under another content type. */
+/** The messages in a whole body, which some servers write one to a line, or as events under another content type. */
 export function messagesIn(body: string): Message[] {
   const messages = parseMessages(body);
-  if (messages.length > 0 || !body.includes("data:")) return messages;
+  if (messages.length > 0) return messages;
+  if (/^\{.*\}\r?\n\{/.test(body)) return (body.match(/^.*"jsonrpc".*$/gm) ?? []).flatMap((line) => parseMessages(line));
+  if (!body.includes("data:")) return messages;
   createParser({ onEvent: ({ data }) => messages.push(...parseMessages(data)) }).feed(`${body}\n\n`);
   return messages;
 }

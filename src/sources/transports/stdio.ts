@@ -23,6 +23,8 @@ const LAST_OUTPUT_MS = 100;
 const STDERR_LINE_BYTES = 64 * 1024;
 /** More than a pipe takes at once. */
 const JOINED_CHARS = 64 * 1024;
+const FRAMED =
+  "It puts a Content-Length header before its messages, where MCP has one to a line. Look for a newer version of it.";
 
 /** A server as a child process. It ends together with everything that it started. */
 export class StdioTransport implements Transport {
@@ -152,6 +154,7 @@ export class StdioTransport implements Transport {
   /** A message may follow text that was printed with no line break. An answer that does not parse fails its call now. */
   #salvage(line: string): Message[] {
     this.#log.debug(`stdout: ${line}`);
+    if (/^Content-Length: *\d+\s*$/i.test(line)) this.#advice = FRAMED;
     // What a logger prints in front of a copy of a message ends in a space or a colon, and such a copy is no answer.
     const [, glued = line] = /^[^{]*[^{\s:](\{\s*"(?:jsonrpc|id|result)".*)$/s.exec(line) ?? [];
     if (parseJson(glued) !== undefined) return glued === line ? [] : parseMessages(glued);
