@@ -119,3 +119,29 @@ test.for([
   expect(launch.args).toEqual(wanted.map((word) => word.replace("@", homedir())));
   expect(launch.env.FILE).toBe(/ssh|docker/.test(command) ? "~/a" : `${homedir()}/a`);
 });
+
+test.for([
+  ["any.json", { command: "", cwd: "", url }, { url }],
+  ["any.json", { url, oauth: { clientId: "id", clientSecret: null, scope: "" } }, { url, auth: { clientId: "id" } }],
+  ["any.json", { type: "http", url, command: "old", args: ["x"] }, { url }],
+  [".gemini/settings.json", { httpUrl: url, url: `${url}/sse` }, { url }],
+  ["any.json", { transport: { type: "stdio", command: "x", args: ["a"] } }, { command: "x", args: ["a"] }],
+  ["any.json", { command: "npx -y notes", args: ["--x"] }, { command: "npx", args: ["-y", "notes", "--x"] }],
+  ["any.json", { command: "/bin/sh run" }, { command: "/bin/sh", args: ["run"] }],
+  ["any.json", { command: "/opt/My App/run" }, { command: "/opt/My App/run" }],
+  ["any.json", { command: "cd /srv && x" }, { command: "cd /srv && x" }, "a shell"],
+  ["any.json", { command: "A=b x" }, { command: "A=b x" }, "a shell"],
+  ["any.json", { url, headers: { a: "$(cat key)" } }, { url, headers: { a: "$(cat key)" } }, "not filled in"],
+  ["any.json", { url, timeout: 1800 }, { url }, "seconds or milliseconds"],
+  ["opencode.json", { url, timeout: 120 }, { url }, "seconds or milliseconds"],
+])("in %s, %j becomes %j", ([path, written, wanted, remark], { home }) => {
+  const [{ entry, notes }] = read(home, path, one(written));
+  expect(entry).toEqual(wanted);
+  if (remark) expect(notes.join()).toContain(remark);
+});
+
+test("a Windows path with single backslashes is refused, and not misread", ({ home }) => {
+  const file = (path) => `{ "mcpServers": {\n"s": { "command": "${path}" } } }`;
+  expect(() => read(home, "any.json", file(String.raw`C:\Users\tom\x.exe`))).toThrow(/line 2: .*backslash/);
+  expect(read(home, "any.json", file(String.raw`C:\\Users\\x.exe`))[0].entry.command).toBe(String.raw`C:\Users\x.exe`);
+});

@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { split } from "shlex";
 import { type JsonObject, mapStrings, membersOf, valueAt } from "../../json.ts";
+import { expandHome } from "../paths.ts";
 import { Conversion } from "./conversion.ts";
 import { translate, type Whereabouts } from "./dialects.ts";
 import { ruleFor } from "./rules.ts";
@@ -24,22 +25,31 @@ export function splitCommand(line: string): string[] {
   return split(process.platform === "win32" ? joined.replaceAll("\\", "\\\\") : joined);
 }
 
-/** Some clients take a whole command line as `command`. */
-function splitWholeLine(entry: JsonObject, folder: string): void {
-  const { command, args } = entry;
-  if (
-    typeof command !== "string" ||
-    [args ?? []].flat().length > 0 ||
-    !/^[\w.-]+\s/.test(command) ||
-    existsSync(resolve(folder, command))
-  )
-    return;
+/** Some clients take a whole command line as `command`. A path may have spaces too, so its first word must be a file. */
+function splitWholeLine({ entry, notes }: Conversion, folder: string): void {
+  const { command, args = [] } = entry;
+  if (typeof command !== "string") return;
+  const isFile = (path: string): boolean =>
+    existsSync(resolve(folder, path)) && statSync(resolve(folder, path)).isFile();
+  const [, first] = /^(\S+)\s/.exec(command) ?? [];
+  if (!first || isFile(command) || !(/^[\w.-]+(=.*)?$/.test(first) || isFile(expandHome(first)))) return;
   try {
     const [program, ...rest] = splitCommand(command);
-    Object.assign(entry, { command: program, args: rest });
+    if (first.includes("=") || rest.some((word) => /^(&&|\|\|?|;)$/.test(word))) {
+      notes.push('its command is a line for a shell, and none is used; set "cwd" and "env", or run it with sh -c');
+    } else Object.assign(entry, { command: program, args: [rest, args].flat() });
   } catch {
     // An unclosed quote: it stays one word, and starting it will say so.
   }
+}
+
+/** The options that the client itself would use. Forms and templates leave empty ones, and edits leave old ones. */
+function inEffect(source: JsonObject): [string, unknown][] {
+  const isRemote = /http|sse|remote/i.test(`${source.type}`) && source.url;
+  const unused = [isRemote ? ["command", "args"] : [], source.httpUrl ? "url" : []].flat();
+  const isEmpty = (option: string, value: unknown): boolean =>
+    value === null || (value === "" && /^(command|cwd|envFile|\w*url)$/i.test(option));
+  return Object.entries(source).filter(([option, value]) => !unused.includes(option) && !isEmpty(option, value));
 }
 
 /** One entry of any client, in our form. */
@@ -47,15 +57,14 @@ export function convert(server: string, source: JsonObject, where: Whereabouts):
   const { dialect, folder } = where;
   const to = new Conversion(dialect);
   const context = { ...where, server, given: membersOf(source.env), notes: to.notes };
-  for (const [option, written] of Object.entries(source)) {
-    if (written === null) continue;
+  for (const [option, written] of inEffect(source)) {
     const rule = ruleFor(option);
     if (rule) {
       const value = mapStrings(written, (text) => translate(text, option, context));
       rule(value, to, option);
     } else to.unknown([option], written);
   }
-  splitWholeLine(to.entry, folder);
+  splitWholeLine(to, folder);
   anchor(to.entry, where);
   const { auth, oauth } = to.entry;
   if (valueAt(auth, "clientId") && !valueAt(oauth, "redirectUrl") && valueAt(auth, "grant") === undefined) {

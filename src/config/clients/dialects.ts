@@ -80,6 +80,8 @@ export function translate(text: string, field: string, context: Translation): st
     notes.push(`${whole} in "${field}" is not filled in, and stays as plain text`);
     return whole;
   };
+  // Its words may be a password, so they are not quoted.
+  if (field !== "args" && /\$\([a-z]+ /.test(text)) asText("$(…)");
   // Gemini CLI leaves an unset variable in an argument, where a script may then fill it in.
   const isScripts = (name: string): boolean =>
     field === "args" &&

@@ -19,9 +19,17 @@ function byNeighbour(file: string): ClientId | undefined {
   return basename(file) === "settings.json" && existsSync(join(dirname(file), ENABLEMENT)) ? "gemini" : undefined;
 }
 
+/** JSON5 would drop such a backslash without a word. */
+function checkBackslashes(file: string): void {
+  const lines = new ConfigFiles().text(file)?.split("\n") ?? [];
+  const at = lines.findIndex((line) => /^(?!\s*\/\/).*"[A-Za-z]:\\[^\\/"bfnrtu]/.test(line));
+  if (at >= 0) throw new Fault("usage", `${file}, line ${at + 1}: write each backslash of a Windows path twice.`);
+}
+
 function open(file: string, client?: ClientId): Origin {
   const path = file.replaceAll("\\", "/");
   const named = client ?? CLIENT_IDS.find((id) => CLIENTS[id].path.test(path)) ?? byNeighbour(file);
+  if (named !== "codex" && named !== "openclaw") checkBackslashes(file);
   const written = withHolder(new Document(file, named === "codex").value, file);
   // VS Code also reads a portable form, which has the variables of Claude Code.
   const dialect = !named || (named === "vscode" && "mcpServers" in written) ? dialectByShape(written) : named;

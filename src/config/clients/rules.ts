@@ -90,8 +90,8 @@ const signIn: Rule = (value, to, option) => {
   const isPort = ([key]: [string, unknown]): number => Number(findRule(SIGN_IN, key) === callbackPort);
   for (const [key, item] of members(value).sort((a, b) => isPort(a) - isPort(b))) {
     const rule = findRule(SIGN_IN, key);
-    if (rule) rule(item, to, key);
-    else to.unknown([option, key], item);
+    if (!rule) to.unknown([option, key], item);
+    else if (item !== null && item !== "") rule(item, to, key);
   }
 };
 
@@ -111,9 +111,12 @@ const timeout: Rule = (value, to, option) => {
   if (isObject(value)) {
     if (value.startup !== undefined) connectTimeout(value.startup, to, `${option}.startup`);
     if (value.execution !== undefined) requestTimeout(value.execution, to, `${option}.execution`);
-  } else if (to.dialect === "opencode") connectTimeout(value, to, option);
-  else if (Number(value) >= 1000) requestTimeout(value, to, option);
-  else to.drop(option, `${value} may be seconds or milliseconds; set "requestTimeoutMs"`);
+    return;
+  }
+  // Cline, Roo and Crush count in seconds, up to an hour, and their files look like those of other clients.
+  if (Number(value) < 1000 || (to.dialect === "unknown" && Number(value) <= 3600)) {
+    to.drop(option, `${value} may be seconds or milliseconds; set "requestTimeoutMs"`);
+  } else (to.dialect === "opencode" ? connectTimeout : requestTimeout)(value, to, option);
 };
 
 const approvalMode = (mode: unknown, to: Conversion, option: string, tools = "*"): void => {
