@@ -185,7 +185,9 @@ describe.concurrent("names that lead to a private network", () => {
     heard.server.on("connection", (socket) => socket.destroy(void connections++));
     await publicServer(home, { published: { authorization_servers: [`https://localhost:${heard.port}`] } });
     resolving(home, { localhost: "203.0.113.6" });
-    expect(await (await startAuth(home, "s")).outcome()).toMatchObject(failure(/now resolves to an address that is not allowed/));
+    expect(await (await startAuth(home, "s")).outcome()).toMatchObject(
+      failure(/now resolves to an address that is not allowed/),
+    );
     expect(connections).toBe(0);
   });
 });

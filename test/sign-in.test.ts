@@ -139,7 +139,7 @@ describe.concurrent("staying signed in", () => {
     for (const [status, body, reason] of [
       [200, { error: "bad_refresh_token" }, "bad_refresh_token"],
       [400, { error: "invalid_request" }, "invalid_request"],
-      [401, { message: "no" }, "HTTP 401"],
+      [401, { message: "no" }, "HTTP 401: no"],
       [200, {}, "its answer is not in OAuth's form"],
     ]) {
       refusal = [status, body];

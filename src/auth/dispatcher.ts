@@ -28,6 +28,11 @@ export function dispatcherFor(url: URL, options: TlsOptions, lookup?: LookupFunc
     ca: ca === undefined ? undefined : [...getCACertificates(), ca],
   };
   // A stream may be silent for days, and calls have deadlines of their own.
-  const common = { connect: { ...tls, lookup }, headersTimeout: 0, bodyTimeout: 0, maxHeaderSize: LIMITS.replyHeaderBytes };
+  const common = {
+    connect: { ...tls, lookup },
+    headersTimeout: 0,
+    bodyTimeout: 0,
+    maxHeaderSize: LIMITS.replyHeaderBytes,
+  };
   return isLoopback(url.hostname) ? new Agent(common) : new EnvHttpProxyAgent({ ...common, requestTls: tls });
 }

@@ -19,7 +19,8 @@ export const HOLDERS = [
 const TARGETS = ["command", "url", "httpUrl", "serverUrl", "baseUrl", "base_url"];
 
 export const isEntry = (value: unknown): value is JsonObject =>
-  isObject(value) && TARGETS.some((key) => (typeof value[key] === "string" && value[key] !== "") || Array.isArray(value[key]));
+  isObject(value) &&
+  TARGETS.some((key) => (typeof value[key] === "string" && value[key] !== "") || Array.isArray(value[key]));
 
 /** Zed may have the program's path, arguments and variables inside `command`, and Cline has them inside `transport`. */
 function flattened(entry: unknown): unknown {

@@ -10,7 +10,7 @@ import { parseMessages } from "../../protocol/parse.ts";
 import type { HttpResponse } from "./http.ts";
 import { tooLarge } from "./transport.ts";
 
-const [LF, CR] = [10, 13];
+const [LF, CR, BRACE] = [10, 13, 123];
 /** An event that has no blank line after it is taken as it is after this much silence, if it is no larger than this. */
 const UNENDED = { ms: 200, bytes: 4 * 1024 * 1024 };
 
@@ -69,8 +69,6 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
     maxBufferSize: LIMITS.messageBytes,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
-      // Some servers write bare JSON under the content type of a stream.
-      if (error.type === "unknown-field" && error.line?.startsWith("{")) callbacks.onEvent?.({ data: error.line });
     },
   });
   // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
@@ -84,8 +82,12 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
     else Promise.try(() => parser.feed(`${line}\n\n`)).catch((error) => reply.body.destroy(error));
   };
   let silence: NodeJS.Timeout | undefined;
+  let isFirst = true;
   const error = await readBody(reply, (chunk) => {
     clearTimeout(silence);
+    // Some servers write bare JSON under the content type of a stream.
+    if (isFirst && chunk[0] === BRACE) unfed.add(Buffer.from("data:"));
+    isFirst = false;
     // A last line that may be a whole message stays here, in case nothing follows it.
     const brace =
       chunk.at(-1) === LF && chunk.at(-2) === LF ? null : /\}\r?\n?$/.exec(chunk.subarray(-3).toString("latin1"));
@@ -111,7 +113,8 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
 export function messagesIn(body: string): Message[] {
   const messages = parseMessages(body);
   if (messages.length > 0) return messages;
-  if (/^\{.*\}\r?\n\{/.test(body)) return (body.match(/^.*"jsonrpc".*$/gm) ?? []).flatMap((line) => parseMessages(line));
+  if (/^\{.*\}\r?\n\{/.test(body))
+    return (body.match(/^.*"jsonrpc".*$/gm) ?? []).flatMap((line) => parseMessages(line));
   if (!body.includes("data:")) return messages;
   createParser({ onEvent: ({ data }) => messages.push(...parseMessages(data)) }).feed(`${body}\n\n`);
   return messages;
