@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { describe, expect } from "vitest";
-import { save } from "./support/basics.ts";
+import { freePort, save } from "./support/basics.ts";
 import { actionsOf, notesOf, parsed } from "./support/configs.ts";
+import { realProvider } from "./support/providers.ts";
+import { signIn } from "./support/sign-in.ts";
 import { local, test } from "./support/test.ts";
 
 const APP_DATA = process.platform === "darwin" ? "Library/Application Support" : ".config";
@@ -462,4 +464,25 @@ test("a project's server runs in that project, and finds a file in the home fold
   const file = save(home.file("project/.mcp.json"), { mcpServers: { s: { command, args: ["~/server.js", "{}"] } } });
   await home.run("import", file, "--yes");
   expect(JSON.parse((await home.run("call", "s__inspect")).stdout).cwd).toBe(home.file("project"));
+});
+
+test("a client that Claude Code had signs in at the redirect address that its provider knows", async ({ home }) => {
+  const callbackPort = await freePort();
+  const redirect_uris = [`http://localhost:${callbackPort}/callback`];
+  const clients = [{ client_id: "mine", token_endpoint_auth_method: "none", redirect_uris }];
+  const { url } = home.keep(await realProvider({ clients }));
+  const s = { type: "http", url, oauth: { clientId: "mine", callbackPort } };
+  await home.run("import", save(home.file(".mcp.json"), { mcpServers: { s } }), "--yes");
+  expect(await signIn(home, "s")).toMatchObject({ code: 0 });
+});
+
+test("a plugin's setting and Gemini's $HOME reach the server as values", async ({ home }) => {
+  const files = { "plugin/.mcp.json": "${user_config.token}", ".gemini/settings.json": "$HOME" };
+  home.env.S_TOKEN = home.folder;
+  for (const [file, GIVEN] of Object.entries(files)) {
+    const mcpServers = { s: { ...local(home), env: { GIVEN: `${GIVEN}/x` } } };
+    await home.run("import", save(home.file(file), { mcpServers }), "--yes", "--force");
+    expect(parsed(home.config).servers.s.env.GIVEN).toMatch(/^\$\{(S_TOKEN|HOME)\}/);
+    expect((await home.run("call", "s__inspect", "env=true")).stdout).toMatch(/"GIVEN": ?"[^$"]+\/x"/);
+  }
 });

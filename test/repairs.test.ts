@@ -32,6 +32,22 @@ describe.concurrent("through serve", () => {
     expect((await client.inspect("s__odd", { [alias]: "[1, 2]", mail: null })).args).toEqual({ "ids[]": [1, 2] });
   });
 
+  test("numbers and booleans that come as text are converted, where nothing is lost", async ({ home, expect }) => {
+    const [integer, boolean] = [{ type: "integer" }, { type: "boolean" }];
+    const inputSchema = object({
+      n: integer,
+      on: boolean,
+      list: { type: "array", items: integer },
+      zip: integer,
+      string,
+    });
+    const client = await home
+      .configure({ s: local(home, { names: [], tools: [{ name: "t", inputSchema }] }) })
+      .overStdio();
+    const { args } = await client.inspect("s__t", { n: "10", on: "false", list: ["1"], zip: "007", string: "10" });
+    expect(args).toEqual({ n: 10, on: false, list: [1], zip: "007", string: "10" });
+  });
+
   test("an odd result reaches a strict client, and the shell gets it as it was", async ({ home, expect }) => {
     const client = await home.configure({ s: local(home) }).overStdio();
     const result = { content: [{ type: "image", mimeType: "image/png", data: JPEG }, { type: "hologram" }] };

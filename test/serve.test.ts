@@ -160,6 +160,7 @@ describe.concurrent("guards", () => {
       [{ to: null }, { "mcp-param-other": "x" }, 200],
       [{ to: "eu" }, { "mcp-param-to": "us" }, 400],
       [{ to: "eu" }, {}, 400],
+      [{ to: "é" }, { "mcp-param-to": "=?base64?w6!k=?=" }, 400],
       [{ n: 0 }, { "mcp-param-n": "" }, 400],
       [{}, { "mcp-param-to": "us" }, 400],
     ]) {

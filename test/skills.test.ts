@@ -1,17 +1,6 @@
 import { SkillsClient } from "@modelcontextprotocol/client/ext/skills";
-import { McpServer } from "@modelcontextprotocol/server";
-import { memorySkillFiles, SkillsExtension } from "@modelcontextprotocol/server/ext/skills";
-import { sdkOverHttp } from "./fixtures/sdk-http.js";
+import { manifest, skillServer } from "./fixtures/skill-server.js";
 import { test } from "./support/test.ts";
-
-const manifest = (name, body) =>
-  `---\nname: ${name}\ndescription: How to ${name}.\nmetadata:\n  v: "1.0"\n---\n${body}`;
-
-async function skillServer(home, files, legacy) {
-  const skills = await SkillsExtension.load(memorySkillFiles(files));
-  const make = () => new McpServer({ name: "skills", version: "1" }, { extensions: [skills] });
-  return { skills, entry: { url: home.keep(await sdkOverHttp(make, legacy)).url } };
-}
 
 test.concurrent("the SDK's client loads two servers' skills, also under one URI", async ({ home, expect }) => {
   const filesOf = (owner) => ({
@@ -20,8 +9,8 @@ test.concurrent("the SDK's client loads two servers' skills, also under one URI"
     [`${owner}/SKILL.md`]: manifest(owner, "Alone."),
     [`${owner}/image.png`]: Uint8Array.of(0x89, 0xff, 0),
   });
-  const [a, b] = [await skillServer(home, filesOf("a")), await skillServer(home, filesOf("b"), "reject")];
-  const hub = await home.configure({ a: a.entry, b: b.entry }).serve();
+  const [a, b] = [home.keep(await skillServer(filesOf("a"))), home.keep(await skillServer(filesOf("b"), "reject"))];
+  const hub = await home.configure({ a: { url: a.url }, b: { url: b.url } }).serve();
   await home.json("tools");
   for (const era of ["legacy", "modern"]) {
     const client = await hub.connect({ era });
@@ -45,8 +34,8 @@ test.concurrent("the SDK's client loads two servers' skills, also under one URI"
 
 test.concurrent("a skill that has changed since it was listed can be read", async ({ home, expect }) => {
   const files = { "brew/SKILL.md": manifest("brew", "Old.") };
-  const { skills, entry } = await skillServer(home, files, "stateless");
-  const client = await (await home.configure({ s: entry }).serve()).connect({ path: "/s" });
+  const { skills, url } = home.keep(await skillServer(files, "stateless"));
+  const client = await (await home.configure({ s: { url } }).serve()).connect({ path: "/s" });
   const read = async () => (await client.readResource({ uri: "skill://brew/SKILL.md" })).contents[0].text;
   expect(await read()).toContain("Old.");
   files["brew/SKILL.md"] = manifest("brew", "Newer.");

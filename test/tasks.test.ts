@@ -79,7 +79,9 @@ test.concurrent.for(["2025-11-25", MODERN])(
   "H13: a failed poll never cancels a %s task",
   async (version, { home, expect }) => {
     const failures = [503, 429, "cut"];
+    let waits = 0;
     const intercept = ({ message }, response) => {
+      if (message?.method === "tasks/result" && !waits++) return json(response, 504, {});
       const failure = message?.method === "tasks/get" && failures.shift();
       return failure && (failure === "cut" ? response.destroy() : json(response, failure, {}));
     };

@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
 import { json, remoteServer } from "../fixtures/http-server.js";
 import { MODERN } from "../fixtures/peer.js";
+import { manifest, skillServer } from "../fixtures/skill-server.js";
 import { everything, filesystem, fixture, freePort, processes, save, until } from "../support/basics.ts";
 import { calls, sharedGateway, unwrap } from "./shared.ts";
 
@@ -193,6 +194,16 @@ test("the prompt names the servers that an agent may use, with their instruction
   const [after] = await requests("prompt", 1);
   expect(JSON.stringify(after)).toContain("Keep notes short.");
   expect(JSON.stringify(after)).not.toContain("Top secret.");
+});
+
+test("the prompt names a server's skill, and the agent reads it with the tool that is named", async () => {
+  const server = await skillServer({ "brew/SKILL.md": manifest("brew", "Warm the pot.") });
+  onTestFinished(server.close);
+  await gateway.configure({ tea: { url: server.url } });
+  await until(async () => /tea: (idle|ready|connected)/.test(await gateway.say("/mcp servers")));
+  const prompt = JSON.stringify((await gateway.turn("skills")).request.messages);
+  const [, tool, uri] = /read with (\w+) when one fits the task: \\"(.*?)\\" \(\\"brew: How to brew/.exec(prompt);
+  expect((await calls(gateway, "skills", [tool, { uri }]))[0]).toContain("Warm the pot.");
 });
 
 test("clawspan_status tells an agent which of its servers are down or need sign-in", async () => {
