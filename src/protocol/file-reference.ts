@@ -21,18 +21,28 @@ export function parseFileReference(reference: string): { name: string; form?: st
 export const fileReference = (name: string, form?: string): string =>
   `${FILE_PREFIX}${name}${form === undefined ? "" : `?as=${form}`}`;
 
-export function hasFileReference(value: unknown, levels: number = LIMITS.nesting): boolean {
-  if (typeof value !== "object" || value === null || levels === 0) return isFileReference(value);
-  if (Array.isArray(value)) return value.some((item) => hasFileReference(item, levels - 1));
-  for (const key in value) if (hasFileReference((value as JsonObject)[key], levels - 1)) return true;
+/** Gives `isLast` each reference, at any depth, until it returns true. Returns whether it has. */
+function visitReferences(
+  value: unknown,
+  isLast: (reference: string) => boolean,
+  levels: number = LIMITS.nesting,
+): boolean {
+  if (typeof value !== "object" || value === null || levels === 0) return isFileReference(value) && isLast(value);
+  if (Array.isArray(value)) return value.some((item) => visitReferences(item, isLast, levels - 1));
+  for (const key in value) if (visitReferences((value as JsonObject)[key], isLast, levels - 1)) return true;
   return false;
 }
 
-/** The name in each reference, at any depth. */
-export function fileNamesIn(value: unknown, levels: number = LIMITS.nesting): string[] {
-  if (isFileReference(value)) return [parseFileReference(value).name];
-  if (typeof value !== "object" || value === null || levels === 0) return [];
-  return Object.values(value).flatMap((each) => fileNamesIn(each, levels - 1));
+export const hasFileReference = (value: unknown): boolean => visitReferences(value, () => true);
+
+/** The name in each reference. */
+export function fileNamesIn(value: unknown): string[] {
+  const names: string[] = [];
+  visitReferences(value, (reference) => {
+    names.push(parseFileReference(reference).name);
+    return false;
+  });
+  return names;
 }
 
 /** As in `22.4 kB`. */
