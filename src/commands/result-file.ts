@@ -1,9 +1,8 @@
 import { membersOf } from "../json-values.ts";
 import { lazy } from "../lazy.ts";
 import { readBinary } from "../repair/blocks.ts";
-import { safeNameParts, typeInLabel } from "../repair/file-name.ts";
 
-const loadMime = lazy(() => import("mime"));
+const loadNames = lazy(() => import("../repair/file-name.ts"));
 
 /** A server's word for a type must not choose a name that the system would run. */
 const OPENED_NOT_RUN = new RegExp(
@@ -30,13 +29,10 @@ export async function fileIn(block: unknown): Promise<ResultFile | undefined> {
   const { blob, uri, mimeType: label = outerLabel } = membersOf(resource);
   const binary = readBinary(data ?? blob);
   if (!binary) return undefined;
-  const { default: mime } = await loadMime();
-  const { stem, extension: own } = safeNameParts(typeof uri === "string" ? uri : "");
-  const mimeType = binary.picture ?? typeInLabel(label) ?? mime.getType(own) ?? "application/octet-stream";
-  // `mpga` comes first for MP3, and servers write types such as `image/jpg` that no table has.
-  const usual = mime.getExtension(mimeType)?.replace("mpga", "mp3") ?? /\/(?:x-)?([a-z\d]+)$/.exec(mimeType)?.[1];
-  const extension = (mime.getType(own) === mimeType ? own : usual) ?? "";
-  const isSafe = OPENED_NOT_RUN.test(mime.getType(extension) ?? "");
+  const { nameAndType, typeOfExtension } = await loadNames();
+  const { stem, extension, mimeType } = nameAndType(typeof uri === "string" ? uri : "", label, binary.picture);
+  const inert = mimeType === "text/plain" ? "txt" : "bin";
+  const isSafe = OPENED_NOT_RUN.test(typeOfExtension(extension) ?? "");
   const kind = type === "image" || type === "audio" ? type : "file";
-  return { kind, name: `${stem || kind}.${isSafe ? extension : "bin"}`, mimeType, base64: binary.base64 };
+  return { kind, name: `${stem || kind}.${isSafe ? extension : inert}`, mimeType, base64: binary.base64 };
 }

@@ -9,7 +9,7 @@ import { hiddenFolder, type StoredFile, StoredFiles } from "../../store/files.ts
 import { findLocalFile, isInside, type LocalFile } from "../../store/local-file.ts";
 import type { Store } from "../../store/store.ts";
 import type { Host } from "../host.ts";
-import { nameAndType } from "./file-names.ts";
+import { nameForFile } from "./file-names.ts";
 import { chatOf, type FileUser } from "./file-user.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -175,7 +175,7 @@ export class ConversationFiles {
 
   /** OpenClaw sends any type of file from its store of outbound media, whatever the agent may read. */
   async #save({ conversation, holder, guest }: FileUser, content: Content, files: StoredFile[]): Promise<SavedFile> {
-    const { name, mimeType } = await nameAndType(content.name, content.label, content.head);
+    const { name, mimeType } = await nameForFile(content.name, content.label, content.head);
     const [id, hiddenAs] = [newId(), newId()];
     const folder = join(this.#host.api.runtime.state.resolveStateDir(), "media/outbound/clawspan", id);
     const path = join(folder, name);
