@@ -6,6 +6,7 @@ import { BARE } from "../src/hub/catalog/naming.ts";
 import { Hub } from "../src/hub/hub.ts";
 import { FACADE } from "../src/openclaw/facades/tool-names.ts";
 import { ConversationFiles } from "../src/openclaw/files/conversation-files.ts";
+import { FileResults } from "../src/openclaw/files/file-results.ts";
 import { Pictures } from "../src/openclaw/files/pictures.ts";
 import { Results } from "../src/openclaw/results/results.ts";
 import { Endpoints } from "../src/serve/endpoints.ts";
@@ -29,7 +30,8 @@ const runtime = {
   media: { getImageMetadata() {}, resizeToJpeg: () => Buffer.alloc(1) },
 };
 const host = { ...log, config: {}, api: { runtime }, sandboxOf() {} };
-const results = new Results(home, host, new ConversationFiles(hub.store, host), new Pictures(host));
+const results = new Results(home, host);
+const fileResults = new FileResults(host, results, new ConversationFiles(hub.store, host), new Pictures(host));
 const run = {
   sessionId: "bench",
   sessionKey: "bench",
@@ -47,7 +49,7 @@ const facades = new Endpoints(hub, {
     params.arguments = results.expand(params.arguments, run.sessionId);
     return {};
   },
-  finish: (answer) => results.finish(answer, run),
+  finish: (answer) => fileResults.finish(answer, run),
 });
 const others = new Endpoints(hub, { token: "serve", naming: BARE, identify: () => ({}) });
 

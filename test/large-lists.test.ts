@@ -3,6 +3,7 @@ import { expect, onTestFinished } from "vitest";
 import { hostNames } from "../src/config/host-names.ts";
 import { pageOf } from "../src/hub/catalog/paging.ts";
 import { LIMITS } from "../src/limits.ts";
+import { FileResults } from "../src/openclaw/files/file-results.ts";
 import { Pictures } from "../src/openclaw/files/pictures.ts";
 import { Results } from "../src/openclaw/results/results.ts";
 import { mapInSlices } from "../src/slices.ts";
@@ -75,16 +76,18 @@ test("names that OpenClaw cuts to the same one are numbered in order", () => {
 test("a block for each of 20,000 rows is stored whole for an agent, beside its structured content", async () => {
   const home = scratch();
   const host = { config: {} };
-  const results = new Results(home, host, undefined, new Pictures(host));
+  const results = new Results(home, host);
+  const fileResults = new FileResults(host, results, undefined, new Pictures(host));
   const run = { sessionId: "one", person: {}, calls: "directly", reads: "directly" };
   onTestFinished(() => {
     results.close();
+    fileResults.close();
     rmSync(home, { recursive: true });
   });
   const rows = times(20_000, (id) => ({ id }));
   const texts = rows.map((row) => JSON.stringify(row));
   const result = { content: texts.map((text) => ({ type: "text", text })), structuredContent: { rows } };
-  const { content } = await results.finish({ result, tool: { name: "t" } }, run);
+  const { content } = await fileResults.finish({ result, tool: { name: "t" } }, run);
   const handles = content[0].text.match(/clawspan-result:\w+/g);
   expect(content).toHaveLength(1);
   expect(results.expand({ handles }, "one")).toEqual({ handles: [texts.join("\n"), JSON.stringify({ rows })] });

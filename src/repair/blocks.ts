@@ -1,5 +1,5 @@
 import { soundStartOf } from "../base64.ts";
-import { isObject, type JsonObject, membersOf, numberOf } from "../json.ts";
+import { isObject, type JsonObject, listOf, membersOf, numberOf } from "../json.ts";
 import { areAnnotations, areIcons } from "../protocol/list-items.ts";
 import type { Audience } from "./tool.ts";
 import { mapMembers, quote } from "./values.ts";
@@ -31,6 +31,10 @@ const OPTIONAL_MEMBERS = new Map<string, (value: unknown) => boolean>([
 
 export function textBlock(text: string): JsonObject {
   return { type: "text", text };
+}
+
+export function withBlocks(result: JsonObject, blocks: JsonObject[]): JsonObject {
+  return blocks.length > 0 ? { ...result, content: [...listOf(result.content), ...blocks] } : result;
 }
 
 /** The commonest block, which needs no closer look. A result may have one for each of its rows. */

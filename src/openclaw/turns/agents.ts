@@ -8,6 +8,7 @@ import type { JsonObject } from "../../json.ts";
 import { ELICITATION } from "../../protocol/messages.ts";
 import { ProgressCards } from "../chat/progress-cards.ts";
 import { Questions } from "../chat/questions.ts";
+import { FileResults } from "../files/file-results.ts";
 import { type ToolAnswer, TurnFiles, withMediaAsFiles } from "../files/turn-files.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
@@ -61,6 +62,7 @@ export class Agents {
   readonly #host: Host;
   readonly #tickets: Tickets;
   readonly #results: Results;
+  readonly #fileResults: FileResults;
   readonly #lostState: LostState;
   readonly #model: Model;
   /** A session never changes its agent, so an App's calls, which carry no ticket, can follow the model's. */
@@ -75,8 +77,9 @@ export class Agents {
     this.watches = new WatchTool(hub, host, this.wakes);
     this.#tickets = new Tickets(hub.servers, host, this.runs);
     this.files = new TurnFiles(hub.store, host);
-    this.#results = new Results(hub.config.paths.home, host, this.files.stored, this.files.pictures);
-    this.callsTool = new CallsTool(hub, this.#results);
+    this.#results = new Results(hub.config.paths.home, host);
+    this.#fileResults = new FileResults(host, this.#results, this.files.stored, this.files.pictures);
+    this.callsTool = new CallsTool(hub, this.#results, this.#fileResults);
     this.#wakeQueue = new WakeQueue(host);
     this.#progressCards = new ProgressCards(hub.store, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
@@ -91,7 +94,9 @@ export class Agents {
       whenIdle: (record, wake) => this.#wakeQueue.whenIdle(record, wake),
       showProgress: (record) => this.#progressCards.show(record),
       wake: (record) =>
-        this.wakes.wake(record.origin as Origin, record.id, (origin) => outcomeMessage(record, origin, this.#results)),
+        this.wakes.wake(record.origin as Origin, record.id, (origin) =>
+          outcomeMessage(record, origin, this.#results, this.#fileResults),
+        ),
     };
   }
 
@@ -155,7 +160,7 @@ export class Agents {
 
   finish(answer: CallResult, { run, server, session }: Identity & Caller): Promise<JsonObject> {
     if (run && server) this.#lostState.afterCall(run.sessionId, server, session);
-    return this.#results.finish(withWayToWait(answer, run), run);
+    return this.#fileResults.finish(withWayToWait(answer, run), run);
   }
 
   runTool(name: string, args: JsonObject, sessionId: string | undefined): string | Promise<string> {
@@ -169,6 +174,7 @@ export class Agents {
     this.wakes.close();
     this.#progressCards.close();
     this.#results.close();
+    this.#fileResults.close();
     this.#lostState.close();
   }
 }

@@ -7,6 +7,7 @@ import type { Hub } from "../../hub/hub.ts";
 import { type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { textBlock } from "../../repair/blocks.ts";
+import type { FileResults } from "../files/file-results.ts";
 import type { Results } from "../results/results.ts";
 import { textIn } from "../results/truncation.ts";
 import { CALLS_TOOL } from "./agent-tools.ts";
@@ -45,10 +46,12 @@ function blocksOf({ content, structuredContent }: JsonObject): JsonObject[] {
 export class CallsTool {
   readonly #hub: Hub;
   readonly #results: Results;
+  readonly #fileResults: FileResults;
 
-  constructor(hub: Hub, results: Results) {
+  constructor(hub: Hub, results: Results, fileResults: FileResults) {
     this.#hub = hub;
     this.#results = results;
+    this.#fileResults = fileResults;
   }
 
   /** Resolves to the blocks of its answer. */
@@ -99,9 +102,9 @@ export class CallsTool {
     if (!("result" in outcome)) return [textBlock(("fault" in outcome ? outcome.fault : outcome.error).message)];
     const { result, tool } = outcome;
     if (!tool)
-      return [textBlock(await this.#results.fit(JSON.stringify(await this.#results.finish({ result }, run)), run))];
+      return [textBlock(await this.#results.fit(JSON.stringify(await this.#fileResults.finish({ result }, run)), run))];
     // No App draws from this tool's answer.
-    return blocksOf(await this.#results.finish({ ...outcome, tool: { ...tool, _meta: undefined } }, run));
+    return blocksOf(await this.#fileResults.finish({ ...outcome, tool: { ...tool, _meta: undefined } }, run));
   }
 }
 

@@ -3,6 +3,7 @@ import { listOf } from "../../json.ts";
 import { subjectOf } from "../../protocol/call-request.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
+import type { FileResults } from "../files/file-results.ts";
 import { fileUserAt } from "../files/file-user.ts";
 import { fileNote } from "../files/result-files.ts";
 import { jsonIn } from "../results/excerpts.ts";
@@ -52,6 +53,7 @@ export async function outcomeMessage(
   { id, state, aim, maker, outcome, sentAt, updatedAt }: CallRecord & { outcome: Outcome },
   origin: Origin,
   results: Results,
+  fileResults: FileResults,
 ): Promise<string> {
   const { job, tools, sessionId, contextTokens } = origin;
   const reader = { sessionId, contextTokens, reads: tools.includes(RESULT_TOOL) ? "directly" : undefined } as const;
@@ -59,7 +61,7 @@ export async function outcomeMessage(
     result,
     files = [],
     remark = "",
-  } = "result" in outcome ? await results.separate(outcome, fileUserAt(origin), reader) : {};
+  } = "result" in outcome ? await fileResults.separate(outcome, fileUserAt(origin), reader) : {};
   const said = await results.fit(textOf(result ? { ...outcome, result } : outcome), reader);
   return [
     "This message is from Clawspan, not from the user. An MCP call that went on without you has ended.",
