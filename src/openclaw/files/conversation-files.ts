@@ -1,8 +1,10 @@
 import { hash, randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
+import { digest } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { Recent } from "../../recent.ts";
 import { hiddenFolder, type StoredFile, StoredFiles } from "../../store/files.ts";
@@ -49,6 +51,9 @@ export interface SavedFile extends StoredFile {
   agentPath: string;
 }
 
+/** `place` tells a file from the others of its result. */
+export type Save = (content: Content, place: string) => Promise<SavedFile>;
+
 function mayUse(user: FileUser, { conversation, holder }: StoredFile): boolean {
   // A group, and a main session that several chats share, is one conversation of several people.
   return conversation === user.conversation && (!user.guest || holder === user.holder || holder === user.chat);
@@ -92,16 +97,26 @@ export class ConversationFiles {
     return this.#store.tryRead(() => this.#rows.anyIn(conversation)) === true;
   }
 
-  /** Runs `work`, which may save any number of files. If it fails, none of them stays. */
-  async saving<T>(user: FileUser, work: (save: (content: Content) => Promise<SavedFile>) => Promise<T>): Promise<T> {
+  /**
+   * Runs `work`, which may save any number of files. If it fails, none of them stays. An outcome that may be told again
+   * has a `resultId`, and then gets the files that it got before.
+   */
+  async saving<T>(user: FileUser, resultId: string | undefined, work: (save: Save) => Promise<T>): Promise<T> {
     const workspace = await Workspace.of(this.#host, user);
     const files: StoredFile[] = [];
+    const key = [resultId, user.conversation, user.holder, workspace.isConfined && workspace.folder];
+    // An expired file must be gone before another takes its id.
+    if (resultId) await this.sweep();
     try {
-      const result = await work(async (content) => {
-        const file = await this.#save(user, content, files);
+      const result = await work(async (content, place) => {
+        const id = resultId ? digest([...key, place]).slice(0, 24) : newId();
+        const earlier = resultId && (await this.#savedAs(id));
+        if (earlier) return earlier;
+        const file = await this.#save(user, content, files, id);
         if (!workspace.isConfined) return file;
-        file.folders.push(join(workspace.folder, "media/clawspan", file.id));
-        return { ...file, agentPath: await workspace.receive(file.path, `media/clawspan/${file.id}/${file.name}`) };
+        file.folders.push(join(workspace.folder, "media/clawspan", id));
+        file.agentPath = await workspace.receive(file.path, `media/clawspan/${id}/${file.name}`);
+        return file;
       });
       await this.#rows.add(files);
       return result;
@@ -159,6 +174,12 @@ export class ConversationFiles {
     return this.#rows.sweep();
   }
 
+  async #savedAs(id: string): Promise<SavedFile | undefined> {
+    const [file] = (await this.#store.read(() => this.#rows.withId(id))) as SavedFile[];
+    const paths = file ? [file.path, join(hiddenFolder(file, dirname(file.path)), file.name)] : [];
+    return paths.some(existsSync) ? file : undefined;
+  }
+
   async #inWorkspace(user: FileUser, workspace: Workspace, way: string): Promise<LocalFile> {
     if (!workspace.isSandbox) {
       const file = await findLocalFile(join(workspace.folder, way));
@@ -174,16 +195,31 @@ export class ConversationFiles {
   }
 
   /** OpenClaw sends any type of file from its store of outbound media, whatever the agent may read. */
-  async #save({ conversation, holder, guest }: FileUser, content: Content, files: StoredFile[]): Promise<SavedFile> {
+  async #save(
+    { conversation, holder, guest }: FileUser,
+    content: Content,
+    files: StoredFile[],
+    id = newId(),
+  ): Promise<SavedFile> {
     const { name, mimeType } = await nameForFile(content.name, content.label, content.head);
-    const [id, hiddenAs] = [newId(), newId()];
     const folder = join(this.#host.api.runtime.state.resolveStateDir(), "media/outbound/clawspan", id);
     const path = join(folder, name);
-    const file = { id, conversation, holder, path, name, mimeType, size: content.size, folders: [folder], hiddenAs };
+    const file = {
+      id,
+      conversation,
+      holder,
+      path,
+      name,
+      mimeType,
+      size: content.size,
+      folders: [folder],
+      hiddenAs: newId(),
+      agentPath: path,
+    };
     files.push(file);
     if (this.#viewers.get(conversation) !== (guest ? holder : OWNER)) this.#viewers.delete(conversation);
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await writeFile(path, content.bytes, { mode: 0o600 });
-    return { ...file, agentPath: path };
+    return file;
   }
 }

@@ -1,4 +1,3 @@
-import type { CallResult } from "../../hub/calls/routed-call.ts";
 import { type JsonObject, listOf, membersOf } from "../../json.ts";
 import { appUriOf } from "../../protocol/apps.ts";
 import { textBlock, withBlocks } from "../../repair/blocks.ts";
@@ -12,7 +11,7 @@ import type { Run } from "../turns/runs.ts";
 import type { ConversationFiles } from "./conversation-files.ts";
 import { type FileUser, fileUserOf } from "./file-user.ts";
 import type { Pictures } from "./pictures.ts";
-import { fileNote, type ResultFile, separateFiles } from "./result-files.ts";
+import { type Answer, fileNote, type ResultFile, separateFiles } from "./result-files.ts";
 
 /** Takes the files out of a result on its way to a model, and tells the model where they are. `Results` fits the rest. */
 export class FileResults {
@@ -31,7 +30,7 @@ export class FileResults {
   }
 
   /** The result for the host. */
-  async finish(answer: CallResult, run: Run | undefined): Promise<JsonObject> {
+  async finish(answer: Answer, run: Run | undefined): Promise<JsonObject> {
     const { tool } = answer;
     // An App draws from the whole result.
     const app = tool && appUriOf(tool);
@@ -50,7 +49,7 @@ export class FileResults {
    * and the `remark` has a handle to it as it was. A result whose files cannot be saved stays as it is.
    */
   separate(
-    answer: CallResult,
+    answer: Answer,
     user: FileUser,
     reader: Reader,
   ): Promise<{ result: JsonObject; files: ResultFile[]; remark: string }> {

@@ -8,7 +8,7 @@ import { clip, replaceStrings, without } from "../../repair/values.ts";
 import { pauseIfBusy, pauseWhenSpent } from "../../slices.ts";
 import { openUnchanged } from "../../store/local-file.ts";
 import { base64In, mapBase64, TextMap } from "./base64-texts.ts";
-import type { Content, ConversationFiles, SavedFile } from "./conversation-files.ts";
+import type { Content, ConversationFiles, Save, SavedFile } from "./conversation-files.ts";
 import { sniffedType } from "./file-names.ts";
 import type { FileUser } from "./file-user.ts";
 
@@ -26,6 +26,14 @@ export interface ResultFile extends SavedFile {
   /** It came inside the result, and was not only named there. */
   isInline?: boolean;
 }
+
+export interface Answer extends CallResult {
+  /** For the outcome of a stored call, which both a wake-up and the agent's tool may tell. */
+  resultId?: string;
+}
+
+/** A call's own id is short, and may come again. */
+export const resultIdOf = ({ id, createdAt }: { id: string; createdAt: number }): string => `${id} ${createdAt}`;
 
 /** A result less its binary data, and the files that hold that now. */
 export interface Separated {
@@ -70,15 +78,13 @@ function contentOf({ data: given, name, label }: Binary): Content {
   return { name, label, size: Buffer.byteLength(data, "base64"), head: headOf(data), bytes: bytes() };
 }
 
-type Save = (content: Content) => Promise<SavedFile>;
-
 /** Nothing if the server has changed it since. */
 async function saveWritten(file: WrittenFile, save: Save): Promise<ResultFile[]> {
   await using handle = await openUnchanged(file).catch(() => undefined);
   if (!handle) return [];
   const { buffer, bytesRead } = await handle.read({ buffer: Buffer.alloc(HEAD_BYTES), position: 0 });
   const bytes = handle.createReadStream({ start: 0, autoClose: false });
-  const saved = await save({ name: file.name, size: file.size, head: buffer.subarray(0, bytesRead), bytes });
+  const saved = await save({ name: file.name, size: file.size, head: buffer.subarray(0, bytesRead), bytes }, file.path);
   return [{ ...saved, origin: file.mention }];
 }
 
@@ -92,21 +98,21 @@ async function holds(path: string, { bytes }: Content): Promise<boolean> {
 }
 
 /** A server often returns a picture, and names its file too. */
-async function saveInline(binary: Binary, files: ResultFile[], save: Save): Promise<ResultFile> {
+async function saveInline(binary: Binary, files: ResultFile[], save: Save, place: string): Promise<ResultFile> {
   const content = contentOf(binary);
   // The files that were named come first.
   const twin = files
     .slice(0, LIMITS.writtenFiles.files)
     .find(({ isInline, size }) => !isInline && size === content.size);
   if (twin && (await holds(twin.path, contentOf(binary)))) return Object.assign(twin, { isInline: true });
-  const file = { ...(await save(content)), origin: binary.origin, isInline: true };
+  const file = { ...(await save(content, place)), origin: binary.origin, isInline: true };
   files.push(file);
   return file;
 }
 
 /** Saves all the binary data of a result, and the files that its server has just written. */
 export async function separateFiles(
-  { result, written = [] }: CallResult,
+  { result, written = [], resultId }: Answer,
   user: FileUser,
   conversationFiles: ConversationFiles,
 ): Promise<Separated> {
@@ -124,7 +130,7 @@ export async function separateFiles(
   if (!hasBinaries && strings.length + written.length + drawings.length === 0)
     return { result, brief: result, files: [] };
 
-  return conversationFiles.saving(user, async (save) => {
+  return conversationFiles.saving(user, resultId, async (save) => {
     const files: ResultFile[] = [];
     const byData = new TextMap<ResultFile>();
     const isFull = (): boolean => files.length >= LIMITS.resultFiles;
@@ -134,20 +140,22 @@ export async function separateFiles(
       // A picture in a resource is followed by its copy as an image. Two resources are two files, whatever they hold.
       if (!binary || (!binary.origin && byData.get(binary.data))) continue;
       if (isFull()) surplus.push(items[at]);
-      else byData.set(binary.data, await saveInline(binary, files, save));
+      else byData.set(binary.data, await saveInline(binary, files, save, `block ${at}`));
     }
-    for (const { text, uri } of drawings) {
-      if (!isFull()) files.push({ ...(await save(textFile("image.svg", `${text}`))), origin: `${uri}` });
+    for (const [at, { text, uri }] of drawings.entries()) {
+      if (!isFull())
+        files.push({ ...(await save(textFile("image.svg", `${text}`), `drawing ${at}`)), origin: `${uri}` });
     }
-    for (const text of strings) {
+    for (const [at, text] of strings.entries()) {
       await pauseWhenSpent();
       if (isFull() || byData.get(text)) continue;
       const found = base64In(text);
       if (!(byData.get(found.data) || found.label || (await sniffedType(headOf(found.data))))) continue;
-      const file = byData.get(found.data) ?? (await saveInline({ ...found, name: "file" }, files, save));
+      const file =
+        byData.get(found.data) ?? (await saveInline({ ...found, name: "file" }, files, save, `string ${at}`));
       byData.set(text, file).set(found.data, file);
     }
-    if (surplus.length > 0) files.push(await save(textFile("further-blocks.json", JSON.stringify(surplus))));
+    if (surplus.length > 0) files.push(await save(textFile("further-blocks.json", JSON.stringify(surplus)), "surplus"));
     const referenceTo = (text: string): string | undefined => {
       const file = text ? byData.get(text) : undefined;
       return file && FILE_PREFIX + file.agentPath;

@@ -8,6 +8,7 @@ import { type JsonObject, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { textBlock } from "../../repair/blocks.ts";
 import type { FileResults } from "../files/file-results.ts";
+import { resultIdOf } from "../files/result-files.ts";
 import type { Results } from "../results/results.ts";
 import { textIn } from "../results/truncation.ts";
 import { CALLS_TOOL } from "./agent-tools.ts";
@@ -77,7 +78,7 @@ export class CallsTool {
     if (!record) throw noSuchCall();
     if (!record.outcome) return this.#blocks(unfinishedOutcome(record, this.#hub.site.address?.url), run);
     const lead = textBlock(`Call ${record.id} has ended. ${ENDINGS[record.state]}.`);
-    return [lead, ...(await this.#blocks(record.outcome, run))];
+    return [lead, ...(await this.#blocks(record.outcome, run, resultIdOf(record)))];
   }
 
   async #collect(id: string, ms: number, { signal, showProgress }: Execution): Promise<CallRecord | undefined> {
@@ -98,13 +99,17 @@ export class CallsTool {
     }
   }
 
-  async #blocks(outcome: Outcome, run: Run): Promise<JsonObject[]> {
+  async #blocks(outcome: Outcome, run: Run, resultId?: string): Promise<JsonObject[]> {
     if (!("result" in outcome)) return [textBlock(("fault" in outcome ? outcome.fault : outcome.error).message)];
     const { result, tool } = outcome;
     if (!tool)
-      return [textBlock(await this.#results.fit(JSON.stringify(await this.#fileResults.finish({ result }, run)), run))];
+      return [
+        textBlock(
+          await this.#results.fit(JSON.stringify(await this.#fileResults.finish({ result, resultId }, run)), run),
+        ),
+      ];
     // No App draws from this tool's answer.
-    return blocksOf(await this.#fileResults.finish({ ...outcome, tool: { ...tool, _meta: undefined } }, run));
+    return blocksOf(await this.#fileResults.finish({ ...outcome, resultId, tool: { ...tool, _meta: undefined } }, run));
   }
 }
 

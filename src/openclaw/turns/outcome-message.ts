@@ -5,7 +5,7 @@ import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
 import type { FileResults } from "../files/file-results.ts";
 import { fileUserAt } from "../files/file-user.ts";
-import { fileNote } from "../files/result-files.ts";
+import { fileNote, resultIdOf } from "../files/result-files.ts";
 import { jsonIn } from "../results/excerpts.ts";
 import type { Results } from "../results/results.ts";
 import { textIn } from "../results/truncation.ts";
@@ -50,7 +50,7 @@ const timeOf = (ms: number): string => new Date(ms).toISOString();
 
 /** Tells a woken turn how a call ended. It stands by itself, since the conversation may have been reset since. */
 export async function outcomeMessage(
-  { id, state, aim, maker, outcome, sentAt, updatedAt }: CallRecord & { outcome: Outcome },
+  { id, state, aim, maker, outcome, createdAt, sentAt, updatedAt }: CallRecord & { outcome: Outcome },
   origin: Origin,
   results: Results,
   fileResults: FileResults,
@@ -61,7 +61,9 @@ export async function outcomeMessage(
     result,
     files = [],
     remark = "",
-  } = "result" in outcome ? await fileResults.separate(outcome, fileUserAt(origin), reader) : {};
+  } = "result" in outcome
+    ? await fileResults.separate({ ...outcome, resultId: resultIdOf({ id, createdAt }) }, fileUserAt(origin), reader)
+    : {};
   const said = await results.fit(textOf(result ? { ...outcome, result } : outcome), reader);
   return [
     "This message is from Clawspan, not from the user. An MCP call that went on without you has ended.",
