@@ -10,9 +10,21 @@ const tool = (name, properties) => ({ name, inputSchema: { type: "object", prope
 const string = { type: "string" };
 const tools = [
   tool("give", { uri: string, caption: string }),
+  tool("repeat", { uri: string }),
   tool("take", { data: { ...string, contentEncoding: "base64" } }),
 ];
 const resourceAt = (uri) => ({ uri, blob: readFileSync(fileURLToPath(uri), "base64") });
+const blockAt = (uri) => ({ type: "resource", resource: resourceAt(uri) });
+
+const CALLS = {
+  give: ({ uri, caption }) => ({ content: [{ type: "text", text: caption }, blockAt(uri)] }),
+  // As `read_media_file` of the reference filesystem server answers.
+  repeat: ({ uri }) => {
+    const content = [blockAt(uri)];
+    return { content, structuredContent: { content } };
+  },
+  take: ({ data }) => ({ content: [{ type: "text", text: hash("sha256", Buffer.from(data, "base64")) }] }),
+};
 
 const METHODS = {
   initialize: ({ protocolVersion }) => ({
@@ -22,12 +34,7 @@ const METHODS = {
   }),
   ping: () => ({}),
   "tools/list": () => ({ tools }),
-  "tools/call": ({ arguments: { uri, caption, data } }) => ({
-    content: [
-      { type: "text", text: caption ?? hash("sha256", Buffer.from(data, "base64")) },
-      ...(uri ? [{ type: "resource", resource: resourceAt(uri) }] : []),
-    ],
-  }),
+  "tools/call": ({ name, arguments: args }) => CALLS[name](args),
   "resources/list": () => ({ resources: [] }),
   "resources/templates/list": () => ({ resourceTemplates: [] }),
   "resources/read": ({ uri }) => ({ contents: [resourceAt(uri)] }),

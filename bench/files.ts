@@ -27,6 +27,7 @@ const WAYS = {
   "out, as a blob": giving("Here it is."),
   // One such character has V8 keep a whole text at two bytes a character.
   "out, beside an emoji": giving("Here it is ✅"),
+  "out, twice in one result": [(server, { uri }) => [`${server}__repeat`, { uri }], savedDigest],
   "out, by resources_read": [(server, { uri }) => [`${server}__resources_read`, { uri }], savedDigest],
 };
 

@@ -1,4 +1,6 @@
 import { isAscii } from "node:buffer";
+import { LIMITS } from "./limits.ts";
+import { foldRepeats } from "./repeated-strings.ts";
 
 /** Up to this size, to join the chunks at the end is quickest. */
 const JOINED_BYTES = 16 * 1024 * 1024;
@@ -19,7 +21,8 @@ function asJsonEscapes(run: string): string {
 
 /**
  * The bytes of one JSON message as they arrive. A very long one is never held twice, as chunks and as a whole. Its few
- * characters outside ASCII become escapes, since one of them would double the memory of the whole text.
+ * characters outside ASCII become escapes, since one of them would double the memory of the whole text. A file
+ * that it holds twice is kept once, so only `parseJson` can read it.
  */
 export class GrowingBytes {
   /** As they came. */
@@ -43,6 +46,8 @@ export class GrowingBytes {
   /** All of them. It is empty afterwards. */
   take(): Buffer {
     const [whole, chunks] = [this.#whole, this.#chunks];
+    // One that is over the limit has to look it.
+    if (whole && this.size <= LIMITS.messageBytes) whole.resize(foldRepeats(Buffer.from(whole, 0, whole.byteLength)));
     [this.#whole, this.#chunks, this.size, this.#escaped] = [undefined, [], 0, 0];
     if (whole) return Buffer.from(whole, 0, whole.byteLength);
     return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);

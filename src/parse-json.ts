@@ -1,6 +1,7 @@
 // Parses JSON without changing a number. The console's page uses this too, so it needs nothing of Node's.
 
 import { soundStartOf } from "./base64.ts";
+import { MARK_START, repeatAt } from "./repeat-marks.ts";
 
 const { rawJSON } = JSON as unknown as { rawJSON(source: string): object };
 
@@ -74,10 +75,11 @@ function scan(text: string): { prepared: string; raws: Raw[]; members: number } 
     if (code === QUOTE) {
       const start = at;
       at = endOfString(text, at);
-      if (at - start < LONG_CHARS || !isPlainValue(text, start, at)) continue;
+      const repeat = text.charCodeAt(start + 1) === MARK_START ? repeatAt(text, start + 1) : undefined;
+      if (!repeat && (at - start < LONG_CHARS || !isPlainValue(text, start, at))) continue;
       // The spaces keep it from joining a stray digit or sign.
       prepared += `${text.slice(copied, start)} ${standIn(raws.length)} `;
-      raws.push(text.slice(start + 1, at));
+      raws.push(text.slice(repeat?.from ?? start + 1, repeat?.to ?? at));
       copied = at + 1;
     } else if (code === COLON) members++;
     else if (code === MINUS || (code >= ZERO && code <= NINE)) {

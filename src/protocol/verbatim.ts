@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { isObject, type JsonObject } from "../json.ts";
 import { parseJsonWithKeys } from "../parse-json.ts";
+import { unfolded } from "../repeated-strings.ts";
 
 // To write a large result as JSON again costs more than all else that the hub does with it. Every rule still sees the
 // parsed result. If none has changed it, it goes out as it came. So a result is copied, never edited in place.
@@ -29,5 +30,5 @@ export function verbatim(result: JsonObject): Piece[] | undefined {
   if (!origin || Object.entries(origin.result).some(([key, member]) => result[key] !== member)) return undefined;
   const added = Object.entries(result).filter(([key]) => !Object.hasOwn(origin.result, key));
   const rest = JSON.stringify(Object.fromEntries(added));
-  return [origin.opening, rest === "{}" ? "}" : `,${rest.slice(1)}`];
+  return [...unfolded(origin.opening), rest === "{}" ? "}" : `,${rest.slice(1)}`];
 }

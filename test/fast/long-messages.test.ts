@@ -5,6 +5,8 @@ import { expect, test } from "vitest";
 import { readLines } from "../../src/lines.ts";
 import { base64In, mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
 import { parseJson } from "../../src/parse-json.ts";
+import { parseMessages } from "../../src/protocol/parse.ts";
+import { verbatim } from "../../src/protocol/verbatim.ts";
 import { readBinary } from "../../src/repair/blocks.ts";
 import { readEvents, readText } from "../../src/sources/transports/http-body.ts";
 
@@ -81,6 +83,45 @@ test.for(Object.keys(READERS))("a very long %s keeps its value, and what is not 
     expect(JSON.stringify(seen.map(parsedPlainly)) === JSON.stringify([parsedPlainly(text), [1]])).toBe(true);
     expect(seen[0].slice(0, 19)).toBe('["r\\u00e9sum\\u00e9"');
   }
+});
+
+const FILE = LONG.repeat(8);
+
+test.for(Object.keys(READERS))("a very long %s holds a repeated file once, and goes on as it came", async (kind) => {
+  const result = `{"content":["${FILE}"],"n":1.0,"structuredContent":{"a":"${FILE}","b":["${FILE}"]}}`;
+  const seen = [];
+  await READERS[kind](`{"jsonrpc":"2.0","id":1,"result":${result}}`, seen);
+  expect(seen[0].length).toBeLessThan(FILE.length + 1000);
+  for (const bytes of [undefined, Buffer.from(seen[0])]) {
+    const [message] = parseMessages(seen[0], bytes);
+    expect([JSON.stringify(message.result) === result, verbatim(message.result).join("") === result]).toEqual([
+      true,
+      true,
+    ]);
+  }
+});
+
+test.for([
+  '["@a","@b"]',
+  '["@","@a"]',
+  '["@a","@","@"]',
+  '{"a":"@","@":1}',
+  '{"@":"@"}',
+  '["é","@é","@é"]',
+  '["@\\n","@\\n"]',
+  '["\\"@","@"]',
+  '["@","\\"@"]',
+  '["@\0","@\0"]',
+  '["@""@"]',
+])("with a file for @, the very long line %j is read as JSON.parse reads it", async (shape) => {
+  const [text, seen] = [shape.replaceAll("@", FILE), []];
+  await READERS.line(text, seen);
+  expect(JSON.stringify(parseJson(seen[0])) === JSON.stringify(parsedPlainly(text))).toBe(true);
+});
+
+test("a file in two events of one body is whole in each", async () => {
+  const body = `data: ["${FILE}"]\n\n`.repeat(2);
+  expect((await readText({ headers: {}, body: streamOf(body) })) === body).toBe(true);
 });
 
 test.for([
