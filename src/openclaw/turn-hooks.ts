@@ -49,6 +49,7 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
     const run = agents()?.runs.of(event);
     if (run) Object.assign(run, { isEmbedded: true, contextTokens: event.contextTokenBudget });
   });
+  api.on("before_message_write", ({ message }, { sessionKey }) => agents()?.files.beforeWrite(message, sessionKey));
   api.on("before_tool_call", ({ toolName, params }, context) => agents()?.beforeToolCall(toolName, params, context));
   api.registerAgentToolResultMiddleware(
     async (answer, context) => {

@@ -1,5 +1,5 @@
 import { hash, randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
@@ -21,6 +21,9 @@ const SAVED = /\bclawspan[\\/]+([0-9a-f]{24})\b/;
 const ATTACHMENT_ID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}(?=[^\\/]*$)/;
 /** The parts of a workspace that hold every conversation's files. */
 const OF_CONVERSATIONS = /^media\/(inbound|clawspan)\//i;
+
+/** The id of a saved file, however the rest of its path is spelled. */
+const SAVED_IDS = /(?<![0-9a-f])[0-9a-f]{24}(?![0-9a-f])/g;
 
 const OWNER = "owner";
 const newId = (): string => randomBytes(12).toString("hex");
@@ -168,6 +171,19 @@ export class ConversationFiles {
       }
     }
     this.#viewers.set(user.conversation, viewer);
+  }
+
+  /**
+   * For what a guest's turn has just said, before the host acts on it. A guest may know a path from another
+   * conversation. Each file that is named and is not theirs is moved away, until its conversation's next turn.
+   */
+  hideNamed({ holder }: FileUser, said: string): void {
+    const ids = new Set(percentDecode(said).toLowerCase().match(SAVED_IDS));
+    for (const file of [...ids].flatMap((id) => this.#rows.withId(id))) {
+      if (file.holder === holder) continue;
+      this.#viewers.delete(file.conversation);
+      for (const folder of file.folders.filter(existsSync)) renameSync(folder, hiddenFolder(file, folder));
+    }
   }
 
   sweep(): Promise<void> {

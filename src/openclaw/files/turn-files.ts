@@ -1,6 +1,7 @@
 import { Fault } from "../../errors.ts";
 import { type JsonObject, membersOf } from "../../json-values.ts";
 import { FILE_PREFIX, isFileReference } from "../../protocol/file-reference.ts";
+import { Recent } from "../../recent.ts";
 import { textBlock } from "../../repair/blocks.ts";
 import { replaceStrings } from "../../repair/values.ts";
 import type { LocalFile } from "../../store/local-file.ts";
@@ -8,7 +9,7 @@ import type { Store } from "../../store/store.ts";
 import type { Host } from "../host.ts";
 import type { Run } from "../turns/runs.ts";
 import { ConversationFiles } from "./conversation-files.ts";
-import { fileUserOf } from "./file-user.ts";
+import { type FileUser, fileUserOf } from "./file-user.ts";
 import { FileWrites } from "./file-writes.ts";
 import { Pictures } from "./pictures.ts";
 import { HOW_TO_PASS } from "./result-files.ts";
@@ -34,6 +35,8 @@ export class TurnFiles {
   readonly stored: ConversationFiles;
   readonly pictures: Pictures;
   readonly #writes: FileWrites;
+  /** By session key, the guest whose turn it is. A cron job is no person, and may pass on what another run has saved. */
+  readonly #guests = new Recent<FileUser>();
 
   constructor(store: Store, host: Host) {
     this.stored = new ConversationFiles(store, host);
@@ -43,9 +46,19 @@ export class TurnFiles {
 
   /** Resolves to the line for the turn's prompt, if it needs one. */
   async begin(run: Run | undefined): Promise<string | undefined> {
-    if (!run || !this.stored.anyIn(fileUserOf(run))) return undefined;
+    if (!run) return undefined;
+    if (run.person.guest && run.person.sender) this.#guests.set(run.sessionKey, fileUserOf(run));
+    else this.#guests.delete(run.sessionKey);
+    if (!this.stored.anyIn(fileUserOf(run))) return undefined;
     if (!run.parent) await this.stored.showOnlyTo(fileUserOf(run));
     return run.servers.length > 0 ? PROMPT_LINE : undefined;
+  }
+
+  /** For each message that goes in a transcript. A model's has its reply, and the arguments of its calls. */
+  beforeWrite(message: unknown, sessionKey = ""): void {
+    const guest = this.#guests.get(sessionKey);
+    const { role, content } = membersOf(message);
+    if (guest && role === "assistant") this.stored.hideNamed(guest, JSON.stringify(content).replace(/\\./g, " "));
   }
 
   finderFor(run: Run): (name: string) => Promise<LocalFile> {
