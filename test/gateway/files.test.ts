@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { crc32, deflateSync } from "node:zlib";
 import { afterAll, beforeAll, describe, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
 import { json, remoteServer } from "../fixtures/http-server.js";
 import { everything, filesystem, fixture, httpServer, preload, ROOT, save, until } from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
@@ -91,6 +93,7 @@ const gateway = await sharedGateway(
     ];
     const servers = {
       studio: { url: studio.url, approval: { guarded: "ask" } },
+      slow: { url: studio.url, backgroundAfterMs: 1 },
       browser: {
         command: process.execPath,
         args: [join(ROOT, "node_modules/@playwright/mcp/cli.js"), ...options],
@@ -118,7 +121,7 @@ const gateway = await sharedGateway(
   },
 );
 beforeAll(() =>
-  Promise.all([telegram.ready(), gateway.hasEntries("studio", "browser", "writer", "disk", "everything")]),
+  Promise.all([telegram.ready(), gateway.hasEntries("studio", "slow", "browser", "writer", "disk", "everything")]),
 );
 const [folder, workspace] = [join(gateway.home, "folder"), join(gateway.home, "workspace")];
 
@@ -148,10 +151,15 @@ async function inWeb(session, attachments, ...steps) {
   return played;
 }
 
+/** The files in the latest reply of a web chat. One that OpenClaw could not attach has no address. */
+async function namedInWeb(sessionKey) {
+  const { messages } = await gateway.client.request("chat.history", { sessionKey });
+  return messages.at(-1).content.flatMap((part) => part.attachment ?? (part.url ? part : []));
+}
+
 /** What the latest reply in a web chat offers: each file's type, and its bytes as the page would get them. */
 async function shownInWeb(sessionKey) {
-  const { messages } = await gateway.client.request("chat.history", { sessionKey });
-  const files = messages.at(-1).content.flatMap((part) => part.attachment ?? (part.url ? part : []));
+  const files = (await namedInWeb(sessionKey)).filter(({ url }) => url);
   const headers = { authorization: `Bearer ${gateway.token}` };
   const download = async ({ mimeType, url }) => {
     const response = await fetch(`http://127.0.0.1:${gateway.port}${url}`, { headers });
@@ -406,6 +414,95 @@ describe.concurrent("into a tool", () => {
         expect.stringContaining(text),
       ),
     );
+  });
+});
+
+describe("a saved file", () => {
+  const pdf = () => give({ content: [blob("job://a.pdf", PDF)] });
+  const pass = (key, path) => ["studio__take", { key, photo: `clawspan-file:${path}` }];
+
+  /** One turn of a client that lacks the admin scope. Resolves to its calls' results, and the files of its reply. */
+  async function asWebGuest(session, ...steps) {
+    const guest = await gateway.connect({ scopes: ["operator.read", "operator.write"] });
+    const { prompt, played } = gateway.model.script(...steps);
+    await gateway.say(prompt, session, guest).finally(() => guest.stop());
+    // OpenClaw tries to attach a file only after the turn.
+    await until(async () => (await namedInWeb(`agent:main:${session}`)).length > 0, "the reply's file");
+    return { results: (await played).results, files: await shownInWeb(`agent:main:${session}`) };
+  }
+
+  test("reaches no guest in web chat, in its session or another, also after a reload", async ({ expect }) => {
+    const path = lastFile(await inWeb("private", undefined, pdf()));
+    const isKeptFromGuest = async (session) => {
+      const { results, files } = await asWebGuest(
+        session,
+        pass("web guest", path),
+        ["read", { path }],
+        `MEDIA:${path}`,
+      );
+      expect([results, files, taken["web guest"]]).toEqual([
+        [expect.stringContaining("is refused"), expect.stringMatching(/not found|ENOENT/i)],
+        [],
+        undefined,
+      ]);
+    };
+    const isTheOwners = async (key) => {
+      await inWeb("private", undefined, pass(key, path), `MEDIA:${path}`);
+      expect(bytesOf(key)).toEqual(PDF);
+      await expect.poll(() => shownInWeb("agent:main:private")).toEqual([["application/pdf", PDF]]);
+    };
+    await isKeptFromGuest("private");
+    // The host refuses a reload until the last turn has let go of the plugin.
+    const reload = () =>
+      gateway.client.request("plugins.reload", { plugins: [{ pluginId: "clawspan" }] }, { timeoutMs: 90_000 });
+    await until(() => reload().catch(() => false), "the reload");
+    await isTheOwners("reloaded");
+    expect((await asWebGuest("elsewhere", `MEDIA:${path}`)).files).toEqual([]);
+    await isTheOwners("once more");
+    await isKeptFromGuest("elsewhere");
+    await isKeptFromGuest("private");
+
+    // A guest's reply does carry a file of their own.
+    const own = await asWebGuest(
+      "private",
+      pdf(),
+      then((script) => `MEDIA:${lastFile(script)}`),
+    );
+    expect(own.files).toEqual([["application/pdf", PDF]]);
+  });
+
+  test("goes after a day, and at the disk cap the conversation with the most loses its oldest", async ({ expect }) => {
+    const three = give({ content: ["a", "b", "c"].map((name) => blob(`job://${name}.pdf`, PDF)) });
+    const [old, big, kept] = filesIn((await inWeb("bounded", undefined, three)).results[0]).map(({ path }) => path);
+    // No test can wait a day, or should write 512 MiB, so the store is told that they are that old and that large.
+    using store = new DatabaseSync(join(gateway.state, "clawspan/clawspan.db"), { timeout: 5000 });
+    const change = (path, set) => store.prepare(`UPDATE files SET ${set} WHERE body ->> 'path' = ?`).run(path);
+    change(old, `saved_at = saved_at - ${LIMITS.storedResults.ms}`);
+    change(big, `saved_at = saved_at - 1, size = ${LIMITS.storedResults.bytes}`);
+    const { results } = await inWeb(
+      "bounded",
+      undefined,
+      pass("old", old),
+      pdf(),
+      pass("big", big),
+      pass("kept", kept),
+    );
+    const refused = expect.stringContaining("is refused");
+    expect([results[0], results[2], bytesOf("kept")]).toEqual([refused, refused, PDF]);
+    expect([old, big, kept].map(existsSync)).toEqual([false, false, true]);
+  });
+
+  test("is saved once for a wake-up and the agent's tool", async ({ expect }) => {
+    const { promise, resolve } = Promise.withResolvers();
+    const [, args] = give(promise);
+    // The woken turn finds its script in the call's arguments.
+    const woken = gateway.model.script(then(() => ["clawspan_calls", { id }]));
+    const { results } = await inWeb("woken", undefined, ["slow__give", { ...args, script: woken.prompt }]);
+    const [, id] = /still running, as (\w+)/.exec(results[0]);
+    resolve({ content: [blob("job://a.pdf", PDF), blob("job://a.pdf", Buffer.concat([PDF, PDF]))] });
+    const collected = filesIn((await woken.played).results[0]);
+    expect(collected.map(({ path }) => readFileSync(path).length)).toEqual([PDF.length, 2 * PDF.length]);
+    expect(filesIn(gateway.model.openings.find((text) => text.includes(`Call ${id},`)))).toEqual(collected);
   });
 });
 
