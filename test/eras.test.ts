@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { sdkOverHttp } from "./fixtures/sdk-http.js";
 import { sdkServer } from "./fixtures/sdk-server.js";
 import { ANSWERING } from "./support/answering.ts";
-import { ROOT } from "./support/basics.ts";
+import { ROOT, save } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { test } from "./support/test.ts";
 
@@ -67,6 +67,33 @@ test.concurrent("a process with tasks stays in 2026, and a shared one is never r
   expect((await client.call("push_read")).content.at(-1).text).toContain(`"protocol": "${LEGACY}"`);
   expect(await client.text("starts")).toBe("task,push_read");
   expect(home.running()).toHaveLength(1);
+});
+
+test.concurrent("the era that a tool needs is kept between runs, until the server drops it", async ({
+  home,
+  expect,
+}) => {
+  const kind = save(home.file("kind"), "v2 with tasks");
+  const script = join(ROOT, "test/fixtures/sdk-server.js");
+  const args = ["-c", 'exec "$0" "$1" "$(cat "$2")" "$3"', process.execPath, script, kind, home.mark];
+  home.configure({ s: { command: "sh", args, sampling: "allow" } });
+  const inNewHub = async (...tools) => {
+    const hub = await home.serve();
+    const client = await hub.connect({ path: "/s", era: "modern", ...ANSWERING });
+    const results = [];
+    for (const tool of tools) results.push(JSON.stringify(await client.call(tool)));
+    await hub.close();
+    return results;
+  };
+  const needsLegacy = expect.stringContaining(`needs protocol ${LEGACY}`);
+  expect(await inNewHub("push_ask", "push_sample")).toEqual([needsLegacy, needsLegacy]);
+  const answers = ["Ada", "word", "finished"].map((text) => expect.stringContaining(`"text":"${text}"`));
+  expect(await inNewHub("push_ask", "push_sample", "task")).toEqual(answers);
+
+  save(kind, "v2 with tasks, only 2026");
+  expect(await inNewHub("push_ask")).toEqual([expect.stringContaining("Unsupported protocol version")]);
+  // This is the tool's own error, so it is reached in 2026 again.
+  expect(await inNewHub("push_ask")).toEqual([expect.stringContaining("Server-to-client requests are not available")]);
 });
 
 test.concurrent("protocol overrides the choice, also after an edit", async ({ home, expect }) => {

@@ -157,7 +157,7 @@ export class CallPath {
   async #attempt(): Promise<Outcome> {
     const outcome = await this.#attemptInEra();
     const tool = this.#call.record.aim?.tool;
-    if (!tool || !this.#sentIn || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
+    if (!tool || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
     return learnEra(this.server, tool, this.#sentIn, outcome) ?? this.#attemptInEra();
   }
 

@@ -44,14 +44,27 @@ export function otherProtocolFor(
   const hasTasks = way.eras === "both, with tasks";
   if (checkpoint && "taskId" in checkpoint) return ifOther(hasTasks && !checkpoint.session && MODERN_VERSION);
   if (checkpoint) return ifOther(way.eras?.startsWith("both") && MODERN_VERSION);
-  return ifOther((tool && server.toolProtocols.get(tool.name)) ?? (hasTasks && caller.modern && MODERN_VERSION));
+  if (way.eras === "one") return undefined;
+  return ifOther((tool && server.toolProtocols.of(tool.name)) ?? (hasTasks && caller.modern && MODERN_VERSION));
 }
 
 /**
  * If a call failed for the era of `protocol`, its tool goes in the other one from now on. Returns the outcome for the
  * caller, or nothing if the call may be sent again because it only reads. Each of these errors comes from inside the tool.
+ * A call that was not sent has no `protocol`.
  */
-export function learnEra(server: Server, tool: Tool, protocol: string, outcome: Outcome): Outcome | undefined {
+export function learnEra(
+  server: Server,
+  tool: Tool,
+  protocol: string | undefined,
+  outcome: Outcome,
+): Outcome | undefined {
+  const { toolProtocols } = server;
+  if (!protocol) {
+    // The server may have dropped the era that is stored for this tool.
+    if ("fault" in outcome && outcome.fault.kind === "unreachable") toolProtocols.doubt(tool.name);
+    return outcome;
+  }
   const error = errorIn(outcome);
   if (!error) return outcome;
   const message = error.message.slice(0, SIGN_CHARS);
@@ -66,10 +79,9 @@ export function learnEra(server: Server, tool: Tool, protocol: string, outcome: 
   const remark = `Note: this tool needs protocol ${needs}, and may have done part of its work.`;
   const option = `"protocol": "${needs}" in the server's entry sets it for all its tools.`;
   // A tool that has failed in both eras is not sent back and forth.
-  if (!mayHaveSecondConnection(server) || server.toolProtocols.get(tool.name) === protocol) {
-    return withRemark(outcome, `${remark} ${option}`);
-  }
-  server.toolProtocols.set(tool.name, needs);
+  const failedInBoth = toolProtocols.isSeenHere(tool.name) && toolProtocols.of(tool.name) === protocol;
+  if (!mayHaveSecondConnection(server) || failedInBoth) return withRemark(outcome, `${remark} ${option}`);
+  toolProtocols.learn(tool.name, needs);
   if (tool.annotations?.readOnlyHint === true) return undefined;
-  return withRemark(outcome, `${remark} Until Clawspan stops, its calls now use that protocol. ${option}`);
+  return withRemark(outcome, `${remark} From now on, its calls use that protocol. ${option}`);
 }

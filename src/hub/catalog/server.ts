@@ -6,6 +6,7 @@ import type { Journal } from "../../store/journal.ts";
 import { Health, type HealthListener } from "./health.ts";
 import type { Rules } from "./offer.ts";
 import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
+import { ToolProtocols } from "./tool-protocols.ts";
 
 export interface ServerContext extends CatalogContext {
   journal: Journal;
@@ -22,8 +23,7 @@ export class Server {
   readonly log: Log;
   readonly catalog: ServerCatalog;
   readonly health: Health;
-  /** By a tool's own name, the revision that it has turned out to need. */
-  readonly toolProtocols = new Map<string, string>();
+  readonly toolProtocols: ToolProtocols;
   #config: ServerConfig;
   #retired = false;
 
@@ -38,6 +38,7 @@ export class Server {
     };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
     this.catalog = new ServerCatalog(config, rules, context);
+    this.toolProtocols = new ToolProtocols(context.store, this.name, this.place);
     this.health = new Health(config, this.log, this.catalog, context.accounts, context.healthListenerFor(this));
   }
 
