@@ -3,6 +3,7 @@ import { FACADE_PATH } from "../config/paths.ts";
 import type { JsonObject } from "../json-values.ts";
 import { registerPresses } from "./chat/presses.ts";
 import { registerSenderFacades } from "./facades/sender-facades.ts";
+import { registerPdfTool } from "./pdf-tool.ts";
 import { onBridge, sharedState } from "./shared-state.ts";
 import { registerSite } from "./site-routes.ts";
 import { registerTurnHooks } from "./turn-hooks.ts";
@@ -108,6 +109,7 @@ export default {
     if (api.registrationMode === "cli-metadata") return;
     registerHooks(api);
     registerAgentTools(api);
+    registerPdfTool(api);
     registerChat(api);
     const perSenderKeys = registerSenderFacades(api);
     if (api.registrationMode !== "full") return;

@@ -12,11 +12,22 @@ import { signIn } from "../support/sign-in.ts";
 import { startTelegram } from "../support/telegram.ts";
 import { test } from "../support/test.ts";
 import { pairMac, published, runNode } from "./nodes.ts";
+import { SANDBOX_PLUGIN, sharedGateway } from "./shared.ts";
 
 const SEVEN = ["browser", "canvas", "message", "pdf", "sessions_send", "web_fetch", "web_search"];
 const INSPECTOR = join(ROOT, "node_modules/@modelcontextprotocol/inspector-cli/build");
 const PAGE = "<!doctype html><title>Tides</title><p>High water is at a quarter past nine.</p>";
 const USER = 4242;
+const pdfOf = (words) => `%PDF-1.4
+1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj
+2 0 obj<</Type/Pages/Kids[3 0 R]/Count 1>>endobj
+3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 300 99]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>>>>>endobj
+4 0 obj<</Length ${words.length + 27}>>stream
+BT /F 9 Tf 9 50 Td (${words}) Tj ET
+endstream endobj
+5 0 obj<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>endobj
+trailer<</Root 1 0 R>>
+%%EOF`;
 
 const telegram = await startTelegram();
 // One page, and the search API of Ollama, whose provider OpenClaw bundles.
@@ -161,7 +172,9 @@ describe("expose, on a gateway without the plugin", () => {
     );
     // The route that tells the schemas would run this one.
     expect(await failure(client, "sessions_spawn", { task: "x" })).toMatch(/HTTP 404/);
-    expect(await failure(client, "pdf", { pdf: site.origin })).toMatch(/404.*never offers it over HTTP/);
+    expect(await failure(client, "pdf", { pdf: site.origin })).toMatch(
+      /404.*only with the Clawspan plugin.*clawspan setup/,
+    );
     expect(await failure(client, "web_fetch")).toMatch(/400 \(url required\)/);
     expect(await failure(client, "probe_echo", { word: "forbidden" })).toMatch(/403 \(not that word\)/);
     expect(await failure(client, "probe_echo", { word: "x".repeat(2 ** 21) })).toMatch(/limit of 2 MB/);
@@ -208,6 +221,84 @@ describe("expose, on a gateway without the plugin", () => {
     await until(() => hasTrueSchemas(fresh), "the late gateway's schemas", 60_000);
     await fresh.hears("tools/list_changed");
   }, 300_000);
+});
+
+describe("pdf, on a gateway with the plugin", async () => {
+  const withPlugin = await sharedGateway({ tools: { web: { fetch: { ssrfPolicy } } } }, ({ home }) => {
+    const probe = join(home, "probe");
+    cpSync(join(import.meta.dirname, "expose-plugin"), probe, { recursive: true });
+    withPlugin.edit(({ plugins, agents }) => {
+      plugins.allow.push("document-extract", "probe", "box");
+      plugins.load = { paths: [probe, SANDBOX_PLUGIN] };
+      const sandbox = { mode: "all", backend: "local", workspaceAccess: "rw" };
+      agents.defaults.pdfModel = { primary: "test/scripted" };
+      agents.ownership = "explicit";
+      agents.defaults.systemAgent = { agentId: "main" };
+      agents.entries = {
+        main: { workspace: join(home, "workspace") },
+        denied: { tools: { deny: ["pdf"] } },
+        // This lets the plugin's stand-in through, but not OpenClaw's tool.
+        narrow: { tools: { allow: ["group:plugins"] } },
+        confined: { workspace: join(home, "confined"), tools: { fs: { workspaceOnly: true } } },
+        boxed: { workspace: join(home, "boxed"), sandbox, tools: { sandbox: { tools: { alsoAllow: ["pdf"] } } } },
+      };
+    });
+  });
+  const { completions } = withPlugin.model;
+  const connect = (home) =>
+    expose(home, {
+      OPENCLAW_GATEWAY_URL: `http://127.0.0.1:${withPlugin.port}`,
+      OPENCLAW_GATEWAY_TOKEN: withPlugin.token,
+    });
+  const pdfIn = (folder, words) => save(join(withPlugin.home, folder, "tides.pdf"), pdfOf(words));
+  const as = (agent) => ({ sessionKey: `agent:${agent}:main` });
+
+  test("the gateway's model reads a file and a URL", async ({ home }) => {
+    const client = await connect(home);
+    const served = home.keep(
+      await httpServer((_, response) =>
+        response.writeHead(200, { "content-type": "application/pdf" }).end(pdfOf("Low at three")),
+      ),
+    );
+    const pdfs = [pdfIn("workspace", "High at nine"), `${served.origin}/low.pdf`];
+    const result = await client.call("pdf", { pdfs, prompt: "When is the tide?" });
+    expect(textOf(result)).toBe("A plain completion.");
+    expect(result._meta["clawspan/details"]).toMatchObject({ model: "test/scripted" });
+    expect(JSON.stringify(completions.at(-1))).toMatch(/High at nine.*Low at three.*When is the tide\?/);
+    expect(await failure(client, "pdf")).toMatch(/500.*openclaw logs/);
+    await until(() => /tools-invoke.*pdf required/.test(withPlugin.log), "the cause in the gateway's log");
+  });
+
+  test("it reaches no more than the session's agent may", async ({ home }) => {
+    const client = await connect(home);
+    const shared = pdfIn(".openclaw/media", "For any agent that is not confined");
+    expect(await client.text("pdf", { pdf: shared })).toBe("A plain completion.");
+    const before = completions.length;
+    expect(await failure(client, "pdf", { pdf: pdfIn("private", "Not for agents") })).toMatch(/HTTP 500/);
+    expect(await failure(client, "pdf", { pdf: shared, word: "forbidden" })).toMatch(/403 \(not that word\)/);
+    expect(await failure(client, "pdf", { pdf: shared, ...as("denied") })).toMatch(/HTTP 404/);
+    expect(await failure(client, "pdf", { pdf: shared, ...as("narrow") })).toContain("has no pdf tool");
+    for (const agent of ["confined", "boxed"]) {
+      expect(await failure(client, "pdf", { pdf: shared, ...as(agent) })).toMatch(/HTTP 500/);
+    }
+    expect(completions).toHaveLength(before);
+    for (const agent of ["confined", "boxed"]) {
+      pdfIn(agent, `Only for ${agent}`);
+      expect(await client.text("pdf", { pdf: "tides.pdf", ...as(agent) })).toBe("A plain completion.");
+      expect(JSON.stringify(completions.at(-1))).toContain(`Only for ${agent}`);
+    }
+  });
+
+  test("gateway.tools.deny stops it, and agents keep OpenClaw's own tool", async ({ home }) => {
+    const pdf = pdfIn("workspace", "High at nine");
+    withPlugin.edit((config) => {
+      config.gateway.tools = { deny: ["pdf"] };
+    });
+    await withPlugin.applied();
+    expect(await failure(await connect(home), "pdf", { pdf })).toMatch(/404.*gateway\.tools\.deny/);
+    expect((await withPlugin.turn("reader", ["pdf", { pdf }])).results[0]).toContain("A plain completion.");
+    expect(withPlugin.log).not.toContain("name conflict");
+  });
 });
 
 describe("setup --node", () => {

@@ -32,11 +32,12 @@ export const BUILT_IN: CustomTool[] = [
       request: { type: "object", description: 'For act: what to do, such as {"kind": "click", "ref": "e3"}.' },
     },
   ),
-  tool("pdf", "Have a model read PDF documents. OpenClaw 2026.9.6 does not offer this tool to outside callers.", [], {
+  tool("pdf", "Have a model read PDF documents, and answer a prompt about them.", [], {
     pdf: text("A URL, or a path on the gateway's machine."),
     pdfs: { type: "array", items: { type: "string" }, description: "Several of those." },
     prompt: text("What to find out."),
     pages: text("Such as 1-3,7."),
+    password: text("For an encrypted PDF."),
   }),
   tool("message", "Send a message through one of the gateway's chat channels.", ["action"], {
     action: text("Usually send. A channel may add others."),

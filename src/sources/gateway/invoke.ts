@@ -13,6 +13,7 @@ export interface ToolInvocation {
 }
 
 const CHECK_URL = "Check that the URL is that of an OpenClaw gateway, with no path after the port.";
+const POLICY = "tools.profile, tools.allow, tools.deny and gateway.tools.deny in openclaw.json";
 
 function whyUnavailable(tool: string): string {
   const allow = `gateway: { tools: { allow: [${JSON.stringify(tool)}] } }`;
@@ -20,11 +21,11 @@ function whyUnavailable(tool: string): string {
     return `It is off over HTTP by default. Add ${allow} to openclaw.json.`;
   }
   if (tool === "pdf") {
-    return "OpenClaw 2026.9.6 never offers it over HTTP, even when its agents have it. No setting changes that.";
+    return `OpenClaw offers it over HTTP only with the Clawspan plugin: run "clawspan setup" on the gateway's machine. If the plugin is there, check ${POLICY}.`;
   }
   return (
-    "Check its name, that its plugin is enabled, and tools.profile, tools.allow, tools.deny and gateway.tools.deny in " +
-    `openclaw.json. A tool that is off over HTTP by default needs ${allow}.`
+    `Check its name, that its plugin is enabled, and ${POLICY}. ` +
+    `A tool that is off over HTTP by default needs ${allow}.`
   );
 }
 
