@@ -116,6 +116,7 @@ describe.concurrent("a sign-in works where", () => {
     "plain OAuth metadata is at OpenID's address": () => ({
       misbehave: (path, _form, _request, usual) => ({ [OPENID]: usual(METADATA), [METADATA]: [404, {}] })[path],
     }),
+    "the metadata spells S256 in lower case": () => ({ metadata: { code_challenge_methods_supported: ["s256"] } }),
     "the metadata has no response types": () => ({ metadata: { response_types_supported: undefined } }),
     "the issuer has a slash that the server leaves out": () => ({
       misbehave: changing({ [METADATA]: (metadata) => ({ ...metadata, issuer: `${metadata.issuer}/` }) }),

@@ -98,7 +98,9 @@ export class MetadataReader {
       response_types_supported: listIn(fields.response_types_supported) ?? ["code"],
       scopes_supported: listIn(fields.scopes_supported),
       grant_types_supported: listIn(fields.grant_types_supported),
-      code_challenge_methods_supported: listIn(fields.code_challenge_methods_supported),
+      code_challenge_methods_supported: listIn(fields.code_challenge_methods_supported)?.map((method) =>
+        method.toUpperCase(),
+      ),
       token_endpoint_auth_methods_supported: listIn(fields.token_endpoint_auth_methods_supported),
       dpop_signing_alg_values_supported: listIn(fields.dpop_signing_alg_values_supported),
       client_id_metadata_document_supported: fields.client_id_metadata_document_supported === true,

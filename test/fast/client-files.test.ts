@@ -127,6 +127,8 @@ test.for([
   [".gemini/settings.json", { httpUrl: url, url: `${url}/sse` }, { url }],
   ["any.json", { transport: { type: "stdio", command: "x", args: ["a"] } }, { command: "x", args: ["a"] }],
   ["any.json", { command: "npx -y notes", args: ["--x"] }, { command: "npx", args: ["-y", "notes", "--x"] }],
+  ["any.json", { command: "x", env: ["A=b=c", "D="] }, { command: "x", env: { A: "b=c", D: "" } }],
+  ["any.json", { command: "npx", args: "-y notes" }, { command: "npx", args: ["-y notes"] }, "one argument"],
   ["any.json", { command: "/bin/sh run" }, { command: "/bin/sh", args: ["run"] }],
   ["any.json", { command: "/opt/My App/run" }, { command: "/opt/My App/run" }],
   ["any.json", { command: "cd /srv && x" }, { command: "cd /srv && x" }, "a shell"],

@@ -32,8 +32,13 @@ const inAuth =
 const each =
   (ours: string): Rule =>
   (value, to, option) => {
-    if (!isObject(value)) return as(ours)(value, to, option);
-    for (const [key, item] of members(value)) to.put(ours, key, item ?? undefined);
+    // Some clients, as Docker Compose does, take a list of NAME=value.
+    const pairs = Array.isArray(value)
+      ? value.map((item) => /^([\w-]+)=(.*)$/s.exec(`${item}`)?.slice(1))
+      : [undefined];
+    const map = pairs.every((pair) => pair !== undefined) ? Object.fromEntries(pairs) : value;
+    if (!isObject(map)) return as(ours)(value, to, option);
+    for (const [key, item] of members(map)) to.put(ours, key, item ?? undefined);
   };
 const ignore: Rule = () => {};
 const redirectUrl: Rule = (value, to) => {
@@ -102,9 +107,15 @@ const transport: Rule = (value, to) => {
 };
 
 const command: Rule = (value, to) => {
-  const [program, ...args] = Array.isArray(value) ? value : [value];
+  const [program, ...rest] = Array.isArray(value) ? value : [value];
   to.entry.command = program;
-  if (args.length > 0) to.entry.args = [...args, to.entry.args ?? []].flat();
+  if (rest.length > 0) to.entry.args = [...rest, to.entry.args ?? []].flat();
+};
+
+const args: Rule = (value, to) => {
+  if (typeof value === "string" && /\s/.test(value))
+    to.notes.push('its "args" is one text, and is passed as one argument; make it a list if it is several');
+  to.entry.args = [to.entry.args ?? [], value].flat();
 };
 
 const timeout: Rule = (value, to, option) => {
@@ -158,7 +169,7 @@ const forwarded: Rule = (value, to) => {
 /** Every client's options, in lower case and with no underscores. No two clients use one word in two ways but `timeout`. */
 const RULES: [string, Rule][] = [
   ["command", command],
-  ["args", (value, to) => Object.assign(to.entry, { args: [to.entry.args ?? [], value].flat() })],
+  ["args", args],
   ["url httpurl serverurl baseurl", as("url")],
   ["type transport transporttype", transport],
   ["env environment", each("env")],
