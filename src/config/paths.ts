@@ -36,6 +36,17 @@ export function findPaths(options: { config?: string; hostState?: string } = {})
   return { ...common, config: join(home, "config.json"), hostConfig };
 }
 
+/** A server's own folder, which outlives its updates. */
+export function dataFolderOf(paths: Pick<Paths, "home">, name: string): string {
+  // A name may hold any character, and must stay one folder.
+  return join(
+    paths.home,
+    "servers",
+    encodeURIComponent(name).replace(/^\.|\*/g, (mark) => `%${mark.charCodeAt(0).toString(16)}`),
+    "data",
+  );
+}
+
 /** Where a gateway listens when nothing says otherwise. */
 export const GATEWAY_PORT = 18_789;
 
