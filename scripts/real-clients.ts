@@ -1,17 +1,17 @@
 // Installs Claude Code, Codex and Gemini CLI from npm, and runs each against a mock model: through each kind of exported
 // entry to a tool call, and from its own `mcp add` through `import`. Name clients or checks as arguments to run only those.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { fixture, httpServer, ROOT, run } from "../test/support/basics.ts";
+import { fixture, httpServer, run } from "../test/support/basics.ts";
 import { Home } from "../test/support/hub.ts";
+import { chosenAmong } from "./real-clients/chosen.ts";
 import { CLIENTS } from "./real-clients/clients.ts";
+import { CACHE, install } from "./real-clients/install.ts";
 import { startModel } from "./real-clients/model.ts";
 
-const CACHE = process.env.CLAWSPAN_CLIENTS ?? join(ROOT, ".clients");
 const RUN_MS = 120_000;
 
 /** One client in a home of its own, whose model will call `tool`. */
@@ -20,8 +20,7 @@ async function inHome(home, id, tool, args) {
   const { bin, prepare, turn } = CLIENTS[id];
   const cwd = home.file("project");
   mkdirSync(cwd);
-  const proxy = { HTTPS_PROXY: model.origin, HTTP_PROXY: model.origin, NO_PROXY: "127.0.0.1,localhost" };
-  const own = { ...proxy, ...prepare(home, model.origin) };
+  const own = { ...model.proxy, ...prepare(home, model.origin) };
   const succeeds = async (running) => {
     const { code, stdout, stderr } = await running;
     assert.equal(code, 0, `it ended with ${code}: ${stdout}${stderr}`);
@@ -99,22 +98,10 @@ const CHECKS = {
   },
 };
 
-const named = process.argv.slice(2);
-const unknown = named.filter((name) => !(name in CLIENTS || name in CHECKS));
-assert.deepEqual(unknown, [], `Name any of ${Object.keys({ ...CLIENTS, ...CHECKS }).join(", ")}.`);
-const chosen = (all) => Object.keys(all).filter((name) => named.includes(name) || !named.some((each) => each in all));
-
-const packages = chosen(CLIENTS).map((id) => CLIENTS[id].npm);
-const install = ["install", "--prefix", CACHE, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"];
-execFileSync("npm", [...install, ...packages], { stdio: "inherit" });
-// Claude Code's install script links its program into place. No other package's script is needed.
-if (chosen(CLIENTS).includes("claude-code")) {
-  execFileSync(process.execPath, [join(CACHE, "node_modules/@anthropic-ai/claude-code/install.cjs")], {
-    stdio: "inherit",
-  });
-}
-for (const id of chosen(CLIENTS)) {
-  for (const check of chosen(CHECKS)) {
+const [clients, checks] = chosenAmong(CLIENTS, CHECKS);
+install(clients.map((id) => CLIENTS[id].npm));
+for (const id of clients) {
+  for (const check of checks) {
     const home = new Home();
     try {
       await CHECKS[check](home, id).finally(() => home.close());

@@ -19,6 +19,7 @@ const TASKS = {
   soak: [["node", "scripts/soak.ts", ...rest]],
   "real-servers": [["node", "scripts/real-servers.ts", ...rest]],
   "real-clients": [["node", "scripts/real-clients.ts", ...rest]],
+  "real-harnesses": [["node", "scripts/real-harnesses.ts", ...rest]],
   bench: [["node", "bench/main.ts", ...rest]],
   test: [
     ["biome", "check", "--error-on-warnings"],

@@ -58,5 +58,5 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
     },
     { runtimes: ["openclaw"] },
   );
-  api.on("agent_end", ({ success, messages }, { runId }) => agents()?.wakes.ended(runId, success, messages));
+  api.on("agent_end", ({ success, messages }, context) => agents()?.endTurn(context, success, messages));
 }

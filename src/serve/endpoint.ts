@@ -92,7 +92,7 @@ export class Endpoint {
       );
     }
     const claimsModern = !headers["mcp-session-id"] && headers["mcp-protocol-version"] === MODERN_VERSION;
-    if (isModern(first) || (claimsModern && first.method !== "initialize")) {
+    if (!this.#face.needsSessions && (isModern(first) || (claimsModern && first.method !== "initialize"))) {
       if (body !== first) throw new Refusal(400, "This revision has no batches.", CODE.invalidRequest);
       if (isRequest(first)) this.#postModern(first, headers, response);
       else response.writeHead(202).end();

@@ -9,6 +9,8 @@ export interface Face {
   view: View;
   /** For a client that pauses a server after a few JSON-RPC errors. It gets failures as results, and no logs. */
   failsSoftly?: boolean;
+  /** Over HTTP it answers as a 2025 server does, so that a client of both eras opens a session. */
+  needsSessions?: boolean;
   /**
    * Who is behind a request. It may take members of its own out of `params`. What it returns wins over what the
    * client itself can do.

@@ -6,7 +6,7 @@ const skill = (name, description, uri = `skill://${name}/SKILL.md`) => ({ uri, f
 function promptFor(skills, allows = () => true) {
   const server = { name: "s", rules: { prefix: "s" }, catalog: { common: { skills }, offerFor: () => undefined } };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
-  return new ServerPrompt({ servers: { all: [server] } }, host).settle({ toolAuthority: { allows } }).text;
+  return new ServerPrompt({ servers: { all: [server] } }, host).settle({ toolAuthority: { allows } }, () => []).text;
 }
 
 test("a server's line names its skills, and the tool that reads them", () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bearingOn, isStillAllowed } from "../../src/openclaw/turns/watch-policy.ts";
+import { bearingOn, isStillAllowed, isUnopposed } from "../../src/openclaw/turns/watch-policy.ts";
 
 const watched = { entry: "files", id: "files__read", name: "read" };
 const person = { account: { messageProvider: "telegram", senderId: "7" } };
@@ -59,3 +59,15 @@ test.for([
   ["a group's rules, in a direct chat", telegram({}), telegram({ groups: { "*": { tools: deny } } })],
   ["an edit beside a rule that did not apply", minimal, { tools: { ...minimal.tools, deny: ["exec"] } }],
 ])("a watch outlasts %s", ([, ...edit]) => expect(goesOn(...edit)).toBe(true));
+
+test.for([
+  ["no rule", {}, true],
+  ["a sender who was paired, and is in no list", telegram({ dmPolicy: "pairing" }), true],
+  ["another sender's rules", { tools: { toolsBySender: { "id:8": deny } } }, true],
+  ["the sender's rules", { tools: { toolsBySender: { "id:7": deny } } }, false],
+  ["the agent's deny list", agent({ tools: deny }), false],
+  ["the entry's filter", entry({ toolFilter: { exclude: ["read"] } }), false],
+])("whether a harness's turn is told of a tool, with %s", ([, config, isTold]) => {
+  const host = { config, toolOverrides: () => undefined };
+  expect(isUnopposed(host, { ...watched, isCall: true }, { sessionKey: DIRECT, agentId: "main", person })).toBe(isTold);
+});

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { everything, freePort, LOOPBACK_ONLY, ROOT, save, stop, until } from "../support/basics.ts";
@@ -225,4 +226,14 @@ test("nothing ran twice, and nothing woke twice", () => {
   expect(new Set(started).size).toBe(started.length);
   const woke = wakes().map((text) => Object.keys(woken).find((what) => text.includes(woken[what].prompt)));
   expect(woke.sort()).toEqual(["cron", "direct", "group", "lost", "task", "web", "web task"]);
+});
+
+test("a harness's client of both eras gets a session at a facade", async () => {
+  const { url, headers } = gateway.config.mcp.servers.mill;
+  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
+  const client = new Client({ name: "harness", version: "1" }, { versionNegotiation: { mode: "auto" } });
+  await client.connect(transport);
+  const { sessionId } = transport;
+  await client.close();
+  expect(sessionId).toBeTypeOf("string");
 });

@@ -55,6 +55,8 @@ export class Facades {
         naming: FACADE,
         // OpenClaw pauses a server for a minute after three JSON-RPC errors in a row.
         failsSoftly: true,
+        // In 2026, all of Claude Code's conversations would share one connection, and it would get their questions.
+        needsSessions: true,
         identify: (params, session) => this.#agents.identify(params, session),
         finish: (answer, caller) => this.#agents.finish(answer, caller),
       });

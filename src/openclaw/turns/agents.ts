@@ -15,6 +15,7 @@ import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
 import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
 import { CallsTool, withWayToWait } from "./calls-tool.ts";
+import { harnessTools } from "./harness-tools.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -102,7 +103,7 @@ export class Agents {
 
   /** Resolves to what the turn has to be told beside its message. */
   async beginTurn(prompt: string, context: PromptContext): Promise<string | undefined> {
-    const { text, ...offered } = this.serverPrompt.settle(context);
+    const { text, ...offered } = this.serverPrompt.settle(context, (server) => harnessTools(this.#host, this.runs.people, context, server));
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
     await this.runs.begin(context, prompt, offered, woken);
@@ -116,6 +117,7 @@ export class Agents {
     }
     const watching = toolName === WATCH_TOOL && context.runId ? this.runs.of(context) : undefined;
     if (watching?.isEmbedded) return { params: this.watches.ticketed(params, watching) };
+    if (this.#tickets.announce(toolName, params, context)) return undefined;
     const ticketed = this.#tickets.issue(toolName, params, context);
     if (ticketed) return { params: ticketed };
     try {
@@ -132,6 +134,12 @@ export class Agents {
     const run = this.runs.of(context);
     // The host would put an error in the place of the answer.
     return run && this.files.afterTool(answer, run).catch((error) => void this.#host.warn(messageOf(error)));
+  }
+
+  endTurn({ runId, sessionId }: ToolContext, success: boolean, history: unknown[]): void {
+    this.#tickets.ended(runId);
+    this.runs.ended(sessionId);
+    this.wakes.ended(runId, success, history);
   }
 
   identify(params: JsonObject, session: Session): Identity {

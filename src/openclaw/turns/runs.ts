@@ -55,6 +55,8 @@ export interface PromptContext {
   chatId?: string;
   senderId?: string;
   trigger?: string;
+  modelProviderId?: string;
+  modelId?: string;
   inputProvenance?: Provenance;
   toolAuthority?: { allows(tool: string): boolean };
 }
@@ -66,6 +68,11 @@ interface Offered {
 }
 
 type Introduction = Pick<OpenClawPluginToolContext, "requesterSenderId" | "senderIsOwner" | "deliveryContext">;
+
+export function isByPerson({ trigger, inputProvenance, sessionKey }: PromptContext): boolean {
+  const kind = inputProvenance?.kind ?? "external_user";
+  return trigger === "user" && kind === "external_user" && !isSubagentSessionKey(sessionKey);
+}
 
 function callingOf(allows: (tool: string) => boolean): Run["calls"] {
   if (allows("wait") || allows("tool_search_code")) return "in scripts";
@@ -98,6 +105,11 @@ export class Runs {
     if (sessionId) this.#introductions.set(sessionId, { requesterSenderId, senderIsOwner, deliveryContext });
   }
 
+  /** A harness has our tools made again in mid-turn. What that told must not pass to the session's next writer. */
+  ended(sessionId = ""): void {
+    this.#introductions.delete(sessionId);
+  }
+
   /** In web chat, the owner is a client with the admin scope. */
   sentWith(runId: string | undefined, scopes: string[] | undefined): void {
     if (runId && scopes) this.#scopes.set(runId, scopes);
@@ -111,7 +123,7 @@ export class Runs {
 
   /** The run is known at once. When this settles, so is the way to wake its conversation. */
   async begin(context: PromptContext, prompt: string, mcp: Offered, woken?: Origin): Promise<void> {
-    const { runId, sessionId, sessionKey, agentId, channel, senderId, trigger, inputProvenance } = context;
+    const { runId, sessionId, sessionKey, agentId, channel, senderId, inputProvenance } = context;
     if (!sessionId || !sessionKey) return;
     const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
     const met = this.#introductions.take(sessionId);
@@ -120,10 +132,7 @@ export class Runs {
     const guest = !(known?.senderIsOwner ?? scopes?.includes("operator.admin") ?? this.#host.isOwner(context));
     // `openclaw agent` and the HTTP APIs count as this channel too, but have no chat and no panel to answer in.
     const inWebChat = channel === WEB_CHAT && (scopes !== undefined || context.chatId === sessionKey);
-    const byPerson =
-      trigger === "user" &&
-      (inputProvenance?.kind ?? "external_user") === "external_user" &&
-      !isSubagentSessionKey(sessionKey);
+    const byPerson = isByPerson(context);
     const onChannel = !!channel && channel !== WEB_CHAT;
     const route = onChannel ? this.#routeOf(context, known) : undefined;
     const parent = this.#parents.take(sessionKey) ?? this.#parentOf(runId, sessionKey);

@@ -10,6 +10,7 @@ import { Recent } from "../../recent.ts";
 import { scrubForPrompt } from "../../repair/untrusted.ts";
 import { toolNames, UTILITIES, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
+import { harnessPrefix } from "./announced-calls.ts";
 import { senderOf } from "./people.ts";
 import type { PromptContext, Run } from "./runs.ts";
 import { isRecovery, isWake } from "./wake-marks.ts";
@@ -24,6 +25,8 @@ const HEADING =
 interface Usable {
   server: Server;
   tools: string[];
+  /** A harness has them from its own MCP client, under its own names. */
+  viaHarness: boolean;
   utilities: string[];
   /** Empty unless the turn may read them. */
   skills: Skill[];
@@ -57,7 +60,8 @@ function describe(usable: Usable[]): string {
     const more = item.tools.length > names.length ? ` and ${item.tools.length - names.length} more` : "";
     const words = scrubForPrompt(instructionsOf(item), room);
     const said = words && ` It says of itself: ${JSON.stringify(words)}`;
-    return `- ${head}*: ${names.join(", ") || "no tools so far"}${more}.${describeSkills(item, skillsEach)}${said}`;
+    const shown = item.viaHarness ? harnessPrefix(item.server.rules.prefix) : head;
+    return `- ${shown}*: ${names.join(", ") || "no tools so far"}${more}.${describeSkills(item, skillsEach)}${said}`;
   });
   const rest = usable.length - listed.length;
   return [HEADING, ...lines, ...(rest > 0 ? [`- and ${rest} more servers.`] : [])].join("\n");
@@ -86,15 +90,20 @@ export class ServerPrompt {
   }
 
   /** The servers that a turn may use, their tools, and their text if the system prompt does not have it. */
-  settle(context: PromptContext): { servers: string[]; tools: string[]; text?: string } {
+  settle(
+    context: PromptContext,
+    ofHarness: (server: Server) => string[],
+  ): { servers: string[]; tools: string[]; text?: string } {
     const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
     const { entries } = this.#host;
     const usable = this.#hub.servers.all.flatMap((server): Usable[] => {
       if (!isFacadeUrl(entries[server.rules.prefix]?.url)) return [];
-      const tools = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
+      const given = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
       const utilities = UTILITIES.map((utility) => utilityName(server, utility)).filter(allows);
+      const viaHarness = given.length + utilities.length === 0;
+      const tools = viaHarness ? ofHarness(server) : given;
       const skills = (utilities.includes(utilityName(server, "resources_read")) && server.catalog.common?.skills) || [];
-      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, utilities, skills }] : [];
+      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, viaHarness, utilities, skills }] : [];
     });
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
     const policy = this.#policyOf(context);

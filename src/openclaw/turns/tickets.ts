@@ -8,6 +8,7 @@ import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
 import { utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
+import { AnnouncedCalls, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
 import { agentOf, conversationOf } from "./people.ts";
 import type { Run, Runs } from "./runs.ts";
@@ -40,13 +41,14 @@ const IN_URI = new RegExp(`^${TICKET}:([\\w-]+):(.*)$`, "s");
 
 /**
  * The host's client says nothing of who is calling. So a hook, which knows, adds a single-use ticket to the model's
- * arguments, and the facade takes it out again.
+ * arguments, and the facade takes it out again. For a harness's own client, the ticket waits here under the call's id.
  */
 export class Tickets {
   readonly #servers: Servers;
   readonly #host: Host;
   readonly #runs: Runs;
   readonly #unspent = new Recent<Ticket>();
+  readonly #announced = new AnnouncedCalls<Ticket>();
 
   constructor(servers: Servers, host: Host, runs: Runs) {
     this.#servers = servers;
@@ -56,20 +58,10 @@ export class Tickets {
 
   /** The arguments with a ticket, or nothing if the tool is not a facade's. */
   issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
-    const server = this.#serverOf(toolName);
+    const server = toolName.includes("__") && this.#serverOf((entry) => toolName.startsWith(hostPrefix(entry)));
     if (!server) return undefined;
-    const { agentId, requester, sessionKey = `${context.sessionId}` } = context;
-    const run = context.runId ? this.#runs.of(context) : undefined;
     const id = randomUUID();
-    this.#unspent.set(id, {
-      server: server.name,
-      tool: { entry: server.rules.prefix, id: toolName },
-      person: run?.person ?? this.#runs.people.behind({ ...requester, agentId, sessionKey }, !requester?.senderIsOwner),
-      agent: agentOf(agentId),
-      conversation: run?.conversation ?? conversationOf(sessionKey),
-      run,
-      inTurn: AsyncLocalStorage.snapshot(),
-    });
+    this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
     // Of the arguments of these two, the host passes on only what MCP has a place for.
     if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
       return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
@@ -80,7 +72,24 @@ export class Tickets {
     return { ...params, [TICKET]: id };
   }
 
-  /** Takes the ticket out of a request's `params`. */
+  /** Whether a harness is about to call a facade with its own client. If so, the arguments must stay as they are. */
+  announce(toolName: string, args: JsonObject, context: ToolContext): boolean {
+    const { toolCallId: callId, runId, requester } = context;
+    const run = this.#runOf(context);
+    const server = !run?.isEmbedded && this.#serverOf((entry) => isToolOf(entry, toolName));
+    if (!server) return false;
+    // Of the host's two words on who is asking, the lesser counts.
+    const isDoubted = run?.attended && !run.person.guest && requester?.senderIsOwner === false;
+    const ticket = this.#ticket(server, toolName, context, isDoubted ? undefined : run);
+    if (callId && runId) this.#announced.add({ callId, runId, entry: server.rules.prefix, toolName, args }, ticket);
+    return true;
+  }
+
+  ended(runId: string | undefined): void {
+    this.#announced.ended(runId);
+  }
+
+  /** Takes the ticket out of a request's `params`, or finds the one that waits for it. */
   redeem(params: JsonObject): Ticket | undefined {
     if (isObject(params.arguments) && TICKET in params.arguments) {
       const { [TICKET]: id, ...rest } = params.arguments;
@@ -88,15 +97,30 @@ export class Tickets {
       return this.#unspent.take(`${id}`);
     }
     const [, id, uri] = IN_URI.exec(`${params.uri}`) ?? [];
-    if (!id) return undefined;
+    if (!id) return this.#announced.take(params);
     params.uri = uri;
     return this.#unspent.take(id);
   }
 
+  #runOf(context: ToolContext): Run | undefined {
+    return context.runId ? this.#runs.of(context) : undefined;
+  }
+
+  #ticket(server: Server, toolName: string, context: ToolContext, run: Run | undefined): Ticket {
+    const { agentId, requester, sessionKey = `${context.sessionId}` } = context;
+    return {
+      server: server.name,
+      tool: { entry: server.rules.prefix, id: toolName },
+      person: run?.person ?? this.#runs.people.behind({ ...requester, agentId, sessionKey }, !requester?.senderIsOwner),
+      agent: agentOf(agentId),
+      conversation: run?.conversation ?? conversationOf(sessionKey),
+      run,
+      inTurn: AsyncLocalStorage.snapshot(),
+    };
+  }
+
   /** A server that the host reaches directly would get the ticket as an argument, so any doubt means no ticket. */
-  #serverOf(toolName: string): Server | undefined {
-    if (!toolName.includes("__")) return undefined;
-    const fits = (prefix: string): boolean => toolName.startsWith(hostPrefix(prefix));
+  #serverOf(fits: (entry: string) => boolean): Server | undefined {
     const entries = Object.entries(this.#host.entries).filter(([key]) => fits(key));
     if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return undefined;
     return this.#servers.all.find(({ rules }) => fits(rules.prefix));

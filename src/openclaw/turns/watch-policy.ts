@@ -32,9 +32,14 @@ export interface Bearing {
   others: string[];
 }
 
+/** Whose tools are in question. */
+type Asker = Pick<Origin, "agentId" | "sessionKey" | "person" | "route">;
+
+const NOT_LISTED = "sender not listed";
+
 type Setting = [path: string, key: string, value: unknown];
 
-function settingsIn(value: unknown, path: string, origin: Origin): Setting[] {
+function settingsIn(value: unknown, path: string, origin: Asker): Setting[] {
   if (!isObject(value)) return [];
   const { account } = origin.person;
   const isDirect = !!account && !/:(group|channel):/.test(origin.sessionKey);
@@ -55,7 +60,7 @@ function agentIn({ agents }: OpenClawConfig, agentId = "main"): unknown {
 
 export const hasAgent = (host: Host, { agentId }: Origin): boolean => agentIn(host.config, agentId) !== undefined;
 
-export function bearingOn({ id, isCall }: Watched, origin: Origin, config: OpenClawConfig): Bearing {
+export function bearingOn({ id, isCall }: Watched, origin: Asker, config: OpenClawConfig): Bearing {
   const { account } = origin.person;
   const agent = agentIn(config, origin.agentId);
   const channel = config.channels?.[account?.messageProvider ?? origin.route?.channel ?? ""];
@@ -76,7 +81,7 @@ export function bearingOn({ id, isCall }: Watched, origin: Origin, config: OpenC
   // An agent's own list takes the place of everyone's, which may have let the tool in.
   const lacking = settings.filter(([, key, value]) => key === "alsoAllow" && !names(value));
   if (against.length > 0) against.push(...lacking.map(([path]) => path));
-  if (account && channel && !isListed(channel, account.senderId)) against.push("sender not listed");
+  if (account && channel && !isListed(channel, account.senderId)) against.push(NOT_LISTED);
   const overrides = ([path, key, value]: Setting): boolean =>
     (key === "allow" && path.includes(".sandbox.")) ||
     (key === "alsoAllow" && names(value)) ||
@@ -86,11 +91,17 @@ export function bearingOn({ id, isCall }: Watched, origin: Origin, config: OpenC
 }
 
 /** Whether the server's entry, or the session's own switches, take the tool away. */
-function isSwitchedOff(host: Host, { entry, name }: Watched, { agentId, sessionKey }: Origin): boolean {
+function isSwitchedOff(host: Host, { entry, name }: Watched, { agentId, sessionKey }: Asker): boolean {
   const { enabled, toolFilter } = host.config.mcp?.servers?.[entry] ?? {};
   const overrides = host.toolOverrides(agentId, sessionKey) as HostSession["toolOverrides"];
   const isOn = overrides?.mcpServers?.[entry] ?? enabled !== false;
   return !isOn || !passesFilter(toolFilter, name) || !!overrides?.mcpToolsDeny?.[entry]?.includes(name);
+}
+
+/** Whether no setting can hide a tool from a running turn. Its sender has been let in, if only by pairing. */
+export function isUnopposed(host: Host, watched: Watched, asker: Asker): boolean {
+  const { against } = bearingOn(watched, asker, host.config);
+  return against.every((each) => each === NOT_LISTED) && !isSwitchedOff(host, watched, asker);
 }
 
 /** `before` is from a turn that had the tool. In doubt, the answer is no. */

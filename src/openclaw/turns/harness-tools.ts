@@ -1,0 +1,34 @@
+import { resolveEffectiveAgentRuntime } from "openclaw/plugin-sdk/command-auth-native";
+import { getSessionEntry } from "openclaw/plugin-sdk/session-store-runtime";
+import type { Server } from "../../hub/catalog/server.ts";
+import { listOf, valueAt } from "../../json.ts";
+import { namesByRealName } from "../facades/tool-names.ts";
+import type { Host } from "../host.ts";
+import type { People } from "./people.ts";
+import { isByPerson, type PromptContext } from "./runs.ts";
+import { isUnopposed } from "./watch-policy.ts";
+
+/** The harness of a turn, if it is one that reaches the facades with an MCP client of its own. */
+function harnessOf({ config }: Host, context: PromptContext): "claude-cli" | "codex" | undefined {
+  const { modelProviderId: provider = "", modelId = "", agentId, sessionKey = "" } = context;
+  if (provider === "claude-cli") return provider;
+  const sessionEntry = getSessionEntry({ agentId, sessionKey });
+  const runtime = resolveEffectiveAgentRuntime({ cfg: config, provider, modelId, agentId, sessionKey, sessionEntry });
+  return runtime === "codex" ? runtime : undefined;
+}
+
+/**
+ * The host does not tell which MCP tools it has let such a harness have. So these are the ones that no setting speaks
+ * against, by the host's names. A cron job or a subagent has limits that the config does not show, and gets none.
+ */
+export function harnessTools(host: Host, people: People, context: PromptContext, server: Server): string[] {
+  const { agentId, sessionKey } = context;
+  const harness = isByPerson(context) && !server.perSender && harnessOf(host, context);
+  if (!harness || !sessionKey) return [];
+  const entry = server.rules.prefix;
+  const onlyFor = harness === "codex" && valueAt(host.entries[entry], "codex", "agents");
+  if (onlyFor && !listOf(onlyFor).includes(agentId)) return [];
+  const turn = { agentId, sessionKey, person: people.behind({ ...context, sessionKey }, true) };
+  const tools = [...namesByRealName(server)].map(([name, id]) => ({ entry, id, name, isCall: true }));
+  return tools.filter((tool) => isUnopposed(host, tool, turn)).map(({ id }) => id);
+}

@@ -1,0 +1,72 @@
+import { expect, test } from "vitest";
+import { Tickets } from "../../src/openclaw/turns/tickets.ts";
+
+const OWNER = { guest: false, holder: "telegram:1" };
+const GUEST = { guest: true, holder: "telegram:2" };
+const ARGS = { b: 1, a: [2] };
+
+/** The hook and the facade of a server "my-notes". The owner and a guest each have a turn running. */
+function harness() {
+  const turns = { owner: { person: OWNER, attended: true }, guest: { person: GUEST, attended: true } };
+  const tickets = new Tickets(
+    { all: [{ name: "my-notes", rules: { prefix: "my-notes" } }] },
+    { entries: { "my-notes": { url: "http://127.0.0.1:1/clawspan/facade/my-notes" }, direct: { command: "x" } } },
+    { of: ({ runId }) => turns[runId], people: { behind: (_turn, guest) => ({ guest }) } },
+  );
+  return {
+    tickets,
+    announce: (runId, toolCallId, { toolName = "mcp__my-notes__erase", senderIsOwner = runId === "owner" } = {}) =>
+      tickets.announce(toolName, ARGS, { runId, toolCallId, sessionKey: runId, requester: { senderIsOwner } }),
+    arrives: (callId, more) =>
+      tickets.redeem({ name: "erase", arguments: { a: [2], b: 1 }, _meta: { callId }, ...more })?.person,
+  };
+}
+
+test.each([
+  ["Claude Code", "mcp__my-notes__erase", "claudecode/toolUseId"],
+  ["Codex", "mcp__my_notes__erase", "callId"],
+])("each call by %s finds its own person, once", (_name, toolName, key) => {
+  const { announce, arrives } = harness();
+  announce("owner", "1", { toolName });
+  announce("guest", "2", { toolName });
+  const people = ["2", "1", "1"].map((id) => arrives(undefined, { _meta: { [key]: id } }));
+  expect(people).toEqual([GUEST, OWNER, undefined]);
+});
+
+test("a call with another id, tool or arguments is nobody's, and spends nothing", () => {
+  const { announce, arrives } = harness();
+  announce("owner", "1");
+  const others = [{ _meta: undefined }, { _meta: { callId: "2" } }, { name: "erase_all" }, { arguments: { b: 2 } }];
+  expect(others.map((other) => arrives("1", other))).toEqual(others.map(() => undefined));
+  expect(arrives("1")).toBe(OWNER);
+});
+
+test.each([
+  ["owner", "guest"],
+  ["guest", "owner"],
+])("like calls with one id, by the %s and then the %s, are nobody's", (...runs) => {
+  const { announce, arrives } = harness();
+  for (const run of runs) announce(run, "1");
+  expect([arrives("1"), arrives("1")]).toEqual([undefined, undefined]);
+});
+
+test("a call that the owner's turn never sent is not left for the next turn", () => {
+  const { announce, arrives, tickets } = harness();
+  announce("owner", "1");
+  tickets.ended("owner");
+  expect(arrives("1")).toBeUndefined();
+  announce("guest", "1");
+  expect(arrives("1")).toBe(GUEST);
+});
+
+test("a call is not the owner's if the host says that its sender is not", () => {
+  const { announce, arrives } = harness();
+  announce("owner", "1", { senderIsOwner: false });
+  expect(arrives("1")).toEqual({ guest: true });
+});
+
+test("a server that the harness reaches directly is left alone", () => {
+  const { announce, arrives } = harness();
+  expect(announce("owner", "1", { toolName: "mcp__direct__erase" })).toBe(false);
+  expect(arrives("1")).toBeUndefined();
+});
