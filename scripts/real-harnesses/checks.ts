@@ -13,7 +13,7 @@ export const SERVERS = {
 /** Each takes the `gateway`, its `model` and `telegram`, and one harness's agent `id`, `owner` and `guest`. */
 export const CHECKS = {
   async prompt(on) {
-    for (const _ of ["beside the message", "in the system prompt"]) {
+    for (const _ of ["this turn", "the next"]) {
       const { request } = await turnBy(on, on.owner).over;
       assert.match(request, /- (mcp__)?my-notes__\*: count, crash, echo/);
       assert.equal(/my-notes__\*: [^.]*fork/.test(request), !on.agent.tools, "it names what policy allows");
@@ -41,7 +41,7 @@ export const CHECKS = {
   /** Both are asked at once, the owner in a group. The model gives both calls the same id. */
   async questions(on) {
     const [id, record] = [randomUUID().slice(0, 8), join(on.gateway.home, "asked")];
-    const step = (user) => ["notes__ticket", { ticket: `For ${user}?`, asks: true, record }, id];
+    const step = (user) => ["notes__ticket", { ticket: `For ${user}, as ${id}?`, asks: true, record }, id];
     const chats = [on.group, on.guest];
     const turns = [on.owner, on.guest].map((user, at) => turnBy({ ...on, chat: chats[at] }, user, step(user)));
     await Promise.all([turns[0].question(RegExp(`For ${on.owner}`)), turns[1].question(RegExp(`For ${on.guest}`))]);

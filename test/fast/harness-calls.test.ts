@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { ServerPrompt } from "../../src/openclaw/turns/server-prompt.ts";
 import { Tickets } from "../../src/openclaw/turns/tickets.ts";
 
 const OWNER = { guest: false, holder: "telegram:1" };
@@ -69,4 +70,16 @@ test("a server that the harness reaches directly is left alone", () => {
   const { announce, arrives } = harness();
   expect(announce("owner", "1", { toolName: "mcp__direct__erase" })).toBe(false);
   expect(arrives("1")).toBeUndefined();
+});
+
+test("a harness is told of its servers once in a session, and its system prompt never changes", () => {
+  const server = { name: "s", rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
+  const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
+  const turn = (sessionId, runId) => {
+    expect(prompt.forSystemPrompt({ sessionId, runId })).toBeUndefined();
+    return prompt.settle({ sessionId, runId }, () => ["s__erase"]).text;
+  };
+  const line = expect.stringContaining("- mcp__s__*: erase.");
+  expect([turn("a", "1"), turn("a", "1"), turn("a", "2"), turn("b", "3")]).toEqual([line, line, undefined, line]);
 });

@@ -103,7 +103,9 @@ export class Agents {
 
   /** Resolves to what the turn has to be told beside its message. */
   async beginTurn(prompt: string, context: PromptContext): Promise<string | undefined> {
-    const { text, ...offered } = this.serverPrompt.settle(context, (server) => harnessTools(this.#host, this.runs.people, context, server));
+    const { text, ...offered } = this.serverPrompt.settle(context, (server) =>
+      harnessTools(this.#host, this.runs.people, context, server),
+    );
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
     await this.runs.begin(context, prompt, offered, woken);

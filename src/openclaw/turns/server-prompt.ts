@@ -70,13 +70,18 @@ function describe(usable: Usable[]): string {
 /**
  * What an agent is told about its servers. The host reveals a turn's tool policy only once the system prompt is final.
  * So a conversation's first turn gets the text beside the message, and later turns get it in the system prompt, where
- * providers cache it, for as long as the same person writes under the same policy.
+ * providers cache it, for as long as the same person writes under the same policy. A harness connects to its servers afresh
+ * when the system prompt changes, and keeps its own history, so there the text stays beside that one message.
  */
 export class ServerPrompt {
   readonly #hub: StatusParts;
   readonly #host: Host;
   /** By conversation and sender, the text that its last turn was allowed. */
-  readonly #allowed = new Recent<{ policy: string; text: string }>();
+  readonly #allowed = new Recent<{
+    policy: string;
+    text: string;
+    beside?: Pick<PromptContext, "sessionId" | "runId">;
+  }>();
   readonly #policies = new WeakMap<object, string>();
 
   constructor(hub: StatusParts, host: Host) {
@@ -86,7 +91,7 @@ export class ServerPrompt {
 
   forSystemPrompt(context: PromptContext): string | undefined {
     const known = this.#allowed.get(this.#keyOf(context));
-    return (known && known.policy === this.#policyOf(context) && known.text) || undefined;
+    return (known && !known.beside && known.policy === this.#policyOf(context) && known.text) || undefined;
   }
 
   /** The servers that a turn may use, their tools, and their text if the system prompt does not have it. */
@@ -108,8 +113,13 @@ export class ServerPrompt {
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
     const policy = this.#policyOf(context);
     const known = this.#allowed.get(this.#keyOf(context));
-    const told = known?.policy === policy && known.text;
-    this.#allowed.set(this.#keyOf(context), { policy, text });
+    const { sessionId, runId } = context;
+    const viaHarness = usable.some((each) => each.viaHarness);
+    // A harness may build the prompt of one turn several times.
+    const inHistory = known?.beside?.sessionId === sessionId && known?.beside?.runId !== runId;
+    const told = known?.policy === policy && (known.beside ? viaHarness && inHistory : !viaHarness) && known.text;
+    const beside = viaHarness ? (told === text ? known?.beside : { sessionId, runId }) : undefined;
+    this.#allowed.set(this.#keyOf(context), { policy, text, beside });
     return {
       servers: usable.map(({ server }) => server.name),
       tools: usable.flatMap(({ tools, utilities }) => [...tools, ...utilities]),
