@@ -3,6 +3,7 @@ import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
 import { digest } from "../../json.ts";
 import type { Log } from "../../log.ts";
 import type { Journal } from "../../store/journal.ts";
+import { Copies } from "./copies.ts";
 import { Health, type HealthListener } from "./health.ts";
 import type { Rules } from "./offer.ts";
 import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
@@ -24,6 +25,7 @@ export class Server {
   readonly catalog: ServerCatalog;
   readonly health: Health;
   readonly toolProtocols: ToolProtocols;
+  readonly copies: Copies;
   #config: ServerConfig;
   #retired = false;
 
@@ -39,6 +41,7 @@ export class Server {
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
     this.catalog = new ServerCatalog(config, rules, context);
     this.toolProtocols = new ToolProtocols(context.store, this.name, this.place);
+    this.copies = new Copies(context.store, this.name, this.place);
     this.health = new Health(config, this.log, this.catalog, context.accounts, context.healthListenerFor(this));
   }
 
