@@ -77,7 +77,11 @@ describe.concurrent("add and remove", () => {
     ["TOML", ['[mcp_servers.n]\ncommand = "npx"\nargs = ["-y", "@acme/server-notes@1.2"]'], { n: npx }],
     ["a quoted command line", ["K='a b' npx -y \\\n @acme/server-notes@1.2"], { notes: { ...npx, env: { K: "a b" } } }],
     ["a line from a web page", ["npx\u00a0-y @acme/server-notes@1.2"], { notes: npx }],
-    ["words with no name", ["uvx", "mcp-server-fetch"], { fetch: { command: "uvx", args: ["mcp-server-fetch"] } }],
+    [
+      "words with no name",
+      ["uvx", "mcp-server-fetch"],
+      { fetch: { command: "uvx", args: ["mcp-server-fetch"], sharing: "shared" } },
+    ],
     ["words after --", ["--", "my-tool", "stdio"], { "my-tool": { command: "my-tool", args: ["stdio"] } }],
     ["a URL", ["https://mcp.acme.example/mcp"], { acme: { url: "https://mcp.acme.example/mcp" } }],
     [

@@ -6,11 +6,13 @@ import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
+import { completeArrival } from "../../config/popular/needs.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import { statusOf } from "../../hub/pool/status.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
 import { plural } from "../../plural.ts";
+import { prepareData } from "../../sources/process/earlier-data.ts";
 import { awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Common } from "../common-options.ts";
 import { toStderr, withHub } from "../own-hub.ts";
@@ -91,7 +93,10 @@ export async function add(args: string[], options: AddOptions): Promise<Output> 
   }
   const own = new OwnFile(paths);
   const named = arrivals.map((arrival) => withOptions({ ...arrival, name: name ?? arrival.name }, options));
-  const steps = await Promise.all(named.map((arrival) => place(own, arrival, options.force)));
+  const completed = named.map((arrival) =>
+    completeArrival(paths, arrival, options.force ? undefined : own.get(arrival.name)),
+  );
+  const steps = await Promise.all(completed.map((arrival) => place(own, arrival, options.force)));
   for (const step of steps.filter(isChange)) {
     const { problem } = await readShape(step.name, step.entry ?? {});
     if (problem) refuse(step, problem);
@@ -100,6 +105,10 @@ export async function add(args: string[], options: AddOptions): Promise<Output> 
   const tried = steps.filter(isChange);
   await (options.probe ? probe(paths, tried, options.json) : noteProblems(paths, tried));
   const saved = steps.some(isChange);
+  for (const [at, { assessment }] of completed.entries()) {
+    const step = steps[at];
+    if (assessment && step && isChange(step)) step.notes.push(...(await prepareData(paths, assessment)));
+  }
   if (saved) savePlaced(paths, steps);
   const wanted = steps
     .filter(({ action, entry }) => action !== "skip" && entry?.enabled !== false)

@@ -2,10 +2,21 @@ import { RenewalFault } from "../../auth/faults.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Hub } from "../../hub/hub.ts";
+import type { Connection } from "../../hub/pool/connection.ts";
 import { memoryOf } from "../../sources/process/memory.ts";
 
 export type ConnectionStep =
-  "config" | "variables" | "command" | "DNS" | "connection" | "TLS" | "transport" | "sign-in" | "listing" | "schemas";
+  | "config"
+  | "variables"
+  | "command"
+  | "DNS"
+  | "connection"
+  | "TLS"
+  | "transport"
+  | "sign-in"
+  | "listing"
+  | "schemas"
+  | "second copy";
 
 export interface Failure {
   step: ConnectionStep;
@@ -68,8 +79,15 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
   return { step, problem: fix ? `${problem} ${fix}` : problem };
 }
 
-/** Reads a server's catalog afresh. A process that was started for it stops again, and nobody's session is touched. */
-export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
+/**
+ * Reads a server's catalog afresh. A process that was started for it stops again, after `meanwhile` has run, and nobody's
+ * session is touched.
+ */
+export async function tryServer(
+  hub: Hub,
+  server: Server,
+  meanwhile?: (connection: Connection) => Promise<void>,
+): Promise<Trial> {
   // Only a sender has an account there, so it is enough that one of them has signed in.
   if (server.perSender && (server.catalog.common || hub.signIns.anyAt(server))) return {};
   server.health.forgetFailures();
@@ -83,7 +101,9 @@ export async function tryServer(hub: Hub, server: Server): Promise<Trial> {
       connected = true;
       await connection.refresh();
       const startMs = before.includes(connection) ? undefined : Math.round(performance.now() - began);
-      return { startMs, memoryBytes: await memoryOf(pid === undefined ? [] : [pid]) };
+      const memoryBytes = await memoryOf(pid === undefined ? [] : [pid]);
+      await meanwhile?.(connection);
+      return { startMs, memoryBytes };
     });
   } catch (error) {
     return { failure: failureOf(server, error, connected) };

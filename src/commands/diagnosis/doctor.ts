@@ -9,7 +9,9 @@ import { styled } from "../format.ts";
 import { lineOf } from "./config-line.ts";
 import { type ConnectionStep, stepsOf, type Trial, tryServer } from "./connection-test.ts";
 import { findBreaks, hostOf } from "./host-entries.ts";
+import { checkPopular } from "./popular-check.ts";
 import { type Review, review } from "./review.ts";
+import { checkSecondCopy, runsCopies } from "./second-copy.ts";
 
 /** Servers that are tried at once. More would slow each other's start, and spoil its figure. */
 const TRIED_AT_ONCE = 3;
@@ -39,7 +41,11 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
   terminal?.progress(`Trying ${name}…`);
   const server = hub.servers.get(name);
   const steps = stepsOf(server);
-  const trial = await tryServer(hub, server);
+  const popular = await checkPopular(hub.config.paths, config);
+  let oneCopy: string | undefined;
+  const trial = await tryServer(hub, server, async (first) => {
+    if (runsCopies(server)) oneCopy = await checkSecondCopy(hub, first, popular.oneCopy);
+  });
   const { common: catalog, wayToConnect } = server.catalog;
   const { transport, protocolVersion } = wayToConnect ?? {};
   if (!trial.failure && !catalog && server.perSender) {
@@ -48,14 +54,16 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
   }
   if (trial.failure || !catalog) {
     const passed = steps.slice(0, Math.max(steps.indexOf(trial.failure?.step ?? "listing"), 2));
-    return { ...common, state: "failed", passed, ...trial };
+    return { ...common, state: "failed", passed, ...trial, warnings: [...warnings, ...popular.warnings] };
   }
   if (accept) await hub.store.write(() => recordDefinitions(hub.store, config, catalog, true));
   const found = await review(hub, server, catalog);
   const untried = server.perSender ? ["Each sender signs in alone, so it was not tried. This is its stored list."] : [];
-  const all = [...untried, ...warnings, ...found.warnings];
+  const all = [...untried, ...warnings, ...popular.warnings, ...found.warnings];
   const passed: ConnectionStep[] = server.perSender ? ["config", "variables", "schemas"] : steps;
-  return { ...common, state: "ok", passed, transport, protocolVersion, ...trial, ...found, warnings: all };
+  const checkup = { ...common, passed, transport, protocolVersion, ...trial, ...found, warnings: all };
+  if (oneCopy) return { ...checkup, state: "failed", failure: { step: "second copy", problem: oneCopy } };
+  return { ...checkup, state: "ok", passed: runsCopies(server) ? [...passed, "second copy"] : passed };
 }
 
 /** A server chooses its names, so they are quoted, and cannot pass for lines of ours. */

@@ -128,6 +128,11 @@ export class Pool {
     return connection;
   }
 
+  /** One more connection, which no caller can claim. It ends when it is let go. */
+  another(server: Server): Connection {
+    return this.#start(server, {});
+  }
+
   /** The connection that everyone uses, or else the spare. */
   commonOrSpare(server: Server): Connection {
     return this.#open.get(server)?.get(EVERYONE) ?? this.spare(server);

@@ -1,0 +1,74 @@
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { expandHome } from "../paths.ts";
+import type { PopularServer } from "./servers.ts";
+
+/** The parts of an entry that say how a local server runs. */
+export interface Launch {
+  command: string;
+  args: string[];
+  env: Record<string, unknown>;
+  cwd?: string;
+  sharing?: string;
+  roots?: unknown;
+}
+
+/** `--user-data-dir`, `userDataDir` and `USER_DATA_DIR` are one option. */
+const plain = (name: string): string => name.replace(/[-_]/g, "").toLowerCase();
+const isOn = (value: unknown): boolean => !/^(false|0|)$/.test(`${value}`);
+
+/** All that the user has told a server: by flags, variables and the server's own config file. */
+export class Settings {
+  /** It has a config file that cannot be read from here, and which may set anything. */
+  readonly incomplete: boolean = false;
+  readonly #values = new Map<string, unknown>();
+  readonly #aliases: Map<string, string>;
+
+  /** The server's own arguments begin at `from`. */
+  constructor(server: PopularServer, { args, env, cwd, sharing, roots }: Launch, from: number) {
+    this.#aliases = new Map(Object.entries(server.aliases ?? {}).map(([name, other]) => [plain(name), plain(other)]));
+    for (const [name, value] of Object.entries(env)) {
+      // No flag is mistaken for a variable such as HEADLESS, which means nothing to the server.
+      const { variablePrefix: prefix } = server;
+      this.#values.set(
+        prefix && name.startsWith(prefix) ? this.#key(name.slice(prefix.length).toLowerCase()) : name,
+        value,
+      );
+    }
+    const own = args.slice(from);
+    for (const [at, word] of own.entries()) {
+      const [, negated, name, inline] = /^--?(no-)?(\w[\w-]*)(?:=(.*))?$/s.exec(word) ?? [];
+      const next = own[at + 1];
+      if (name)
+        this.#values.set(this.#key(name), negated ? false : (inline ?? (next?.startsWith("-") ? true : next) ?? true));
+      else if (word !== "--") this.#values.set("operands", true);
+    }
+    const named = this.#values.get("config");
+    const file = named ?? server.configFile;
+    try {
+      const text = file ? readFileSync(resolve(expandHome(cwd ?? ""), expandHome(`${file}`)), "utf8") : "";
+      // The keys of JSON and of INI, at any depth.
+      for (const [, name = "", value] of text.matchAll(/(\w+)"?[ \t]*[:=]\s*(?=(false)?)/g)) {
+        this.#values.getOrInsert(this.#key(name), value ?? true);
+      }
+    } catch {
+      this.incomplete = named !== undefined;
+    }
+    for (const [name, value] of Object.entries({ cwd, roots, sharing: sharing && sharing === "shared" })) {
+      if (value !== undefined) this.#values.set(name, value);
+    }
+  }
+
+  has(name: string): boolean {
+    return this.#values.has(this.#key(name));
+  }
+
+  isOn(name: string): boolean {
+    return this.has(name) && isOn(this.#values.get(this.#key(name)));
+  }
+
+  /** A name in upper case is a variable's. */
+  #key(name: string): string {
+    return name === name.toUpperCase() ? name : (this.#aliases.get(plain(name)) ?? plain(name));
+  }
+}

@@ -1,0 +1,97 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { resolve } from "node:path";
+import { describe, expect } from "vitest";
+import { save } from "./support/basics.ts";
+import { CHROMIUM_FLAGS, chromium } from "./support/chromium.ts";
+import { actionsOf, notesOf, parsed, text } from "./support/configs.ts";
+import { local, test } from "./support/test.ts";
+
+const PLAYWRIGHT = resolve("node_modules/.bin/playwright-mcp");
+const MEMORY = "@modelcontextprotocol/server-memory";
+const doctor = async (home) => Object.fromEntries((await home.json("doctor")).servers.map((each) => [each.name, each]));
+
+describe.concurrent("popular servers", () => {
+  test("Playwright works in two conversations at once, and neither sees the other's tabs or cookies", async ({
+    home,
+  }) => {
+    const site = createServer(({ url, headers }, response) => {
+      response.writeHead(200, { "content-type": "text/html", ...(url === "/apple" && { "set-cookie": "from=apple" }) });
+      response.end(`<title>${url} ${headers.cookie ?? "no cookie"}</title>`);
+    });
+    await once(home.keep(site).listen(0, "127.0.0.1"), "listening");
+    const own = { browser: { launchOptions: { executablePath: chromium(), args: CHROMIUM_FLAGS } } };
+    const line = [
+      "add",
+      "web",
+      "--",
+      PLAYWRIGHT,
+      "--no-sandbox",
+      "--config",
+      save(home.file(`${home.mark}.json`), own),
+    ];
+    expect(notesOf(await home.json(...line)).web).toMatch(/it works.*\nadded "--isolated"[^\n]*$/);
+    expect(actionsOf(await home.json(...line))).toEqual({ web: "unchanged" });
+
+    const hub = await home.serve();
+    const [one, other] = [await hub.connect(), await hub.connect()];
+    const open = (client, path) =>
+      client.text("web__browser_navigate", { url: `http://127.0.0.1:${site.address().port}${path}` });
+    const tabs = (client) => client.text("web__browser_tabs", { action: "list" });
+    await Promise.all([open(one, "/apple"), open(other, "/pear")]);
+    expect(await open(one, "/apple")).toContain("/apple from=apple");
+    expect(await open(other, "/pear")).toContain("/pear no cookie");
+    const [first, second] = [await tabs(one), await tabs(other)];
+    expect([first.match(/apple|pear/g), second.match(/apple|pear/g)].map((words) => [...new Set(words)])).toEqual([
+      ["apple"],
+      ["pear"],
+    ]);
+  }, 120_000);
+
+  test("memory keeps what an earlier npx run saved, and a replaced entry keeps what came after", async ({ home }) => {
+    const entity = (name) => ({ name, entityType: "fruit", observations: [] });
+    const earlier = home.file(`.npm/_npx/0123/node_modules/${MEMORY}/dist/memory.jsonl`);
+    save(earlier, JSON.stringify({ type: "entity", ...entity("apple") }));
+    const line = ["--no-probe", "m", "--", "npx", "-y", MEMORY];
+    expect(notesOf(await home.json("add", ...line)).m).toContain(`copied its earlier data from ${earlier}`);
+
+    // The same entry, on the package that is installed here.
+    const { env, sharing } = parsed(home.config).servers.m;
+    home.configure({ m: { command: resolve("node_modules/.bin/mcp-server-memory"), env, sharing } });
+    const client = await home.overStdio();
+    await client.call("m__create_entities", { entities: [entity("pear")] });
+    expect(await client.text("m__read_graph")).toMatch(/apple.*pear/s);
+    await client.close();
+    expect(actionsOf(await home.json("add", "--force", ...line))).toEqual({ m: "replace" });
+    expect(text(parsed(home.config).servers.m.env.MEMORY_FILE_PATH)).toMatch(/apple.*pear/s);
+  });
+
+  test("doctor says what an entry lacks, and which servers cannot run twice", async ({ home }) => {
+    const locking = (name) => local(home, { quirk: "lock", lock: home.file(name) });
+    home.configure({
+      web: { command: PLAYWRIGHT },
+      memory: { command: resolve("node_modules/.bin/mcp-server-memory"), sharing: "shared" },
+      locks: locking("a"),
+      cured: { ...locking("b"), sharing: "shared" },
+      plain: local(home),
+    });
+    const { web, memory, locks, cured, plain } = await doctor(home);
+    expect(web.failure).toEqual({
+      step: "second copy",
+      problem: expect.stringContaining('Add "--isolated" to its "args"'),
+    });
+    expect(memory.warnings).toEqual([
+      expect.stringMatching(/^Add "MEMORY_FILE_PATH": ".*memory.jsonl" to its "env".*mkdir -p/),
+    ]);
+    expect(locks.failure).toEqual({
+      step: "second copy",
+      problem: expect.stringMatching(/EEXIST.*"sharing": "shared"/s),
+    });
+    expect([cured.state, cured.passed.at(-1), plain.state, plain.passed.at(-1)]).toEqual([
+      "ok",
+      "schemas",
+      "ok",
+      "second copy",
+    ]);
+  });
+});
