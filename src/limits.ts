@@ -37,6 +37,8 @@ export const LIMITS = {
   sessions: 20_000,
   /** Connections in one hub, each of which may be a process. One caller gets half at most. */
   connections: 1024,
+  /** A server's most recently used connections, which may stay quiet for longest. */
+  recentConnections: 2,
   /** Tasks, and calls that wait for a 2026 caller's answer, that one session holds. */
   tasks: 1000,
   /** Resource subscriptions of one session. */
@@ -144,6 +146,10 @@ export const LIMITS = {
   watchWaitMs: { notice: 1000, change: 3000, silence: 60 * 60_000 },
   /** How long a watch lasts. */
   watchMs: 30 * 24 * 60 * 60_000,
+  /** How long a connection is quiet before it may make way, before it ends, and before a recent one or one with a program does. */
+  quietMs: { makeWay: 60_000, usual: 15 * 60_000, longest: 12 * 60 * 60_000 },
+  /** The CPU time from which a server's processes are at work, and the time between two looks at them. */
+  atWork: { cpuMs: 300, ms: 30_000 },
   /** How long each step of a shutdown has: end of input, SIGTERM, `DELETE`. */
   closeStepMs: 1000,
   /** Between comments on the stream of a call, well inside the idle limits of proxies and clients. */

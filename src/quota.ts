@@ -16,7 +16,12 @@ export class Quota {
   }
 
   hasRoomFor(caller: string): boolean {
-    return this.heldBy(caller) < this.#limit - this.#total;
+    return this.roomFor(caller) > 0;
+  }
+
+  /** By how much what is free exceeds what the caller holds. */
+  roomFor(caller: string): number {
+    return this.#limit - this.#total - this.heldBy(caller);
   }
 
   /** Returns the way to give it back, which is harmless when called twice. */

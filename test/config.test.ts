@@ -13,7 +13,7 @@ describe("options", () => {
   test("defaults", async ({ home }) => {
     const config = await load(home.configure({ far: { url }, near: { command: "x" } }));
     expect(config).toMatchObject({ toolDiscoveryInterval: 300_000, maxConcurrentServers: 20, debug: false });
-    const common = { requestTimeoutMs: 30_000, sharing: "session", idleTimeoutMs: 0 };
+    const common = { requestTimeoutMs: 30_000, sharing: "session" };
     expect(config.entries).toMatchObject([
       { prefix: "far", config: { ...common, connectTimeoutMs: 10_000, target: { transport: "detect" } } },
       { prefix: "near", config: { ...common, connectTimeoutMs: 60_000 } },

@@ -116,6 +116,34 @@ describe.concurrent("the pool", () => {
     expect(textOf(await client.call("s__count"))).toContain("started afresh");
   });
 
+  test("a quiet process ends behind its launcher, unless it is recent, has a program or works", async ({
+    home,
+    expect,
+  }) => {
+    const { command, args } = local(home, { works: home.file("works") });
+    home.configure({ s: { command: "sh", args: ["-c", '"$@"; exit', "sh", command, ...args] } });
+    const hub = await home.preload("skip").serve();
+    const [quiet, browsing, working, ...recent] = await Array.fromAsync({ length: 5 }, async (_, at) => {
+      const client = await hub.connect();
+      if (at === 1) await client.call("s__fork", { mark: home.mark });
+      return Object.assign(client, { pid: (await client.inspect("s__inspect")).pid });
+    });
+    const runs = ({ pid }) => home.running().includes(pid);
+    const skip = (minutes) => {
+      hub.stdout = "";
+      hub.child.stdin.write(`${minutes * 60_000}\n`);
+      return until(() => hub.stdout);
+    };
+    for (let round = 1; round <= 10 && (round <= 4 || runs(quiet)); round++) {
+      process.kill(working.pid, "SIGUSR2");
+      await until(() => home.lines("works").length === round);
+      await skip(5);
+    }
+    expect([quiet, browsing, working, ...recent].map(runs)).toEqual([false, true, true, true, true]);
+    expect(textOf(await quiet.call("s__count"))).toMatch(/^1\n.*started afresh/);
+    await until(() => skip(12 * 60).then(() => home.running().length === 0));
+  });
+
   test("maxConcurrentServers closes what holds no state, and otherwise refuses", async ({ home, expect }) => {
     const plain = { url: (await remote(home, { stateless: true })).url };
     home.configure({ a: local(home), b: local(home), c: local(home), plain }, { maxConcurrentServers: 2 });

@@ -95,7 +95,7 @@ export const serverSchema = z.strictObject({
   connectTimeoutMs: timeout.optional(),
   requestTimeoutMs: timeout.optional(),
   backgroundAfterMs: milliseconds.default(60_000),
-  idleTimeoutMs: milliseconds.default(0),
+  idleTimeoutMs: milliseconds.optional(),
   sharing: z.enum(["session", "sender", "agent", "shared"]).default("session"),
   toolPrefix: text.optional(),
   toolFilter: z.strictObject({ include: z.array(text).optional(), exclude: z.array(text).optional() }).optional(),

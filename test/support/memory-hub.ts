@@ -47,8 +47,8 @@ export class World {
     return join(this.folder, `home-${this.#starts}`);
   }
 
-  async configure(servers) {
-    save(join(this.folder, "config.json"), { servers });
+  async configure(servers, settings) {
+    save(join(this.folder, "config.json"), { servers, ...settings });
     await (this.hub ? this.hub.config.reload() : this.#start());
     await this.settle();
     return this;

@@ -13,3 +13,8 @@ vi.mock("node:timers/promises", async (original) => ({
       setTimeout(resolve, ms, value);
     }),
 }));
+vi.mock("../../src/sources/process/process-table.ts", async (original) => {
+  const { memory } = await import("./memory-transport.ts");
+  const processTable = async () => (memory.blind ? Promise.reject(new Error("No ps")) : memory.processes);
+  return { ...(await original()), processTable, processIds: async () => (await processTable()).map(({ pid }) => pid) };
+});

@@ -7,8 +7,16 @@ export const memory = {
     Object.assign(this, { runs: [], open: new Set(), messages: 0, deaf: false });
     // For a test to set: who hears of each run, more of the definition of "pay", and the place that does not start.
     Object.assign(this, { onRun: undefined, changes: {}, down: undefined });
+    // The machine's processes: one for each server, and those that a test adds. With `blind`, they cannot be listed.
+    Object.assign(this, { processes: [], lastPid: 0, blind: false });
     // What every resource and the tool "read" say, and how often one was asked.
     Object.assign(this, { text: "one", reads: 0 });
+  },
+
+  spawn(name, parent) {
+    const pid = ++this.lastPid;
+    this.processes.push({ pid, parent: parent?.pid ?? 0, group: parent?.group ?? pid, name, cpuMs: 0 });
+    return this.processes.at(-1);
   },
 
   read() {
@@ -92,6 +100,9 @@ export class MemoryTransport {
   async start() {
     if (this.peer.options.label === memory.down) throw new Fault("unreachable", "it could not start.");
     memory.open.add(this);
+    const launcher = memory.spawn("npx");
+    this.pid = launcher.pid;
+    this.process = memory.spawn("node", launcher);
   }
 
   send(message) {

@@ -11,7 +11,7 @@ const WITHHELD =
 export function fromHostEntry(entry: JsonObject, config: JsonObject): JsonObject {
   const idleTimeoutMs = valueAt(config, "mcp", "sessionIdleTtlMs");
   const { oauth, ...rest } = entry;
-  const defaults = Object.entries({ ...HOST_TIMEOUTS, ...(idleTimeoutMs ? { idleTimeoutMs } : {}) });
+  const defaults = Object.entries({ ...HOST_TIMEOUTS, ...(typeof idleTimeoutMs === "number" && { idleTimeoutMs }) });
   return {
     // OpenClaw reads `oauth` only beside `auth`. Here it would put sign-in in the place of a fixed header.
     ...(entry.auth ? entry : rest),

@@ -11,6 +11,7 @@ import { backoff } from "../../time.ts";
 import type { Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 import type { Session } from "../session.ts";
+import { Activity } from "./activity.ts";
 import { connectionCapabilities, listRoots } from "./capabilities.ts";
 import { Subscriptions } from "./subscriptions.ts";
 
@@ -65,7 +66,8 @@ export interface ConnectionContext {
 export class Connection {
   readonly server: Server;
   readonly terms: Terms;
-  readonly subscriptions = new Subscriptions();
+  readonly subscriptions = new Subscriptions(() => this.busy || this.#rest());
+  readonly activity = new Activity();
   readonly started: Promise<Source>;
   /** Settles with the first reading of the catalog. */
   readonly listed: Promise<void>;
@@ -132,6 +134,19 @@ export class Connection {
 
   get busy(): boolean {
     return this.#holders.size > 0;
+  }
+
+  get called(): boolean {
+    return this.#called;
+  }
+
+  /** It has no call, task, subscription or watch, and its processes are not at work. */
+  get quiet(): boolean {
+    return !this.busy && !this.subscriptions.any && !this.activity.occupied;
+  }
+
+  get quietMs(): number {
+    return this.quiet ? this.activity.quietMs : 0;
   }
 
   /** Whether closing it now would cost nobody anything. */
@@ -241,7 +256,7 @@ export class Connection {
   restartIdleClock(): void {
     clearTimeout(this.#idleTimer);
     const { idleTimeoutMs } = this.server.config;
-    if (idleTimeoutMs > 0)
+    if (idleTimeoutMs)
       this.#idleTimer = setTimeout(() => this.busy || this.subscriptions.any || this.close(), idleTimeoutMs);
   }
 
@@ -294,6 +309,7 @@ export class Connection {
       onGap: () => this.subscriptions.doubt(),
       onNotification: (method, params, relayed) => this.#hear(method, params, relayed),
     }).catch((error) => Promise.reject(this.#withHint(error)));
+    if (source.pid) await this.activity.connected();
     this.#source = source;
     log.debug(`connected over ${source.wayToConnect.transport}, protocol ${source.wayToConnect.protocolVersion}`);
     void source.ended.then((failure) => {
@@ -358,6 +374,7 @@ export class Connection {
   #rest(): void {
     if (this.#retired || this.terms.session || (this.#claim?.owner === undefined && !this.#kept))
       return void this.close();
+    this.activity.used();
     this.#context.idle(this);
     this.restartIdleClock();
   }

@@ -99,7 +99,7 @@ export class Discovery {
   async connect(server: Server): Promise<void> {
     server.health.forgetFailures();
     try {
-      const connection = this.#parts.pool.commonOrSpare(server);
+      const connection = this.#parts.pool.forOwner(server);
       connection.keep();
       await connection.hold(() => connection.refresh());
     } catch (error) {

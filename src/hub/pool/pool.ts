@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
-import { LIMITS } from "../../limits.ts";
-import { Quota } from "../../quota.ts";
 import { accountableFor, type Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
 import type { ServerChanges } from "../catalog/servers.ts";
 import type { Session } from "../session.ts";
 import { lendsRoots } from "./capabilities.ts";
 import { type Claim, Connection, type ConnectionContext, EVERYONE, type Terms } from "./connection.ts";
+import { Places } from "./places.ts";
+import { QuietSweep } from "./quiet-sweep.ts";
 import { Usage } from "./usage.ts";
 import { WriteQueue } from "./write-queue.ts";
 
@@ -31,13 +31,13 @@ function termsOf(server: Server, caller: Caller): Terms | undefined {
 export class Pool {
   readonly usage = new Usage();
   readonly #home: string;
-  #limit = 0;
   #closed = false;
   /** The connections that take calls, by owner. A server's spare is under `undefined`. */
   readonly #open = new Map<Server, Map<string | undefined, Connection>>();
   /** Those, and the ones on their way out. */
   readonly #all = new Set<Connection>();
-  readonly #quota = new Quota(LIMITS.connections);
+  readonly #places = new Places(this.#all);
+  readonly #sweep = new QuietSweep(this.#all, () => this.#wake());
   /** By server name, so that a process from before an edit takes turns with one from after it. */
   readonly #writeQueues = new Map<string, WriteQueue>();
   /** Discoveries that wait for a place. */
@@ -67,7 +67,7 @@ export class Pool {
   }
 
   follow({ retired, edited }: ServerChanges, limit: number): void {
-    this.#limit = limit;
+    this.#places.limit = limit;
     for (const connection of [...this.#all].filter(({ server }) => retired.includes(server))) {
       if (connection.claim) connection.retire();
       else void connection.close();
@@ -98,18 +98,13 @@ export class Pool {
     const existing = owners?.get(owner) ?? (!terms || (common?.source?.modern && !protocol) ? common : undefined);
     if (existing) return existing;
     const accountable = accountableFor(caller);
-    if (!this.#quota.hasRoomFor(accountable)) {
-      const fix = 'Give busy servers "sharing": "shared" or an "idleTimeoutMs".';
-      const open = this.#quota.heldBy(accountable);
-      throw new Fault(
-        "limit",
-        `it cannot start, because this caller has ${open} connections open, which is its share. ${fix}`,
-      );
-    }
-    this.#takeBackPlace(server, accountable);
+    // Nobody makes way for a server that is being given a rest.
+    if (terms || !owners?.has(undefined)) server.health.checkRested();
+    this.#places.makeShareFor(accountable);
+    this.#places.makeWayFor(server, accountable);
     const connection = terms ? this.#start(server, terms) : this.spare(server);
     this.#list(connection, { owner, accountable, session: holder === caller.session.id ? caller.session : undefined });
-    void connection.gone.then(this.#quota.take(accountable));
+    this.#places.count(connection, accountable);
     connection.started.then(
       (source) => source.stateful || terms || this.#share(connection),
       () => {},
@@ -138,6 +133,12 @@ export class Pool {
     return this.#open.get(server)?.get(EVERYONE) ?? this.spare(server);
   }
 
+  /** As `commonOrSpare`, for the owner's own request, to which a quiet server makes way. */
+  forOwner(server: Server): Connection {
+    this.#places.makeWayFor(server);
+    return this.commonOrSpare(server);
+  }
+
   writeQueueOf({ name }: Server): WriteQueue {
     return this.#writeQueues.getOrInsertComputed(
       name,
@@ -148,15 +149,8 @@ export class Pool {
   #start(server: Server, terms: Terms): Connection {
     if (this.#closed || server.retired) throw new Fault("unreachable", "it was stopped before it had started.");
     server.health.checkRested();
-    const evicted = this.#makeRoom(server, (connection) => connection.expendable);
-    if (!evicted) {
-      const names = [...this.#byName().keys()].join(", ");
-      throw new Fault(
-        "limit",
-        `it cannot start, because "maxConcurrentServers" is ${this.#limit} and these are in use: ${names}. ` +
-          'Raise the option, disconnect one of them, or give them an "idleTimeoutMs".',
-      );
-    }
+    const evicted = this.#places.clearFor(server, (connection) => connection.expendable);
+    if (!evicted) throw this.#places.refusal;
     // A server may lock its files, so a replacement waits until the one before it has gone.
     const { target, sharing } = server.config;
     const replaced = [...this.#all].filter(
@@ -168,6 +162,7 @@ export class Pool {
     const after = Promise.all([...evicted, ...replaced].map((old) => old.gone));
     const connection = new Connection(server, terms, after, this.#context);
     this.#all.add(connection);
+    this.#sweep.start();
     return connection;
   }
 
@@ -176,7 +171,9 @@ export class Pool {
     while (!server.retired) {
       const common = this.#open.get(server)?.get(EVERYONE);
       if (common) return common;
-      const evicted = this.#makeRoom(server, (connection) => connection.expendable && !connection.busy);
+      // Nobody can call a server whose tools are not known.
+      if (!server.catalog.common && !server.health.error) this.#places.makeWayFor(server);
+      const evicted = this.#places.clearFor(server, (connection) => connection.expendable && !connection.busy);
       if (evicted?.length === 0) return this.spare(server);
       await new Promise<void>((resolve) => this.#waiting.push(resolve));
     }
@@ -192,6 +189,7 @@ export class Pool {
   /** Ends every connection, and opens no more. */
   async shutDown(): Promise<void> {
     this.#closed = true;
+    this.#sweep.stop();
     await this.close();
   }
 
@@ -225,44 +223,6 @@ export class Pool {
     if (connection.claim?.owner === EVERYONE || owners?.get(connection.claim?.owner) !== connection) return;
     if (owners.has(EVERYONE)) return void connection.retire();
     this.#list(connection, { owner: EVERYONE, accountable: connection.claim?.accountable });
-  }
-
-  #byName(): Map<string, Connection[]> {
-    return Map.groupBy(this.#all, (connection) => connection.server.name);
-  }
-
-  /** At `maxConcurrentServers`, a caller that has more than half of the places to itself gives up a quiet one to another. */
-  #takeBackPlace(server: Server, claimant: string): void {
-    const live = this.#byName();
-    const groups = [...live.values()];
-    if (live.has(server.name) || live.size < this.#limit) return;
-    if (groups.some((group) => group.every((each) => each.closing || each.expendable))) return;
-    const soleUser = ([first, ...others]: Connection[]): string | undefined =>
-      others.every((each) => each.claim?.accountable === first?.claim?.accountable)
-        ? first?.claim?.accountable
-        : undefined;
-    for (const [user, own] of Map.groupBy(groups, soleUser)) {
-      if (user === undefined || user === claimant || own.length <= this.#limit / 2) continue;
-      const quiet = own.find((group) =>
-        group.every((each) => !each.busy && !each.subscriptions.any && each.claim?.owner !== EVERYONE),
-      );
-      for (const connection of quiet ?? []) void connection.close();
-    }
-  }
-
-  /** Frees a place for a server. Returns the connections that are closing for it, or nothing if there is no place. */
-  #makeRoom(server: Server, canClose: (connection: Connection) => boolean): Connection[] | undefined {
-    const live = this.#byName();
-    if (live.has(server.name) || live.size < this.#limit) return [];
-    const cost = (group: Connection[]): number => (group.every((each) => each.closing) ? 0 : group[0]?.busy ? 2 : 1);
-    const needed = live.size - this.#limit + 1;
-    const groups = [...live.values()]
-      .filter((group) => group.every((connection) => connection.closing || canClose(connection)))
-      .sort((a, b) => cost(a) - cost(b))
-      .slice(0, needed);
-    if (groups.length < needed) return undefined;
-    for (const connection of groups.flat()) void connection.close();
-    return groups.flat();
   }
 
   #wake(): void {

@@ -19,6 +19,12 @@ interface Subscribed {
 /** The resource subscriptions on one connection. The server is asked once per URI, however many callers share it. */
 export class Subscriptions {
   readonly #byUri = new Map<string, Subscribed>();
+  readonly #onNone: () => void;
+
+  /** `onNone` hears when the last one has been removed. */
+  constructor(onNone: () => void) {
+    this.#onNone = onNone;
+  }
 
   get any(): boolean {
     return this.#byUri.size > 0;
@@ -46,6 +52,7 @@ export class Subscriptions {
     if (!subscribed?.subscriptions.delete(subscription) || subscribed.subscriptions.size > 0) return;
     this.#byUri.delete(subscription.uri);
     subscribed.stop.abort();
+    if (!this.any) this.#onNone();
   }
 
   /** An update may name a part of the resource that was subscribed to. */

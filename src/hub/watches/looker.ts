@@ -5,6 +5,7 @@ import type { Outcome } from "../calls/record.ts";
 import type { RoutedCall } from "../calls/routed-call.ts";
 import { BARE } from "../catalog/naming.ts";
 import type { Servers } from "../catalog/servers.ts";
+import type { Connection } from "../pool/connection.ts";
 import type { Pool } from "../pool/pool.ts";
 import type { Subscription } from "../pool/subscriptions.ts";
 import type { Session } from "../session.ts";
@@ -29,6 +30,8 @@ export class Looker {
   #isShared = false;
   #subscribed = false;
   #abort?: AbortController;
+  /** Keeps the connection that it last looked through from counting as quiet. */
+  #watching?: Disposable;
 
   /** `onNotice` hears that there may be a change. */
   constructor(parts: LookerParts, record: WatchRecord, onNotice: () => void, session?: Session) {
@@ -67,6 +70,7 @@ export class Looker {
     const { pool, sessions, shared } = this.#parts;
     const [session, entry] = [this.#session, this.#isShared ? shared.get(this.#key) : undefined];
     this.#abort?.abort();
+    this.#watchThrough(undefined);
     this.#session = undefined;
     this.#subscribed = this.#isShared = false;
     if (session) pool.usage.unsubscribe(session, this.#subscription);
@@ -85,6 +89,11 @@ export class Looker {
     return JSON.stringify([maker.holder, maker.sender, maker.conversation, aim.server]);
   }
 
+  #watchThrough(connection: Connection | undefined): void {
+    this.#watching?.[Symbol.dispose]();
+    this.#watching = connection?.activity.watched();
+  }
+
   #join(): Session {
     const { sessions, shared } = this.#parts;
     const entry = shared.get(this.#key) ?? { session: sessions.open(this.#record.maker.token), users: 0 };
@@ -95,7 +104,7 @@ export class Looker {
   }
 
   async #call(what: Pick<RoutedCall, "request" | "subscription">): Promise<Outcome> {
-    const { calls, servers } = this.#parts;
+    const { calls, servers, pool } = this.#parts;
     const { maker, aim, approved } = this.#record;
     this.#session ??= this.#join();
     this.#abort = new AbortController();
@@ -109,6 +118,7 @@ export class Looker {
       caller,
     }));
     await call.wait();
+    if (!signal.aborted) this.#watchThrough(pool.usage.latestOf(caller.session).get(aim.server));
     return call.record.outcome as Outcome;
   }
 }

@@ -1,0 +1,193 @@
+import { describe, expect, onTestFinished, vi } from "vitest";
+import { PREFIXED } from "../../src/hub/catalog/naming.ts";
+import { View } from "../../src/hub/view.ts";
+import { LIMITS } from "../../src/limits.ts";
+import { parsePs } from "../../src/sources/process/process-table.ts";
+import { entry, test } from "../support/memory-hub.ts";
+import { memory } from "../support/memory-transport.ts";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+
+/** A new conversation calls a server. */
+async function converse(world, server = "s", name = "ada") {
+  const caller = world.caller(name, { wakes: true });
+  const text = await world.call(caller, `${server}__remember`);
+  const connection = world.hub.pool.usage.latestOf(caller.session).get(server);
+  const transport = [...memory.open].at(-1);
+  await world.pass(1000);
+  return { caller, text, connection, process: transport.process, runs: () => memory.open.has(transport) };
+}
+
+const several = (world, count) => Array.fromAsync({ length: count }, () => converse(world));
+const running = (conversations) => conversations.map(({ runs }) => runs());
+
+/** Time passes at a stroke, as far as the hub's other timers go. */
+async function leap(world, ms) {
+  const now = performance.now.bind(performance);
+  const spy = vi.spyOn(performance, "now").mockImplementation(() => now() + ms);
+  await world.pass(LIMITS.atWork.ms);
+  spy.mockRestore();
+}
+
+function work(process, share) {
+  const timer = setInterval(() => (process.cpuMs += 1000 * share), 1000);
+  return () => clearInterval(timer);
+}
+
+describe("what is quiet", () => {
+  test("ends after 15 minutes, the two most recently used after 12 hours, and the next result says so", async ({
+    world,
+  }) => {
+    await world.configure({ s: entry() });
+    const all = await several(world, 4);
+    await world.call(all[0].caller, "s__read");
+    await world.pass(14.5 * MINUTE);
+    expect(running(all)).toEqual([true, true, true, true]);
+    await world.pass(MINUTE);
+    expect(running(all)).toEqual([true, false, false, true]);
+    await leap(world, 11.5 * HOUR);
+    expect(memory.open.size).toBe(2);
+    await leap(world, 12 * HOUR);
+    expect(memory.open.size).toBe(0);
+    expect(await world.call(all[1].caller, "s__read")).toMatch(/^one\n.*started afresh/);
+    expect(await world.call(all[1].caller, "s__read")).toBe("one");
+  });
+
+  test("lasts 12 hours while a program that it started runs, which its launcher and relays are not", async ({
+    world,
+  }) => {
+    await world.configure({ s: entry() });
+    const [browsing, done, relaying, ...recent] = await several(world, 5);
+    Object.assign(memory.spawn("chrome", browsing.process), { group: 9999 });
+    const ended = memory.spawn("chrome", done.process);
+    memory.spawn("socat", relaying.process);
+    await world.pass(5 * MINUTE);
+    memory.processes = memory.processes.filter((each) => each !== ended);
+    await world.pass(11 * MINUTE);
+    expect(running([browsing, done, relaying])).toEqual([true, false, false]);
+    await leap(world, 12 * HOUR);
+    expect(running([browsing, ...recent])).toEqual([false, false, false]);
+  });
+
+  test("lasts 12 hours where processes cannot be listed", async ({ world }) => {
+    await world.configure({ s: entry() });
+    memory.blind = true;
+    const all = await several(world, 3);
+    await world.pass(16 * MINUTE);
+    expect(running(all)).toEqual([true, true, true]);
+  });
+
+  test("counts from the end of its processes' work, which an idle one's ticking is not", async ({ world }) => {
+    await world.configure({ s: entry() });
+    const [working, ticking] = await several(world, 4);
+    const stop = work(working.process, 0.1);
+    work(ticking.process, 0.002);
+    await world.pass(16 * MINUTE);
+    stop();
+    await world.pass(14 * MINUTE);
+    expect(running([working, ticking])).toEqual([true, false]);
+    await world.pass(2 * MINUTE);
+    expect(working.runs()).toBe(false);
+  });
+
+  test("has no call, held call, subscription or watch", async ({ world }) => {
+    await world.configure({ s: entry({ approval: { pay: "ask" }, requestTimeoutMs: HOUR }) });
+    const all = await several(world, 5);
+    const [calling, holding, subscribing, watching] = all.map(({ caller }) => caller);
+    world.start(calling, "s__slow", { ms: 17 * MINUTE });
+    await world.call(holding, "s__pay");
+    const unsubscribe = await new View(world.hub, PREFIXED, "s").subscribe("note://common", subscribing, () => {});
+    await world.watch(watching, { tool: "read", everyMs: HOUR });
+    await several(world, 2);
+    await world.pass(16 * MINUTE);
+    expect(running(all)).toEqual([true, true, true, true, false]);
+
+    unsubscribe();
+    await world.pass(2 * MINUTE);
+    await several(world, 2);
+    await world.pass(12 * MINUTE);
+    expect(running(all)).toEqual([true, true, true, true, false]);
+    await world.pass(3 * MINUTE);
+    expect(running(all)).toEqual([false, true, false, true, false]);
+  });
+
+  test.for([0, 20 * HOUR])("is left to an idleTimeoutMs of %i, until an edit removes it", async (ms, { world }) => {
+    await world.configure({ s: entry({ idleTimeoutMs: ms }) });
+    const all = await several(world, 3);
+    await leap(world, 13 * HOUR);
+    expect(running(all)).toEqual([true, true, true]);
+    await world.configure({ s: entry() });
+    await world.pass(16 * MINUTE);
+    expect(running(all)).toEqual([false, true, true]);
+  });
+});
+
+describe("making way", () => {
+  const configure = (world, options = {}, more = {}) =>
+    world.configure({ a: entry(options), b: entry(), c: entry(), ...more }, { maxConcurrentServers: 2 });
+
+  test("falls to the server that has been quiet longest, after a minute", async ({ world }) => {
+    await configure(world);
+    const [a, b, a2] = [await converse(world, "a"), await converse(world, "b"), await converse(world, "a")];
+    await world.pass(55_000);
+    expect((await converse(world, "c")).text).toMatch(/in use: a, b\. One makes way once it has been quiet for a min/);
+    await world.pass(5000);
+    expect((await converse(world, "c")).text).toBe("remember ran at test");
+    expect(running([a, b, a2])).toEqual([true, false, true]);
+    expect(await world.call(b.caller, "b__read")).toContain("started afresh");
+  });
+
+  test("is not put off by the work of a start or a call, but by work after it", async ({ world }) => {
+    await configure(world);
+    const [a, b] = [await converse(world, "a"), await converse(world, "b")];
+    work(a.process, 0.5);
+    b.process.cpuMs += 5000;
+    await world.pass(MINUTE);
+    await converse(world, "c");
+    expect(running([a, b])).toEqual([true, false]);
+  });
+
+  test("never falls to a server with an idleTimeoutMs of 0, even for another caller", async ({ world }) => {
+    await configure(world, { idleTimeoutMs: 0 }, { b: entry({ idleTimeoutMs: 0 }) });
+    const all = [await converse(world, "a"), await converse(world, "b")];
+    await world.pass(2 * MINUTE);
+    expect((await converse(world, "c", "bob")).text).toContain("maxConcurrentServers");
+    expect(running(all)).toEqual([true, true]);
+  });
+
+  test("lets a new server's tools be read", async ({ world }) => {
+    await configure(world);
+    const all = [await converse(world, "a"), await converse(world, "b")];
+    await configure(world, {}, { d: entry() });
+    expect(world.hub.servers.get("d").catalog.common).toBeUndefined();
+    await world.pass(1.5 * MINUTE);
+    expect(world.hub.servers.get("d").catalog.common).toBeDefined();
+    expect(running(all)).toEqual([false, true]);
+  });
+
+  test("at the limit on connections, falls to the one that has been quiet longest", async ({ world }) => {
+    const { connections } = LIMITS;
+    onTestFinished(() => void Object.assign(LIMITS, { connections }));
+    Object.assign(LIMITS, { connections: 6 });
+    await world.configure({ s: entry() });
+    const all = await several(world, 3);
+    expect((await converse(world)).text).toMatch(/3 connections open, which is its share\. One makes way/);
+    await world.call(all[0].caller, "s__read");
+    await world.pass(MINUTE);
+    expect((await converse(world)).text).toBe("remember ran at test");
+    expect(running(all)).toEqual([true, false, true]);
+  });
+});
+
+test("what ps prints on macOS is read, without processes that have ended", () => {
+  const output = [
+    "    1     0     1 Ss   123:04.56 launchd         ",
+    "70123 70100 70100 R+     0:00.31 Google Chrome He",
+    "70124 70100 70100 Z      0:00.00 sh",
+  ];
+  expect(parsePs(output.join("\n"))).toEqual([
+    { pid: 1, parent: 0, group: 1, name: "launchd", cpuMs: 7_384_560 },
+    { pid: 70123, parent: 70100, group: 70100, name: "Google Chrome He", cpuMs: 310 },
+  ]);
+});
