@@ -85,11 +85,12 @@ describe("what add gives a popular server", () => {
   });
 
   test.for([
-    [{ browser: { launchOptions: { slowMo: 1 } } }, "--isolated"],
-    [{ browser: { userDataDir: "/p" } }, ""],
-    [{ browser: { isolated: false } }, ""],
+    [{ browser: { launchOptions: { args: ["--x-extension=1"] } } }, "--isolated --executable-path /usr/bin/chromium"],
+    [{ browser: { userDataDir: "/p", browserName: "firefox" } }, ""],
+    ["browser.isolated = false\nbrowser.launchOptions.channel = msedge", ""],
     [{ browser: { remoteEndpoint: "ws://localhost:1" } }, ""],
   ])("the server's own config file %j counts", ([config, flags]) => {
+    vi.mocked(machineFor).mockReturnValue(SERVER);
     const cwd = scratch();
     onTestFinished(() => rmSync(cwd, { recursive: true }));
     save(join(cwd, "own.json"), config);

@@ -15,6 +15,8 @@ export interface Launch {
 
 /** `--user-data-dir`, `userDataDir` and `USER_DATA_DIR` are one option. */
 const plain = (name: string): string => name.replace(/[-_]/g, "").toLowerCase();
+/** An option in JSON or INI, at any depth. A key that only holds others, such as Playwright's `browser`, is none. */
+const FILE_OPTION = /(?:"(?<json>\w+)"\s*:|^[\w.]*?(?<ini>\w+)[ \t]*=)\s*(?<value>false|[^\s{])/gm;
 const isOn = (value: unknown): boolean => !/^(false|0|)$/.test(`${value}`);
 
 /** All that the user has told a server: by flags, variables and the server's own config file. */
@@ -47,9 +49,8 @@ export class Settings {
     const file = named ?? server.configFile;
     try {
       const text = file ? readFileSync(resolve(expandHome(cwd ?? ""), expandHome(`${file}`)), "utf8") : "";
-      // The keys of JSON and of INI, at any depth.
-      for (const [, name = "", value] of text.matchAll(/(\w+)"?[ \t]*[:=]\s*(?=(false)?)/g)) {
-        this.#values.getOrInsert(this.#key(name), value ?? true);
+      for (const { groups: { json, ini, value } = {} } of text.matchAll(FILE_OPTION)) {
+        this.#values.getOrInsert(this.#key(json ?? ini ?? ""), value !== "false");
       }
     } catch {
       this.incomplete = named !== undefined;
