@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { describe, expect } from "vitest";
+import { Store } from "../src/store/store.ts";
 import { save } from "./support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "./support/chromium.ts";
 import { actionsOf, notesOf, parsed, text } from "./support/configs.ts";
@@ -93,5 +94,11 @@ describe.concurrent("popular servers", () => {
       "ok",
       "second copy",
     ]);
+
+    const store = await Store.open(dirname(home.config));
+    const notes = store.query("SELECT * FROM notes WHERE key LIKE 'copies %'").map(Object.values);
+    await store.close();
+    const recorded = Object.fromEntries(notes.map(([key, value]) => [key.split(" ")[1], JSON.parse(value)]));
+    expect(recorded).toEqual({ web: "cannot", locks: "cannot", plain: "works" });
   });
 });
