@@ -7,6 +7,7 @@ const WAIT_MS = 300_000;
 
 export const SERVERS = {
   "my-notes": { ...fixture(), approval: { echo: "ask" } },
+  forms: fixture(),
   mill: { ...fixture(), backgroundAfterMs: 500 },
 };
 
@@ -41,7 +42,7 @@ export const CHECKS = {
   /** Both are asked at once, the owner in a group. The model gives both calls the same id. */
   async questions(on) {
     const [id, record] = [randomUUID().slice(0, 8), join(on.gateway.home, "asked")];
-    const step = (user) => ["notes__ticket", { ticket: `For ${user}, as ${id}?`, asks: true, record }, id];
+    const step = (user) => ["forms__ticket", { ticket: `For ${user}, as ${id}?`, asks: true, record }, id];
     const chats = [on.group, on.guest];
     const turns = [on.owner, on.guest].map((user, at) => turnBy({ ...on, chat: chats[at] }, user, step(user)));
     await Promise.all([turns[0].question(RegExp(`For ${on.owner}`)), turns[1].question(RegExp(`For ${on.guest}`))]);
@@ -70,7 +71,9 @@ export const CHECKS = {
       asked.push(sessionKey);
       gateway.client.request("question.resolve", { id, answers: { answers: { answer: ["Allow once"] } } });
     });
-    await gateway.say(script.prompt, `agent:${id}:web`);
+    await gateway
+      .say(script.prompt, `agent:${id}:web`)
+      .finally(() => gateway.events.removeAllListeners("question.requested"));
     assert.deepEqual(asked, [`agent:${id}:web`], `${script.results}`);
     assert.match(script.results[0], RegExp(text));
   },

@@ -94,8 +94,10 @@ function registerHooks(api: OpenClawPluginApi): void {
   });
   api.on("before_tool_call", ({ toolName }) => sharedState().bridge?.site.beforeToolCall(toolName));
   registerTurnHooks(api);
-  api.on("before_dispatch", (message) => {
-    const text = sharedState().bridge?.agents.questions.turnAway(message);
+  api.on("before_dispatch", async (message) => {
+    const questions = sharedState().bridge?.agents.questions;
+    if (await questions?.takeReply(message)) return { handled: true };
+    const text = questions?.turnAway(message);
     return text ? { handled: true, text } : undefined;
   });
 }

@@ -83,3 +83,14 @@ test("a harness is told of its servers once in a session, and its system prompt 
   const line = expect.stringContaining("- mcp__s__*: erase.");
   expect([turn("a", "1"), turn("a", "1"), turn("a", "2"), turn("b", "3")]).toEqual([line, line, undefined, line]);
 });
+
+test("a first turn whose prompt is built twice has the list beside its message, and the next in its system prompt", () => {
+  const server = { name: "s", rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
+  const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
+  const places = ["1", "1", "2", "3"].map((runId) => {
+    const context = { runId, toolAuthority: { allows: () => true } };
+    return [prompt.forSystemPrompt(context) && "system", prompt.settle(context, () => []).text && "beside"].join("");
+  });
+  expect(places).toEqual(["beside", "beside", "system", "system"]);
+});

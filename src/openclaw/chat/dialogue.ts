@@ -1,5 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { callGatewayTool, runAgentHarnessGatewayQuestion } from "openclaw/plugin-sdk/agent-harness-runtime";
+import {
+  callGatewayTool,
+  claimPendingAgentQuestionAnswer,
+  runAgentHarnessGatewayQuestion,
+} from "openclaw/plugin-sdk/agent-harness-runtime";
 import type { ReplyPayload } from "openclaw/plugin-sdk/reply-payload";
 import type { Question } from "../../hub/session.ts";
 import type { JsonObject } from "../../json.ts";
@@ -66,4 +70,9 @@ async function pressedByAnother({ route, senderId }: Run, id: string): Promise<b
 /** Takes the person whose message started a run through one question, a message at a time. */
 export function converse(host: Host, run: Run, question: Question): Promise<JsonObject> {
   return elicit(question.params, (step) => say(host, run, question, step));
+}
+
+/** Resolves to whether a step was waiting for this text. */
+export function answerWith({ sessionKey }: Run, text: string): Promise<boolean> {
+  return claimPendingAgentQuestionAnswer({ sessionKey, text });
 }

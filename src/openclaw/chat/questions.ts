@@ -9,6 +9,11 @@ import type { Ticket } from "../turns/tickets.ts";
 
 const loadDialogue = lazy(() => import("./dialogue.ts"));
 
+type Message = { sessionKey?: string; channel?: string; senderId?: string; content: string };
+
+const isFrom = (run: Run, { channel, senderId }: Message): boolean =>
+  channel === run.channel && senderId === run.senderId;
+
 /** Keeps the questions of a session in turn, and other people's messages from passing for answers. */
 export class Questions {
   readonly #host: Host;
@@ -45,14 +50,21 @@ export class Questions {
     return answer.finally(() => this.#queues.get(sessionKey) === answer && this.#queues.delete(sessionKey));
   }
 
+  /** Whether a message was the answer of the person who was asked. Under claude-cli, the host takes no typed reply by itself. */
+  async takeReply(message: Message): Promise<boolean> {
+    const run = this.#asking.get(message.sessionKey ?? "");
+    if (!run?.isClaudeCli || !run.route || !isFrom(run, message) || message.content.startsWith("/")) return false;
+    return (await loadDialogue()).answerWith(run, message.content);
+  }
+
   /**
    * The reply to a message that must go no further. The host takes the next message in a session for the answer, from
    * anyone with the same permissions, and a group or the main session has several such people.
    */
-  turnAway(message: { sessionKey?: string; channel?: string; senderId?: string; content: string }): string | undefined {
+  turnAway(message: Message): string | undefined {
     const run = this.#asking.get(message.sessionKey ?? "");
     if (!run || message.channel === WEB_CHAT || message.content.startsWith("/")) return undefined;
-    if (message.channel === run.channel && message.senderId === run.senderId) return undefined;
+    if (isFrom(run, message)) return undefined;
     return "I am waiting for someone else to answer a question. Please send that again in a little while.";
   }
 }

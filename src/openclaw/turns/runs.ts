@@ -26,6 +26,7 @@ export interface Run {
   origin?: Origin;
   /** It runs in the host's own runtime, which is the one that we know to keep a woken turn to its tools. */
   isEmbedded?: boolean;
+  isClaudeCli: boolean;
   /** Whether a person's message started it, and they can be written to: on `route`, or else in web chat. */
   attended: boolean;
   route?: Route;
@@ -143,6 +144,7 @@ export class Runs {
       conversation: woken?.conversation ?? conversationOf(sessionKey),
       attended: byPerson && (inWebChat || (!!senderId && route !== undefined)),
       calls,
+      isClaudeCli: context.modelProviderId === "claude-cli",
       mayRead: allows("read"),
       reads: allows(RESULT_TOOL) && calls !== "in scripts" ? calls : undefined,
       hasCallsTool: allows(CALLS_TOOL),

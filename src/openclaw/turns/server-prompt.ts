@@ -32,6 +32,12 @@ interface Usable {
   skills: Skill[];
 }
 
+interface Told extends Pick<PromptContext, "sessionId" | "runId"> {
+  policy: string;
+  text: string;
+  viaHarness: boolean;
+}
+
 function describeSkills({ server, skills }: Usable, count: number): string {
   const { chars } = LIMITS.promptSkills;
   // A URI is of use only as it is, so one that would have to be scrubbed is left out.
@@ -76,12 +82,8 @@ function describe(usable: Usable[]): string {
 export class ServerPrompt {
   readonly #hub: StatusParts;
   readonly #host: Host;
-  /** By conversation and sender, the text that its last turn was allowed. */
-  readonly #allowed = new Recent<{
-    policy: string;
-    text: string;
-    beside?: Pick<PromptContext, "sessionId" | "runId">;
-  }>();
+  /** By conversation and sender, the text that its last turn was allowed, and the turn that first had it. */
+  readonly #allowed = new Recent<Told>();
   readonly #policies = new WeakMap<object, string>();
 
   constructor(hub: StatusParts, host: Host) {
@@ -90,8 +92,8 @@ export class ServerPrompt {
   }
 
   forSystemPrompt(context: PromptContext): string | undefined {
-    const known = this.#allowed.get(this.#keyOf(context));
-    return (known && !known.beside && known.policy === this.#policyOf(context) && known.text) || undefined;
+    const known = this.#toldBefore(context);
+    return (!known?.viaHarness && known?.text) || undefined;
   }
 
   /** The servers that a turn may use, their tools, and their text if the system prompt does not have it. */
@@ -111,19 +113,16 @@ export class ServerPrompt {
       return tools.length > 0 || utilities.length > 0 ? [{ server, tools, viaHarness, utilities, skills }] : [];
     });
     const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
-    const policy = this.#policyOf(context);
-    const known = this.#allowed.get(this.#keyOf(context));
     const { sessionId, runId } = context;
     const viaHarness = usable.some((each) => each.viaHarness);
-    // A harness may build the prompt of one turn several times.
-    const inHistory = known?.beside?.sessionId === sessionId && known?.beside?.runId !== runId;
-    const told = known?.policy === policy && (known.beside ? viaHarness && inHistory : !viaHarness) && known.text;
-    const beside = viaHarness ? (told === text ? known?.beside : { sessionId, runId }) : undefined;
-    this.#allowed.set(this.#keyOf(context), { policy, text, beside });
+    const known = this.#toldBefore(context);
+    const hasIt = known?.text === text && (!known.viaHarness || (viaHarness && known.sessionId === sessionId));
+    const told = hasIt ? known : { policy: this.#policyOf(context), text, sessionId, runId };
+    this.#allowed.set(this.#keyOf(context), { ...told, viaHarness });
     return {
       servers: usable.map(({ server }) => server.name),
       tools: usable.flatMap(({ tools, utilities }) => [...tools, ...utilities]),
-      text: (text !== told && text) || undefined,
+      text: (!hasIt && text) || undefined,
     };
   }
 
@@ -139,6 +138,12 @@ export class ServerPrompt {
       return `${name}: down. The owner can send "/clawspan connect ${name}" to try it again.${cause}`;
     });
     return lines.join("\n") || "You have no MCP servers through Clawspan.";
+  }
+
+  /** In an earlier turn, under the same policy. Codex can build one turn's prompt twice, and keep the first system prompt. */
+  #toldBefore(context: PromptContext): Told | undefined {
+    const known = this.#allowed.get(this.#keyOf(context));
+    return known && known.runId !== context.runId && known.policy === this.#policyOf(context) ? known : undefined;
   }
 
   #keyOf({ agentId, sessionKey, channel, senderId, trigger, inputProvenance, runId }: PromptContext): string {
