@@ -9,7 +9,8 @@ const SLOW = [
 // Through the built command. These wait on real processes, so more run at once than there are cores.
 const built = {
   globalSetup: "test/support/run-folder.ts",
-  hookTimeout: 240_000,
+  // A hook may wait 200 s for the installation, and then 300 s for a gateway's start.
+  hookTimeout: 500_000,
   maxConcurrency: 3,
   expect: { poll: { timeout: 30_000 } },
 };

@@ -173,7 +173,7 @@ export class Gateway {
         return /\[gateway\] ready/.test(this.log);
       },
       "the gateway",
-      120_000,
+      300_000,
     );
     this.client = await this.connect(typeof client === "function" ? client() : client);
     return this;
