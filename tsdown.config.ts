@@ -5,6 +5,7 @@ import { builtins } from "./scripts/builtins.js";
 import { GROUPS } from "./scripts/chunks.js";
 import { consolePage } from "./scripts/console-page.js";
 import { licenses } from "./scripts/licenses.js";
+import { sandboxRuntime } from "./scripts/sandbox-runtime.js";
 import { sbom } from "./scripts/sbom.js";
 
 const inputs = [...globSync("src/**/*.*").sort(), "package-lock.json"].map((file) => readFileSync(file));
@@ -24,5 +25,5 @@ export default defineConfig({
   // Names stay, for stack traces. One character beyond ASCII would double the memory that a file's text takes.
   minify: { mangle: false, codegen: { asciiOnly: true } },
   logLevel: "warn",
-  plugins: [licenses(), sbom(), builtins(), consolePage()],
+  plugins: [licenses(), sbom(), builtins(), consolePage(), sandboxRuntime()],
 });

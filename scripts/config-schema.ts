@@ -30,6 +30,7 @@ function described(schema, rows, defaults, path = []) {
     if (!rows.has(name)) throw new Error(`docs/config.md has no row for "${name}".`);
     let inner = property.properties ? described(property, rows, {}, [...path, key]) : property;
     if (name === "auth") inner = { anyOf: [{ const: "oauth" }, inner] };
+    if (name === "sandbox") inner = { anyOf: [{ type: "boolean" }, inner] };
     if (MAY_BE_SECRET_REF.includes(name)) inner = secretOr(inner);
     if (name === "env" || name === "headers") inner.additionalProperties = secretOr(inner.additionalProperties);
     return [key, { description: rows.get(name).text, ...inner, default: defaults[key] }];

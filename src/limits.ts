@@ -53,6 +53,14 @@ export const LIMITS = {
   inputRounds: 50,
   /** Bytes in the arguments of a call that waits for the owner. */
   heldBytes: 16 * 1024 * 1024,
+  /** Hosts of one confined server that wait for the owner. Further ones are refused unasked. */
+  waitingHosts: 5,
+  /** How long "Allow once" lets a confined server reach a host. */
+  hostOnceMs: 10 * 60_000,
+  /** Network connections that one confined process has open. */
+  sandboxSockets: 256,
+  /** Files that one confined process has been handed as paths. The oldest copy makes way. */
+  handedFiles: 50,
   /** Items that wait for the owner. */
   waitingQuestions: 200,
   /** Tokens in one answer of the host's model to a server. */

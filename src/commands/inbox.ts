@@ -29,6 +29,7 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
   const call = `${subject} of ${server}`;
   const lines = {
     approval: `${caller} wants to run ${call}`,
+    host: `${server} wants to reach ${subject}`,
     question: `The server ${server} has a question about ${subject}, called by ${caller}`,
     rerun: `The call to ${call}, made by ${caller}, did not finish`,
     watch: `${caller} wants to watch ${call}`,
@@ -36,9 +37,9 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
     "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
     outage: `The server ${server}`,
   };
-  return cleanText(lines[kind])
-    .replace(/\s+/g, " ")
-    .replace(/^./, (letter) => letter.toUpperCase());
+  const line = cleanText(lines[kind]).replace(/\s+/g, " ");
+  // A server's name stays as it is written.
+  return kind === "host" ? line : line.replace(/^./, (letter) => letter.toUpperCase());
 }
 
 function fieldLine({ name, schema, required }: Field): string {
@@ -72,7 +73,7 @@ export function detailOf({ kind, params, arguments: args }: InboxItem): string {
 
 /** What may follow `answer <id>`. */
 export function usageOf({ kind, params }: InboxItem): string {
-  if (kind === "approval") return "once, always or deny";
+  if (kind === "approval" || kind === "host") return "once, always or deny";
   if (isIncident({ kind })) return "deny, to take it off the list";
   return kind === "question" && fieldsOf(params).length > 0 ? "key=value…, or deny" : "once or deny";
 }
@@ -183,7 +184,11 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
       })) ?? {};
     if (action !== "accept") return { data: shownItem(item), text: "Nothing was answered.", failed: true };
   }
-  const { answered, call } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", seen);
+  const {
+    answered,
+    call,
+    ending: told,
+  } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", seen);
   const goesOn = !call || hub.calls.adopt(call);
   terminal?.progress("Waiting for the outcome");
   // A call that this command's own hub runs would end with it.
@@ -194,12 +199,12 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
           fleeting && hub.calls.list.runsHere(call) ? Infinity : LIMITS.outcomeWaitMs,
           caller.signal,
         )
-      : undefined;
+      : told;
   const isKnown = call && hub.calls.list.get(call);
   const elsewhere = "It was made under another config, and goes on in a hub that runs with that one.";
   const rest = !goesOn ? "It goes on when its hub is back." : isKnown ? "It is still running." : elsewhere;
   return {
     data: { id, answer: answered?.words, outcome: ending },
-    text: `${answered?.words}. ${call ? (ending ?? rest) : ""}`.trim(),
+    text: `${answered?.words}. ${ending ?? (call ? rest : "")}`.trim(),
   };
 };

@@ -68,6 +68,8 @@ export const COMMANDS = {
     options: [
       pairs("--env <NAME=value>", "a variable for a command; may be repeated", "="),
       pairs("--header <Name:value>", "a header for a URL; may be repeated", ":"),
+      option("--sandbox", "confine a command; a terminal asks, unless this or --no-sandbox is given"),
+      option("--no-sandbox", "do not confine it"),
       option("--no-probe", "save it without trying it"),
       FORCE,
     ],

@@ -3,6 +3,7 @@ import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { MODERN_VERSION } from "../protocol/messages.ts";
+import { confinementOf } from "./confinement.ts";
 import { secretsOf } from "./entry-secrets.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { guardHint, isGuard } from "./guards.ts";
@@ -83,6 +84,9 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
   if (options.protocol === MODERN_VERSION && target.transport === "sse") {
     return faulty([{ path: ["protocol"], message: `${MODERN_VERSION} cannot go with the transport "sse"` }]);
   }
+  if (options.sandbox && target.transport !== "stdio") {
+    return faulty([{ path: ["sandbox"], message: 'only a server with a "command" can be confined' }]);
+  }
   const guard = unknown.find(isGuard);
   if (guard) {
     const message = `${guardHint(guard)}. The server is off, since this looks like a restriction`;
@@ -94,6 +98,8 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     target.custom = readCustomTools(options, file, around.files, warnings);
     target.notice = notice;
   }
+  const absolute = (folder: string): string => resolve(dirname(file), expandHome(folder));
+  const roots = options.roots?.map(absolute);
   const config: ServerConfig = {
     ...(Object.fromEntries(PASSED_ON.map((option) => [option, options[option]])) as PassedOn),
     name,
@@ -101,8 +107,13 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     connectTimeoutMs: options.connectTimeoutMs ?? (target.transport === "stdio" ? 60_000 : 10_000),
     toolTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.tool,
     requestTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.other,
-    roots: options.roots?.map((folder) => resolve(dirname(file), expandHome(folder))),
+    roots,
     secrets: secretsOf(options, target.transport === "stdio" ? {} : target.headers, used, stored),
   };
+  if (options.sandbox && target.transport === "stdio") {
+    const { read, write, network } = options.sandbox;
+    target.sandbox = { read: read.map(absolute), write: write.map(absolute), network };
+    config.confinement = confinementOf(name, target.sandbox, roots, around);
+  }
   return { ...entry, prefix: options.toolPrefix ?? name, config, warnings };
 }

@@ -24,6 +24,8 @@ function merge(base: unknown, extra: unknown): unknown {
 
 /** Reads the files of one config, and can tell later whether any of them has changed. */
 export class ConfigFiles {
+  /** The config files that have been read, with those that they include. */
+  readonly documents = new Set<string>();
   readonly #stamps = new Map<string, string>();
 
   changed(): boolean {
@@ -63,6 +65,7 @@ export class ConfigFiles {
   }
 
   #parse(file: string, depth: number): unknown {
+    this.documents.add(file);
     return this.#withIncludes(this.value(file), file, depth);
   }
 

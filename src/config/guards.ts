@@ -54,7 +54,7 @@ export function isGuard({ path, meant, value }: UnknownOption): boolean {
   // Copilot writes `tools: ["*"]` for no restriction.
   if (`${path}` === "tools") return looksLikeRestriction("tools", value);
   const isSlip = meant !== undefined && GUARDS.split(" ").includes(meant);
-  return isSlip || path[0] === "toolFilter" || restrictsServer(`${path.at(-1)}`, value);
+  return isSlip || path[0] === "toolFilter" || path[0] === "sandbox" || restrictsServer(`${path.at(-1)}`, value);
 }
 
 /** What to say of such an option. The nearest name helps only if it is near. */

@@ -20,6 +20,20 @@ const transport = z
   .toLowerCase()
   .pipe(z.enum(["http", "streamable-http", "sse", "stdio", "openclaw"]));
 
+const HOST = /^((\*\.)?[\w-]+(\.[\w-]+)+|[\w-]+|\[[\da-f:]+\])(:[1-9]\d{0,4})?$/i;
+const host = text
+  .regex(HOST, 'expected a host, such as "api.example.com", "*.example.com" or "localhost:5432"')
+  .refine(
+    (entry) => !/^(localhost|127\.[\d.]+|\[::1\])$/i.test(entry),
+    "this machine needs a port, as in localhost:5432",
+  );
+const sandboxSchema = z.strictObject(
+  { read: z.array(text).default([]), write: z.array(text).default([]), network: z.array(host).default([]) },
+  'expected true, or an object with "read", "write" and "network"',
+);
+
+export type SandboxOptions = z.output<typeof sandboxSchema>;
+
 /** One server. It takes an entry of `openclaw-mcp-bridge` or of OpenClaw's `mcp.servers` as it stands. */
 export const serverSchema = z.strictObject({
   enabled: z.boolean().default(true),
@@ -108,6 +122,9 @@ export const serverSchema = z.strictObject({
     .default("never"),
   sampling: z.enum(["ask", "allow", "deny"]).default("ask"),
   roots: z.array(text).optional(),
+  sandbox: z
+    .preprocess((on) => (on === true ? {} : on === false ? undefined : on), sandboxSchema.optional())
+    .optional(),
 
   // Only OpenClaw acts on these; they are copied to the facade's entry.
   supportsParallelToolCalls: z.boolean().optional(),

@@ -1,5 +1,6 @@
+import type { Confinement } from "./confinement.ts";
 import type { CustomTool } from "./gateway-tools.ts";
-import type { ServerOptions } from "./schema.ts";
+import type { SandboxOptions, ServerOptions } from "./schema.ts";
 import type { Secrets } from "./secrets.ts";
 
 // An entry once it has been read: what to run or reach, and how.
@@ -10,6 +11,8 @@ export interface LocalTarget {
   args: string[];
   env: Record<string, string>;
   cwd?: string;
+  /** With absolute paths. */
+  sandbox?: SandboxOptions;
 }
 
 /** Both spellings of the OAuth options, as one. */
@@ -60,6 +63,8 @@ export interface ServerConfig extends PassedOn {
   requestTimeoutMs: number;
   /** Absolute paths. */
   roots?: string[];
+  /** What its `sandbox` comes to on this machine. */
+  confinement?: Confinement;
   secrets: Secrets;
 }
 

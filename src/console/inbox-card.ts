@@ -9,6 +9,7 @@ import { pause, steady } from "./steady.ts";
 
 const KINDS = {
   approval: "Approval",
+  host: "Blocked host",
   question: "Server's question",
   rerun: "Unfinished call",
   watch: "Watch",

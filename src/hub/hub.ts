@@ -7,6 +7,7 @@ import { Journal } from "../store/journal.ts";
 import { RowOwner } from "../store/owner.ts";
 import { Store } from "../store/store.ts";
 import { Calls } from "./calls/calls.ts";
+import { hostGateFor } from "./calls/host-approvals.ts";
 import { Inbox } from "./calls/inbox.ts";
 import { Incidents } from "./calls/incidents.ts";
 import { isRemoved } from "./calls/withdrawal.ts";
@@ -54,7 +55,10 @@ export class Hub {
     const accounts = new Accounts(store, cipher);
     const inbox = new Inbox(store, cipher);
     const incidents = new Incidents(store, inbox);
-    const pool = new Pool({ accounts, notes: store }, store.home);
+    const pool = new Pool(
+      { accounts, notes: store, hostsOf: (server) => hostGateFor(server, store, inbox) },
+      store.home,
+    );
     const sessions = new Sessions((session) => {
       this.calls.endSession(session);
       return pool.endSession(session);

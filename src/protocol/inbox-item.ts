@@ -9,6 +9,7 @@ export const WATCH = { once: "Allow the watch", deny: DECISIONS.deny } as const;
 /** By the word that `answer` takes, the decisions of each kind of item that asks for one. */
 export const DECISIONS_OF: Partial<Record<InboxItem["kind"], { deny: string } & Record<string, string>>> = {
   approval: DECISIONS,
+  host: DECISIONS,
   rerun: RERUN,
   watch: WATCH,
 };
@@ -16,12 +17,13 @@ export const DECISIONS_OF: Partial<Record<InboxItem["kind"], { deny: string } & 
 export interface InboxItem {
   id: string;
   /**
+   * `host`: a confined server wants to reach the host in `subject`.
    * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `watch`: an
    * agent wants to poll a tool that is not free to be polled. `sign-in` and `outage` are incidents, which end by
    * themselves. An outage is only told of, and is not listed. So is a `watch-end`, an incident that is closed from the
    * start: a watch has ended, and its own conversation cannot be told.
    */
-  kind: "approval" | "question" | "rerun" | "watch" | "watch-end" | "sign-in" | "outage";
+  kind: "approval" | "host" | "question" | "rerun" | "watch" | "watch-end" | "sign-in" | "outage";
   server: string;
   /** The tool, prompt or resource of the call, and its arguments. */
   subject?: string;

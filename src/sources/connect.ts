@@ -10,6 +10,7 @@ import { Deadline, FOREVER_MS, settlesWithin } from "../time.ts";
 import type { Notes } from "./gateway/schemas.ts";
 import { HANDSHAKES, rejoin, type ServerInfo } from "./handshake.ts";
 import type { RemoteSession } from "./pending-calls.ts";
+import type { HostGate } from "./process/host-gate.ts";
 import { type Handlers, RpcClient } from "./rpc-client.ts";
 import type { Transport, TransportName } from "./transports/transport.ts";
 
@@ -43,6 +44,8 @@ export interface ConnectOptions {
   signal: AbortSignal;
   log: Log;
   account?: Account;
+  /** Who decides on a host that its sandbox does not list. */
+  hosts?: HostGate;
   /** Where a gateway's schemas are kept between runs. */
   notes: Notes;
   capabilities: JsonObject;
@@ -83,12 +86,12 @@ function guessesFor({ target }: ServerConfig, { wayToConnect, session, protocol 
 
 /** Each kind of transport loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
 async function transportMaker(
-  { target, secrets }: ServerConfig,
-  { log, account, notes }: ConnectOptions,
+  { target, secrets, confinement }: ServerConfig,
+  { log, account, notes, hosts }: ConnectOptions,
 ): Promise<(guess: Guess) => Transport> {
   if (target.transport === "stdio") {
     const { StdioTransport } = await loadStdio();
-    return () => new StdioTransport(target, secrets, log);
+    return () => new StdioTransport(target, secrets, log, confinement, hosts);
   }
   if (target.transport === "gateway") {
     const { GatewayTransport } = await loadGatewayTransport();

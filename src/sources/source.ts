@@ -19,6 +19,7 @@ import {
   type RemoteSession,
   type ServerQuestion,
 } from "./pending-calls.ts";
+import type { Sandbox } from "./process/sandbox/sandbox.ts";
 import { callAsTask, callInRounds, resumeTask, type Send } from "./rounds.ts";
 import type { Handlers, RpcClient } from "./rpc-client.ts";
 import { keepListening } from "./subscriptions.ts";
@@ -139,6 +140,10 @@ export class Source {
 
   get pid(): number | undefined {
     return this.#rpc.transport.pid;
+  }
+
+  get sandbox(): Sandbox | undefined {
+    return this.#rpc.transport.sandbox;
   }
 
   get remoteSession(): RemoteSession | undefined {

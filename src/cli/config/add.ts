@@ -19,11 +19,13 @@ import { toStderr, withHub } from "../own-hub.ts";
 import { noteProblems, readShape, unplaced, withDraft } from "./inspect.ts";
 import { isChange, type Placement, place, savePlaced } from "./placement.ts";
 import { outcome } from "./preview.ts";
+import { withSandbox } from "./sandbox-offer.ts";
 
 export interface AddOptions extends Common {
   env?: JsonObject;
   header?: JsonObject;
   probe?: boolean;
+  sandbox?: boolean;
   force?: boolean;
 }
 
@@ -96,7 +98,13 @@ export async function add(args: string[], options: AddOptions): Promise<Output> 
   const completed = named.map((arrival) =>
     completeArrival(paths, arrival, options.force ? undefined : own.get(arrival.name)),
   );
-  const steps = await Promise.all(completed.map((arrival) => place(own, arrival, options.force)));
+  // What is there already stays as it is, so it is offered nothing.
+  const confined: Arrival[] = [];
+  for (const arrival of completed) {
+    const stays = own.get(arrival.name) !== undefined && !options.force && !options.sandbox;
+    confined.push(stays ? arrival : await withSandbox(arrival, options));
+  }
+  const steps = await Promise.all(confined.map((arrival) => place(own, arrival, options.force)));
   for (const step of steps.filter(isChange)) {
     const { problem } = await readShape(step.name, step.entry ?? {});
     if (problem) refuse(step, problem);

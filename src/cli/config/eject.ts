@@ -31,7 +31,8 @@ function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonOb
 
 /** A restriction in our copy that OpenClaw's entry would not have. */
 function lostRestriction(ours: unknown): string | undefined {
-  const { approval = "never", roots } = membersOf(ours);
+  const { approval = "never", roots, sandbox } = membersOf(ours);
+  if (sandbox) return "sandbox";
   const verdicts = isObject(approval) ? Object.values(approval) : [approval];
   if (verdicts.some((verdict) => verdict !== "never" && verdict !== "allow")) return "approval";
   if (valueAt(ours, "oauth", "identity") === "per-requester") return "oauth.identity";

@@ -3,7 +3,7 @@ import { same } from "../../config/document.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
-import type { JsonObject } from "../../json.ts";
+import { type JsonObject, membersOf } from "../../json.ts";
 import { describe } from "./inspect.ts";
 import type { Step } from "./preview.ts";
 
@@ -26,6 +26,9 @@ export async function place(own: OwnFile, { name, entry, notes }: Arrival, force
   if (obstacle) return { ...step, action: "skip", notes: [obstacle] };
   const remarks = [
     entry.enabled === false ? 'it is off, until "enabled: false" is taken out' : [],
+    membersOf(existing).sandbox && !entry.sandbox
+      ? 'it is no longer confined: the entry that it replaces had a "sandbox"'
+      : [],
     own.shadowed(name) ? `agents get OpenClaw's own server of this name, until "clawspan adopt" hands it over` : [],
   ];
   return { ...step, action: existing === undefined ? "add" : "replace", notes: [...notes, ...remarks.flat()] };

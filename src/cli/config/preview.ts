@@ -1,6 +1,7 @@
 import { cancel, confirm, isCancel, multiselect, note } from "@clack/prompts";
 import type { Output } from "../../commands/command.ts";
 import { printable, table } from "../../commands/format.ts";
+import { Fault } from "../../errors.ts";
 import type { Common } from "../common-options.ts";
 
 export interface Consent extends Common {
@@ -46,6 +47,13 @@ export async function agreed(plan: Plan, question: string, options: Consent): Pr
   if (!canAsk(options)) return options.yes === true;
   note(printable(render(plan)), undefined, TERMINAL);
   return (await confirm({ message: question, ...TERMINAL })) === true;
+}
+
+/** Asks at a terminal. Elsewhere the answer is no. */
+export async function whether(message: string, options: Consent): Promise<boolean> {
+  const answer = canAsk(options) && (await confirm({ message, initialValue: false, ...TERMINAL }));
+  if (isCancel(answer)) throw new Fault("cancelled", "Stopped. Nothing was saved.");
+  return answer === true;
 }
 
 /** Asks for any number of `names`. Undefined if the person gives up. */

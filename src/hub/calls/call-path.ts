@@ -36,6 +36,7 @@ import { learnEra, otherProtocolFor } from "./other-era.ts";
 import { type Aim, type CallRecord, hasFailed, type Outcome, outcomeOf, summaryOf, withRemark } from "./record.ts";
 import type { CallResult, RoutedCall } from "./routed-call.ts";
 import { sample } from "./sampling.ts";
+import { withSandboxNotes } from "./sandbox-notes.ts";
 import { verifySkillFile } from "./skill-files.ts";
 import { checkAllowed, targetOn } from "./target.ts";
 import { findWrittenFiles } from "./written-files.ts";
@@ -251,7 +252,9 @@ export class CallPath {
         const { subscription } = this.#route;
         const isFollowed = call.record.checkpoint && "taskId" in call.record.checkpoint;
         const params =
-          files && !isFollowed ? { ...request.params, arguments: await withFiles(args, files) } : request.params;
+          files && !isFollowed
+            ? { ...request.params, arguments: await withFiles(args, files, source.sandbox) }
+            : request.params;
         const saving = !subscription && call.beforeSending();
         if (saving) await saving;
         if (call.cancelled) throw call.cancelled;
@@ -284,7 +287,10 @@ export class CallPath {
     const { request, tool, files } = record.aim as Aim;
     this.#sentIn = source.wayToConnect.protocolVersion;
     const hadLostState = !caller.look && caller.session.hasLostState(server.name);
-    const result = await source.send(request.method, params, this.#listener(source, tool, turn), record.checkpoint);
+    const { sandbox } = source;
+    const send = (): Promise<JsonObject> =>
+      source.send(request.method, params, this.#listener(source, tool, turn), record.checkpoint);
+    const result = await (sandbox ? withSandboxNotes(sandbox, server, params, send) : send());
     server.health.worked(caller);
     if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
     turn?.end();
@@ -294,7 +300,10 @@ export class CallPath {
     const fitted = fitResult({ result: advised, tool }, this.#route, hadLostState);
     if (!tool || caller.audience !== "host") return fitted;
     const { sentAt = Date.now() } = this.#call.record;
-    return { ...fitted, written: await findWrittenFiles(fitted.result, server.config, sentAt, this.#parts.paths) };
+    return {
+      ...fitted,
+      written: await findWrittenFiles(fitted.result, server.config, sentAt, this.#parts.paths, sandbox),
+    };
   }
 
   #verify(connection: Connection, source: Source, uri: string, result: JsonObject): Promise<void> {

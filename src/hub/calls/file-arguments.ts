@@ -19,6 +19,7 @@ import { SchemaDocument } from "../../repair/document.ts";
 import { fileFormOf, type Parameter } from "../../repair/file-form.ts";
 import { Place } from "../../repair/place.ts";
 import { mapItems, mapMembers } from "../../repair/values.ts";
+import type { Sandbox } from "../../sources/process/sandbox/sandbox.ts";
 import { checkFileSize, checkUnchanged, type LocalFile, openUnchanged, whereNow } from "../../store/local-file.ts";
 import type { Caller } from "../caller.ts";
 import type { Server } from "../catalog/server.ts";
@@ -108,10 +109,14 @@ export async function findFiles(
   throw notSent(`its files have ${sizeText(total)} together, and the limit is ${sizeText(LIMITS.fileBytes)}.`);
 }
 
-async function contentOf(file: FileArgument): Promise<string | LongText> {
+async function contentOf(file: FileArgument, sandbox?: Sandbox): Promise<string | LongText> {
   const { form, name, size, mimeType, path } = file;
   await using handle = await openUnchanged(file);
-  if (form === "path") return path;
+  if (form === "path") {
+    const handed = (await sandbox?.handOver(file, handle)) ?? path;
+    await checkUnchanged(file, handle);
+    return handed;
+  }
   const content = new LongText();
   if (form === "data-uri")
     content.append(`data:${mimeType}${file.isNamed ? `;name=${encodeURIComponent(name)}` : ""};base64,`);
@@ -132,9 +137,9 @@ async function contentOf(file: FileArgument): Promise<string | LongText> {
 }
 
 /** The arguments as the server gets them. */
-export async function withFiles(args: unknown, files: FileArgument[]): Promise<JsonObject> {
+export async function withFiles(args: unknown, files: FileArgument[], sandbox?: Sandbox): Promise<JsonObject> {
   const contents: unknown[] = [];
-  for (const file of files) contents.push(await contentOf(whereNow(file)));
+  for (const file of files) contents.push(await contentOf(whereNow(file), sandbox));
   return membersOf(mapReferences(args, undefined, () => contents.shift()));
 }
 

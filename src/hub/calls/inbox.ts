@@ -23,6 +23,7 @@ export interface StoredItem extends InboxItem {
   /** What "Allow always" stores. */
   grant?: Grant;
   answer?: ElicitResult;
+  answeredAt?: number;
   /** A face's own notes on where it has shown the item. */
   shown?: JsonObject;
 }
@@ -47,6 +48,7 @@ export function shownItem({
   fingerprint: _print,
   grant: _grant,
   answer: _answer,
+  answeredAt: _answeredAt,
   shown: _shown,
   ...item
 }: StoredItem): InboxItem {
@@ -99,6 +101,11 @@ export class Inbox {
   /** Those that are not closed. */
   withTopic(topic: string): StoredItem[] {
     return this.#select("status IN ('open', 'answered') AND topic = ?", topic);
+  }
+
+  /** With those that were closed lately. */
+  latelyWithTopic(topic: string): StoredItem[] {
+    return this.#select("topic = ? AND expires_at > ?", topic, Date.now());
   }
 
   /** The topics of the items that are not closed. */
@@ -168,9 +175,18 @@ export class Inbox {
       if (agrees && seen && item.warning !== seen.warning)
         throw new Fault("awaiting", `${item.warning} Answer again if you still agree.`);
       if (item.grant && words === DECISIONS.always) saveGrant(this.#store, item.grant);
-      const answered: StoredItem = { ...item, status: "answered", answer, answered: { words, place } };
+      const answered: StoredItem = {
+        ...item,
+        status: "answered",
+        answer,
+        answered: { words, place },
+        answeredAt: Date.now(),
+      };
       this.#write(answered);
-      return answered;
+      if (item.kind !== "host") return answered;
+      // No call waits for it.
+      this.close(id, agrees ? "The call that needed it can be made again." : "It is not asked again for a day.");
+      return this.get(id) ?? answered;
     });
   }
 
@@ -218,16 +234,25 @@ export class Inbox {
     return row?.at ?? Infinity;
   }
 
-  #checkRoom(topic: string): void {
-    const sql = "SELECT count(*) AS total, total(topic = ?) AS own FROM inbox WHERE status = 'open' AND expires_at > ?";
-    const [{ total = 0, own = 0 } = {}] = this.#store.query<{ total: number; own: number }>(sql, topic, Date.now());
-    if (own < Math.min(LIMITS.waitingQuestionsPerCaller, LIMITS.waitingQuestions - total)) return;
-    throw new Fault("limit", `${own} of this caller's calls wait for the owner already, which is its share.`);
+  hasRoomFor(topic: string): boolean {
+    return this.#shareOf(topic).hasRoom;
   }
 
-  #select(condition: string, value: string | number): StoredItem[] {
+  #checkRoom(topic: string): void {
+    const { own, hasRoom } = this.#shareOf(topic);
+    if (!hasRoom)
+      throw new Fault("limit", `${own} of this caller's calls wait for the owner already, which is its share.`);
+  }
+
+  #shareOf(topic: string): { own: number; hasRoom: boolean } {
+    const sql = "SELECT count(*) AS total, total(topic = ?) AS own FROM inbox WHERE status = 'open' AND expires_at > ?";
+    const [{ total = 0, own = 0 } = {}] = this.#store.query<{ total: number; own: number }>(sql, topic, Date.now());
+    return { own, hasRoom: own < Math.min(LIMITS.waitingQuestionsPerCaller, LIMITS.waitingQuestions - total) };
+  }
+
+  #select(condition: string, ...values: (string | number)[]): StoredItem[] {
     return this.#store
-      .query<Row>(`SELECT id, version FROM inbox WHERE ${condition} ORDER BY rowid`, value)
+      .query<Row>(`SELECT id, version FROM inbox WHERE ${condition} ORDER BY rowid`, ...values)
       .flatMap(({ id, version }) => {
         if (this.#read.get(id)?.version !== version) {
           const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM inbox WHERE id = ?", id);

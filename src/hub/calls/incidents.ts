@@ -91,7 +91,8 @@ export class Incidents {
   removed(name: string): void {
     this.#store.writeSoon(`incidents ${name}`, () => {
       for (const item of this.#inbox.all)
-        if (isIncident(item) && item.server === name) this.#inbox.close(item.id, "It is no longer in the config.");
+        if ((isIncident(item) || item.kind === "host") && item.server === name)
+          this.#inbox.close(item.id, "It is no longer in the config.");
     });
   }
 

@@ -8,6 +8,7 @@ import { isObject, type JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { isFailure } from "../../protocol/messages.ts";
 import { Recent } from "../../recent.ts";
+import type { Sandbox } from "../../sources/process/sandbox/sandbox.ts";
 import { isInside, type LocalFile, stampOf } from "../../store/local-file.ts";
 
 // A result is untrusted text, and may quote a web page. So a name in it counts only if the file is new, and the server's own.
@@ -92,13 +93,14 @@ export async function findWrittenFiles(
   { name: server, target, roots }: ServerConfig,
   sentAt: number,
   paths: Paths,
+  sandbox?: Sandbox,
 ): Promise<WrittenFile[]> {
   // An error often quotes a path that the server has refused.
   if (target.transport !== "stdio" || isFailure(result)) return [];
   const since = sentAt - CLOCK_LAG_MS;
   const look = async (mention: string): Promise<WrittenFile[]> => {
-    const given = mention.startsWith("file://") ? percentDecode(mention.slice("file://".length)) : expandHome(mention);
-    const named = resolve(target.cwd ?? "", given);
+    const given = mention.startsWith("file://") ? percentDecode(mention.slice("file://".length)) : mention;
+    const named = sandbox?.resolve(given) ?? resolve(target.cwd ?? "", expandHome(given));
     const stats = await lstat(named).catch(() => undefined);
     if (!stats?.isFile() || stats.nlink > 1 || stats.mtimeMs < since || stats.size > LIMITS.fileBytes) return [];
     // A file system that keeps no time of birth gives 0.
@@ -106,7 +108,8 @@ export async function findWrittenFiles(
     if (stats.birthtimeMs > 0 && stats.birthtimeMs < since && madeBefore.get(key) !== stats.birthtimeMs) return [];
     madeBefore.set(key, stats.birthtimeMs);
     const path = await realpath(named).catch(() => "");
-    return path ? [{ mention, path, name: basename(path), size: stats.size, stamp: stampOf(stats) }] : [];
+    const file = { mention, path, name: basename(path), size: stats.size, stamp: stampOf(stats) };
+    return path && (!sandbox || (await sandbox.owns(file))) ? [file] : [];
   };
   const fresh = (await Promise.all(mentionsIn(result).map(look))).flat();
   if (fresh.length === 0) return [];
@@ -119,7 +122,7 @@ export async function findWrittenFiles(
         isInside(folder, path) &&
         closed.every((each) => !isInside(each, path) || (folder !== each && isInside(each, folder))),
     );
-  return [...new Map(fresh.filter(isOwn).map((file) => [file.path, file])).values()].slice(
+  return [...new Map((sandbox ? fresh : fresh.filter(isOwn)).map((file) => [file.path, file])).values()].slice(
     0,
     LIMITS.writtenFiles.files,
   );

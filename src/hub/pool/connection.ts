@@ -6,6 +6,7 @@ import { LIMITS } from "../../limits.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
 import type { Notes } from "../../sources/gateway/schemas.ts";
 import type { RemoteSession } from "../../sources/pending-calls.ts";
+import type { HostGate } from "../../sources/process/host-gate.ts";
 import { Source } from "../../sources/source.ts";
 import { backoff } from "../../time.ts";
 import type { Caller } from "../caller.ts";
@@ -47,6 +48,7 @@ export interface Claim {
 export interface ConnectionContext {
   accounts: Accounts;
   notes: Notes;
+  hostsOf(server: Server): HostGate;
   /** It has read its catalog. */
   listed(connection: Connection): void;
   /** It takes no more calls. */
@@ -296,6 +298,7 @@ export class Connection {
       protocol: terms.protocol ?? config.protocol,
       session: terms.session,
       notes: this.#context.notes,
+      hosts: config.confinement && this.#context.hostsOf(server),
       log,
       signal: this.#stop.signal,
       account: await this.#context.accounts.of(config, terms.sender),

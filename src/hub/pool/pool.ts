@@ -45,7 +45,7 @@ export class Pool {
 
   readonly #context: ConnectionContext;
 
-  constructor(parts: Pick<ConnectionContext, "accounts" | "notes">, home: string) {
+  constructor(parts: Pick<ConnectionContext, "accounts" | "notes" | "hostsOf">, home: string) {
     this.#home = home;
     this.#context = {
       ...parts,

@@ -2,6 +2,7 @@ import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { spawn } from "cross-spawn";
+import type { Confinement } from "../../config/confinement.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { LocalTarget } from "../../config/server-config.ts";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
@@ -13,9 +14,12 @@ import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { idAtEdges, parseMessages } from "../../protocol/parse.ts";
 import { settlesWithin } from "../../time.ts";
+import { confine } from "../process/confine.ts";
 import { type Container, guardContainer } from "../process/container.ts";
 import { environmentFor } from "../process/environment.ts";
+import type { HostGate } from "../process/host-gate.ts";
 import { HAS_GROUPS, ProcessTree } from "../process/process-tree.ts";
+import type { Launch, Sandbox } from "../process/sandbox/sandbox.ts";
 import { type Transport, tooLarge } from "./transport.ts";
 
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
@@ -31,6 +35,7 @@ export class StdioTransport implements Transport {
   readonly name = "stdio";
   readonly stateful = true;
   failure?: Fault;
+  sandbox?: Sandbox;
   onmessage?: Transport["onmessage"];
   onlost?: Transport["onlost"];
   onclose?: () => void;
@@ -38,6 +43,10 @@ export class StdioTransport implements Transport {
   readonly #target: LocalTarget;
   readonly #secrets: Secrets;
   readonly #log: Log;
+  readonly #confinement?: Confinement;
+  readonly #hosts?: HostGate;
+  /** What its sandbox has blocked since the start. */
+  #blocked?: ReturnType<Sandbox["watch"]>;
   #child?: ChildProcessWithoutNullStreams;
   #tree?: ProcessTree;
   #container?: Container;
@@ -46,7 +55,9 @@ export class StdioTransport implements Transport {
   #stderrTail = "";
   #unsent = "";
 
-  constructor(target: LocalTarget, secrets: Secrets, log: Log) {
+  constructor(target: LocalTarget, secrets: Secrets, log: Log, confinement?: Confinement, hosts?: HostGate) {
+    this.#confinement = confinement;
+    this.#hosts = hosts;
     this.#target = target;
     this.#secrets = secrets;
     this.#log = log;
@@ -58,19 +69,27 @@ export class StdioTransport implements Transport {
 
   get lastWords(): string {
     const stderr = this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
-    return this.#advice ? `${stderr}\n${this.#advice}` : stderr;
+    // The frames of a stack trace name files that it has read.
+    const blocked = this.#blocked?.(this.#stderrTail.replace(/^\s+at .*/gm, ""), this.#target.args) ?? [];
+    return [stderr, ...blocked.map((note) => this.#secrets.redact(note)), ...(this.#advice ? [this.#advice] : [])].join(
+      "\n",
+    );
   }
 
   async start(): Promise<void> {
     const { command, args, cwd } = this.#target;
     const { env, advice } = environmentFor(this.#target.env);
-    this.#advice = advice;
-    if (advice) this.#log.debug(advice);
+    if (this.#confinement) await this.#confine({ command, args, cwd, env }, this.#confinement);
+    else if (advice) {
+      this.#advice = advice;
+      this.#log.debug(advice);
+    }
+    const launch = this.sandbox?.launch ?? { command, args, cwd, env };
     try {
-      this.#container = guardContainer(command, args, { cwd, env });
-      const child = spawn(command, this.#container?.args ?? args, {
-        cwd,
-        env,
+      this.#container = guardContainer(launch.command, launch.args, { cwd, env });
+      const child = spawn(launch.command, this.#container?.args ?? launch.args, {
+        cwd: launch.cwd,
+        env: launch.env,
         detached: HAS_GROUPS,
         windowsHide: true,
       });
@@ -112,6 +131,14 @@ export class StdioTransport implements Transport {
       this.onclose?.();
     }
     return this.#closing;
+  }
+
+  async #confine(launch: Launch, confinement: Confinement): Promise<void> {
+    this.sandbox = await confine(launch, confinement, this.#hosts);
+    this.#blocked = this.sandbox.watch();
+    if (!this.#closing) return;
+    await this.sandbox.close();
+    throw new Fault("unreachable", "it was stopped before it had started.");
   }
 
   #listen(child: ChildProcessWithoutNullStreams): void {
@@ -185,6 +212,7 @@ export class StdioTransport implements Transport {
     this.#flush();
     await this.#tree?.end();
     await this.#container?.end();
+    await this.sandbox?.close();
     for (const pipe of this.#child?.stdio ?? []) pipe?.destroy();
   }
 }

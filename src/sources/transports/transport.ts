@@ -2,6 +2,7 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Message } from "../../protocol/messages.ts";
+import type { Sandbox } from "../process/sandbox/sandbox.ts";
 
 export type TransportName = "stdio" | "streamable-http" | "sse" | "gateway";
 
@@ -22,6 +23,7 @@ export interface Transport {
   /** Why the other end went away, if it did. */
   readonly failure?: Fault;
   readonly pid?: number;
+  readonly sandbox?: Sandbox;
   readonly sessionId?: string;
   /** What a process last wrote to stderr, ready to append to an error. */
   readonly lastWords?: string;

@@ -1,0 +1,54 @@
+import { digest } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
+import { DECISIONS } from "../../protocol/inbox-item.ts";
+import type { HostGate } from "../../sources/process/host-gate.ts";
+import { type Grant, isGranted } from "../../store/grants.ts";
+import type { Store } from "../../store/store.ts";
+import type { Server } from "../catalog/server.ts";
+import { decisionForm } from "./approvals.ts";
+import { newId } from "./call.ts";
+import type { Inbox, StoredItem } from "./inbox.ts";
+
+/** Whom "Allow always" is kept for. A process serves many callers, so it is for none of them. */
+const HOLDER = "sandbox";
+
+/**
+ * Puts the hosts that a confined server wants in the inbox. Its connection is refused meanwhile: no client waits as long
+ * as a person takes.
+ */
+export function hostGateFor({ name, config }: Server, store: Store, inbox: Inbox): HostGate {
+  // An answer outlives an edit of the sandbox, but not one of what runs in it.
+  const definition = digest({ ...config.target, sandbox: undefined });
+  const topic = `hosts ${name} ${definition}`;
+  const grantOf = (host: string): Grant => ({ server: name, tool: host, holder: HOLDER, definition });
+  const items = (): StoredItem[] => store.tryRead(() => inbox.latelyWithTopic(topic)) ?? [];
+  const isOnce = ({ answered, answeredAt = 0 }: StoredItem): boolean =>
+    answered?.words === DECISIONS.once && Date.now() < answeredAt + LIMITS.hostOnceMs;
+  return {
+    allows: (host) => isGranted(store, grantOf(host)) || items().some((item) => item.subject === host && isOnce(item)),
+    ask(host) {
+      if (config.secrets.redact(host) !== host) return "Its name holds a secret, so the owner was not asked.";
+      const known = items();
+      const last = known.findLast(({ subject }) => subject === host);
+      if (last?.answered?.words === DECISIONS.deny) return "The owner has denied it.";
+      const asked = (id: string): string =>
+        `The owner has been asked (${id} in the inbox). Try again once they allow it.`;
+      if (last?.status === "open") return asked(last.id);
+      const hasRoom = known.filter(({ status }) => status === "open").length < LIMITS.waitingHosts;
+      if (!hasRoom || !store.tryRead(() => inbox.hasRoomFor(topic)))
+        return "The owner was not asked, since too many questions wait for them already.";
+      const id = newId();
+      const once = `"${DECISIONS.once}" holds for ${LIMITS.hostOnceMs / 60_000} minutes.`;
+      const params = decisionForm(
+        `Allow ${name} to reach ${host}?\nIt could send there all that it can read. ${once}`,
+        DECISIONS,
+      );
+      store.writeSoon(topic, () => {
+        const isNew = !inbox.withTopic(topic).some(({ subject }) => subject === host);
+        if (isNew && inbox.hasRoomFor(topic))
+          inbox.post({ id, kind: "host", server: name, subject: host, topic, params, grant: grantOf(host) });
+      });
+      return asked(id);
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { dirname } from "node:path";
+import {
+  cleanupBwrapMountPoints,
+  wrapCommandWithSandboxLinux,
+} from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
+import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+import { split } from "shlex";
+import { searchPath } from "../search-path.ts";
+import { type Folders, wayTo } from "./folders.ts";
+import { findProgram } from "./program.ts";
+import type { HostProxy } from "./proxy.ts";
+import { seccompHelperIn } from "./seccomp.ts";
+
+// The runtime's `SandboxManager` is one for a whole process: it hooks the signals, leaves a relay behind when that is
+// killed, and does not say which command wants a host. So its parts are used, with a proxy for each program.
+
+interface Wrapping {
+  /** For `/bin/sh`. */
+  script: string;
+  cwd: string;
+  folders: Folders;
+  proxy: HostProxy;
+  /** Where the proxy may listen. */
+  socket: string;
+  /** Clawspan's state folder. */
+  state: string;
+}
+
+/** By Debian's package, the programs that Linux needs. */
+const NEEDED = { bubblewrap: "bwrap", socat: "socat" };
+
+function neededPrograms(): string[] {
+  const path = searchPath();
+  const found = Object.entries(NEEDED).map(([name, program]) => ({ name, file: findProgram(program, path) }));
+  const missing = found.filter(({ file }) => !file).map(({ name }) => name);
+  if (missing.length === 0) return found.map(({ file }) => wayTo(file as string).real);
+  throw new Error(
+    `this machine lacks ${missing.join(" and ")}. On Debian or Ubuntu: apt-get install ${missing.join(" ")}`,
+  );
+}
+
+async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping): Promise<string[]> {
+  const [bwrapPath, socatPath] = neededPrograms() as [string, string];
+  const applyPath = wayTo(seccompHelperIn(state)).real;
+  await proxy.listen(socket);
+  const writable = folders.with("write");
+  // The runtime mounts what may be read over what may be written. Within a rule of its own, the order is right.
+  const covered = writable.filter((path) => path !== "/" && folders.accessTo(dirname(path)) === "read");
+  const line = await wrapCommandWithSandboxLinux({
+    command: script,
+    binShell: "/bin/sh",
+    needsNetworkRestriction: true,
+    httpSocketPath: socket,
+    socksSocketPath: socket,
+    proxyAuthToken: proxy.token,
+    readConfig: {
+      denyOnly: [...folders.with("none"), ...covered],
+      allowWithinDeny: [...folders.with("read"), applyPath, socatPath, socket],
+    },
+    // `allowByDefault` opens nothing here. It skips a search of the hub's own working folder for files to protect.
+    writeConfig: { allowOnly: [], literalAllowOnly: writable, denyWithinAllow: [], allowByDefault: true },
+    // With `argv0`, a helper that has gone stops the start. Without, it would be left out.
+    seccompConfig: { applyPath, argv0: "apply-seccomp" },
+    bwrapPath,
+    socatPath,
+  });
+  cleanupBwrapMountPoints();
+  const words = split(line);
+  if (words[0] !== bwrapPath) throw new Error("it has too many folders for one command line");
+  const isHidden = (path: string): boolean => folders.accessTo(path) === "none";
+  const links = [...folders.links].filter(([path]) => isHidden(path));
+  // A hidden folder is an empty one in memory, where a write would seem to work and then be lost.
+  const empty = new Set(words.filter((path, at) => words[at - 1] === "--tmpfs" && isHidden(path)));
+  return words.toSpliced(
+    words.indexOf("--dev"),
+    0,
+    ...links.flatMap(([path, text]) => ["--symlink", text, path]),
+    ...(isHidden(cwd) ? ["--dir", cwd] : []),
+    ...[...empty].flatMap((path) => ["--remount-ro", path]),
+    ...["--chdir", cwd, "--unshare-ipc"],
+  );
+}
+
+async function onMacOS({ script, folders, proxy }: Wrapping): Promise<string[]> {
+  const line = wrapCommandWithSandboxMacOS({
+    command: script,
+    binShell: "/bin/sh",
+    needsNetworkRestriction: true,
+    httpProxyPort: await proxy.listen(),
+    proxyAuthToken: proxy.token,
+    readConfig: {
+      denyOnly: [],
+      literalDenyOnly: folders.with("none"),
+      literalAllowWithinDeny: [...folders.with("read"), ...folders.with("write")],
+    },
+    writeConfig: {
+      allowOnly: ["/dev/null", "/dev/stdout", "/dev/stderr"],
+      literalAllowOnly: folders.with("write"),
+      denyWithinAllow: [],
+      literalDenyWithinAllow: folders.with("none").filter((path) => folders.accessTo(dirname(path)) === "write"),
+    },
+  });
+  return split(line);
+}
+
+/** Starts the proxy. Resolves to the command line that runs a script confined. */
+export const wrap = process.platform === "darwin" ? onMacOS : onLinux;
