@@ -39,6 +39,8 @@ export const LIMITS = {
   connections: 1024,
   /** A server's most recently used connections, which may stay quiet for longest. */
   recentConnections: 2,
+  /** An agent's latest turns that show which servers it nearly always uses, and how many of them must have called one. */
+  habitTurns: { least: 3, most: 10, percent: 80 },
   /** Tasks, and calls that wait for a 2026 caller's answer, that one session holds. */
   tasks: 1000,
   /** Resource subscriptions of one session. */
@@ -157,7 +159,11 @@ export const LIMITS = {
   /** How long a connection is quiet before it may make way, before it ends, and before a recent one or one with a program does. */
   quietMs: { makeWay: 60_000, usual: 15 * 60_000, longest: 12 * 60 * 60_000 },
   /** The CPU time from which a server's processes are at work, and the time between two looks at them. */
-  atWork: { cpuMs: 300, ms: 30_000 },
+  atWorkMs: { cpu: 300, every: 30_000 },
+  /** Servers that one search starts early, and how long such a process waits for its call. With its ending, that is under a minute. */
+  earlyStart: { servers: 3, ms: 50_000 },
+  /** How long a server is not started early after that has failed. */
+  earlyRestMs: 15 * 60_000,
   /** How long each step of a shutdown has: end of input, SIGTERM, `DELETE`. */
   closeStepMs: 1000,
   /** Between comments on the stream of a call, well inside the idle limits of proxies and clients. */

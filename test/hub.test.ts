@@ -144,6 +144,21 @@ describe.concurrent("the pool", () => {
     await until(() => skip(12 * 60).then(() => home.running().length === 0));
   });
 
+  test("a search starts a server for its call, but not beside another hub's copy", async ({ home, expect }) => {
+    home.configure({ s: local(home) }, { toolMode: "search", debug: true });
+    await home.run("tools");
+    const [one, other] = [await home.serve(), await home.serve()];
+    const [first, second] = [await one.connect(), await other.connect()];
+    await first.call("search_tools", { query: "inspect" });
+    const early = await until(() => home.running()[0]);
+    await second.call("search_tools", { query: "inspect" });
+    expect((await first.inspect("s__inspect")).pid).toBe(early);
+    expect([home.running(), other.stderr.includes("started early")]).toEqual([[early], false]);
+    await one.close();
+    await second.call("search_tools", { query: "inspect" });
+    await until(() => other.stderr.includes("started early") && home.running().length === 1);
+  });
+
   test("maxConcurrentServers closes what holds no state, and otherwise refuses", async ({ home, expect }) => {
     const plain = { url: (await remote(home, { stateless: true })).url };
     home.configure({ a: local(home), b: local(home), c: local(home), plain }, { maxConcurrentServers: 2 });

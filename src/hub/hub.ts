@@ -13,6 +13,7 @@ import { Incidents } from "./calls/incidents.ts";
 import { isRemoved } from "./calls/withdrawal.ts";
 import { Servers } from "./catalog/servers.ts";
 import { Discovery } from "./pool/discovery.ts";
+import { EarlyStart } from "./pool/early-start.ts";
 import { Pool } from "./pool/pool.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
@@ -30,6 +31,7 @@ export class Hub {
   readonly sessions: Sessions;
   readonly servers: Servers;
   readonly pool: Pool;
+  readonly earlyStart: EarlyStart;
   readonly discovery: Discovery;
   readonly signIns: SignIns;
   readonly inbox: Inbox;
@@ -87,6 +89,7 @@ export class Hub {
     this.sessions = sessions;
     this.servers = servers;
     this.pool = pool;
+    this.earlyStart = new EarlyStart(pool);
     this.discovery = discovery;
     this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
     this.inbox = inbox;

@@ -53,9 +53,10 @@ function textAt(args: JsonObject, key: string): string {
   throw new Fault("usage", `"${key}" is required, as text.`);
 }
 
-async function search(view: View, args: JsonObject, { session }: Caller): Promise<CallResult> {
+async function search(view: View, args: JsonObject, caller: Caller): Promise<CallResult> {
   const limit = Math.min(Math.max(1, Math.floor(Number(args.limit)) || HITS.usual), HITS.most);
-  const hits = await view.search(textAt(args, "query"), limit, session);
+  const hits = await view.search(textAt(args, "query"), limit, caller.session);
+  view.found(hits, caller);
   return said(hits.map(signature).join("\n\n") || "No tool matches. Try other words, or the name of the service.");
 }
 

@@ -21,6 +21,7 @@ import { knownOwner, listedOwner, mergedResources, mergedSkills } from "./catalo
 import type { Server } from "./catalog/server.ts";
 import type { Servers } from "./catalog/servers.ts";
 import type { Discovery } from "./pool/discovery.ts";
+import type { EarlyStart } from "./pool/early-start.ts";
 import type { Pool } from "./pool/pool.ts";
 import type { Session } from "./session.ts";
 import type { Sessions } from "./sessions.ts";
@@ -33,6 +34,7 @@ export interface ViewParts {
   servers: Servers;
   discovery: Discovery;
   pool: Pool;
+  earlyStart: EarlyStart;
   calls: Calls;
 }
 
@@ -111,6 +113,17 @@ export class View {
     const index = Promise.all(lists.map((tools) => tools.listed())).then((all) => ToolIndex.of(all.flat()));
     this.#indexed = { lists, index };
     return (await index).search(query, limit);
+  }
+
+  /** A search has shown a caller these tools, so their servers may be about to be called. */
+  found(hits: Tool[], caller: Caller): void {
+    const servers = this.#servers(caller.session);
+    const ownerOf = ({ name }: Tool): Server | undefined =>
+      servers.find(({ catalog }) => catalog.offerFor(caller.session)?.tools(this.naming).callable.has(name));
+    this.#parts.earlyStart.found(
+      hits.flatMap((hit) => ownerOf(hit) ?? []),
+      () => caller,
+    );
   }
 
   /** `router` stands in for `route`, where a request is not what it seems. */

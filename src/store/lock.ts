@@ -31,10 +31,30 @@ export async function whenUnlocked<T>(work: () => T, waitMs: number): Promise<T>
  * file, so the system frees it when its holder dies, and never before. Returns the way to free it.
  */
 export function lock(file: string): () => void {
+  return begin(file, "BEGIN IMMEDIATE");
+}
+
+/** As `lock`, for one that any number may hold at once. Only the instant of an `isShared` can be in its way. */
+export function share(file: string): () => void {
+  return begin(file, `PRAGMA busy_timeout = ${POLL_MS}; BEGIN; SELECT * FROM sqlite_schema`);
+}
+
+/** Whether anyone holds a `share` of it. */
+export function isShared(file: string): boolean {
+  try {
+    begin(file, "BEGIN EXCLUSIVE")();
+    return false;
+  } catch (error) {
+    if (isLocked(error)) return true;
+    throw error;
+  }
+}
+
+function begin(file: string, sql: string): () => void {
   makePrivateFolder(dirname(file));
   const db = new DatabaseSync(file);
   try {
-    db.exec("BEGIN IMMEDIATE");
+    db.exec(sql);
     return () => db.close();
   } catch (error) {
     db.close();

@@ -26,7 +26,7 @@ const running = (conversations) => conversations.map(({ runs }) => runs());
 async function leap(world, ms) {
   const now = performance.now.bind(performance);
   const spy = vi.spyOn(performance, "now").mockImplementation(() => now() + ms);
-  await world.pass(LIMITS.atWork.ms);
+  await world.pass(LIMITS.atWorkMs.every);
   spy.mockRestore();
 }
 

@@ -14,6 +14,7 @@ const gateway = await sharedGateway({ mcp: { apps: { enabled: true, sandboxPort:
   gateway.edit((config) => {
     config.agents.entries = {
       main: { default: true },
+      regular: agent("regular"),
       scripter: agent("scripter", { codeMode: { enabled: true } }),
       limited: agent("limited", { deny: ["hidden__*", "notes__crash", "clawspan_result"] }),
     };
@@ -97,7 +98,7 @@ test("the block of openclaw-mcp-bridge loads unchanged with no network, and its 
   expect(gateway.config.plugins.entries.clawspan.config).toEqual(block);
 });
 
-test("with five servers and four sessions, only what is called runs, and sessions share no state", async () => {
+test("with five servers and four sessions, only what is found or called runs, and sessions share no state", async () => {
   const mark = randomUUID();
   const names = ["a", "b", "c", "d", "e"];
   await gateway.configure(Object.fromEntries(names.map((name) => [name, fixture({}, `${mark}-${name}`)])));
@@ -105,12 +106,17 @@ test("with five servers and four sessions, only what is called runs, and session
   await expect.poll(() => processes(mark)).toEqual([]);
 
   for (const session of ["one", "two", "three", "four"]) {
-    const [found] = await calls(gateway, session, ["tool_search", { query: "counts its calls" }]);
-    for (const name of names) expect(found).toContain(`${name}__count`);
+    const { request } = await gateway.turn(session);
+    for (const name of names) expect(JSON.stringify(request.messages)).toContain(`- ${name}__*: count`);
   }
   expect(processes(mark)).toEqual([]);
 
-  expect(await calls(gateway, "one", ["a__count"], ["a__count"])).toEqual(["1", "2"]);
+  // The model is still thinking when the server that its search has found is up.
+  const early = [];
+  const think = async () => early.push(await until(() => processes(`${mark}-a`)[0], "an early start"));
+  const search = ["tool_search", { query: "a__count", limit: 1 }];
+  expect((await calls(gateway, "one", search, think, ["a__count"], ["a__count"])).slice(1)).toEqual(["1", "2"]);
+  expect(processes(mark)).toEqual(early);
   expect(await calls(gateway, "two", ["a__count"])).toEqual(["1"]);
   expect(await calls(gateway, "one", ["a__count"])).toEqual(["3"]);
   expect(processes(`${mark}-a`)).toHaveLength(2);
@@ -119,6 +125,18 @@ test("with five servers and four sessions, only what is called runs, and session
   await gateway.client.request("sessions.reset", { key: "agent:main:one" });
   await expect.poll(() => processes(mark)).toHaveLength(1);
   expect(await calls(gateway, "two", ["a__count"])).toEqual(["2"]);
+});
+
+test("a server that an agent has used in each conversation is started as its next begins", async () => {
+  const mark = randomUUID();
+  await gateway.configure({ usual: fixture({}, `${mark}-usual`), rare: fixture({}, `${mark}-rare`) });
+  const converse = (...steps) => calls(gateway, `agent:regular:${randomUUID()}`, ...steps, ["usual__count"]);
+  for (let turn = 0; turn < LIMITS.habitTurns.least; turn++) expect(await converse()).toEqual(["1"]);
+  const count = LIMITS.habitTurns.least + 1;
+  expect(await converse(() => until(() => processes(`${mark}-usual`).length === count, "an early start"))).toEqual([
+    "1",
+  ]);
+  expect(processes(mark)).toHaveLength(count);
 });
 
 test("resources and prompts reach the agent", async () => {

@@ -292,6 +292,7 @@ export class CallPath {
       source.send(request.method, params, this.#listener(source, tool, turn), record.checkpoint);
     const result = await (sandbox ? withSandboxNotes(sandbox, server, params, send) : send());
     server.health.worked(caller);
+    if (tool && !result.isError) connection.served();
     if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
     turn?.end();
     const pause = pauseIfBusy();

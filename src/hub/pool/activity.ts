@@ -68,7 +68,7 @@ export class Activity {
     this.#hasOwnProgram = tree.some(({ pid, name }) => !this.#launched.has(pid) && name !== RELAY);
     if (!before) return;
     const spent = tree.reduce((sum, { pid, cpuMs }) => sum + Math.max(0, cpuMs - (before.get(pid) ?? 0)), 0);
-    this.#atWork = spent >= LIMITS.atWork.cpuMs;
+    this.#atWork = spent >= LIMITS.atWorkMs.cpu;
     if (this.#atWork) this.#workedAt = performance.now();
   }
 }

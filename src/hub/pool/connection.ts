@@ -57,8 +57,8 @@ export interface ConnectionContext {
   idle(connection: Connection): void;
   /** Nothing of it is left. */
   gone(connection: Connection): void;
-  /** Whether another connection to its server is up. */
-  hasSibling(connection: Connection): boolean;
+  /** The other connections to its server that are up. */
+  siblingsOf(connection: Connection): Connection[];
 }
 
 /**
@@ -84,6 +84,8 @@ export class Connection {
   #claim?: Claim;
   /** A spare that stays open, because the operator asked for it. */
   #kept = false;
+  /** Set while it has been started early and waits for its call. It hears of a failure in the place of the server's health. */
+  #onEarlyFailure?: () => void;
   #source?: Source;
   #catalog?: Catalog;
   #retired = false;
@@ -91,6 +93,7 @@ export class Connection {
   #startedAt = 0;
   #unusable = false;
   #called = false;
+  #served = false;
   #lastCaller?: Pick<Caller, "session" | "sender">;
   #idleTimer?: NodeJS.Timeout;
   #relisting?: Promise<void>;
@@ -136,6 +139,11 @@ export class Connection {
 
   get busy(): boolean {
     return this.#holders.size > 0;
+  }
+
+  /** It was started early, and nobody has come for it. */
+  get early(): boolean {
+    return this.#onEarlyFailure !== undefined && !this.#claim && !this.#kept && !this.busy;
   }
 
   get called(): boolean {
@@ -194,6 +202,22 @@ export class Connection {
 
   keep(): void {
     this.#kept = true;
+  }
+
+  /** Keeps a spare open for a call that is expected. Returns the way to give up on that. */
+  awaitCall(onFailure: () => void): () => void {
+    this.#onEarlyFailure = onFailure;
+    return () => {
+      this.#onEarlyFailure = undefined;
+      if (!this.#called && !this.#kept && !this.busy) void this.close();
+    };
+  }
+
+  /** A tool has answered with no error. If another process of its server has too, two can work at once. */
+  served(): void {
+    if (this.#served || this.server.config.target.transport !== "stdio") return;
+    this.#served = true;
+    if (this.#context.siblingsOf(this).some((each) => each.#served)) this.server.copies.seen();
   }
 
   /** From here on, the server may hold something of this caller's. */
@@ -324,7 +348,7 @@ export class Connection {
 
   #withHint(error: unknown): unknown {
     const { target, sharing } = this.server.config;
-    const second = target.transport === "stdio" && sharing !== "shared" && this.#context.hasSibling(this);
+    const second = target.transport === "stdio" && sharing !== "shared" && this.#context.siblingsOf(this).length > 0;
     if (!second || !(error instanceof Fault) || error === this.#stop.signal.reason) return error;
     const hint = 'Another copy of it is running. If it allows only one, give it "sharing": "shared".';
     return new Fault(error.kind, `${error.message}\n${hint}`);
@@ -348,7 +372,12 @@ export class Connection {
 
   #failed(error: unknown, fatal = !this.#source): void {
     const crashed = fatal && this.server.config.target.transport === "stdio";
-    if (error !== this.#stop.signal.reason) {
+    const wasStopped = error === this.#stop.signal.reason;
+    if (!wasStopped && this.early) {
+      this.server.log.debug(`it failed after an early start: ${messageOf(error)}`);
+      this.#onEarlyFailure?.();
+      void this.close();
+    } else if (!wasStopped) {
       this.server.health.failed(error);
       if (crashed) this.server.health.crashed(this.#startedAt, error, this.#culprit);
     }
@@ -375,8 +404,8 @@ export class Connection {
   }
 
   #rest(): void {
-    if (this.#retired || this.terms.session || (this.#claim?.owner === undefined && !this.#kept))
-      return void this.close();
+    const isUnwanted = !this.#claim && !this.#kept && !this.early;
+    if (this.#retired || this.terms.session || isUnwanted) return void this.close();
     this.activity.used();
     this.#context.idle(this);
     this.restartIdleClock();

@@ -9,15 +9,16 @@ import { lendsRoots } from "./capabilities.ts";
 import { type Claim, Connection, type ConnectionContext, EVERYONE, type Terms } from "./connection.ts";
 import { Places } from "./places.ts";
 import { QuietSweep } from "./quiet-sweep.ts";
+import { Running } from "./running.ts";
 import { Usage } from "./usage.ts";
 import { WriteQueue } from "./write-queue.ts";
 
-function ownerOf(server: Server, { session, sender, agent }: Caller): string {
+/** Undefined where each session has its own. */
+function sharedOwnerOf(server: Server, { sender, agent }: Pick<Caller, "sender" | "agent">): string | undefined {
   const { sharing } = server.config;
   if (sharing === "shared") return EVERYONE;
   if (sharing === "sender" && sender !== undefined) return `sender ${sender}`;
-  if (sharing === "agent" && agent !== undefined) return `agent ${agent}`;
-  return session.id;
+  return sharing === "agent" && agent !== undefined ? `agent ${agent}` : undefined;
 }
 
 function termsOf(server: Server, caller: Caller): Terms | undefined {
@@ -30,6 +31,7 @@ function termsOf(server: Server, caller: Caller): Terms | undefined {
 /** Who is connected to what, within `maxConcurrentServers`. */
 export class Pool {
   readonly usage = new Usage();
+  readonly running: Running;
   readonly #home: string;
   #closed = false;
   /** The connections that take calls, by owner. A server's spare is under `undefined`. */
@@ -47,6 +49,7 @@ export class Pool {
 
   constructor(parts: Pick<ConnectionContext, "accounts" | "notes" | "hostsOf">, home: string) {
     this.#home = home;
+    this.running = new Running(home);
     this.#context = {
       ...parts,
       listed: (connection) => this.usage.listed(connection),
@@ -61,8 +64,8 @@ export class Pool {
         this.#all.delete(connection);
         this.#wake();
       },
-      hasSibling: (connection) =>
-        this.connectionsOf(connection.server).some((each) => each !== connection && each.source),
+      siblingsOf: (connection) =>
+        this.connectionsOf(connection.server).filter((each) => each !== connection && each.source),
     };
   }
 
@@ -82,6 +85,17 @@ export class Pool {
     return [...(this.#open.get(server)?.values() ?? [])];
   }
 
+  /** Whether a caller has a connection to a server, or there is a spare for them. */
+  isReadyFor(server: Server, who: Partial<Pick<Caller, "session" | "sender" | "agent">>): boolean {
+    const owners = this.#open.get(server);
+    return [undefined, sharedOwnerOf(server, who) ?? who.session?.id].some((owner) => owners?.has(owner));
+  }
+
+  /** Whether a server can start with nobody making way. */
+  hasPlaceFor(server: Server): boolean {
+    return this.#places.isFreeFor(server);
+  }
+
   /**
    * The caller's connection to a server, which may only be starting. With a `session`, the one that goes on in that. With a
    * `protocol`, their second one, which speaks that.
@@ -89,7 +103,7 @@ export class Pool {
   acquire(server: Server, caller: Caller, { session, protocol }: Pick<Terms, "session" | "protocol"> = {}): Connection {
     server.health.checkRested(caller);
     const terms = session || protocol ? { ...termsOf(server, caller), session, protocol } : termsOf(server, caller);
-    const holder = session ? `session ${session.id}` : ownerOf(server, caller);
+    const holder = session ? `session ${session.id}` : (sharedOwnerOf(server, caller) ?? caller.session.id);
     const person = terms?.sender === undefined ? holder : `${holder} as ${terms.sender}`;
     const owner = protocol ? `${person} in ${protocol}` : person;
     const owners = this.#open.get(server);
@@ -151,6 +165,9 @@ export class Pool {
     server.health.checkRested();
     const evicted = this.#places.clearFor(server, (connection) => connection.expendable);
     if (!evicted) throw this.#places.refusal;
+    // A guess must not be the copy that keeps a caller's own from working.
+    const spare = this.#open.get(server)?.get(undefined);
+    if (spare?.early && !server.copies.work) void spare.close();
     // A server may lock its files, so a replacement waits until the one before it has gone.
     const { target, sharing } = server.config;
     const replaced = [...this.#all].filter(
@@ -162,6 +179,7 @@ export class Pool {
     const after = Promise.all([...evicted, ...replaced].map((old) => old.gone));
     const connection = new Connection(server, terms, after, this.#context);
     this.#all.add(connection);
+    if (target.transport === "stdio") void connection.gone.then(this.running.add(server));
     this.#sweep.start();
     return connection;
   }

@@ -21,7 +21,7 @@ export class QuietSweep {
       this.#sweeping ??= this.#sweep().finally(() => {
         this.#sweeping = undefined;
       });
-    }, LIMITS.atWork.ms).unref();
+    }, LIMITS.atWorkMs.every).unref();
   }
 
   stop(): void {

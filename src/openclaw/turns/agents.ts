@@ -22,6 +22,7 @@ import type { Origin, Person } from "./origin.ts";
 import { outcomeMessage } from "./outcome-message.ts";
 import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
+import { Signs } from "./signs.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 import { WakeQueue } from "./wake-queue.ts";
 import { Wakes } from "./wakes.ts";
@@ -65,6 +66,7 @@ export class Agents {
   readonly #results: Results;
   readonly #fileResults: FileResults;
   readonly #lostState: LostState;
+  readonly #signs: Signs;
   readonly #model: Model;
   /** A session never changes its agent, so an App's calls, which carry no ticket, can follow the model's. */
   readonly #agents = new WeakMap<Session, string | undefined>();
@@ -84,6 +86,7 @@ export class Agents {
     this.#wakeQueue = new WakeQueue(host);
     this.#progressCards = new ProgressCards(hub.store, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
+    this.#signs = new Signs(hub);
     this.#model = hostModel(host);
   }
 
@@ -109,7 +112,9 @@ export class Agents {
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
     await this.runs.begin(context, prompt, offered, woken);
-    return [text, await this.files.begin(this.runs.of(context))].filter(Boolean).join("\n") || undefined;
+    const run = this.runs.of(context);
+    if (run) this.#signs.turnBegan(run, context.trigger);
+    return [text, await this.files.begin(run)].filter(Boolean).join("\n") || undefined;
   }
 
   async beforeToolCall(toolName: string, params: JsonObject, context: ToolContext): Promise<Verdict | undefined> {
@@ -132,8 +137,9 @@ export class Agents {
   }
 
   /** Resolves to the blocks that the model is to get of any tool's answer, if they differ. */
-  async afterToolCall(answer: ToolAnswer, context: ToolContext): Promise<unknown[] | undefined> {
+  async afterToolCall(answer: ToolAnswer & { toolName: string }, context: ToolContext): Promise<unknown[] | undefined> {
     const run = this.runs.of(context);
+    if (run) this.#signs.toolAnswered(run, answer.toolName, answer.result.content);
     // The host would put an error in the place of the answer.
     return run && this.files.afterTool(answer, run).catch((error) => void this.#host.warn(messageOf(error)));
   }
@@ -153,6 +159,7 @@ export class Agents {
     if (params.arguments) params.arguments = this.#results.expand(withMediaAsFiles(params.arguments), run?.sessionId);
     if (run && server) this.#lostState.beforeCall(run.sessionId, server, session);
     if (run && server) this.watches.called(run, server, session);
+    if (run && server) this.#signs.called(run, server, session);
     const began = run && originOf(run);
     const tool = ticket && { ...ticket.tool, name: `${params.name ?? "resources_read"}` };
     const origin = began && tool && (() => withPolicy(this.#host, began, tool, run.config));
