@@ -1,14 +1,23 @@
 import { randomUUID } from "node:crypto";
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import { everything, processes, save, until } from "../test/support/basics.ts";
 import { Gateway } from "../test/support/gateway.ts";
+import { mapValues } from "./measure.ts";
 
 /** Real gateways that differ only in their MCP servers. They end with the `await using` that holds this. */
 export class Gateways {
   #all = [];
+  #common;
+
+  /** Each gets a copy of the file `npmrc`, and these `agents`. */
+  constructor(common = {}) {
+    this.#common = common;
+  }
 
   /** Whose own client has these servers. */
-  async builtIn(servers) {
-    return (await this.#create({ mcp: { servers } })).start();
+  async builtIn(servers, env = {}) {
+    return (await this.#create({ mcp: { servers } })).start({ env });
   }
 
   /** With these servers in Clawspan, once it has the catalogs of all but `unanswering` of them. */
@@ -40,8 +49,13 @@ export class Gateways {
   }
 
   async #create(extra) {
-    this.#all.push(await Gateway.create(extra));
-    return this.#all.at(-1);
+    const { npmrc, agents } = this.#common;
+    const gateway = await Gateway.create(extra);
+    this.#all.push(gateway);
+    if (npmrc) copyFileSync(npmrc, join(gateway.home, ".npmrc"));
+    const withWorkspace = (agent, name) => ({ workspace: join(gateway.home, name), ...agent });
+    if (agents) gateway.edit((config) => (config.agents.entries = mapValues(agents, withWorkspace)));
+    return gateway;
   }
 
   async [Symbol.asyncDispose]() {

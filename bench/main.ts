@@ -1,10 +1,12 @@
-// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER]
+// npm run bench -- [name…] [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER] [--wait]
 
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
+import { atRest } from "./at-rest.ts";
 import { features, methods, relay, remote, stdio } from "./calls.ts";
 import { chores, commands, expose } from "./commands.ts";
 import { files } from "./files.ts";
+import { firstCall } from "./first-call.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
@@ -34,13 +36,15 @@ const BENCHMARKS = {
   "first-request": firstRequest,
   "first-request-hanging": firstRequestHanging,
   turn,
+  "first-call": firstCall,
   memory,
+  "at-rest": atRest,
   files,
 };
 
 function refuse(problem) {
   console.error(
-    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER]`,
+    `${problem}\nUsage: npm run bench -- [${Object.keys(BENCHMARKS).join(" | ")}]… [--rounds N] [--servers N] [--corpus FOLDER] [--only TEXT] [--baseline FOLDER] [--wait]`,
   );
   process.exit(2);
 }
@@ -55,6 +59,7 @@ function readArguments() {
         corpus: { type: "string" },
         only: { type: "string" },
         baseline: { type: "string" },
+        wait: { type: "boolean" },
       },
     });
   } catch (error) {
@@ -63,7 +68,7 @@ function readArguments() {
 }
 
 const {
-  values: { corpus, only, baseline, ...values },
+  values: { corpus, only, baseline, wait, ...values },
   positionals,
 } = readArguments();
 for (const name of positionals) if (!Object.hasOwn(BENCHMARKS, name)) refuse(`There is no benchmark "${name}".`);
@@ -75,5 +80,5 @@ const options = Object.fromEntries(Object.entries(values).map(([name, value]) =>
 console.log(`${cpus()[0]?.model}, ${availableParallelism()} cores, Node ${process.version}, load ${loadavg()[0]}`);
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   console.log(`\n## ${name}\n`);
-  await BENCHMARKS[name]({ ...options, corpus, only, baseline });
+  await BENCHMARKS[name]({ ...options, corpus, only, baseline, wait });
 }
