@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, vi } from "vitest";
+import { fromHostEntry } from "../../src/config/clients/openclaw.ts";
 import { PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { View } from "../../src/hub/view.ts";
 import { LIMITS } from "../../src/limits.ts";
@@ -61,7 +62,7 @@ describe("what is quiet", () => {
     const [browsing, done, relaying, ...recent] = await several(world, 5);
     Object.assign(memory.spawn("chrome", browsing.process), { group: 9999 });
     const ended = memory.spawn("chrome", done.process);
-    memory.spawn("socat", relaying.process);
+    for (const name of ["socat", "socat1"]) memory.spawn(name, relaying.process);
     await world.pass(5 * MINUTE);
     memory.processes = memory.processes.filter((each) => each !== ended);
     await world.pass(11 * MINUTE);
@@ -190,4 +191,8 @@ test("what ps prints on macOS is read, without processes that have ended", () =>
     { pid: 1, parent: 0, group: 1, name: "launchd", cpuMs: 7_384_560 },
     { pid: 70123, parent: 70100, group: 70100, name: "Google Chrome He", cpuMs: 310 },
   ]);
+});
+
+test.for([0, 60_000, undefined])("an entry that moves from OpenClaw keeps its sessionIdleTtlMs of %s", (ms) => {
+  expect(fromHostEntry({ command: "a" }, { mcp: { sessionIdleTtlMs: ms } }).idleTimeoutMs).toBe(ms);
 });

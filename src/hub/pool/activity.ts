@@ -1,8 +1,8 @@
 import { LIMITS } from "../../limits.ts";
 import { type ProcessRow, processIds } from "../../sources/process/process-table.ts";
 
-/** The sandbox's relay, which forks for each network connection. */
-const RELAY = "socat";
+/** The sandbox's relay, which forks for each network connection. Debian's has a number in its name. */
+const RELAY = /^socat\d*$/;
 
 /** When one connection was last in use, and what its processes are doing. */
 export class Activity {
@@ -65,7 +65,7 @@ export class Activity {
     const before = this.#cpuMs;
     this.#cpuMs = new Map(tree.map(({ pid, cpuMs }) => [pid, cpuMs]));
     this.#launched = this.#launched.intersection(this.#cpuMs);
-    this.#hasOwnProgram = tree.some(({ pid, name }) => !this.#launched.has(pid) && name !== RELAY);
+    this.#hasOwnProgram = tree.some(({ pid, name }) => !this.#launched.has(pid) && !RELAY.test(name));
     if (!before) return;
     const spent = tree.reduce((sum, { pid, cpuMs }) => sum + Math.max(0, cpuMs - (before.get(pid) ?? 0)), 0);
     this.#atWork = spent >= LIMITS.atWorkMs.cpu;
