@@ -182,6 +182,12 @@ export const LIMITS = {
   restartMs: { first: 1000, longest: 60_000 },
   /** How long a server may still be asking on behalf of a call that was given up. */
   abandonedCallMs: 60_000,
+  /** How long an install of a server's package may take. */
+  installMs: 15 * 60_000,
+  /** How long `doctor` waits to hear whether a package has a newer version. */
+  versionLookupMs: 20_000,
+  /** Between looks for a newer version of an `@latest` entry, and after a look that failed. */
+  refreshMs: { every: 24 * 60 * 60_000, retry: 60 * 60_000 },
   /** How long a person has to answer. */
   questionMs: 15 * 60_000,
   /** How long a call waits for the owner before it returns `awaiting_approval`. */

@@ -41,15 +41,23 @@ export const listServers: Command = async ({ hub, caller, face, terminal }) => {
   await hub.discovery.settle(hub.servers.all);
   const data = statusOfAll(hub, caller.sender);
   const lines = data.map((status) => {
-    const facts = [status.state, status.tools === undefined ? "" : plural(status.tools, "tool"), chosen(status)];
+    const facts = [
+      status.state,
+      status.version && `version ${status.version}`,
+      status.tools === undefined ? "" : plural(status.tools, "tool"),
+      chosen(status),
+    ];
     return `• ${status.name}: ${facts.filter(Boolean).join(", ")}`;
   });
+  const hasVersions = data.some(({ version }) => version);
   const rows = data.map((status) => {
     const { name, state, tools, connections } = status;
-    return [name, state, `${tools ?? ""}`, `${connections}`, chosen(status)];
+    return [name, state, `${tools ?? ""}`, `${connections}`, chosen(status), status.version ?? ""];
   });
   const text =
-    face === "chat" ? lines.join("\n") : table([["SERVER", "STATE", "TOOLS", "CONNECTIONS", "SPEAKS"], ...rows]);
+    face === "chat"
+      ? lines.join("\n")
+      : table([["SERVER", "STATE", "TOOLS", "CONNECTIONS", "SPEAKS", hasVersions ? "VERSION" : ""], ...rows]);
   const errors = data.flatMap(({ name, error }) => (error ? `${name}: ${error}` : []));
   const notes = [...hub.config.current.errors, ...errors, ...hub.config.current.warnings];
   if (data.length === 0) return { data, text: emptyConfig(hub), notes };
@@ -64,7 +72,11 @@ export const listServers: Command = async ({ hub, caller, face, terminal }) => {
 
 export const listTools: Command = async ({ hub, caller, face, terminal }, [name]) => {
   terminal?.progress(`Reading the catalog of ${name ?? "each new server"}`);
-  if (name !== undefined) await hub.discovery.settle([hub.servers.get(name)], true);
+  if (name !== undefined) {
+    const server = hub.servers.get(name);
+    using _ = server.installation?.onProgress((message) => terminal?.progress(message));
+    await hub.discovery.settle([server], true);
+  }
   const data = await new View(hub, PREFIXED, name).list("tools", caller.session);
   const missing = statusOfAll(hub, caller.sender).filter(
     (status) => (name ?? status.name) === status.name && status.state !== "disabled" && status.tools === undefined,
@@ -124,7 +136,9 @@ export const callTool: Command = async ({ hub, caller, terminal }, [name = "", .
 
 export const connectServer: Command = async ({ hub, fleeting, terminal }, [name = ""]) => {
   terminal?.progress(`Starting ${name}`);
-  await hub.discovery.connect(hub.servers.get(name));
+  const server = hub.servers.get(name);
+  using _ = server.installation?.onProgress((message) => terminal?.progress(message));
+  await hub.discovery.connect(server);
   const data = statusOf(hub, { name });
   const found = `${name} is connected: ${plural(data.tools ?? 0, "tool")}, ${chosen(data)}.`;
   return { data, text: found, notes: fleeting ? ["No hub is running, so it stops again now."] : [] };

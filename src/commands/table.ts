@@ -169,6 +169,14 @@ export const COMMANDS = {
     chat: { who: "owner" },
     console: true,
   },
+  update: {
+    usage: "[server]",
+    summary: "move npx and uvx servers to newer versions, and show which tools changed",
+    example: "files",
+    load: from("update", () => import("./update.ts")),
+    chat: { who: "owner" },
+    console: true,
+  },
   auth: {
     usage: "<server>",
     summary: "sign in to a server",

@@ -12,6 +12,8 @@ export interface Paths {
   dotenv: string;
   /** OpenClaw's config again, with `--config` too: it says where this machine's gateway listens. */
   gatewayConfig: string;
+  /** The file that `config` stands in for, while entries are tried before they are saved. */
+  draftOf?: string;
 }
 
 /** The built code is one folder below the package's root. */

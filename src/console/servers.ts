@@ -18,6 +18,7 @@ const TONES = {
 interface Kept {
   problem: HTMLElement;
   signIn: HTMLElement;
+  updated: HTMLElement;
 }
 
 async function signIn(server: string, place: Element): Promise<void> {
@@ -33,8 +34,16 @@ export function signInButton(server: string, problem: Element, place: Element): 
   return button("Sign in", problem, () => signIn(server, place), "primary acts");
 }
 
+function updateButton(server: string, { problem, updated }: Kept): HTMLElement {
+  const update = async (): Promise<void> => {
+    const { text } = await act("command", { name: "update", args: [server] });
+    fill(updated, ...text.split("\n").map((line) => h("p", "hint", line)));
+  };
+  return button("Update", problem, update, "acts");
+}
+
 function card(status: ServerCard, kept: Kept): HTMLElement {
-  const { name: server, state, transport, protocolVersion, tools, connections, memory, error } = status;
+  const { name: server, state, version, transport, protocolVersion, tools, connections, memory, error } = status;
   const usable = state !== "invalid" && state !== "disabled";
   const link = (view: string, label: string): HTMLElement =>
     h("a", { href: `#${view}/${encodeURIComponent(server)}` }, label);
@@ -51,12 +60,22 @@ function card(status: ServerCard, kept: Kept): HTMLElement {
     { class: `card server ${state === "disabled" ? "off" : ""}`, "aria-label": server },
     h("header", {}, h("h2", {}, server), pill(TONES[state], state)),
     transport && h("p", "hint", `${transport} · ${protocolVersion}`),
+    version && h("p", "hint", `Version ${version}`),
     tools !== undefined &&
       facts("facts", { Tools: tools, Connections: connections, Memory: memory ? megabytes(memory) : "–" }),
     error && h("p", { class: `note ${TONES[state]}`, tabindex: 0 }, error),
     kept.signIn,
+    kept.updated,
     kept.problem,
-    usable && h("footer", {}, action(), Boolean(tools) && link("tools", "Tools"), link("logs", "Log")),
+    usable &&
+      h(
+        "footer",
+        {},
+        action(),
+        version && updateButton(server, kept),
+        Boolean(tools) && link("tools", "Tools"),
+        link("logs", "Log"),
+      ),
   );
 }
 
@@ -83,7 +102,11 @@ export function serversScreen(): Screen {
   );
   const kept = new Map<string, Kept>();
   const render = (status: ServerCard): HTMLElement => {
-    const parts = kept.get(status.name) ?? { problem: problemLine(), signIn: h("div", "stack") };
+    const parts = kept.get(status.name) ?? {
+      problem: problemLine(),
+      signIn: h("div", "stack"),
+      updated: h("div", "stack"),
+    };
     kept.set(status.name, parts);
     return card(status, parts);
   };

@@ -15,6 +15,7 @@ import { Servers } from "./catalog/servers.ts";
 import { Discovery } from "./pool/discovery.ts";
 import { EarlyStart } from "./pool/early-start.ts";
 import { Pool } from "./pool/pool.ts";
+import { Updates } from "./pool/updates.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
 import { Site } from "./site.ts";
@@ -33,6 +34,7 @@ export class Hub {
   readonly pool: Pool;
   readonly earlyStart: EarlyStart;
   readonly discovery: Discovery;
+  readonly updates: Updates;
   readonly signIns: SignIns;
   readonly inbox: Inbox;
   readonly calls: Calls;
@@ -71,6 +73,7 @@ export class Hub {
       accounts,
       sessions,
       log,
+      paths: config.paths,
       configFile: config.paths.config,
       healthListenerFor: (server) => incidents.listenerFor(server),
     });
@@ -91,6 +94,7 @@ export class Hub {
     this.pool = pool;
     this.earlyStart = new EarlyStart(pool);
     this.discovery = discovery;
+    this.updates = new Updates({ config, servers, pool, discovery, notes: store, log });
     this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
     this.inbox = inbox;
     this.#incidents = incidents;
@@ -124,6 +128,7 @@ export class Hub {
   stayCurrent(kind: string): void {
     this.config.watch();
     this.discovery.watch();
+    this.updates.watch();
     this.calls.stay(kind);
   }
 
@@ -136,7 +141,7 @@ export class Hub {
       for (const server of this.servers.all) server.retire();
       this.discovery.close();
       this.signIns.close();
-      await this.pool.shutDown();
+      await Promise.all([this.updates.close(), this.pool.shutDown()]);
       this.calls.release();
       this.#owner.close();
       this.journal.flush();

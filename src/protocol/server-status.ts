@@ -6,6 +6,8 @@ export interface ServerStatus {
   /** What was chosen, once the server has been reached. */
   transport?: string;
   protocolVersion?: string;
+  /** Of the package that Clawspan has installed for it. */
+  version?: string;
   tools?: number;
   connections: number;
   error?: string;

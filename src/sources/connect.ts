@@ -11,6 +11,7 @@ import type { Notes } from "./gateway/schemas.ts";
 import { HANDSHAKES, rejoin, type ServerInfo } from "./handshake.ts";
 import type { RemoteSession } from "./pending-calls.ts";
 import type { HostGate } from "./process/host-gate.ts";
+import type { Program } from "./process/install/manager.ts";
 import { type Handlers, RpcClient } from "./rpc-client.ts";
 import type { Transport, TransportName } from "./transports/transport.ts";
 
@@ -49,6 +50,8 @@ export interface ConnectOptions {
   /** Where a gateway's schemas are kept between runs. */
   notes: Notes;
   capabilities: JsonObject;
+  /** What has been installed for a local server, and is started in the place of its command line. */
+  program?: Program;
 }
 
 interface Guess {
@@ -87,11 +90,12 @@ function guessesFor({ target }: ServerConfig, { wayToConnect, session, protocol 
 /** Each kind of transport loads when it is first needed, so that a local server's call does not wait for an HTTP client. */
 async function transportMaker(
   { target, secrets, confinement }: ServerConfig,
-  { log, account, notes, hosts }: ConnectOptions,
+  { log, account, notes, hosts, program }: ConnectOptions,
 ): Promise<(guess: Guess) => Transport> {
   if (target.transport === "stdio") {
     const { StdioTransport } = await loadStdio();
-    return () => new StdioTransport(target, secrets, log, confinement, hosts);
+    const confined = confinement && { ...confinement, read: [...confinement.read, ...(program?.folders ?? [])] };
+    return () => new StdioTransport(program?.target ?? target, secrets, log, confined, hosts);
   }
   if (target.transport === "gateway") {
     const { GatewayTransport } = await loadGatewayTransport();

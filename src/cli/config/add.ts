@@ -8,6 +8,8 @@ import { OwnFile } from "../../config/own-file.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import { completeArrival } from "../../config/popular/needs.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import type { Server } from "../../hub/catalog/server.ts";
+import type { Hub } from "../../hub/hub.ts";
 import { statusOf } from "../../hub/pool/status.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
@@ -16,6 +18,7 @@ import { prepareData } from "../../sources/process/earlier-data.ts";
 import { awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Common } from "../common-options.ts";
 import { toStderr, withHub } from "../own-hub.ts";
+import { OwnTerminal } from "../terminal.ts";
 import { noteProblems, readShape, unplaced, withDraft } from "./inspect.ts";
 import { isChange, type Placement, place, savePlaced } from "./placement.ts";
 import { outcome } from "./preview.ts";
@@ -57,6 +60,12 @@ function refuse(step: Placement, reason: string): void {
   step.notes.push(reason);
 }
 
+async function connect(hub: Hub, server: Server): Promise<void> {
+  const terminal = new OwnTerminal();
+  using _ = server.installation?.onProgress((message) => terminal.progress(message));
+  await hub.discovery.connect(server).finally(() => terminal.close());
+}
+
 /** Connects to each server once, on a hub of its own, and turns down those that do not work. */
 function probe(paths: Paths, steps: Placement[], json = false): Promise<void> {
   return withDraft(paths, steps, (draft) =>
@@ -69,8 +78,9 @@ function probe(paths: Paths, steps: Placement[], json = false): Promise<void> {
         if (!config || stop.aborted) continue;
         if (!json) toStderr(`Trying ${name}…`);
         try {
-          await hub.discovery.connect(hub.servers.get(name));
-          const { tools = 0, transport } = statusOf(hub, { name });
+          await connect(hub, hub.servers.get(name));
+          const { tools = 0, transport, version } = statusOf(hub, { name });
+          if (version) step.notes.unshift(`version ${version} is installed`);
           step.notes.unshift(`it works: ${plural(tools, "tool")}, over ${transport}`);
           await hub.pool.close(hub.servers.get(name).name);
         } catch (error) {

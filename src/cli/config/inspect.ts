@@ -52,7 +52,7 @@ export function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Pat
     const config = join(folder, "config.json");
     const entries = Object.fromEntries(servers.map(({ name, entry }) => [name, entry]));
     writeFileSync(config, JSON.stringify({ servers: entries }), { mode: 0o600 });
-    return work({ ...paths, config });
+    return work({ ...paths, config, draftOf: paths.config });
   });
 }
 

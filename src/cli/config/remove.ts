@@ -3,10 +3,11 @@ import { Adoptions } from "../../config/adoptions.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { findPaths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
+import { cleanUpAfterEdit, whereFilesStay } from "../../sources/process/install/leaving.ts";
 import { didYouMean } from "../../suggest.ts";
 import type { Common } from "../common-options.ts";
 
-export function remove(name: string, options: Common): Output {
+export async function remove(name: string, options: Common): Promise<Output> {
   const paths = findPaths(options);
   OwnFile.edit(paths, (own) => {
     if (!own.names.includes(name)) {
@@ -20,5 +21,6 @@ export function remove(name: string, options: Common): Output {
     adoptions.set(name, undefined);
     adoptions.save();
   });
-  return { data: { removed: name, config: paths.config }, text: `Removed ${name} from ${paths.config}.` };
+  const notes = [...(await cleanUpAfterEdit(paths)), ...(await whereFilesStay(paths, name))];
+  return { data: { removed: name, config: paths.config }, text: `Removed ${name} from ${paths.config}.`, notes };
 }

@@ -9,6 +9,7 @@ import { styled } from "../format.ts";
 import { lineOf } from "./config-line.ts";
 import { type ConnectionStep, stepsOf, type Trial, tryServer } from "./connection-test.ts";
 import { findBreaks, hostOf } from "./host-entries.ts";
+import { type Available, adviceOn, availableFor } from "./newer-version.ts";
 import { checkPopular } from "./popular-check.ts";
 import { type Review, review } from "./review.ts";
 import { checkSecondCopy, runsCopies } from "./second-copy.ts";
@@ -18,7 +19,7 @@ const TRIED_AT_ONCE = 3;
 /** Names in one line of the text. `--json` has them all. */
 const NAMES_SHOWN = 8;
 
-interface Checkup extends Trial, Partial<Review> {
+interface Checkup extends Trial, Available, Partial<Review> {
   name: string;
   state: "ok" | "failed" | "disabled";
   /** Where its entry is, as `file:line`. */
@@ -43,9 +44,12 @@ async function examine({ hub, terminal }: Context, entry: Entry, accept: boolean
   const steps = stepsOf(server);
   const popular = await checkPopular(hub.config.paths, config);
   let oneCopy: string | undefined;
+  using _ = server.installation?.onProgress((message) => terminal?.progress(message));
   const trial = await tryServer(hub, server, async (first) => {
     if (runsCopies(server)) oneCopy = await checkSecondCopy(hub, first, popular.oneCopy);
   });
+  const available = await availableFor(server);
+  Object.assign(common, available);
   const { common: catalog, wayToConnect } = server.catalog;
   const { transport, protocolVersion } = wayToConnect ?? {};
   if (!trial.failure && !catalog && server.perSender) {
@@ -73,10 +77,12 @@ function some(names: string[]): string {
   return shown.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
-function figures({ tools = 0, tokens = 0, transport, protocolVersion, startMs, memoryBytes }: Checkup): string {
+function figures(checkup: Checkup): string {
+  const { version, tools = 0, tokens = 0, transport, protocolVersion, startMs, memoryBytes } = checkup;
   return [
     plural(tools, "tool"),
     `about ${tokens.toLocaleString("en")} tokens`,
+    version && `version ${version}`,
     transport && `${transport} ${protocolVersion}`,
     startMs !== undefined && `starts in ${startMs} ms`,
     memoryBytes && `${Math.round(memoryBytes / 1e6)} MB`,
@@ -102,7 +108,7 @@ function render(checkup: Checkup): string[] {
       ? `! Changed since first seen: ${some(changed.map(({ definition }) => definition))}. ` +
         `If that is expected: clawspan doctor ${quote(name)} --accept`
       : [],
-    warnings.map((warning) => `! ${warning}`),
+    [...adviceOn(name, checkup), ...warnings].map((warning) => `! ${warning}`),
   ];
   const head = state === "ok" ? `✓ ${name}: ${figures(checkup)}` : `✗ ${name}: fails at ${failure?.step ?? "listing"}`;
   return [head, ...details.flat().map((line) => `    ${line}`)];

@@ -222,7 +222,7 @@ export class CallPath {
       for (;;) {
         const connection = this.#connect();
         const { server } = this;
-        const source = connection.source ?? (await this.#unlessCancelled(connection.started));
+        const source = connection.source ?? (await this.#started(connection));
         const { request, tool } = await targetOn(connection, this.#route);
         const args = request.params.arguments;
         const files =
@@ -278,6 +278,11 @@ export class CallPath {
       if ((kind === "unreachable" || kind === "unauthorized") && !call.cancelled) this.server.health.failed(error);
       throw kind === "outcome-unknown" && !sent ? new Fault("unreachable", messageOf(error)) : error;
     }
+  }
+
+  async #started(connection: Connection): Promise<Source> {
+    using _ = connection.server.installation?.onProgress((...progress) => this.#call.reportInstall(...progress));
+    return await this.#unlessCancelled(connection.started);
   }
 
   /** Sends what the call is aimed at, and fits the result. */

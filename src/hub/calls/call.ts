@@ -334,6 +334,12 @@ export class Call {
     this.#showProgress(progress);
   }
 
+  /** A call's progress must keep growing, so this stays far below the server's own first step. */
+  reportInstall(message: string, seconds: number): void {
+    this.caller.onProgress?.({ progress: seconds / 1e6, message });
+    this.#showProgress({ message });
+  }
+
   reportTask(message: string | undefined): void {
     this.caller.onTask?.(message);
     if (this.#isTask && message === this.#record.progress?.message) return;

@@ -10,6 +10,7 @@ import {
   type Topic,
 } from "../../protocol/catalog.ts";
 import type { WayToConnect } from "../../sources/connect.ts";
+import type { Pin } from "../../sources/process/install/folders.ts";
 import type { Store } from "../../store/store.ts";
 import type { Session } from "../session.ts";
 import { recordDefinitions } from "./definition-history.ts";
@@ -51,7 +52,9 @@ function signInCatalog(server: string, advice: string): Catalog {
 export class ServerCatalog {
   readonly #config: ServerConfig;
   readonly #context: CatalogContext;
-  readonly #fingerprint: string;
+  /** What its catalog depends on, beside its version. */
+  readonly #terms: unknown[];
+  #fingerprint: string;
   /** By sender where each has their own account, and under `undefined` what is the same for all. */
   readonly #catalogs = new Map<string | undefined, Catalog | undefined>();
   /** When this hub last read each of those. */
@@ -62,14 +65,15 @@ export class ServerCatalog {
   /** What stands in for the catalog of a server that has never let us in. */
   #signInCatalog?: Catalog;
 
-  constructor(config: ServerConfig, rules: Rules, context: CatalogContext) {
+  constructor(config: ServerConfig, rules: Rules, context: CatalogContext, pin?: Pin) {
     this.#config = config;
     this.#rules = rules;
     this.#context = context;
     // Servers list their tools by the capabilities that we declare.
     const offered = [context.configFile, config.target, !!config.roots, config.sampling === "deny"];
     if (config.protocol) offered.push(config.protocol);
-    this.#fingerprint = digest(isPerSender(config) ? [...offered, "per sender"] : offered);
+    this.#terms = isPerSender(config) ? [...offered, "per sender"] : offered;
+    this.#fingerprint = this.#fingerprintAt(pin);
     this.#load(undefined);
   }
 
@@ -142,6 +146,22 @@ export class ServerCatalog {
     if (sender === undefined) store.tryRead(() => recordDefinitions(store, this.#config, catalog));
   }
 
+  /**
+   * Takes up the catalog of the versions that a server has moved to: the one that was `read`, or else the stored one. False
+   * if it has moved and there is neither, so that the old one stands in until it has been read.
+   */
+  followUpdate(pin: Pin | undefined, read?: { catalog: Catalog; wayToConnect: WayToConnect }): boolean {
+    const fingerprint = this.#fingerprintAt(pin);
+    if (fingerprint === this.#fingerprint && !read) return true;
+    this.#fingerprint = fingerprint;
+    // With that, the next reading is stored even if it is the same.
+    this.#wayToConnect = undefined;
+    const stored = this.#stored(undefined);
+    const found = read ?? (stored && { catalog: stored.catalog, wayToConnect: stored.verdict });
+    if (found) this.learn(found.catalog, found.wayToConnect);
+    return found !== undefined;
+  }
+
   /** Whoever has no catalog gets one tool, which says how to sign in. */
   showSignIn(advice: string): void {
     this.changing(this.#context.sessions, () => {
@@ -166,14 +186,24 @@ export class ServerCatalog {
     return sender === undefined ? this.#config.name : `${this.#config.name} as ${sender}`;
   }
 
-  #load(sender: string | undefined): void {
+  /** A first install keeps the version that npx had, and so the catalog. */
+  #fingerprintAt(pin: Pin | undefined): string {
+    return digest(pin?.updated ? [...this.#terms, pin.versions] : this.#terms);
+  }
+
+  #stored(sender: string | undefined): Stored | undefined {
     const { store } = this.#context;
     const stored = store.tryRead(() => store.catalog(this.#storedName(sender), this.#fingerprint)) as
       | Stored
       | undefined;
     // 0.1.0 stored no skills.
     if (stored) stored.catalog.skills ??= [];
-    this.#catalogs.set(sender, this.#config.secrets.redactResult(stored?.catalog));
+    return stored && { ...stored, catalog: this.#config.secrets.redactResult(stored.catalog) };
+  }
+
+  #load(sender: string | undefined): void {
+    const stored = this.#stored(sender);
+    this.#catalogs.set(sender, stored?.catalog);
     this.#wayToConnect ??= stored?.verdict;
   }
 }

@@ -1,7 +1,9 @@
 import type { Accounts } from "../../auth/accounts.ts";
+import type { Paths } from "../../config/paths.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
 import { digest } from "../../json.ts";
 import type { Log } from "../../log.ts";
+import { Installation } from "../../sources/process/install/installation.ts";
 import type { Journal } from "../../store/journal.ts";
 import { Copies } from "./copies.ts";
 import { Health, type HealthListener } from "./health.ts";
@@ -10,6 +12,7 @@ import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
 import { ToolProtocols } from "./tool-protocols.ts";
 
 export interface ServerContext extends CatalogContext {
+  paths: Paths;
   journal: Journal;
   accounts: Accounts;
   log: Log;
@@ -26,6 +29,8 @@ export class Server {
   readonly health: Health;
   readonly toolProtocols: ToolProtocols;
   readonly copies: Copies;
+  /** Set for an `npx` or `uvx` entry. */
+  readonly installation?: Installation;
   #config: ServerConfig;
   #retired = false;
 
@@ -39,7 +44,8 @@ export class Server {
       context.log[level](`${this.name}: ${text}`);
     };
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
-    this.catalog = new ServerCatalog(config, rules, context);
+    this.installation = Installation.of(config, context.paths, this.log);
+    this.catalog = new ServerCatalog(config, rules, context, this.installation?.pin);
     this.toolProtocols = new ToolProtocols(context.store, this.name, this.place);
     this.copies = new Copies(context.store, this.name, this.place);
     this.health = new Health(config, this.log, this.catalog, context.accounts, context.healthListenerFor(this));

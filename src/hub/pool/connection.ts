@@ -7,6 +7,7 @@ import type { Catalog } from "../../protocol/catalog.ts";
 import type { Notes } from "../../sources/gateway/schemas.ts";
 import type { RemoteSession } from "../../sources/pending-calls.ts";
 import type { HostGate } from "../../sources/process/host-gate.ts";
+import type { HeldProgram } from "../../sources/process/install/installation.ts";
 import { Source } from "../../sources/source.ts";
 import { backoff } from "../../time.ts";
 import type { Caller } from "../caller.ts";
@@ -87,6 +88,7 @@ export class Connection {
   /** Set while it has been started early and waits for its call. It hears of a failure in the place of the server's health. */
   #onEarlyFailure?: () => void;
   #source?: Source;
+  #program?: HeldProgram;
   #catalog?: Catalog;
   #retired = false;
   #closing?: Promise<void>;
@@ -157,6 +159,11 @@ export class Connection {
 
   get quietMs(): number {
     return this.quiet ? this.activity.quietMs : 0;
+  }
+
+  /** Whether it runs a version that its server has moved on from. */
+  get outdated(): boolean {
+    return this.#program?.outdated === true;
   }
 
   /** Whether closing it now would cost nobody anything. */
@@ -239,7 +246,8 @@ export class Connection {
       const isPlain = !this.#called && !(this.terms.rootsOf && server.catalog.common);
       const common = !this.terms.protocol && (this.#claim?.owner === EVERYONE || isPlain);
       if (common) server.health.answered();
-      if (common && !server.retired) server.catalog.learn(fresh, source.wayToConnect, this.terms.sender);
+      if (common && !server.retired && !this.outdated)
+        server.catalog.learn(fresh, source.wayToConnect, this.terms.sender);
       this.#catalog = server.catalog.intern(fresh, this.#catalog);
       this.#context.listed(this);
     };
@@ -306,6 +314,7 @@ export class Connection {
       this.#stop.abort(new Fault("unreachable", "it was stopped before it had started."));
       const source = await this.started.catch(() => undefined);
       await source?.close().catch((error) => this.server.log.warn(`it could not be ended: ${messageOf(error)}`));
+      await this.#program?.release();
       this.#context.gone(this);
       this.#leftNothing();
     })();
@@ -317,7 +326,9 @@ export class Connection {
     this.#startedAt = performance.now();
     const { server, terms } = this;
     const { config, log } = server;
+    if (server.installation) this.#program = await server.installation.hold(this.#stop.signal);
     const source = await Source.open(config, {
+      program: this.#program,
       wayToConnect: server.catalog.wayToConnect,
       protocol: terms.protocol ?? config.protocol,
       session: terms.session,

@@ -33,5 +33,6 @@ export function statusOf(
   const catalog = server.catalog.of(sender);
   const tools = catalog && server.catalog.offerOf(catalog).tools(BARE).callable.size;
   const { transport, protocolVersion } = server.catalog.wayToConnect ?? {};
-  return { name, state, transport, protocolVersion, tools, connections: open, error: server.health.error };
+  const version = server.installation?.version;
+  return { name, state, version, transport, protocolVersion, tools, connections: open, error: server.health.error };
 }

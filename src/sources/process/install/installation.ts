@@ -1,0 +1,200 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { same } from "../../../config/document.ts";
+import type { Paths } from "../../../config/paths.ts";
+import type { LocalTarget, ServerConfig } from "../../../config/server-config.ts";
+import { messageOf } from "../../../errors.ts";
+import { lazy } from "../../../lazy.ts";
+import { LIMITS } from "../../../limits.ts";
+import type { Log } from "../../../log.ts";
+import { share, whenUnlocked } from "../../../store/lock.ts";
+import { FOREVER_MS, settlesWithin } from "../../../time.ts";
+import { searchPath } from "../search-path.ts";
+import { type Copy, filesOf, InstallFolders, isWhole, type Pin } from "./folders.ts";
+import type { Installer } from "./installer.ts";
+import { isLocal, localBins, nodeOf } from "./npx.ts";
+import type { Program } from "./manager.ts";
+import { keyOf, type Request, requestOf } from "./request.ts";
+
+const loadInstaller = lazy(() => import("./installer.ts"));
+const loadCleanup = lazy(() => import("./cleanup.ts"));
+
+/** A program that is in use, and is not removed until it has been released. */
+export interface HeldProgram extends Program {
+  /** Whether its server has moved on to other versions. */
+  readonly outdated: boolean;
+  release(): Promise<void>;
+}
+
+/** `seconds` is how long the install has taken so far. */
+type ProgressListener = (message: string, seconds: number) => void;
+
+/** The packages of one `npx` or `uvx` entry: installed once, and from then on started directly. */
+export class Installation {
+  readonly #config: ServerConfig;
+  readonly #target: LocalTarget;
+  readonly #request: Request;
+  readonly #key: string;
+  readonly #folders: InstallFolders;
+  readonly #configFiles: string[];
+  readonly #log: Log;
+  readonly #listeners = new Set<ProgressListener>();
+  /** By copy, how many of this hub's connections run it. */
+  readonly #holders = new Map<string, number>();
+  #installing?: { done: Promise<void>; stop: AbortController; waiting: number };
+  /** An install has found that the entry must run as written. */
+  #declined = false;
+
+  /** Undefined for an entry that is not of a form that we understand. */
+  static of(config: ServerConfig, paths: Paths, log: Log): Installation | undefined {
+    const { target } = config;
+    if (target.transport !== "stdio") return undefined;
+    const request = requestOf(target);
+    return request && new Installation(config, target, request, paths, log);
+  }
+
+  private constructor(config: ServerConfig, target: LocalTarget, request: Request, paths: Paths, log: Log) {
+    this.#config = config;
+    this.#target = target;
+    this.#request = request;
+    this.#key = keyOf(request);
+    this.#folders = InstallFolders.of(paths.home, config.name);
+    this.#configFiles = filesOf(paths);
+    this.#log = log;
+  }
+
+  get packageName(): string {
+    return this.#request.packages[0].name;
+  }
+
+  get runsAsWritten(): boolean {
+    return this.#declined || (this.#request.manager === "npm" && isLocal(this.#request, this.#target));
+  }
+
+  get followsLatest(): boolean {
+    return this.#request.packages.some(({ wanted }) => wanted === "latest");
+  }
+
+  /** Whether the entry names a version, a range or a tag other than `latest`. */
+  get hasBounds(): boolean {
+    return !["", "latest"].includes(this.#request.packages[0].wanted);
+  }
+
+  /** As it is stored now. Another process may have changed it. */
+  get pin(): Pin | undefined {
+    const pin = this.#folders.pin(this.#key);
+    return pin && !this.runsAsWritten ? pin : undefined;
+  }
+
+  get version(): string | undefined {
+    return this.pin?.versions[this.packageName];
+  }
+
+  /** Hears every second of an install that a connection waits for. */
+  onProgress(listener: ProgressListener): Disposable {
+    this.#listeners.add(listener);
+    return { [Symbol.dispose]: () => this.#listeners.delete(listener) };
+  }
+
+  /** For all that asks a registry. */
+  async installer(signal: AbortSignal): Promise<Installer> {
+    const { Installer } = await loadInstaller();
+    return new Installer({
+      config: this.#config,
+      target: this.#target,
+      request: this.#request,
+      folders: this.#folders,
+      configFiles: this.#configFiles,
+      log: this.#log,
+      signal,
+      build: await this.#build(),
+      programOf: (copy) => this.#programOf(copy),
+    });
+  }
+
+  /** The program to start, installed first if need be. Undefined if the entry runs as written. */
+  async hold(signal: AbortSignal): Promise<HeldProgram | undefined> {
+    const folders = this.#folders;
+    while (!this.runsAsWritten) {
+      const build = await this.#build();
+      const pin = folders.pin(this.#key);
+      const unlock = pin && (await whenUnlocked(() => share(folders.useLock(pin.copy)), LIMITS.lockWaitMs));
+      // A copy is removed only once it is neither pinned nor shared.
+      const copy = pin && folders.pin(this.#key)?.copy === pin.copy ? folders.copy(pin.copy) : undefined;
+      if (pin && unlock && isWhole(copy, build)) return this.#held(pin, copy, unlock);
+      unlock?.();
+      await this.#install(signal);
+    }
+    return undefined;
+  }
+
+  async #build(): Promise<Copy["build"]> {
+    return { runtime: this.#request.manager === "npm" ? await nodeOf(this.#target) : "python", confined: false };
+  }
+
+  #programOf({ id, bin, program: own }: Copy): Program {
+    const { manager, program = own ?? "", args } = this.#request;
+    const { env, cwd } = this.#target;
+    const PATH = [bin, ...(manager === "npm" ? localBins(cwd) : []), env.PATH ?? searchPath()].join(delimiter);
+    const command = existsSync(join(bin, program)) ? join(bin, program) : program;
+    return { target: { ...this.#target, command, args, env: { ...env, PATH } }, folder: this.#folders.folderOf(id) };
+  }
+
+  async #held({ versions, configs }: Pin, copy: Copy, unlock: () => void): Promise<HeldProgram> {
+    const [folders, key, holders] = [this.#folders, this.#key, this.#holders];
+    const warn = (error: unknown): void => this.#log.warn(`its installs are not in order: ${messageOf(error)}`);
+    holders.set(copy.id, (holders.get(copy.id) ?? 0) + 1);
+    if (!configs.some((files) => same(files, this.#configFiles)))
+      await folders.changePin(key, (pin) => ({ configs: [...pin.configs, this.#configFiles] })).catch(warn);
+    // An earlier version may have written something since.
+    if (folders.copies.length > 1) await (await loadCleanup()).tidy(folders, this.#log.warn).catch(warn);
+    return {
+      ...this.#programOf(copy),
+      get outdated() {
+        return !same(folders.pin(key)?.versions ?? versions, versions);
+      },
+      release: async () => {
+        unlock();
+        holders.set(copy.id, (holders.get(copy.id) ?? 1) - 1);
+        if (holders.get(copy.id) === 0) await (await loadCleanup()).tidy(folders, this.#log.warn).catch(warn);
+      },
+    };
+  }
+
+  /** All who wait share one install, which stops when the last of them gives up. */
+  async #install(signal: AbortSignal): Promise<void> {
+    signal.throwIfAborted();
+    if (!this.#installing || this.#installing.stop.signal.aborted) {
+      const stop = new AbortController();
+      const done = this.#installNow(stop.signal).finally(() => {
+        if (this.#installing?.stop === stop) this.#installing = undefined;
+      });
+      this.#installing = { done, stop, waiting: 0 };
+    }
+    const installing = this.#installing;
+    installing.waiting++;
+    if (await settlesWithin(installing.done, FOREVER_MS, signal)) return installing.done;
+    if (--installing.waiting === 0) {
+      installing.stop.abort(signal.reason);
+      await installing.done.catch(() => {});
+    }
+    throw signal.reason;
+  }
+
+  async #installNow(signal: AbortSignal): Promise<void> {
+    const installer = await this.installer(signal);
+    let seconds = 0;
+    const report = (): void => {
+      const message = `Installing ${this.packageName} with ${this.#request.manager}${seconds ? ` (${seconds} s)` : ""}`;
+      for (const listener of this.#listeners) listener(message, seconds);
+      seconds++;
+    };
+    report();
+    const timer = setInterval(report, 1000);
+    try {
+      this.#declined = !(await installer.install());
+    } finally {
+      clearInterval(timer);
+    }
+  }
+}
