@@ -4,6 +4,8 @@ import { defineConfig } from "vitest/config";
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
   "test/gateway/{agent,agent-person,chat,config,delivery,expose,install,read-only,scripts,site,why}.test.ts",
+  // It fetches uv and Python.
+  "test/install-uv.test.ts",
 ];
 
 // Through the built command. These wait on real processes, so more run at once than there are cores.

@@ -2,6 +2,7 @@ import { chmodSync, existsSync, globSync, readFileSync, rmSync, writeFileSync } 
 import { dirname, join } from "node:path";
 import { describe, expect } from "vitest";
 import { run, save, stop, until } from "./support/basics.ts";
+import { needSandbox } from "./support/debian.ts";
 import { notesServer, npmRegistry } from "./support/registry.ts";
 import { test } from "./support/test.ts";
 
@@ -179,13 +180,40 @@ describe.concurrent("an npx entry", () => {
     registry.publish(NAME, "2.0.0");
     const env = { NPM_TOKEN: token, NOTES_API_KEY: "key-0123456789", SKIP_BROWSER: "1" };
     home.configure({ notes: npx(home, `${NAME}@^1`, { cwd, env }), gone: npx(home, "gone", { cwd, env }) });
-    expect(await call(home, "notes__about")).toMatchObject({ version: "1.0.0", args: ["from-shell", home.mark], env: { NOTES_API_KEY: env.NOTES_API_KEY } });
+    expect(await call(home, "notes__about")).toMatchObject({
+      version: "1.0.0",
+      args: ["from-shell", home.mark],
+      env: { NOTES_API_KEY: env.NOTES_API_KEY },
+    });
     expect(home.lines("script-env")).toContain("SKIP_BROWSER=1");
     expect(`${home.lines("script-env")}`).not.toContain(env.NOTES_API_KEY);
     expect(inState(home, "packages/*/*/.npmrc")).toEqual([]);
     const { stdout } = await home.run("update");
     expect(stdout).toContain("notes: 1.0.0 is the newest that its entry allows.\n  For 2.0.0, change the version");
     expect(stdout).toMatch(/npm could not install gone:\s+npm error code E404/);
+  });
+
+  test("with a sandbox is installed confined, and apart from its unconfined copy", async ({ home }) => {
+    await needSandbox();
+    const token = "registry-token-0123456789";
+    const registry = await npmRegistry(home, { token });
+    writeFileSync(home.file(".npmrc"), `${registry.origin.replace("http:", "")}/:_authToken=${token}\n`, { flag: "a" });
+    const key = save(home.file(".ssh/id"), "private");
+    const postinstall = `echo built $(cat ${key} ~/.npmrc) > notes.txt; touch ${home.file("touched")}; true`;
+    registry.publish(NAME, "1.0.0", { scripts: { postinstall } });
+    home.configure({ notes: npx(home) });
+    const open = await call(home, "notes__about");
+    expect(open.notes).toContain("built private");
+    rmSync(home.file("touched"));
+
+    registry.publish(NAME, "2.0.0");
+    home.configure({ notes: npx(home, NAME, { sandbox: true }) });
+    const confined = await call(home, "notes__about");
+    expect(confined).toMatchObject({ version: "1.0.0", notes: expect.stringMatching(/^built .*registry=/) });
+    expect(confined.notes).not.toMatch(/private|token/i);
+    expect(existsSync(home.file("touched"))).toBe(false);
+    expect(confined.folder).not.toBe(open.folder);
+    expect(await home.json("update")).toMatchObject([{ state: "updated", to: "2.0.0" }]);
   });
 
   test("runs as written when its project has the package", async ({ home }) => {

@@ -2,6 +2,7 @@ import { Accounts } from "../auth/accounts.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { ConfigLoader } from "../config/loader.ts";
 import type { Log, LogSink } from "../log.ts";
+import type { HostGate } from "../sources/process/host-gate.ts";
 import { Cipher } from "../store/cipher.ts";
 import { Journal } from "../store/journal.ts";
 import { RowOwner } from "../store/owner.ts";
@@ -11,6 +12,7 @@ import { hostGateFor } from "./calls/host-approvals.ts";
 import { Inbox } from "./calls/inbox.ts";
 import { Incidents } from "./calls/incidents.ts";
 import { isRemoved } from "./calls/withdrawal.ts";
+import type { Server } from "./catalog/server.ts";
 import { Servers } from "./catalog/servers.ts";
 import { Discovery } from "./pool/discovery.ts";
 import { EarlyStart } from "./pool/early-start.ts";
@@ -59,10 +61,8 @@ export class Hub {
     const accounts = new Accounts(store, cipher);
     const inbox = new Inbox(store, cipher);
     const incidents = new Incidents(store, inbox);
-    const pool = new Pool(
-      { accounts, notes: store, hostsOf: (server) => hostGateFor(server, store, inbox) },
-      store.home,
-    );
+    const hostsOf = (server: Server): HostGate => hostGateFor(server, store, inbox);
+    const pool = new Pool({ accounts, notes: store, hostsOf }, store.home);
     const sessions = new Sessions((session) => {
       this.calls.endSession(session);
       return pool.endSession(session);
@@ -94,7 +94,7 @@ export class Hub {
     this.pool = pool;
     this.earlyStart = new EarlyStart(pool);
     this.discovery = discovery;
-    this.updates = new Updates({ config, servers, pool, discovery, notes: store, log });
+    this.updates = new Updates({ config, servers, pool, discovery, notes: store, hostsOf, log });
     this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
     this.inbox = inbox;
     this.#incidents = incidents;

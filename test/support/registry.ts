@@ -46,6 +46,8 @@ export async function npmRegistry(home, { npmrc = home.file(".npmrc"), settings 
     }),
   );
   save(npmrc, `registry=${registry.origin}/\nfetch-retries=0\nupdate-notifier=false\naudit=false\n${settings}`);
+  // Whatever is meant for another registry ends here too.
+  Object.assign(home.env, { HTTPS_PROXY: registry.origin, NO_PROXY: "127.0.0.1" });
   return Object.assign(registry, {
     requests: [],
     /** Tarballs wait for this. */

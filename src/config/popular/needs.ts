@@ -16,6 +16,8 @@ export interface Lack extends Need {
 
 /** An entry of a popular server, held against what that server needs. */
 export interface Assessment extends Recognized {
+  /** Of its entry. */
+  name: string;
   launch: Launch;
   lacks: Lack[];
   /** Why all conversations can use one process. Absent if they cannot, or the entry has a `sharing`. */
@@ -32,7 +34,7 @@ export function assess(paths: Paths, name: string, launch: Launch, machine?: Mac
   if (!found) return undefined;
   const { needs = [], cautions = [], shared, oneCopy, data } = found.server;
   const settings = new Settings(found.server, launch, found.from);
-  if (settings.incomplete) return { ...found, launch, lacks: [], cautions: [UNREAD] };
+  if (settings.incomplete) return { ...found, name, launch, lacks: [], cautions: [UNREAD] };
   const here = machine ?? machineFor(launch.env);
   const holds = ({ on, with: some, without = [], unless = [] }: Condition): boolean =>
     (!on || here[on]) &&
@@ -49,6 +51,7 @@ export function assess(paths: Paths, name: string, launch: Launch, machine?: Mac
   });
   return {
     ...found,
+    name,
     launch,
     lacks: needs.filter(holds).map(filled),
     shareable: shared && !settings.has("sharing") && holds(shared) ? shared.because : undefined,

@@ -326,14 +326,15 @@ export class Connection {
     this.#startedAt = performance.now();
     const { server, terms } = this;
     const { config, log } = server;
-    if (server.installation) this.#program = await server.installation.hold(this.#stop.signal);
+    const hosts = config.confinement && this.#context.hostsOf(server);
+    if (server.installation) this.#program = await server.installation.hold(this.#stop.signal, hosts);
     const source = await Source.open(config, {
       program: this.#program,
       wayToConnect: server.catalog.wayToConnect,
       protocol: terms.protocol ?? config.protocol,
       session: terms.session,
       notes: this.#context.notes,
-      hosts: config.confinement && this.#context.hostsOf(server),
+      hosts,
       log,
       signal: this.#stop.signal,
       account: await this.#context.accounts.of(config, terms.sender),

@@ -5,6 +5,7 @@ import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
 import type { Notes } from "../../sources/gateway/schemas.ts";
+import type { HostGate } from "../../sources/process/host-gate.ts";
 import { InstallFolders } from "../../sources/process/install/folders.ts";
 import type { Installation } from "../../sources/process/install/installation.ts";
 import type { Program } from "../../sources/process/install/manager.ts";
@@ -25,6 +26,7 @@ interface Parts {
   pool: Pool;
   discovery: Discovery;
   notes: Notes;
+  hostsOf(server: Server): HostGate;
   log: Log;
 }
 
@@ -85,13 +87,14 @@ export class Updates {
 
   async #update(server: Server, installation: Installation, how: Parameters<Updates["update"]>[1]) {
     const { signal } = this.#stop;
+    const hosts = this.#parts.hostsOf(server);
     // An entry that npx has run until now starts from npx's version, and with its data.
-    if (!installation.pin) await (await installation.hold(signal))?.release();
+    if (!installation.pin) await (await installation.hold(signal, hosts))?.release();
     const from = installation.version;
     if (from === undefined) return undefined;
     await this.#parts.discovery.settle([server], true);
     const before = server.catalog.common;
-    const installer = await installation.installer(signal);
+    const installer = await installation.installer(signal, hosts);
     const tried = await installer.update(how, (program, version) => this.#try(server, program, version));
     if (tried) server.catalog.followUpdate(installation.pin, tried);
     await this.#follow(server);
@@ -112,6 +115,7 @@ export class Updates {
         program,
         protocol: config.protocol,
         notes: this.#parts.notes,
+        hosts: this.#parts.hostsOf(server),
         log,
         signal: this.#stop.signal,
         capabilities: connectionCapabilities(server, false),

@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
 import { expandHome, type Paths } from "../../config/paths.ts";
 import type { Assessment } from "../../config/popular/needs.ts";
+import { InstallFolders } from "./install/folders.ts";
 import { searchPath } from "./search-path.ts";
 
 // A popular server that is pointed at a new data file must not forget what it kept where it ran before.
@@ -26,7 +27,7 @@ async function npmCache(): Promise<string> {
 async function copiesOf(
   paths: Paths,
   npm: string,
-  { launch: { command, args, cwd = "" }, from }: Assessment,
+  { launch: { command, args, cwd = "" }, from, name }: Assessment,
 ): Promise<string[]> {
   const inside = join("node_modules", npm);
   const programs = [
@@ -41,9 +42,11 @@ async function copiesOf(
     .find((path) => path.includes(inside));
   if (named) return [named.slice(0, named.lastIndexOf(inside) + inside.length)];
   const cache = await npmCache();
+  const own = InstallFolders.of(paths.home, name);
   return [
     cache ? under(cache, `_npx/*/node_modules/${npm}`) : [],
-    under(paths.home, `packages/{*,*/*}/node_modules/${npm}`),
+    under(own.packages, `*/node_modules/${npm}`),
+    join(own.kept, npm),
     under(homedir(), `{.cache,Library/Caches}/pnpm/dlx/*/*/node_modules/${npm}`),
     /bun/.test(command) ? under(tmpdir(), `bunx-${process.getuid?.()}-${npm}@*/node_modules/${npm}`) : [],
   ].flat();

@@ -1,11 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { spawn } from "cross-spawn";
 import type { Confinement } from "../../config/confinement.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { LocalTarget } from "../../config/server-config.ts";
-import { codeOf, Fault, messageOf } from "../../errors.ts";
+import { Fault } from "../../errors.ts";
 import { parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { readLines } from "../../lines.ts";
@@ -20,6 +19,7 @@ import { environmentFor } from "../process/environment.ts";
 import type { HostGate } from "../process/host-gate.ts";
 import { HAS_GROUPS, ProcessTree } from "../process/process-tree.ts";
 import type { Launch, Sandbox } from "../process/sandbox/sandbox.ts";
+import { cannotStart } from "../process/start-failure.ts";
 import { type Transport, tooLarge } from "./transport.ts";
 
 /** How long the last output of an exited child has to arrive, when a grandchild holds its pipes open. */
@@ -98,12 +98,7 @@ export class StdioTransport implements Transport {
       await once(child, "spawn");
       this.#listen(child);
     } catch (error) {
-      let reason = messageOf(error);
-      if (cwd && !existsSync(cwd)) reason = `its cwd, ${cwd}, does not exist`;
-      else if (codeOf(error) === "ENOENT") {
-        reason = `the command "${command}" was not found. Install it or give its full path, and put any arguments in "args". PATH is ${env.PATH}`;
-      }
-      throw new Fault("unreachable", `it could not start: ${reason}.`);
+      throw cannotStart(error, { command, cwd, env });
     }
   }
 

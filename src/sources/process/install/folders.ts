@@ -34,6 +34,8 @@ export interface Copy {
   program?: string;
   /** Files without which it is broken. */
   needs: string[];
+  /** What a confined one reads beside its own folder, such as its Python. */
+  reads?: string[];
   /** By package name, the folder in which a server may keep files beside its code. */
   roots: Record<string, string>;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { same } from "../../../config/document.ts";
 import type { Paths } from "../../../config/paths.ts";
 import type { LocalTarget, ServerConfig } from "../../../config/server-config.ts";
@@ -7,13 +7,15 @@ import { messageOf } from "../../../errors.ts";
 import { lazy } from "../../../lazy.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Log } from "../../../log.ts";
+import { isInside } from "../../../store/local-file.ts";
 import { share, whenUnlocked } from "../../../store/lock.ts";
 import { FOREVER_MS, settlesWithin } from "../../../time.ts";
+import type { HostGate } from "../host-gate.ts";
 import { searchPath } from "../search-path.ts";
 import { type Copy, filesOf, InstallFolders, isWhole, type Pin } from "./folders.ts";
 import type { Installer } from "./installer.ts";
-import { isLocal, localBins, nodeOf } from "./npx.ts";
 import type { Program } from "./manager.ts";
+import { isLocal, localBins, nodeOf } from "./npx.ts";
 import { keyOf, type Request, requestOf } from "./request.ts";
 
 const loadInstaller = lazy(() => import("./installer.ts"));
@@ -68,7 +70,7 @@ export class Installation {
   }
 
   get runsAsWritten(): boolean {
-    return this.#declined || (this.#request.manager === "npm" && isLocal(this.#request, this.#target));
+    return this.#declined || (this.#request.manager === "npm" && isLocal(this.#request, this.#cwd));
   }
 
   get followsLatest(): boolean {
@@ -97,11 +99,12 @@ export class Installation {
   }
 
   /** For all that asks a registry. */
-  async installer(signal: AbortSignal): Promise<Installer> {
+  async installer(signal: AbortSignal, hosts?: HostGate): Promise<Installer> {
     const { Installer } = await loadInstaller();
     return new Installer({
       config: this.#config,
-      target: this.#target,
+      target: this.#installTarget,
+      hosts,
       request: this.#request,
       folders: this.#folders,
       configFiles: this.#configFiles,
@@ -113,7 +116,7 @@ export class Installation {
   }
 
   /** The program to start, installed first if need be. Undefined if the entry runs as written. */
-  async hold(signal: AbortSignal): Promise<HeldProgram | undefined> {
+  async hold(signal: AbortSignal, hosts?: HostGate): Promise<HeldProgram | undefined> {
     const folders = this.#folders;
     while (!this.runsAsWritten) {
       const build = await this.#build();
@@ -123,21 +126,37 @@ export class Installation {
       const copy = pin && folders.pin(this.#key)?.copy === pin.copy ? folders.copy(pin.copy) : undefined;
       if (pin && unlock && isWhole(copy, build)) return this.#held(pin, copy, unlock);
       unlock?.();
-      await this.#install(signal);
+      await this.#install(signal, hosts);
     }
     return undefined;
   }
 
-  async #build(): Promise<Copy["build"]> {
-    return { runtime: this.#request.manager === "npm" ? await nodeOf(this.#target) : "python", confined: false };
+  /** A confined server does not run in the hub's folder, so the project there is not its own. */
+  get #cwd(): string | undefined {
+    return this.#target.cwd ?? (this.#config.confinement && "/");
   }
 
-  #programOf({ id, bin, program: own }: Copy): Program {
+  /** Settings that a confined server could have written have no say in its install. */
+  get #installTarget(): LocalTarget {
+    const { confinement } = this.#config;
+    const cwd = this.#cwd;
+    const writable = confinement ? [confinement.data, ...confinement.write] : [];
+    const isItsOwn = writable.some((folder) => isInside(folder, resolve(cwd ?? ".")));
+    return { ...this.#target, cwd: isItsOwn ? "/" : cwd };
+  }
+
+  async #build(): Promise<Copy["build"]> {
+    const runtime = this.#request.manager === "npm" ? await nodeOf(this.#installTarget) : "python";
+    return { runtime, confined: this.#config.confinement !== undefined };
+  }
+
+  #programOf({ id, bin, program: own, reads = [] }: Copy): Program {
     const { manager, program = own ?? "", args } = this.#request;
-    const { env, cwd } = this.#target;
-    const PATH = [bin, ...(manager === "npm" ? localBins(cwd) : []), env.PATH ?? searchPath()].join(delimiter);
+    const { env } = this.#target;
+    const PATH = [bin, ...(manager === "npm" ? localBins(this.#cwd) : []), env.PATH ?? searchPath()].join(delimiter);
     const command = existsSync(join(bin, program)) ? join(bin, program) : program;
-    return { target: { ...this.#target, command, args, env: { ...env, PATH } }, folder: this.#folders.folderOf(id) };
+    const target = { ...this.#target, command, args, env: { ...env, PATH } };
+    return { target, folders: [this.#folders.folderOf(id), ...reads] };
   }
 
   async #held({ versions, configs }: Pin, copy: Copy, unlock: () => void): Promise<HeldProgram> {
@@ -162,11 +181,11 @@ export class Installation {
   }
 
   /** All who wait share one install, which stops when the last of them gives up. */
-  async #install(signal: AbortSignal): Promise<void> {
+  async #install(signal: AbortSignal, hosts?: HostGate): Promise<void> {
     signal.throwIfAborted();
     if (!this.#installing || this.#installing.stop.signal.aborted) {
       const stop = new AbortController();
-      const done = this.#installNow(stop.signal).finally(() => {
+      const done = this.#installNow(stop.signal, hosts).finally(() => {
         if (this.#installing?.stop === stop) this.#installing = undefined;
       });
       this.#installing = { done, stop, waiting: 0 };
@@ -181,8 +200,8 @@ export class Installation {
     throw signal.reason;
   }
 
-  async #installNow(signal: AbortSignal): Promise<void> {
-    const installer = await this.installer(signal);
+  async #installNow(signal: AbortSignal, hosts?: HostGate): Promise<void> {
+    const installer = await this.installer(signal, hosts);
     let seconds = 0;
     const report = (): void => {
       const message = `Installing ${this.packageName} with ${this.#request.manager}${seconds ? ` (${seconds} s)` : ""}`;

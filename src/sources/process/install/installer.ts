@@ -1,12 +1,16 @@
 import { randomBytes } from "node:crypto";
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import { quote } from "shlex";
 import { same } from "../../../config/document.ts";
 import type { LocalTarget, ServerConfig } from "../../../config/server-config.ts";
 import { Fault } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Log } from "../../../log.ts";
+import { isInside } from "../../../store/local-file.ts";
 import { lock, whenUnlocked } from "../../../store/lock.ts";
 import { makePrivateFolder } from "../../../store/secret-file.ts";
+import type { HostGate } from "../host-gate.ts";
 import { removeUnused } from "./cleanup.ts";
 import { type Copy, type InstallFolders, isWhole, type Ledger, type Pin, readJson, writeJson } from "./folders.ts";
 import { ledgerByComparing, ledgerOf, removeGained, syncCopies, syncSide } from "./kept-files.ts";
@@ -24,6 +28,7 @@ export interface InstallerParts {
   configFiles: string[];
   log: Log;
   signal: AbortSignal;
+  hosts?: HostGate;
   build: Copy["build"];
   programOf(copy: Copy): Program;
 }
@@ -51,7 +56,7 @@ export class Installer {
     this.#key = keyOf(request);
     this.#manager = { npm, uv }[request.manager];
     this.#signal = AbortSignal.any([parts.signal, AbortSignal.timeout(LIMITS.installMs)]);
-    const run = runnerFor(request.command, target, config.secrets, this.#signal);
+    const run = runnerFor(request.command, target, config, this.#signal, parts.hosts);
     this.#job = { request, target, confined: build.confined, run };
   }
 
@@ -141,6 +146,11 @@ export class Installer {
     const installed = await this.#manager.install(this.#job, folders.folderOf(id), choice);
     if (!installed) return undefined;
     const { versions, tree, ...copy } = installed;
+    // We write into these, and the sandbox opens what a program's link leads to.
+    const own = [...Object.values(copy.roots), join(copy.bin, this.#parts.request.program ?? copy.program ?? "")];
+    const folder = realpathSync(folders.folderOf(id));
+    if (own.some((path) => existsSync(path) && !isInside(folder, realpathSync(path))))
+      throw new ManagerFailure("It has left a link that leads out of its folder.");
     return { versions, tree, copy: { ...copy, id, build }, ledger: await ledgerOf(copy.roots) };
   }
 

@@ -1,7 +1,8 @@
 import { constants, existsSync } from "node:fs";
 import { cp, lstat, mkdir, readdir, readFile, realpath, rename, rm } from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join } from "node:path";
 import { draftIn } from "../../../drafts.ts";
+import { isInside } from "../../../store/local-file.ts";
 import { type Copy, type InstallFolders, type Ledger, readJson, writeJson } from "./folders.ts";
 
 // Some servers keep data beside their own code, where an update would lose it. So each file that a package did not
@@ -49,7 +50,7 @@ async function copyFile(from: string, to: string, within: string): Promise<strin
   await mkdir(within, { recursive: true, mode: 0o700 });
   let present = dirname(to);
   while (!existsSync(present)) present = dirname(present);
-  if (relative(await realpath(within), await realpath(present)).split(sep)[0] === "..") return null;
+  if (!isInside(await realpath(within), await realpath(present))) return null;
   await mkdir(dirname(to), { recursive: true });
   const draft = draftIn(dirname(to));
   await cp(from, draft, { preserveTimestamps: true, mode: constants.COPYFILE_FICLONE });

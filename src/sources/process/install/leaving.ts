@@ -22,10 +22,10 @@ export async function handBack(paths: Paths, name: string, config: ServerConfig 
   if (!(await hasKeptFiles(folders))) return notes;
   const left = [...notes, `it starts without the files that it kept beside its code, which stay in ${folders.kept}`];
   if (config?.target.transport !== "stdio") return left;
-  const { target, secrets } = config;
+  const { target } = config;
   const request = requestOf(target);
-  if (request?.manager !== "npm") return left;
-  const run = runnerFor(request.command, target, secrets, AbortSignal.timeout(LIMITS.versionLookupMs));
+  if (request?.manager !== "npm" || config.confinement) return left;
+  const run = runnerFor(request.command, target, config, AbortSignal.timeout(LIMITS.versionLookupMs));
   const job = { request, target, confined: false, run };
   const { cached } = (await npm.survey(job).catch(() => undefined)) ?? {};
   if (!cached) return left;

@@ -6,8 +6,8 @@ import type { Run } from "./run.ts";
 /** What is started in the place of an entry's command line. */
 export interface Program {
   target: LocalTarget;
-  /** All that it has installed. */
-  folder: string;
+  /** What it must be able to read. */
+  folders: string[];
 }
 
 /** One errand to npm or uv, for one entry. */
@@ -28,7 +28,7 @@ export interface Choice {
   refresh?: boolean;
 }
 
-export interface Installed extends Pick<Copy, "bin" | "program" | "needs" | "roots"> {
+export interface Installed extends Pick<Copy, "bin" | "program" | "needs" | "reads" | "roots"> {
   versions: Pin["versions"];
   /** The versions of all that the packages depend on, in the manager's own form. */
   tree: object;

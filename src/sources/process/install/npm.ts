@@ -1,25 +1,30 @@
 import { hash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { expandHome } from "../../../config/paths.ts";
 import { withDraftFolder } from "../../../drafts.ts";
 import { membersOf, parseJson } from "../../../json.ts";
 import { readJson, writeJson } from "./folders.ts";
 import type { Cached, Choice, Job, Manager } from "./manager.ts";
 import { type Manifest, mayBeIn, projectOf } from "./npx.ts";
 import type { Request } from "./request.ts";
-import { ManagerFailure, type RunOptions } from "./run.ts";
+import { hostsIn, ManagerFailure } from "./run.ts";
 
 type Settings = Record<"cache" | "prefix" | "userconfig" | "globalconfig" | "yes", string>;
 
 /** A `package-lock.json`. */
 interface Tree {
-  packages?: Record<string, Manifest & { dependencies?: object }>;
+  packages?: Record<string, Manifest & { dependencies?: object; hasInstallScript?: boolean }>;
 }
 
 const WINDOWS = process.platform === "win32";
 /** An install needs none of these, and each would be one more request or would leave something out. */
 const PLAIN = `--no-audit --no-fund --no-update-notifier --global=false --save --package-lock --package-lock-only=false
   --dry-run=false --bin-links --color=false --loglevel=error`.split(/\s+/);
+
+/** Lines of an `.npmrc`. */
+const OUTSIDE = /^\s*((https-)?proxy|noproxy|prefix|logs-dir)\s*=/;
+const CREDENTIAL = /^\s*(\/\/|_|key\b|otp\b)|:\/\/[^/]*@/;
 
 const settingsByJob = new WeakMap<Job, Promise<Settings>>();
 
@@ -30,22 +35,59 @@ function settingsOf(job: Job): Promise<Settings> {
   });
 }
 
-/** Runs npm on `folder`, with the settings that it has in the entry's `cwd`. */
-async function npmIn(job: Job, folder: string, args: string[], options?: RunOptions): Promise<string> {
+/** The texts of the machine's, the user's and the project's `.npmrc`. The last counts most. */
+async function npmrcsOf(job: Job): Promise<string[]> {
   const { userconfig, globalconfig } = await settingsOf(job);
-  const [project = "", ...others] = [join(projectOf(job.target.cwd), ".npmrc"), userconfig, globalconfig].map((file) =>
-    existsSync(file) ? readFileSync(file, "utf8") : "",
-  );
-  const keys = [project, ...others].flatMap((text) => text.match(/(?<=\$\{)\w+/g) ?? []);
+  const files = [globalconfig, userconfig, join(projectOf(job.target.cwd), ".npmrc")];
+  return files.map((file) => (existsSync(file) ? readFileSync(file, "utf8") : ""));
+}
+
+const variablesIn = (texts: string[]): string[] => texts.flatMap((text) => text.match(/(?<=\$\{)\w+/g) ?? []);
+
+/** Runs npm on `folder`, with the settings that it has in the entry's `cwd`. */
+async function npmIn(job: Job, folder: string, args: string[]): Promise<string> {
+  const texts = await npmrcsOf(job);
   // `--prefix` also moves the places where npm looks for the project's settings and the machine's.
-  const place = ["--prefix", folder, "--globalconfig", globalconfig];
+  const place = ["--prefix", folder, "--globalconfig", (await settingsOf(job)).globalconfig];
   const npmrc = join(folder, ".npmrc");
-  if (project) writeFileSync(npmrc, project, { mode: 0o600 });
+  if (texts[2]) writeFileSync(npmrc, texts[2], { mode: 0o600 });
   try {
-    return await job.run([...args, ...place, ...PLAIN, ...job.request.options], { keys, ...options });
+    return await job.run([...args, ...place, ...PLAIN, ...job.request.options], { keys: variablesIn(texts) });
   } finally {
     rmSync(npmrc, { force: true });
   }
+}
+
+/** The same in a sandbox, where npm has either the registry's credentials or leave to run scripts, and never both. */
+async function confinedNpmIn(job: Job, folder: string, args: string[], runsScripts = false): Promise<string> {
+  const { request, target, run } = job;
+  const lines = (await npmrcsOf(job)).join("\n").split(/\r?\n/);
+  const setting = (name: string): string =>
+    lines
+      .findLast((line) => line.split("=")[0]?.trim() === name)
+      ?.replace(/^[^=]*=|["']/g, "")
+      .trim() ?? "";
+  const registries = [
+    setting("registry") || "https://registry.npmjs.org",
+    ...lines.filter((line) => /^\s*@[^=]*:registry\s*=/.test(line)),
+    ...Object.entries(target.env).flatMap(([name, value]) => (/registry$/i.test(name) ? value : [])),
+    ...request.options,
+  ].map((text) => text.replace(/\$\{(\w+)\}/g, (_, name) => target.env[name] ?? ""));
+  // The sandbox's own proxy passes requests on to npm's.
+  const proxy = setting("https-proxy") || setting("proxy");
+  const kept = lines.filter((line) => !OUTSIDE.test(line) && !(runsScripts && CREDENTIAL.test(line)));
+  const place = ["--prefix", folder, "--userconfig=~/.npmrc", "--globalconfig=~/none", "--cache=~/cache"];
+  return run([...args, ...place, ...PLAIN, ...request.options, ...(runsScripts ? [] : ["--ignore-scripts"])], {
+    keys: !runsScripts && variablesIn(lines),
+    env: proxy.startsWith("http") ? { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: setting("noproxy") } : {},
+    confined: {
+      write: [folder],
+      read: [setting("cafile")].filter(Boolean).map(expandHome),
+      // node-gyp fetches Node's headers.
+      network: [...hostsIn(registries), ...(runsScripts ? ["nodejs.org"] : [])],
+      files: { ".npmrc": kept.join("\n") },
+    },
+  });
 }
 
 const rootsIn = (folder: string, { packages }: Request): Record<string, string> =>
@@ -79,6 +121,7 @@ function programOf(name: string, bin: unknown): string | undefined {
 async function download(job: Job, folder: string, { versions = {}, tree }: Choice): Promise<void> {
   const [manifest, lockFile] = [join(folder, "package.json"), join(folder, "package-lock.json")];
   const { packages } = job.request;
+  const run = job.confined ? confinedNpmIn : npmIn;
   const locked = (tree as Tree | undefined)?.packages ?? {};
   if (
     tree &&
@@ -87,7 +130,7 @@ async function download(job: Job, folder: string, { versions = {}, tree }: Choic
     writeJson(manifest, { dependencies: locked[""]?.dependencies });
     writeJson(lockFile, tree);
     try {
-      return void (await npmIn(job, folder, ["ci", "--prefer-offline"]));
+      return void (await run(job, folder, ["ci", "--prefer-offline"]));
     } catch (error) {
       // The tree names the registry of its day, which may have moved.
       if (!(error instanceof ManagerFailure)) throw error;
@@ -96,7 +139,7 @@ async function download(job: Job, folder: string, { versions = {}, tree }: Choic
   }
   writeJson(manifest, {});
   const specs = packages.map(({ name, spec }) => (versions[name] ? `${name}@${versions[name]}` : spec));
-  await npmIn(job, folder, ["install", "--prefer-online", ...specs]);
+  await run(job, folder, ["install", "--prefer-online", ...specs]);
 }
 
 export const npm: Manager = {
@@ -106,7 +149,7 @@ export const npm: Manager = {
     const [main] = request.packages;
     const [bin, modules] = WINDOWS ? ["", "node_modules"] : ["bin", "lib/node_modules"];
     const isGlobal = existsSync(join(settings.prefix, bin, main.spec)) || mayBeIn(join(settings.prefix, modules), main);
-    if (isGlobal && !request.program) return undefined;
+    if (isGlobal && !request.program && !job.confined) return undefined;
     const cached = cachedBy(request, settings);
     return !cached && settings.yes === "false" && !request.yes ? undefined : { cached };
   },
@@ -124,6 +167,8 @@ export const npm: Manager = {
       const remedy = `Name one, as in "npx -y -p ${name} <program>".`;
       throw new ManagerFailure(`The package has no program, or has several and none of its own name. ${remedy}`);
     }
+    if (job.confined && Object.values(tree.packages ?? {}).some(({ hasInstallScript }) => hasInstallScript))
+      await confinedNpmIn(job, folder, ["rebuild"], true);
     const bin = join(folder, "node_modules", ".bin");
     const needs = [...Object.values(roots).map((root) => join(root, "package.json")), join(bin, program ?? "")];
     return { versions, tree, roots, bin, program, needs: needs.filter(existsSync) };

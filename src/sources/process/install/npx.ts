@@ -42,7 +42,7 @@ export function mayBeIn(modules: string, { name, wanted }: Package): boolean {
 }
 
 /** Whether npx would take a package from the project that it is run in. */
-export function isLocal({ packages, program }: Request, { cwd }: LocalTarget): boolean {
+export function isLocal({ packages, program }: Request, cwd: string | undefined): boolean {
   const project = projectOf(cwd);
   if (packages.some((each) => mayBeIn(join(project, "node_modules"), each))) return true;
   if (program) return false;
