@@ -1,4 +1,14 @@
-import { copyFileSync, existsSync, globSync, mkdirSync, realpathSync, statSync } from "node:fs";
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  globSync,
+  lstatSync,
+  mkdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
@@ -10,7 +20,12 @@ import { searchPath } from "./search-path.ts";
 
 // A popular server that is pointed at a new data file must not forget what it kept where it ran before.
 
-const sizeOf = (file: string): number => statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+/** A link counts as empty: a confined server could have pointed one at a file that it may not read. */
+function sizeOf(file: string): number {
+  const found = lstatSync(file, { throwIfNoEntry: false });
+  return found?.isFile() ? found.size : 0;
+}
+
 const under = (cwd: string, pattern: string): string[] => globSync(pattern, { cwd }).map((path) => join(cwd, path));
 
 async function npmCache(): Promise<string> {
@@ -70,6 +85,7 @@ export async function prepareData(paths: Paths, assessment: Assessment): Promise
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const [latest, ...older] = sizeOf(file) > 0 ? [] : await findEarlierData(paths, assessment);
   if (!latest) return [];
-  copyFileSync(latest, file);
+  rmSync(file, { force: true });
+  copyFileSync(latest, file, constants.COPYFILE_EXCL);
   return [`copied its earlier data from ${latest}`, ...older.map((each) => `left older data in ${each}`)];
 }
