@@ -4,12 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { table } from "../src/commands/format.ts";
 import { LIMITS } from "../src/limits.ts";
 import { LOOPBACK_ONLY, processes, until } from "../test/support/basics.ts";
-import { Gateways } from "./gateways.ts";
+import { Gateways, together } from "./gateways.ts";
 import { pssMiB, withKeepers } from "./memory.ts";
 import { CALLS, npxServers } from "./npx-servers.ts";
 import { Stage } from "./stage.ts";
 
-const CONVERSATIONS = 30;
 const QUIET_MS = 20 * 60_000;
 const env = { NODE_OPTIONS: `${LOOPBACK_ONLY} --import=${new URL("at-rest-preload.js", import.meta.url)}` };
 
@@ -20,8 +19,8 @@ async function skip(gateway, ms) {
   return (await until(() => /In use: (\d+) bytes/.exec(gateway.log)))[1] / 2 ** 20;
 }
 
-async function converse(gateway, calls) {
-  for (let done = 0; done < CONVERSATIONS; done++) {
+async function converse(gateway, count, calls) {
+  for (let done = 0; done < count; done++) {
     const { results } = await gateway.turn(randomUUID(), ...calls.map(({ name }) => [name]));
     const failed = results.find((result, at) => !result.includes(calls[at].says));
     if (failed) throw new Error(`A call failed: ${failed}`);
@@ -29,7 +28,7 @@ async function converse(gateway, calls) {
 }
 
 /** What conversations that have each called two servers still cost, some time later. With `wait`, that time really passes. */
-export async function atRest({ wait }) {
+export async function atRest({ rounds: conversations = 30, wait }) {
   await using stage = new Stage();
   const { folder } = stage.home;
   const { serversIn, npmrc } = await npxServers(folder);
@@ -41,14 +40,14 @@ export async function atRest({ wait }) {
   await using gateways = new Gateways({ npmrc });
   const rested = async (starting, steps) => {
     const gateway = await starting;
-    await converse(gateway, steps);
+    await converse(gateway, conversations, steps);
     if (wait) await sleep(QUIET_MS);
     else await skip(gateway, QUIET_MS);
     // The hub's next look at its connections, and the time that they take to end.
     await sleep(LIMITS.atWorkMs.every + 5000);
     return gateway;
   };
-  const [bare, theirs, ours] = await Promise.all([
+  const [bare, theirs, ours] = await together([
     rested(gateways.builtIn({}, env), ownCalls),
     rested(gateways.builtIn(serversIn(theirMark), env), calls),
     rested(gateways.clawspan(serversIn(ourMark), 0, {}, env), calls),
@@ -74,7 +73,7 @@ export async function atRest({ wait }) {
     ...[count, held, own, total, whole].map((value) => value.toFixed(0)),
   ];
   console.log(
-    `Memory in MiB after ${CONVERSATIONS} conversations and 20 quiet minutes${wait ? "" : ", which were skipped"}\n`,
+    `Memory in MiB after ${conversations} conversations and 20 quiet minutes${wait ? "" : ", which were skipped"}\n`,
   );
   console.log(
     table([

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../src/limits.ts";
 import { processes, until } from "../test/support/basics.ts";
-import { Gateways } from "./gateways.ts";
+import { Gateways, together } from "./gateways.ts";
 import { interleave, quiet, report } from "./measure.ts";
 import { CALLS, npxServers } from "./npx-servers.ts";
 import { Stage } from "./stage.ts";
@@ -12,7 +12,7 @@ const BUILT_IN = "built-in client";
 const AS_WRITTEN = "Clawspan, no early start, through npx as written";
 
 /** A session's first call, from the model's request for it to the model's reading of its result. */
-export async function firstCall({ rounds = 5 }) {
+export async function firstCall({ rounds = 3 }) {
   await using stage = new Stage();
   const mark = stage.home.folder;
   const { serversIn, npmrc } = await npxServers(mark);
@@ -31,7 +31,7 @@ export async function firstCall({ rounds = 5 }) {
     ...Object.fromEntries(names.map((name) => [`uses-${name}`, withoutNpx])),
   };
   await using gateways = new Gateways({ npmrc, agents });
-  const [theirs, ours] = await Promise.all([
+  const [theirs, ours] = await together([
     gateways.builtIn(servers),
     gateways.clawspan({ ...servers, ...Object.fromEntries(written) }),
   ]);

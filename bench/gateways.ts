@@ -75,3 +75,9 @@ export async function endSessions(gateway, sessions, mark) {
   for (const session of sessions) await gateway.client.request("sessions.delete", { key: `agent:main:${session}` });
   if (mark) await until(() => processes(mark).length === 0, "the sessions' servers to end");
 }
+
+/** As `Promise.all`, but a failure waits for the rest, so that no gateway starts after all have been ended. */
+export async function together(work) {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
