@@ -9,8 +9,9 @@ const ARGS = { b: 1, a: [2] };
 /** The hook and the facade of a server "my-notes". The owner and a guest each have a turn running. */
 function harness() {
   const turns = { owner: { person: OWNER, attended: true }, guest: { person: GUEST, attended: true } };
+  const offer = { tools: () => ({ realNames: ["erase"] }) };
   const tickets = new Tickets(
-    { all: [{ name: "my-notes", rules: { prefix: "my-notes" } }] },
+    { all: [{ name: "my-notes", rules: { prefix: "my-notes" }, catalog: { offerFor: () => offer } }] },
     { entries: { "my-notes": { url: "http://127.0.0.1:1/clawspan/facade/my-notes" }, direct: { command: "x" } } },
     { of: ({ runId }) => turns[runId], people: { behind: (_turn, guest) => ({ guest }) } },
   );
@@ -64,6 +65,21 @@ test("a call is not the owner's if the host says that its sender is not", () => 
   const { announce, arrives } = harness();
   announce("owner", "1", { senderIsOwner: false });
   expect(arrives("1")).toEqual({ guest: true });
+});
+
+test("a model that makes up a ticket stays its person, and the server does not get the ticket", () => {
+  const { tickets } = harness();
+  const args = { a: 1, __clawspan: "made up" };
+  tickets.announce("mcp__my-notes__erase", args, { runId: "guest", toolCallId: "1" });
+  const params = { name: "erase", arguments: args, _meta: { callId: "1" } };
+  expect([tickets.redeem(params)?.person, params.arguments]).toEqual([GUEST, { a: 1 }]);
+});
+
+test("a ticket names its tool as the host's policy does", () => {
+  const { announce, tickets } = harness();
+  announce("guest", "1", { toolName: "mcp__my_notes__erase" });
+  const { tool } = tickets.redeem({ name: "erase", arguments: ARGS, _meta: { callId: "1" } });
+  expect(tool).toEqual({ entry: "my-notes", id: "my-notes__erase" });
 });
 
 test("a server that the harness reaches directly is left alone", () => {

@@ -6,7 +6,7 @@ import type { Server } from "../../hub/catalog/server.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
-import { utilityName } from "../facades/tool-names.ts";
+import { namesByRealName, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { AnnouncedCalls, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
@@ -48,7 +48,7 @@ export class Tickets {
   readonly #host: Host;
   readonly #runs: Runs;
   readonly #unspent = new Recent<Ticket>();
-  readonly #announced = new AnnouncedCalls<Ticket>();
+  readonly #announced = new AnnouncedCalls<{ ticket: Ticket; server: Server }>();
 
   constructor(servers: Servers, host: Host, runs: Runs) {
     this.#servers = servers;
@@ -81,7 +81,8 @@ export class Tickets {
     // Of the host's two words on who is asking, the lesser counts.
     const isDoubted = run?.attended && !run.person.guest && requester?.senderIsOwner === false;
     const ticket = this.#ticket(server, toolName, context, isDoubted ? undefined : run);
-    if (callId && runId) this.#announced.add({ callId, runId, entry: server.rules.prefix, toolName, args }, ticket);
+    if (callId && runId)
+      this.#announced.add({ callId, runId, entry: server.rules.prefix, toolName, args }, { ticket, server });
     return true;
   }
 
@@ -91,15 +92,26 @@ export class Tickets {
 
   /** Takes the ticket out of a request's `params`, or finds the one that waits for it. */
   redeem(params: JsonObject): Ticket | undefined {
+    // This comes first, since a harness's model could otherwise shed its person by making up a ticket.
+    const announced = this.#announcedFor(params);
     if (isObject(params.arguments) && TICKET in params.arguments) {
       const { [TICKET]: id, ...rest } = params.arguments;
       params.arguments = rest;
-      return this.#unspent.take(`${id}`);
+      return announced ?? this.#unspent.take(`${id}`);
     }
     const [, id, uri] = IN_URI.exec(`${params.uri}`) ?? [];
-    if (!id) return this.#announced.take(params);
+    if (!id) return announced;
     params.uri = uri;
     return this.#unspent.take(id);
+  }
+
+  /** The host's policy knows the tool by the host's name for it, not the harness's. */
+  #announcedFor(params: JsonObject): Ticket | undefined {
+    const found = this.#announced.take(params);
+    if (!found) return undefined;
+    const { ticket, server } = found;
+    const id = namesByRealName(server).get(`${params.name}`) ?? ticket.tool.id;
+    return { ...ticket, tool: { ...ticket.tool, id } };
   }
 
   #runOf(context: ToolContext): Run | undefined {
