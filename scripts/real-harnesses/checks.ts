@@ -34,7 +34,7 @@ export const CHECKS = {
     const note = await on.telegram.message(on.inboxChat, RegExp(text), guests.start);
     assert.match(note.text, RegExp(`telegram:${on.guest}`));
     on.telegram.press(on.inboxChat, note, "Allow once");
-    await on.telegram.message(on.inboxChat, /./, note.id);
+    await on.telegram.message(on.guest, /has ended\. It ran, once/, note.id);
     const [collected] = (await turnBy(on, on.guest, ["notes__echo", { text }]).over).results;
     assert.ok(collected.includes(text) && !collected.includes("awaiting_approval"), collected);
   },
@@ -86,6 +86,28 @@ export const CHECKS = {
     const { results } = await turnBy(on, on.owner, ["mill__slow", { ms: 2000 }], collect).over;
     assert.match(results[0], /in_background/);
     assert.match(results[1], /slept/);
+  },
+
+  /** A call that outlasts its turn is told of in its chat, and its outcome waits for the next turn. */
+  async notice(on) {
+    const turn = turnBy(on, on.owner, ["mill__slow", { ms: 10_000 }]);
+    assert.match((await turn.over).results[0], /in_background.*make the same call again/);
+    const { text } = await turn.question(/has ended\. It ran, once/);
+    const { results } = await turnBy(on, on.owner, ["clawspan_calls", { id: /call (\w+)/.exec(text)[1] }]).over;
+    assert.match(results[0], /slept/);
+  },
+
+  /** A held call does not run once OpenClaw's policy has taken its tool away. */
+  async policy(on) {
+    const turn = turnBy(on, on.guest, ["notes__echo", { text: randomUUID() }]);
+    assert.match((await turn.over).results[0], /awaiting_approval/);
+    const deny = (tools) => {
+      on.gateway.edit((config) => Object.assign(config, { tools }));
+      return on.gateway.applied();
+    };
+    const { tools } = on.gateway.config;
+    await deny({ ...tools, deny: ["my-notes__echo"] });
+    await turn.question(/has ended\. It did not run/).finally(() => deny(tools));
   },
 
   async results(on) {

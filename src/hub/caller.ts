@@ -29,7 +29,10 @@ export interface Caller {
   label?: string;
   /** Tells apart the conversations of one sender, where they outlast their sessions. */
   conversation?: string;
-  /** What the face needs to wake that conversation later. Absent for a caller who has to come back for an outcome. */
+  /**
+   * What the face needs to wake that conversation later. Absent for a caller who has to come back for an outcome. With
+   * `noticeOnly` it has to as well, but the face can say in its chat that the call has ended.
+   */
   origin?(): JsonObject;
   /** A tool call that takes long goes on without it. */
   goesToBackground?: boolean;

@@ -70,6 +70,18 @@ describe("a held call", () => {
     expect(world.woken).toMatchObject([{ origin: { chat: "ann" }, state: "done" }]);
   });
 
+  test("whose conversation cannot be woken gets one notice, and can still be collected", async ({ world }) => {
+    await world.configure(guarded());
+    const ann = () => world.caller("ann", { wakes: true, origin: () => ({ chat: "ann", noticeOnly: true }) });
+    expect(await world.call(ann(), "s__pay", { n: 1 })).toContain("make the same call again");
+    await world.answer(world.waiting.at(-1), "once");
+    await world.restart();
+    await world.pass(60_000);
+    expect(world.woken).toMatchObject([{ origin: { chat: "ann" }, state: "done" }]);
+    expect(await world.call(ann(), "s__pay", { n: 1 })).toContain("pay ran at test");
+    expect([ran(world), world.hub.store.query("SELECT id FROM calls")]).toEqual([[1], []]);
+  });
+
   test("that nobody answers expires, and its conversation is told", async ({ world }) => {
     await world.configure(guarded());
     await hold(world, world.caller("ann", { wakes: true }));

@@ -76,11 +76,11 @@ export class CallStore {
   }
 
   write(record: CallRecord): void {
-    const { id, state, maker, aim, origin, told, collectable, replaceable, updatedAt } = record;
+    const { id, state, maker, aim, origin, told, notified, collectable, replaceable, updatedAt } = record;
     const key = aim && (replaceable || (collectable && !told)) ? this.keyOf(maker, aim) : null;
     const columns = [id, this.#config, this.owner.claim(), state, topicOf(maker.holder, `${aim?.server}`), key];
     const rest = [
-      Number(!!origin && told !== "yes"),
+      Number(!!origin && told !== "yes" && !notified),
       updatedAt + (told === "yes" && !record.approved ? LIMITS.taskMs : LIMITS.inboxMs),
       this.#cipher.seal(record, `call ${id}`),
     ];

@@ -6,7 +6,7 @@ import type { Store } from "../../store/store.ts";
 import { backoff } from "../../time.ts";
 import type { CallHead, CallStore } from "./call-store.ts";
 import type { Inbox } from "./inbox.ts";
-import type { CallRecord, Outcome } from "./record.ts";
+import { type CallRecord, isWoken, type Outcome } from "./record.ts";
 
 /** Wakes the conversation of a call that has ended. It may be given one call twice, if the hub died in between. */
 export type Waker = (record: CallRecord & { origin: JsonObject; outcome: Outcome }) => Promise<void>;
@@ -88,12 +88,15 @@ export class Outcomes {
       // It may have been collected while its conversation was busy. Nothing else changes a call that has ended.
       const isUntold = await store.write(() => {
         if (!rows.head(id)?.wakes) return false;
-        rows.write({ ...record, told: "waking" });
+        if (isWoken(record)) rows.write({ ...record, told: "waking" });
         return true;
       });
       if (!isUntold) return;
       await waker(record as Parameters<Waker>[0]);
-      await store.write(() => rows.head(id) && this.told(record));
+      await store.write(() => {
+        if (isWoken(record) && rows.head(id)) this.told(record);
+        else if (rows.head(id)?.wakes) rows.write({ ...record, notified: true });
+      });
     };
     const work = async (): Promise<void> => {
       const record = rows.read(id);

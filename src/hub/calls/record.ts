@@ -80,7 +80,12 @@ export interface CallRecord {
   replaceable?: boolean;
   /** Its caller has been told, or is being woken. */
   told?: "waking" | "yes";
+  /** Its chat has had a notice that it has ended. The outcome still waits to be collected. */
+  notified?: boolean;
 }
+
+/** Whether its conversation gets the outcome without coming back for it. */
+export const isWoken = ({ origin }: Pick<CallRecord, "origin">): boolean => !!origin && !origin.noticeOnly;
 
 export function outcomeOf(error: unknown): Outcome {
   if (error instanceof RpcError) return { error: { code: error.code, message: error.message, data: error.data } };

@@ -1,6 +1,6 @@
 import { Fault } from "../../errors.ts";
 import { textBlock } from "../../repair/blocks.ts";
-import { type CallRecord, type Outcome, outcomeOf, progressOf } from "./record.ts";
+import { type CallRecord, isWoken, type Outcome, outcomeOf, progressOf } from "./record.ts";
 
 // What a caller is told of a call that goes on without it.
 
@@ -11,12 +11,12 @@ export function unfinishedOutcome(record: CallRecord, site: string | undefined):
 }
 
 function inBackground(record: CallRecord): string {
-  const { aim, id, origin } = record;
+  const { aim, id } = record;
   const progress = progressOf(record);
   return [
     `Server "${aim?.server}": in_background. This call is still running, as ${id}, and has no result yet.`,
     progress && `The server's latest progress: ${JSON.stringify(progress)}`,
-    origin
+    isWoken(record)
       ? "Do not repeat it. You can say that it is under way and end your turn. You will be woken with the result."
       : "To get its result later, make the same call again, with the same arguments. That does not run it twice.",
   ]
@@ -34,7 +34,7 @@ export function awaitingFault(
     : state === "asking"
       ? "The server has asked a question in mid-call, and waits for the owner's answer"
       : "This call has not run. It waits for the owner's approval";
-  const next = origin
+  const next = isWoken({ origin })
     ? "The owner is told in their chat. You will be woken with the outcome, so do not repeat the call."
     : "It goes on as soon as they answer. To get its outcome then, make the same call again, with the same arguments.";
   const where = site ? `They can also answer at ${site}/question?id=${item}` : `They can run: clawspan answer ${item}`;

@@ -1,6 +1,7 @@
 import { messageOf } from "../../errors.ts";
 import type { Caller, Model } from "../../hub/caller.ts";
 import type { Conversations } from "../../hub/calls/calls.ts";
+import { isWoken } from "../../hub/calls/record.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Session } from "../../hub/session.ts";
@@ -19,7 +20,7 @@ import { harnessTools } from "./harness-tools.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
-import { outcomeMessage } from "./outcome-message.ts";
+import { outcomeMessage, outcomeNotice } from "./outcome-message.ts";
 import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
 import { Signs } from "./signs.ts";
@@ -98,9 +99,11 @@ export class Agents {
       whenIdle: (record, wake) => this.#wakeQueue.whenIdle(record, wake),
       showProgress: (record) => this.#progressCards.show(record),
       wake: (record) =>
-        this.wakes.wake(record.origin as Origin, record.id, (origin) =>
-          outcomeMessage(record, origin, this.#results, this.#fileResults),
-        ),
+        isWoken(record)
+          ? this.wakes.wake(record.origin as Origin, record.id, (origin) =>
+              outcomeMessage(record, origin, this.#results, this.#fileResults),
+            )
+          : this.wakes.notify(record.origin as Origin, outcomeNotice(record)),
     };
   }
 

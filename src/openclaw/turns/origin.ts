@@ -36,6 +36,8 @@ export type Origin = {
   /** A digest of the host's rules for that person. */
   rules?: string;
   contextTokens?: number;
+  /** Its harness is not known to keep a woken turn to its tools, so its chat gets a notice instead. */
+  noticeOnly?: boolean;
   /** No turn can go on from a cron job's run, so a woken one has to be told its task. */
   job?: { id: string; name: string; prompt: string; runsOnce: boolean; rules: string };
 };

@@ -3,6 +3,7 @@ import { listOf } from "../../json.ts";
 import { subjectOf } from "../../protocol/call-request.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
+import { fenced } from "../chat/fence.ts";
 import type { FileResults } from "../files/file-results.ts";
 import { fileUserAt } from "../files/file-user.ts";
 import { fileNote, resultIdOf } from "../files/result-files.ts";
@@ -44,6 +45,12 @@ function textOf(outcome: Outcome): string {
   const json = JSON.stringify(structuredContent);
   const isMirrored = json === undefined || texts.some((text) => JSON.stringify(jsonIn(text)) === json);
   return (isMirrored ? texts : [...texts, json]).join("\n");
+}
+
+/** Tells a chat how a call ended. Others may read there, so it has neither the arguments nor the result. */
+export function outcomeNotice({ id, state, aim }: CallRecord): string {
+  const call = aim && fenced(`${aim.server}: ${quoted(subjectOf(aim.request).name)}`);
+  return [`The MCP call ${id} has ended. ${ENDINGS[state]}. Ask the agent for its outcome.`, call].join("\n").trim();
 }
 
 const timeOf = (ms: number): string => new Date(ms).toISOString();

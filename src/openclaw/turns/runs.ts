@@ -214,7 +214,7 @@ function inherited(parent: Run, tools: string[]): Origin | undefined {
   return origin && { ...origin, tools: origin.tools.filter((tool) => had.has(tool)) };
 }
 
-/** Nothing if the run's conversation cannot be woken safely. */
+/** Nothing if there is no way back to the run's conversation. */
 export function originOf({ origin, isEmbedded, contextTokens }: Run): Origin | undefined {
-  return origin && isEmbedded ? { ...origin, contextTokens } : undefined;
+  return origin && { ...origin, contextTokens, ...(!isEmbedded && { noticeOnly: true }) };
 }

@@ -10,7 +10,7 @@ import { backoff, FOREVER_MS } from "../../time.ts";
 import { postInWebChat, sendOnChannel } from "../chat/outbound.ts";
 import type { Host } from "../host.ts";
 import { textIn } from "../results/truncation.ts";
-import { narrowed } from "./access.ts";
+import { isChatOff, narrowed } from "./access.ts";
 import type { Origin } from "./origin.ts";
 import { isRecovery, isWake, type Provenance, WAKE_PROVENANCE } from "./wake-marks.ts";
 
@@ -99,6 +99,14 @@ export class Wakes {
     this.#change(wake, { state: "ended", origin: undefined });
   }
 
+  /** Writes in a conversation's chat, with no turn. */
+  async notify(origin: Origin, text: string): Promise<void> {
+    const { route, sessionKey } = origin;
+    if (!route) await postInWebChat(sessionKey, text);
+    else if (!isChatOff(this.#host.config, origin))
+      await sendOnChannel(this.#host, route, { text }, this.#closing.signal);
+  }
+
   /** For a turn whose prompt is being built. Returns what the hook must answer, if it is a woken one. */
   begin(
     { runId = "", sessionKey, inputProvenance }: Turn,
@@ -133,14 +141,13 @@ export class Wakes {
   }
 
   /** While the gateway is stopping, the host may yet go on with the turn after its restart. */
-  #failed(wake: Wake, { route, sessionKey }: Origin): void {
+  #failed(wake: Wake, origin: Origin): void {
     if (this.#closing.signal.aborted || wake.state === "ended") return;
     this.#change(wake, { state: "failed" });
     if (wake.tries !== TRIES) return;
-    const told = route
-      ? sendOnChannel(this.#host, route, { text: MODEL_IS_DOWN }, this.#closing.signal)
-      : postInWebChat(sessionKey, MODEL_IS_DOWN);
-    told.catch((error) => this.#host.warn(`A chat could not be told that its turns fail: ${messageOf(error)}`));
+    this.notify(origin, MODEL_IS_DOWN).catch((error) =>
+      this.#host.warn(`A chat could not be told that its turns fail: ${messageOf(error)}`),
+    );
   }
 
   #wakeOf(runId = ""): Wake | undefined {

@@ -127,7 +127,7 @@ export class WatchTool {
     if (!resource === !tool) throw new Fault("usage", "Give either resource or tool.");
     const server = this.#serverFor(args, run);
     const began = originOf(run);
-    if (!began) throw new Fault("usage", "This conversation cannot be woken.");
+    if (!began || began.noticeOnly) throw new Fault("usage", "This conversation cannot be woken.");
     // A woken turn and a subagent have no tool that the turn behind them lacked.
     const has = (id: string): boolean => run.tools.includes(id) && began.tools.includes(id);
     const watched = tool ? toolOf(server, tool, run, has) : resourcesOf(server);
