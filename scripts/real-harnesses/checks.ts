@@ -103,7 +103,9 @@ export const CHECKS = {
     assert.match((await turn.over).results[0], /awaiting_approval/);
     const deny = (tools) => {
       on.gateway.edit((config) => Object.assign(config, { tools }));
-      return on.gateway.applied();
+      // The gateway can be too busy with the reload to answer in time.
+      const isApplied = () => on.gateway.applied().catch(() => false);
+      return until(isApplied, "the policy to be applied", WAIT_MS);
     };
     const { tools } = on.gateway.config;
     await deny({ ...tools, deny: ["my-notes__echo"] });

@@ -16,7 +16,7 @@ import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
 import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
 import { CallsTool, withWayToWait } from "./calls-tool.ts";
-import { harnessTools } from "./harness-tools.ts";
+import { harnessOf, harnessTools } from "./harness-tools.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -109,12 +109,13 @@ export class Agents {
 
   /** Resolves to what the turn has to be told beside its message. */
   async beginTurn(prompt: string, context: PromptContext): Promise<string | undefined> {
+    const harness = harnessOf(this.#host, context);
     const { text, ...offered } = this.serverPrompt.settle(context, (server) =>
-      harnessTools(this.#host, this.runs.people, context, server),
+      harnessTools(this.#host, this.runs.people, context, harness, server),
     );
     const woken = this.wakes.originOf(context.runId);
     if (woken && context.sessionId) this.#results.carry(prompt, woken.sessionId, context.sessionId);
-    await this.runs.begin(context, prompt, offered, woken);
+    await this.runs.begin(context, prompt, offered, woken, !!harness);
     const run = this.runs.of(context);
     if (run) this.#signs.turnBegan(run, context.trigger);
     return [text, await this.files.begin(run)].filter(Boolean).join("\n") || undefined;

@@ -8,10 +8,13 @@ import type { People } from "./people.ts";
 import { isByPerson, type PromptContext } from "./runs.ts";
 import { isUnopposed } from "./watch-policy.ts";
 
+type Harness = "claude-cli" | "codex";
+
 /** The harness of a turn, if it is one that reaches the facades with an MCP client of its own. */
-function harnessOf({ config }: Host, context: PromptContext): "claude-cli" | "codex" | undefined {
-  const { modelProviderId: provider = "", modelId = "", agentId, sessionKey = "" } = context;
+export function harnessOf({ config }: Host, context: PromptContext): Harness | undefined {
+  const { modelProviderId: provider = "", modelId = "", agentId, sessionKey } = context;
   if (provider === "claude-cli") return provider;
+  if (!sessionKey) return undefined;
   const sessionEntry = getSessionEntry({ agentId, sessionKey });
   const runtime = resolveEffectiveAgentRuntime({ cfg: config, provider, modelId, agentId, sessionKey, sessionEntry });
   return runtime === "codex" ? runtime : undefined;
@@ -21,10 +24,15 @@ function harnessOf({ config }: Host, context: PromptContext): "claude-cli" | "co
  * The host does not tell which MCP tools it has let such a harness have. So these are the ones that no setting speaks
  * against, by the host's names. A cron job or a subagent has limits that the config does not show, and gets none.
  */
-export function harnessTools(host: Host, people: People, context: PromptContext, server: Server): string[] {
+export function harnessTools(
+  host: Host,
+  people: People,
+  context: PromptContext,
+  harness: Harness | undefined,
+  server: Server,
+): string[] {
   const { agentId, sessionKey } = context;
-  const harness = isByPerson(context) && !server.perSender && harnessOf(host, context);
-  if (!harness || !sessionKey) return [];
+  if (!harness || !sessionKey || !isByPerson(context) || server.perSender) return [];
   const entry = server.rules.prefix;
   const onlyFor = harness === "codex" && valueAt(host.entries[entry], "codex", "agents");
   if (onlyFor && !listOf(onlyFor).includes(agentId)) return [];

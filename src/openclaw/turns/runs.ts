@@ -123,7 +123,7 @@ export class Runs {
   }
 
   /** The run is known at once. When this settles, so is the way to wake its conversation. */
-  async begin(context: PromptContext, prompt: string, mcp: Offered, woken?: Origin): Promise<void> {
+  async begin(context: PromptContext, prompt: string, mcp: Offered, woken?: Origin, inHarness = false): Promise<void> {
     const { runId, sessionId, sessionKey, agentId, channel, senderId, inputProvenance } = context;
     if (!sessionId || !sessionKey) return;
     const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
@@ -154,7 +154,8 @@ export class Runs {
     this.#bySessionKey.set(sessionKey, run);
     if (woken || mcp.servers.length === 0) return;
     const job = await this.#findJob(run, prompt, inputProvenance?.sourceTool === "cron");
-    const candidates = await this.hostTools.of(agentId);
+    // Only a woken turn needs the list, and the host drops all that a prompt hook says if it is slow to come.
+    const candidates = inHarness ? [] : await this.hostTools.of(agentId);
     // A reply that cannot find its way back would be lost.
     if (!candidates || job === "unknown" || (byPerson && onChannel && senderId && !route)) return;
     // In Code Mode, `exec` is also the name of the tool that runs scripts, so it says nothing of the shell.
