@@ -12,6 +12,7 @@ import { everything, httpServer, preload, save, until } from "./support/basics.t
 import { sharedBrowser } from "./support/browser.ts";
 import { blob, photo, SEND } from "./support/files.ts";
 import { mockProvider } from "./support/providers.ts";
+import { npmRegistry } from "./support/registry.ts";
 import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
 import { local, remote, talkative, test } from "./support/test.ts";
 
@@ -482,6 +483,18 @@ describe.concurrent("the owner's sign-in", () => {
 });
 
 describe.concurrent("the console", () => {
+  test("a card shows an installed server's version, and updates it", async ({ home }) => {
+    const registry = await npmRegistry(home);
+    registry.publish("notes", "1.0.0");
+    await home.configure({ notes: { command: "npx", args: ["-y", "notes", home.mark] } }).serve();
+    const notes = card(await signedIn(home, PHONE), "notes");
+    await says(notes, "Version 1.0.0");
+    registry.publish("notes", "2.0.0");
+    await buttonOf(notes, "Update").click();
+    await says(notes, 'Tools changed: "about".');
+    await says(notes, "Version 2.0.0");
+  });
+
   test("shows each server live, and connects, disconnects and signs in", async ({ home, expect }) => {
     const provider = home.keep(await mockProvider());
     const servers = { s: local(home), broken: { command: "no-such-program" }, locked: { url: provider.url } };

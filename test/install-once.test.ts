@@ -4,6 +4,7 @@ import { describe, expect } from "vitest";
 import { run, save, stop, until } from "./support/basics.ts";
 import { needSandbox } from "./support/debian.ts";
 import { notesServer, npmRegistry } from "./support/registry.ts";
+import { atTerminal } from "./support/terminal.ts";
 import { test } from "./support/test.ts";
 
 const NAME = "@acme/notes";
@@ -63,6 +64,8 @@ describe.concurrent("an npx entry", () => {
     home.configure({ notes: npx(home) });
     const client = await (await home.serve()).connect();
     await client.call("notes__note", { text: "a" });
+    const otherHub = await home.overStdio();
+    await otherHub.call("notes__about");
 
     registry.publish(NAME, "1.1.0", { files: { "main.js": '#!/usr/bin/env node\nthrow new Error("it is broken")' } });
     const failed = await home.run("update");
@@ -80,12 +83,12 @@ describe.concurrent("an npx entry", () => {
     await until(() => existsSync(home.file("go.waiting")));
     const tools = { added: ["new"], removed: ["old"], changed: ["about"] };
     expect(await home.json("update", "notes")).toMatchObject([{ state: "updated", from: "1.0.0", to: "2.0.0", tools }]);
-    expect(await client.names()).toContain("notes__new");
+    for (const each of [client, otherHub]) await until(async () => (await each.names()).includes("notes__new"));
     expect(copies(home)).toHaveLength(2);
     writeFileSync(home.file("go"), "");
     expect(await slow).toMatchObject({ version: "1.0.0", notes: "ab" });
     await until(() => copies(home).length === 1, "the old version to be removed");
-    expect(await call(home, "notes__about")).toMatchObject({ version: "2.0.0", notes: "ab" });
+    expect(await otherHub.text("notes__about")).toMatch(/"version":"2.0.0".*"notes":"ab"/);
   });
 
   test("takes over npx's version and data, each entry for itself, and eject hands the data back", async ({ home }) => {
@@ -214,6 +217,20 @@ describe.concurrent("an npx entry", () => {
     expect(existsSync(home.file("touched"))).toBe(false);
     expect(confined.folder).not.toBe(open.folder);
     expect(await home.json("update")).toMatchObject([{ state: "updated", to: "2.0.0" }]);
+  });
+
+  test("shows its install at the terminal of add, which the saved entry then uses", async ({ home }) => {
+    await needSandbox();
+    const registry = await npmRegistry(home);
+    registry.publish(NAME, "1.0.0");
+    const gate = Promise.withResolvers();
+    registry.gate = gate.promise;
+    const adding = atTerminal(home, "add", "--sandbox", "notes", "--", "npx", "-y", NAME);
+    await adding.answer(`Installing ${NAME} with npm`, "");
+    gate.resolve();
+    expect((await adding.ended).text).toContain("version 1.0.0 is installed");
+    expect(await call(home, "notes__about")).toMatchObject({ version: "1.0.0" });
+    expect(registry.downloads()).toBe(1);
   });
 
   test("runs as written when its project has the package", async ({ home }) => {

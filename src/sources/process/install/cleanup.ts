@@ -19,26 +19,33 @@ function tryLock(file: string): (() => void) | undefined {
   }
 }
 
-/** Removes the copies that are not pinned and that nothing runs, and half-done ones. It needs the install lock. */
-export function removeUnused(folders: InstallFolders, warn: Warn): Promise<void> {
+/** Removes the copies that are not pinned and that nothing runs. Only with the install lock can `halfDone` ones go too. */
+export function removeUnused(folders: InstallFolders, warn: Warn, halfDone = true): Promise<void> {
   return folders.changing(async () => {
     const pinned = new Set(folders.keys.map((key) => folders.pin(key)?.copy));
     const ids = new Set(namesIn(folders.packages).flatMap((name) => /^[\da-f]{12}\b/.exec(name) ?? []));
-    const unused = [...ids.difference(pinned)].filter((id) => !isShared(folders.useLock(id)));
+    const unused = [...ids.difference(pinned)].filter(
+      (id) => (halfDone || folders.copy(id)) && !isShared(folders.useLock(id)),
+    );
     await syncCopies(folders, warn);
     for (const id of unused) {
-      const paths = [folders.copyFile(id, "copy"), folders.copyFile(id, "ledger"), folders.folderOf(id), folders.useLock(id)];
+      const paths = [
+        folders.copyFile(id, "copy"),
+        folders.copyFile(id, "ledger"),
+        folders.folderOf(id),
+        folders.useLock(id),
+      ];
       for (const path of paths) await rm(path, { recursive: true, force: true, maxRetries: 3 });
     }
     // It fails while anything is left there.
-    await rmdir(folders.packages).catch(() => {});
+    if (halfDone) await rmdir(folders.packages).catch(() => {});
   });
 }
 
-/** Keeps what a server has written beside its code, and removes what is not needed, unless an install is under way. */
+/** Keeps what a server has written beside its code, and removes what is not needed. */
 export async function tidy(folders: InstallFolders, warn: Warn): Promise<void> {
   const unlock = tryLock(folders.installLock);
-  await (unlock ? removeUnused(folders, warn).finally(unlock) : folders.changing(() => syncCopies(folders, warn)));
+  await removeUnused(folders, warn, unlock !== undefined).finally(unlock);
 }
 
 /** Forgets the pins that no config has an entry for, and removes their packages. A server's kept files stay. */
