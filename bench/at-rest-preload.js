@@ -9,9 +9,10 @@ if (isMainThread && process.argv.includes("gateway")) {
   const now = performance.now.bind(performance);
   let skipped = 0;
   performance.now = () => now() + skipped;
-  setFlagsFromString("--expose-gc");
   createInterface({ input: process.stdin }).on("line", (line) => {
     skipped += Number(line);
+    // No sooner, since a change of flags has V8 reject its cached code.
+    setFlagsFromString("--expose-gc");
     runInNewContext("gc")({ type: "major", flavor: "last-resort" });
     const { used_heap_size, external_memory } = getHeapStatistics();
     process.stdout.write(`In use: ${used_heap_size + external_memory} bytes\n`);
