@@ -11,6 +11,7 @@ import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
 import { memory } from "./memory.ts";
+import { sandbox } from "./sandbox.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
 import { stalls } from "./stalls.ts";
@@ -39,6 +40,7 @@ const BENCHMARKS = {
   "first-call": firstCall,
   memory,
   "at-rest": atRest,
+  sandbox,
   files,
 };
 

@@ -118,6 +118,14 @@ describe.concurrent("adopt and eject, on the files", () => {
     expect(parsed(home.hostConfig).mcp.servers).toEqual({ a: { url, enabled: false } });
   });
 
+  test("a server that is now confined goes back turned off", async ({ home }) => {
+    host(home, { a: { command: "files" } });
+    await home.run("adopt", "--yes");
+    edit(home.config, ({ servers }) => Object.assign(servers.a, { sandbox: true }));
+    expect(notesOf(await home.json("eject", "--yes")).a).toContain('its "sandbox" would no longer hold');
+    expect(parsed(home.hostConfig).mcp.servers).toEqual({ a: { command: "files", enabled: false } });
+  });
+
   test("an included mcp section is edited where it is", async ({ home }) => {
     const part = save(join(home.state, "mcp.json5"), { servers: { a: { url } } });
     const before = [text(save(home.hostConfig, { plugins, mcp: { $include: "mcp.json5" } })), text(part)];

@@ -68,7 +68,7 @@ test("a confined server has its own folders and those that it is given, and no o
   for (const path of [home.config, join(a.cwd, "kept"), join(a.env.TMPDIR, "scratch")])
     expect(await call("b__read", { path })).toMatch(/^ENOENT/);
 
-  expect(await call("a__connect", { path: home.file("docs/socket") })).toContain("EPERM");
+  expect(await call("a__connect", { path: home.file("docs/socket") })).toMatch(/EPERM.*allows no Unix sockets/s);
   expect(await call("a__connect", { host: "127.0.0.1", port: Number(new URL(hub.url).port) })).toContain(
     "ECONNREFUSED",
   );
@@ -83,9 +83,10 @@ test("a confined server has its own folders and those that it is given, and no o
 test("a config file in an open folder stays hidden, also once it has been replaced", async ({ home }) => {
   const config = home.file("project/clawspan.json");
   const part = save(home.file("project/private/more.json"), { w: confined(home, { write: ["."] }) });
+  save(home.file("project/readme"), "open");
   const servers = { a: confined(home, { read: ["."] }), $include: "private/more.json" };
   save(config, { servers });
-  const { call } = await serve(home, { args: ["--config", config] }, save(home.file("project/readme"), "open"));
+  const { call } = await serve(home, { args: ["--config", config] });
   expect(await call("a__read", { path: home.file("project/readme") })).toBe("open");
   save(config, { servers });
   for (const path of [config, part]) expect(await call("a__read", { path })).toMatch(/^ENOENT/);
@@ -132,6 +133,7 @@ test("a host that is not listed waits for the owner, whose answer holds for that
 
   expect(await get("a", "listed.test")).toBe(`reached listed.test:${port}`);
   expect(await get("a", "127.0.0.1")).toMatch(/^reached/);
+  expect(await call("a__get", { url: `http://listed.test:${port}/` })).toMatch(/^reached/);
   for (const name of ["127.0.0.1", "localhost", "listed.test"])
     expect(await get("a", name, other.port)).toMatch(/blocked its connection to .* with its port/);
   expect(await get("b", "listed.test")).toContain("The owner has been asked");
@@ -160,7 +162,7 @@ test("a host that is not listed waits for the owner, whose answer holds for that
   home.configure({ a: confined(home, { network }) });
   await until(async () => (await get("a", "api.test")).startsWith("reached"));
   await home.run("approvals", "revoke", "a", host);
-  expect(await get("a", "api.test")).toContain("has been asked");
+  expect(await get("a", "api.test")).toContain(`blocked its connection to ${host}`);
 });
 
 test("an edit of the sandbox restarts the server, and a killed hub leaves nothing running", async ({ home }) => {
@@ -222,9 +224,10 @@ test("add confines a server when it is asked to, and offers that at a terminal",
   await terminal.answer("Confine offered", "y");
   await terminal.answer("write", "y");
   await terminal.ended;
-  await home.run("add", "--no-probe", "plain", "--", command, ...args);
+  await home.run("add", "--no-probe", "plain", command, ...args, "--no-sandbox");
   const { asked, offered, plain } = parsed(home.config).servers;
   expect([asked.sandbox, offered.sandbox, plain.sandbox]).toEqual([{ read: [folder] }, { write: [folder] }, undefined]);
+  expect(plain.args).toContain("--no-sandbox");
   const replaced = await home.run("add", "--no-probe", "--force", "asked", "--", command, ...args);
   expect(replaced.stdout).toContain("it is no longer confined");
   expect((await home.run("add", "--sandbox", "http://127.0.0.1:1/mcp")).stderr).toContain(

@@ -68,8 +68,8 @@ export const COMMANDS = {
     options: [
       pairs("--env <NAME=value>", "a variable for a command; may be repeated", "="),
       pairs("--header <Name:value>", "a header for a URL; may be repeated", ":"),
-      option("--sandbox", "confine a command; a terminal asks, unless this or --no-sandbox is given"),
-      option("--no-sandbox", "do not confine it"),
+      // There is no --no-sandbox, which would take a browser server's own flag.
+      option("--sandbox", "confine a command; without this, a terminal asks"),
       option("--no-probe", "save it without trying it"),
       FORCE,
     ],

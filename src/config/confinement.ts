@@ -26,6 +26,6 @@ export function confinementOf(
     data: dataFolderOf(paths, name),
     state: paths.home,
     states: [paths.home, dirname(paths.dotenv)],
-    configFiles: [...new Set([paths.config, paths.gatewayConfig, paths.dotenv, ...files.documents])],
+    configFiles: [...new Set([paths.draftOf ?? paths.config, paths.gatewayConfig, paths.dotenv, ...files.documents])],
   };
 }

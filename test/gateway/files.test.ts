@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { crc32, deflateSync } from "node:zlib";
 import { afterAll, beforeAll, describe, test } from "vitest";
@@ -8,6 +8,7 @@ import { LIMITS } from "../../src/limits.ts";
 import { json, remoteServer } from "../fixtures/http-server.js";
 import { everything, filesystem, fixture, httpServer, preload, ROOT, save, until } from "../support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "../support/chromium.ts";
+import { needSandbox } from "../support/debian.ts";
 import { startTelegram } from "../support/telegram.ts";
 import { SANDBOX_PLUGIN, sharedGateway, unwrap } from "./shared.ts";
 
@@ -83,6 +84,7 @@ const gateway = await sharedGateway(
   ({ home, ownFile }) => {
     const cwd = join(home, "folder");
     mkdirSync(cwd);
+    needSandbox();
     const browser = { launchOptions: { executablePath: chromium(), args: CHROMIUM_FLAGS }, browserName: "chromium" };
     const options = [
       "--headless",
@@ -101,6 +103,7 @@ const gateway = await sharedGateway(
       },
       writer: { command: process.execPath, args: [preload("writer-preload"), ...fixture().args], cwd },
       disk: filesystem(cwd),
+      jail: { command: process.execPath, args: [join(ROOT, "test/fixtures/confined-server.js")], sandbox: true },
       everything: everything(),
     };
     save(ownFile, { servers });
@@ -121,7 +124,10 @@ const gateway = await sharedGateway(
   },
 );
 beforeAll(() =>
-  Promise.all([telegram.ready(), gateway.hasEntries("studio", "slow", "browser", "writer", "disk", "everything")]),
+  Promise.all([
+    telegram.ready(),
+    gateway.hasEntries("studio", "slow", "browser", "writer", "disk", "jail", "everything"),
+  ]),
 );
 const [folder, workspace] = [join(gateway.home, "folder"), join(gateway.home, "workspace")];
 
@@ -600,4 +606,30 @@ describe("on Telegram", () => {
     await until(() => taken.held);
     expect(bytesOf("held")).toEqual(own);
   });
+});
+
+// This comes after the reload, which has taken the plugin's files away.
+test("a confined server's own files cross, and no others, and the owner's chat is asked about a host", async ({
+  expect,
+}) => {
+  const secret = join(folder, "secret.txt");
+  const data = join(dirname(gateway.ownFile), "servers/jail/data");
+  // Only a file that is made during the call could count, so this one is.
+  void until(() => existsSync(join(data, "waiting"))).then(() => [save(secret, "secret"), save(join(data, "go"), "")]);
+  const { results } = await inWeb(
+    "jail",
+    undefined,
+    ["jail__write", { path: "made.txt", text: "its own" }],
+    then((script) => ["jail__read", { path: `clawspan-file:${lastFile(script)}?as=path` }]),
+    ["jail__link", { path: "out", to: folder }],
+    ["jail__sayOnCue", { text: `Saved out/secret.txt and ${secret}` }],
+    ["jail__fetch", { url: "https://api.example.test/" }],
+  );
+  expect(filesIn(results[0]).map(({ path }) => readFileSync(path, "utf8"))).toEqual(["its own"]);
+  expect(results[1]).toContain("its own");
+  expect([unwrap(results[3]).includes("Saved out/"), filesIn(results[3])]).toEqual([true, []]);
+  expect(results[4]).toContain("The sandbox blocked its connection to api.example.test");
+  telegram.press(OWNER, await telegram.message(OWNER, /jail wants to reach api\.example\.test/), "Allow always");
+  await telegram.message(OWNER, /can be made again/);
+  expect((await gateway.clawspan("approvals")).stdout).toMatch(/jail +api\.example\.test/);
 });

@@ -1,31 +1,36 @@
-import { resolve } from "node:path";
 import { LIMITS } from "../../../limits.ts";
 import { type Folders, wayTo } from "./folders.ts";
 
 // The system tells a program only that a file is missing or read-only. These say when that is the sandbox's doing.
 
 const PATHS = [/(?<![\w:/.~-])\/[^\s"'`,;:)\\]+/g, /(?<=["'`])\/[^\n"'`\\]+(?=["'`])/g];
-const READ_ONLY = /EROFS|read-only file system|EPERM|operation not permitted/i;
-const UNREACHABLE = /ENETUNREACH|EAI_AGAIN|ECONNREFUSED|network is unreachable|failure in name resolution/i;
-const NO_NAMESPACES = /^(bwrap|apply-seccomp): .*(namespace|uid.map|setgroups|not permitted|permission denied)/im;
-/** Paths of one text that are looked up, and those that are told of. */
+const READ_ONLY = process.platform === "darwin" ? /EPERM|operation not permitted/i : /EROFS|read-only file system/i;
+/** Paths of one failure that are looked up, and those that are told of. */
 const MOST = { looked: 20, told: 3 };
 
+/** What a failure or its input shows, and what to say of it. No path is to blame for these. */
+const SIGNS: [RegExp, string][] = [
+  [
+    /^(bwrap|apply-seccomp): .*(namespace|uid.map|setgroups|RTM_NEWADDR|mount proc)/im,
+    "This machine does not let the sandbox make its namespaces. On Ubuntu, allow that with " +
+      '"sysctl kernel.apparmor_restrict_unprivileged_userns=0". In a container, its runtime must allow them.',
+  ],
+  [/(connect|listen) EPERM|socket: operation not permitted/i, "The sandbox allows no Unix sockets."],
+  [
+    /ENETUNREACH|EAI_AGAIN|ECONNREFUSED|network is unreachable|failure in name resolution|fetch failed.*\/\/(localhost|127\.)/is,
+    'The sandbox lets it connect only through the proxy in HTTPS_PROXY. An address of this machine needs to be in "sandbox.network", with its port.',
+  ],
+];
+
 /** `text` is a failure's, and `inputs` what the program was given. */
-export function explainFailure(text: string, inputs: string[], folders: Folders, cwd: string): string[] {
-  const said = text.slice(0, 2 * LIMITS.quotedChars);
-  if (NO_NAMESPACES.test(said)) {
-    return [
-      "This machine does not let the sandbox make user namespaces. On Ubuntu, allow that with " +
-        '"sysctl kernel.apparmor_restrict_unprivileged_userns=0"; in a container, its runtime must allow them.',
-    ];
-  }
-  const named = [
-    ...inputs.filter((input) => /^\/[^\0]{1,1000}$/.test(input)),
-    ...PATHS.flatMap((each) => said.match(each) ?? []),
-  ];
+export function explainFailure(text: string, inputs: string[], folders: Folders): string[] {
+  const said = text.slice(0, LIMITS.quotedChars);
+  const given = inputs.slice(0, MOST.looked).filter((input) => input.length < LIMITS.quotedChars);
+  const [, remark] = SIGNS.find(([sign]) => sign.test([said, ...given].join("\n"))) ?? [];
+  if (remark) return [remark];
+  const named = [...given.filter((input) => input.startsWith("/")), ...PATHS.flatMap((each) => said.match(each) ?? [])];
   const notes = [...new Set(named)].slice(0, MOST.looked).flatMap((path) => {
-    const access = folders.accessTo(wayTo(resolve(cwd, path)).real);
+    const access = folders.accessTo(wayTo(path).real);
     const shown = JSON.stringify(path);
     if (access !== "write" && READ_ONLY.test(said))
       return `The sandbox does not let it write ${shown}. The owner can add its folder to "sandbox.write".`;
@@ -33,6 +38,5 @@ export function explainFailure(text: string, inputs: string[], folders: Folders,
       ? `The sandbox hides ${shown}. The owner can add its folder to "sandbox.read" or "sandbox.write".`
       : [];
   });
-  const direct = "The sandbox lets it connect only through the proxy in HTTPS_PROXY, to the hosts in its option.";
-  return [...notes.slice(0, MOST.told), ...(UNREACHABLE.test(said) ? [direct] : [])];
+  return notes.slice(0, MOST.told);
 }

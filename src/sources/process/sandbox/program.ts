@@ -27,7 +27,7 @@ export function findProgram(command: string, path: string, cwd = "/"): string | 
 
 function interpreterOf(file: string): string | undefined {
   const head = Buffer.alloc(256);
-  const descriptor = openSync(file, "r");
+  const descriptor = openSync(file, constants.O_RDONLY | constants.O_NONBLOCK);
   try {
     readSync(descriptor, head);
   } finally {
@@ -60,6 +60,13 @@ function openExecutable(file: string, folders: Folders): void {
     if (basename(bin) !== "bin" || folders.isTooWide(dirname(bin))) continue;
     for (const name of INSTALLATION) folders.openProgram(join(dirname(bin), name));
   }
+}
+
+/** Whether a program is the Node that runs this hub, or a script for it. */
+export function isOurNode(program: string, path: string): boolean {
+  const interpreter = isFile(program) ? interpreterOf(program) : undefined;
+  const file = interpreter ? findProgram(interpreter, path) : program;
+  return file !== undefined && wayTo(file).real === wayTo(process.execPath).real;
 }
 
 /** Opens what it takes to run `program` for reading. Nothing that the program may have written has a say in that. */

@@ -91,7 +91,11 @@ export class HostProxy {
 
   /** Cuts what is still open to a host that the owner no longer allows. */
   review(): void {
-    for (const [socket, host] of this.#sockets) if (host && !this.#gate?.allows(host)) socket.destroy();
+    for (const [socket, host] of this.#sockets) {
+      if (!host || this.#gate?.allows(host)) continue;
+      socket.destroy();
+      this.#block(host, "The owner's leave for it has ended. Another try asks them again.");
+    }
   }
 
   close(): void {

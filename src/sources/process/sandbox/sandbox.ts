@@ -9,7 +9,8 @@ import { DESKTOP } from "../environment.ts";
 import type { HostGate } from "../host-gate.ts";
 import { explainFailure } from "./explain.ts";
 import { Folders, wayTo } from "./folders.ts";
-import { findProgram, openOwnProgram } from "./program.ts";
+import { deferredProxy } from "./node-proxy.ts";
+import { findProgram, isOurNode, openOwnProgram } from "./program.ts";
 import { HostProxy } from "./proxy.ts";
 import { wrap } from "./wrap.ts";
 
@@ -67,7 +68,7 @@ function carried(words: string[], env: NodeJS.ProcessEnv): { script: string; env
   // A shell cannot set a name such as "api-key".
   const { plain = [], odd } = Object.groupBy(pairs, (pair) => (/^[a-z_]\w*=/i.test(pair) ? "plain" : "odd"));
   const steps = [`set -- ${carry(odd ? ["/usr/bin/env", "--", ...odd, ...words] : words)}`, `export ${carry(plain)}`];
-  const script = [...steps, `unset ARGV0 ${Object.keys(carriers).join(" ")}`, 'exec "$@"'].join("; ");
+  const script = [...steps, `unset ${Object.keys(carriers).join(" ")}`, 'exec "$@"'].join("; ");
   return { script, env: { ...carriers, PATH: "/usr/bin:/bin" } };
 }
 
@@ -114,7 +115,7 @@ export class Sandbox {
     return (failure, inputs = []) => {
       const hosts = this.#proxy.blockedSince(since);
       if (failure === undefined || hosts.length > 0) return hosts;
-      return explainFailure(failure, inputs, this.#folders, this.#launch.cwd as string);
+      return explainFailure(failure, inputs, this.#folders);
     };
   }
 
@@ -186,13 +187,17 @@ export class Sandbox {
     const kept = Object.entries(env).filter(([name]) => !PROXY_VARIABLE.test(name) && !DESKTOP.includes(name));
     const direct = this.#proxy.reachesLoopback ? "" : "localhost,127.0.0.1,::1";
     this.#home = isInherited("HOME") ? data : `${env.HOME}`;
+    // An option of Node's own, such as --permission, may not go with a preload.
+    const isPlainNode =
+      isOurNode(program, path) && !env.NODE_OPTIONS && !(basename(program) === "node" && args[0]?.startsWith("-"));
+    const { step = "", ...preload } = isPlainNode ? deferredProxy(this.#inbound) : {};
     const inner = carried([program, ...args], {
       ...Object.fromEntries(kept),
       ...{ HOME: this.#home, TMPDIR: isInherited("TMPDIR") ? temp : env.TMPDIR },
-      ...{ NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1" },
+      ...{ NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1", ...preload },
     });
     const [outer = "", ...words] = await wrap({
-      script: inner.script,
+      script: step + inner.script,
       cwd,
       folders,
       proxy: this.#proxy,

@@ -4,7 +4,7 @@ import {
   wrapCommandWithSandboxLinux,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
-import { split } from "shlex";
+import { join, quote, split } from "shlex";
 import { searchPath } from "../search-path.ts";
 import { type Folders, wayTo } from "./folders.ts";
 import { findProgram } from "./program.ts";
@@ -39,6 +39,18 @@ function neededPrograms(): string[] {
   );
 }
 
+/**
+ * What runs inside bubblewrap: the relay from the runtime's proxy port to ours, and then the script under seccomp. The
+ * runtime's own also starts a relay for SOCKS, keeps four shells, and spins until they listen.
+ */
+function relayThen(script: string, socat: string, socket: string, seccomp: string): string {
+  const ends = ["TCP4-LISTEN:3128,bind=127.0.0.1,fork,backlog=1024", `UNIX-CONNECT:${socket}`];
+  return [
+    `{ ${join([socat, "-d", "-d", ...ends])} 2>&1 & } | while read -r line; do case $line in *listening*) break; esac; done`,
+    `SRT_ALLOW_NESTED_USERNS=0 exec ${quote(seccomp)} /bin/sh -c ${quote(script)}`,
+  ].join("\n");
+}
+
 async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping): Promise<string[]> {
   const [bwrapPath, socatPath] = neededPrograms() as [string, string];
   const applyPath = wayTo(seccompHelperIn(state)).real;
@@ -47,7 +59,7 @@ async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping)
   // The runtime mounts what may be read over what may be written. Within a rule of its own, the order is right.
   const covered = writable.filter((path) => path !== "/" && folders.accessTo(dirname(path)) === "read");
   const line = await wrapCommandWithSandboxLinux({
-    command: script,
+    command: "false",
     binShell: "/bin/sh",
     needsNetworkRestriction: true,
     httpSocketPath: socket,
@@ -59,13 +71,15 @@ async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping)
     },
     // `allowByDefault` opens nothing here. It skips a search of the hub's own working folder for files to protect.
     writeConfig: { allowOnly: [], literalAllowOnly: writable, denyWithinAllow: [], allowByDefault: true },
-    // With `argv0`, a helper that has gone stops the start. Without, it would be left out.
+    // With `argv0`, it does not look for the helper elsewhere.
     seccompConfig: { applyPath, argv0: "apply-seccomp" },
     bwrapPath,
     socatPath,
   });
   cleanupBwrapMountPoints();
-  const words = split(line);
+  const words = split(line)
+    .map((word) => word.replace(/(?<=^http:.*@)localhost(?=:3128$)/, "127.0.0.1"))
+    .with(-1, relayThen(script, socatPath, socket, applyPath));
   if (words[0] !== bwrapPath) throw new Error("it has too many folders for one command line");
   const isHidden = (path: string): boolean => folders.accessTo(path) === "none";
   const links = [...folders.links].filter(([path]) => isHidden(path));
