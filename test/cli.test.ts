@@ -111,7 +111,9 @@ describe.concurrent("the command", () => {
   });
 
   test("what a hub loads late goes through `lazy`, so that it outlives a reload of the plugin's files", () => {
-    const hubs = globSync("src/**/*.ts", { cwd: ROOT, exclude: ["src/cli/**", "src/openclaw/plugin.ts"] });
+    // These are no part of a hub: they end with the copy of the plugin that registered them.
+    const perCopy = ["src/openclaw/plugin.ts", "src/openclaw/pdf-tool.ts"];
+    const hubs = globSync("src/**/*.ts", { cwd: ROOT, exclude: ["src/cli/**", ...perCopy] });
     const late = hubs.flatMap((file) => readFileSync(join(ROOT, file), "utf8").match(/.*\bimport\(".*/g) ?? []);
     expect(late.length).toBeGreaterThan(10);
     expect(late.filter((line) => !/\b(lazy|from)\(/.test(line))).toEqual([]);

@@ -72,7 +72,7 @@ test("the commands that add and remove a server work as they are written", async
     expect(code, stdout).toBe(0);
   }
   expect(parsed(home.config).servers).toEqual({
-    files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/srv/docs"] },
+    files: { command: "npx", args: ["-y", "@modelcontextprotocol/server-filesystem", "/srv/docs"], sharing: "shared" },
     search: { url: "https://example.com/mcp", headers: { Authorization: "Bearer ${SEARCH_KEY}" } },
   });
 });
