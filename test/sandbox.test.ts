@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, expect } from "vitest";
 import { LIMITS } from "../src/limits.ts";
 import { filesystem, httpServer, memory, ROOT, save, stop, textOf, until } from "./support/basics.ts";
-import { parsed } from "./support/configs.ts";
+import { actionsOf, parsed } from "./support/configs.ts";
 import { needSandbox } from "./support/debian.ts";
 import { answer, waiting } from "./support/inbox.ts";
 import { atTerminal } from "./support/terminal.ts";
@@ -233,4 +233,23 @@ test("add confines a server when it is asked to, and offers that at a terminal",
   expect((await home.run("add", "--sandbox", "http://127.0.0.1:1/mcp")).stderr).toContain(
     "--sandbox goes with a command",
   );
+});
+
+test("add keeps a snippet's sandbox, opens a relative folder, and knows its line again", async ({ home }) => {
+  const folder = home.file("docs");
+  mkdirSync(folder);
+  const add = (...words) => home.json("add", "--no-probe", ...words);
+  const ours = { read: ["~/docs"], network: ["api.example.com"] };
+  const snippet = { ours, plain: true, foreign: { filesystem: { denyRead: ["~"] } } };
+  const entries = Object.entries(snippet).map(([name, sandbox]) => [name, { command: "x", sandbox }]);
+  await add(JSON.stringify({ servers: Object.fromEntries(entries) }));
+  const line = ["near", JSON.stringify({ command: "x", args: ["docs", "other", ""], cwd: home.folder })];
+  await add("--sandbox", ...line);
+  expect(actionsOf(await add(...line))).toEqual({ near: "unchanged" });
+  expect(parsed(home.config).servers).toEqual({
+    ours: { command: "x", sandbox: ours },
+    plain: { command: "x", sandbox: true },
+    foreign: { command: "x", enabled: false },
+    near: expect.objectContaining({ sandbox: { read: [folder] } }),
+  });
 });

@@ -22,7 +22,7 @@ import { OwnTerminal } from "../terminal.ts";
 import { noteProblems, readShape, unplaced, withDraft } from "./inspect.ts";
 import { isChange, type Placement, place, savePlaced } from "./placement.ts";
 import { outcome } from "./preview.ts";
-import { withSandbox } from "./sandbox-offer.ts";
+import { withSandbox, withSandboxOf } from "./sandbox-offer.ts";
 
 export interface AddOptions extends Common {
   env?: JsonObject;
@@ -105,9 +105,10 @@ export async function add(args: string[], options: AddOptions): Promise<Output> 
   }
   const own = new OwnFile(paths);
   const named = arrivals.map((arrival) => withOptions({ ...arrival, name: name ?? arrival.name }, options));
-  const completed = named.map((arrival) =>
-    completeArrival(paths, arrival, options.force ? undefined : own.get(arrival.name)),
-  );
+  const completed = named.map((arrival) => {
+    const existing = options.force ? undefined : own.get(arrival.name);
+    return completeArrival(paths, withSandboxOf(existing, arrival), existing);
+  });
   // What is there already stays as it is, so it is offered nothing.
   const confined: Arrival[] = [];
   for (const arrival of completed) {

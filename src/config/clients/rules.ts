@@ -87,6 +87,14 @@ function findRule(rules: [string, Rule][], option: string): Rule | undefined {
   return rules.find(([spellings]) => spellings.split(" ").includes(simple))?.[1];
 }
 
+/** Ours is kept as it is. Another client's has rules that are not known here. */
+const sandbox: Rule = (value, to, option) => {
+  const isOurs =
+    option === "sandbox" && to.dialect === "unknown" && serverSchema.shape.sandbox.safeParse(value).success;
+  if (isOurs) to.entry.sandbox = value;
+  else if (isSet(value)) to.turnOff("its sandbox is not carried");
+};
+
 const signIn: Rule = (value, to, option) => {
   if (value === "oauth") to.entry.auth ??= {};
   else if (typeof value === "string") to.drop(option);
@@ -210,7 +218,7 @@ const RULES: [string, Rule][] = [
     "trust autoapprove alwaysallow",
     (value, to, option) => isSet(value) && to.drop(option, 'here no call is asked about unless "approval" says so'),
   ],
-  ["sandbox sandboxenabled", (value, to) => isSet(value) && to.turnOff("its sandbox is not carried")],
+  ["sandbox sandboxenabled", sandbox],
   [
     "environmentid experimentalenvironment",
     (value, to) =>
