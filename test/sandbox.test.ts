@@ -253,3 +253,21 @@ test("add keeps a snippet's sandbox, opens a relative folder, and knows its line
     near: expect.objectContaining({ sandbox: { read: [folder] } }),
   });
 });
+
+test("a project that a server only starts in stays hidden, and one that it runs does not", async ({ home }) => {
+  const cwd = home.file("project");
+  const path = save(join(cwd, ".env"), "KEY=private");
+  save(join(cwd, "package.json"), { type: "module" });
+  copyFileSync(SERVER, join(cwd, "index.js"));
+  const command = save(home.file("tool/start"), `#!/usr/bin/env node\n${readFileSync(SERVER, "utf8")}`);
+  chmodSync(command, 0o755);
+  home.configure({
+    script: { ...confined(home), cwd },
+    program: { command, args: [home.mark], cwd, sandbox: true },
+    project: { command: process.execPath, args: [".", home.mark], cwd, sandbox: true },
+  });
+  const { call } = await serve(home);
+  for (const name of ["script", "program"])
+    expect(await call(`${name}__read`, { path })).toContain("The sandbox hides");
+  expect(await call("project__read", { path })).toBe("KEY=private");
+});

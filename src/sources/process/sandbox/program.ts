@@ -6,6 +6,8 @@ import { type Folders, wayTo } from "./folders.ts";
 
 const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|php|jar)$/;
 const MANIFESTS = ["package.json", "pyproject.toml", "deno.json"];
+/** With no script named, these find what they run in their working folder. To any other program that is the user's data. */
+const PROJECT_RUNNER = /^(node|npm|npx|pnpm|yarn|bun|deno|uv|poetry|pdm|hatch|python[\d.]*|make|env|(ba|z)?sh)$/;
 /** Beside `bin`, what an installation such as nvm's or a Python environment needs. Others, as `~/.cargo`, hold keys. */
 const INSTALLATION = ["bin", "lib", "lib64", "libexec", "pyvenv.cfg"];
 /** A version manager's stand-ins, which need the real home folder. */
@@ -76,7 +78,8 @@ export function openOwnProgram(
 ): void {
   const script = args.map((arg) => resolve(cwd, arg)).find((file) => SCRIPT.test(file) && isFile(file));
   openExecutable(process.execPath, folders);
-  if (isProject(cwd) && !folders.isItsOwnWork(cwd)) openProject(wayTo(cwd).real, folders);
+  const runsProject = !script && PROJECT_RUNNER.test(basename(program)) && isProject(cwd);
+  if (runsProject && !folders.isItsOwnWork(cwd)) openProject(wayTo(cwd).real, folders);
   if (script && !folders.isItsOwnWork(script)) {
     folders.openProgram(script);
     openProject(wayTo(script).real, folders);
