@@ -216,6 +216,8 @@ describe.concurrent("an npx entry", () => {
     expect(confined.notes).not.toMatch(/private|token/i);
     expect(existsSync(home.file("touched"))).toBe(false);
     expect(confined.folder).not.toBe(open.folder);
+    const refused = await home.run("call", "notes__note", "text=more");
+    expect(refused.stdout + refused.stderr).toMatch(/does not let it write .* point it at its data folder/);
     expect(await home.json("update")).toMatchObject([{ state: "updated", to: "2.0.0" }]);
   });
 

@@ -71,6 +71,8 @@ export function filesOf({ config, draftOf = config, hostConfig }: Paths): string
   return hostConfig ? [draftOf, hostConfig] : [draftOf];
 }
 
+export const packagesIn = (home: string): string => join(home, "packages");
+
 /** Where one server's installs are. All of `packages` can be made again from `records`. */
 export class InstallFolders {
   readonly id: string;
@@ -94,7 +96,7 @@ export class InstallFolders {
 
   private constructor(home: string, id: string) {
     this.id = id;
-    this.packages = join(home, "packages", id);
+    this.packages = join(packagesIn(home), id);
     this.records = join(home, "installs", id);
     this.kept = join(this.records, "files");
     this.setAside = join(this.records, "set-aside");

@@ -8,6 +8,11 @@ const READ_ONLY = process.platform === "darwin" ? /EPERM|operation not permitted
 /** Paths of one failure that are looked up, and those that are told of. */
 const MOST = { looked: 20, told: 3 };
 
+const OPEN_FOLDER = 'The owner can add its folder to "sandbox.write".';
+/** What a confined server writes beside its code is not kept, so that folder must not be offered. */
+const USE_DATA_FOLDER =
+  'That is beside its code, which an update replaces. The owner can point it at its data folder; see "clawspan doctor".';
+
 /** What a failure or its input shows, and what to say of it. No path is to blame for these. */
 const SIGNS: [RegExp, string][] = [
   [
@@ -33,7 +38,7 @@ export function explainFailure(text: string, inputs: string[], folders: Folders)
     const access = folders.accessTo(wayTo(path).real);
     const shown = JSON.stringify(path);
     if (access !== "write" && READ_ONLY.test(said))
-      return `The sandbox does not let it write ${shown}. The owner can add its folder to "sandbox.write".`;
+      return `The sandbox does not let it write ${shown}. ${folders.isInstalled(path) ? USE_DATA_FOLDER : OPEN_FOLDER}`;
     return access === "none"
       ? `The sandbox hides ${shown}. The owner can add its folder to "sandbox.read" or "sandbox.write".`
       : [];

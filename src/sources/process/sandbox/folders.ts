@@ -3,6 +3,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { Confinement } from "../../../config/confinement.ts";
 import { isInside } from "../../../store/local-file.ts";
+import { packagesIn } from "../install/folders.ts";
 
 export type Access = "none" | "read" | "write";
 
@@ -56,9 +57,11 @@ export class Folders {
   readonly #states: string[];
   readonly #configFiles: string[];
   readonly #writable: string[];
+  readonly #packages: string;
 
-  constructor({ states, configFiles, read, write, data }: Confinement, temp: string) {
+  constructor({ state, states, configFiles, read, write, data }: Confinement, temp: string) {
     this.#states = states.map(realOf);
+    this.#packages = realOf(packagesIn(state));
     this.#configFiles = configFiles.map(realOf).filter((file) => existsSync(file));
     // An editor replaces a file, and only a hidden folder hides the new one too.
     const hidden = [homedir(), tmpdir(), ...SCRATCH].map(realOf).concat(this.#states, this.#configFiles.map(dirname));
@@ -84,6 +87,11 @@ export class Folders {
   isTooWide(path: string): boolean {
     const whole = [homedir(), tmpdir(), ...SCRATCH].map(realOf).concat(this.#states);
     return whole.some((folder) => isInside(realOf(path), folder));
+  }
+
+  /** Whether a path is in a package that we have installed. */
+  isInstalled(path: string): boolean {
+    return isInside(this.#packages, realOf(path));
   }
 
   /** Whether the confined program could have chosen where a path leads, or what it holds. */
