@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { chmodSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, resolve } from "node:path";
 import { describe, expect } from "vitest";
@@ -65,6 +66,21 @@ describe.concurrent("popular servers", () => {
     await client.close();
     expect(actionsOf(await home.json("add", "--force", ...line))).toEqual({ m: "replace" });
     expect(text(parsed(home.config).servers.m.env.MEMORY_FILE_PATH)).toMatch(/apple.*pear/s);
+    const { stdout, stderr } = await home.run("remove", "m");
+    expect(stdout + stderr).toContain(`Its data stays in ${dirname(env.MEMORY_FILE_PATH)}`);
+  });
+
+  test("doctor offers to copy earlier data, but not over what is in the data folder", async ({ home }) => {
+    const command = save(home.file(`node_modules/${MEMORY}/mcp-server-memory`), '#!/bin/sh\nexec "$REAL"');
+    chmodSync(command, 0o755);
+    save(home.file(`node_modules/${MEMORY}/dist/memory.jsonl`), "older");
+    home.configure({
+      m: { command, env: { REAL: resolve("node_modules/.bin/mcp-server-memory") }, sharing: "shared" },
+    });
+    const advice = async () => (await doctor(home)).m.warnings[0];
+    const [, file] = / && cp \S+ (\S+)$/.exec(await advice());
+    save(file, "newer");
+    expect(await advice()).toMatch(/mkdir -p \S+$/);
   });
 
   test("doctor says what an entry lacks, and which servers cannot run twice", async ({ home }) => {

@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { quote } from "shlex";
 import type { Paths } from "../../config/paths.ts";
@@ -24,7 +25,9 @@ export async function checkPopular(
   for (const { add, purpose, dataFile } of lacks) {
     const change = describeAddition(add);
     if (oneCopy?.includes(change)) continue;
-    const [earlier] = dataFile ? await findEarlierData(paths, found) : [];
+    // A copy must not replace data, nor go through a link that a confined server has left.
+    const isFree = dataFile && !lstatSync(dataFile, { throwIfNoEntry: false });
+    const [earlier] = isFree ? await findEarlierData(paths, found) : [];
     const copy = dataFile && earlier ? ` && cp ${quote(earlier)} ${quote(dataFile)}` : "";
     const first = dataFile ? ` First run: mkdir -p ${quote(dirname(dataFile))}${copy}` : "";
     warnings.push(`Add ${change}, so that ${purpose}.${first}`);

@@ -1,10 +1,10 @@
 import { ConfigLoader } from "../../../config/loader.ts";
-import type { Paths } from "../../../config/paths.ts";
+import { dataFolderOf, type Paths } from "../../../config/paths.ts";
 import type { ServerConfig } from "../../../config/server-config.ts";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
 import { cleanUp } from "./cleanup.ts";
-import { InstallFolders, type Ledger, readJson, writeJson } from "./folders.ts";
+import { InstallFolders, type Ledger, namesIn, readJson, writeJson } from "./folders.ts";
 import { hasKeptFiles, syncCopies, syncSide } from "./kept-files.ts";
 import { npm } from "./npm.ts";
 import { keyOf, requestOf } from "./request.ts";
@@ -59,5 +59,9 @@ export async function cleanUpAfterEdit(paths: Paths): Promise<string[]> {
 
 export async function whereFilesStay(paths: Paths, name: string): Promise<string[]> {
   const folders = InstallFolders.of(paths.home, name);
-  return (await hasKeptFiles(folders)) ? [`The files that it kept beside its code stay in ${folders.kept}.`] : [];
+  const data = dataFolderOf(paths, name);
+  return [
+    (await hasKeptFiles(folders)) ? `The files that it kept beside its code stay in ${folders.kept}.` : [],
+    namesIn(data).length > 0 ? `Its data stays in ${data}, and the next server of this name gets it.` : [],
+  ].flat();
 }
