@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { chmodSync } from "node:fs";
+import { chmodSync, utimesSync } from "node:fs";
 import { createServer } from "node:http";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { describe, expect } from "vitest";
+import { InstallFolders } from "../src/sources/process/install/folders.ts";
 import { Store } from "../src/store/store.ts";
 import { save } from "./support/basics.ts";
 import { CHROMIUM_FLAGS, chromium } from "./support/chromium.ts";
@@ -68,6 +69,15 @@ describe.concurrent("popular servers", () => {
     expect(text(parsed(home.config).servers.m.env.MEMORY_FILE_PATH)).toMatch(/apple.*pear/s);
     const { stdout, stderr } = await home.run("remove", "m");
     expect(stdout + stderr).toContain(`Its data stays in ${dirname(env.MEMORY_FILE_PATH)}`);
+  });
+
+  test("an entry's own earlier data comes before what another program has saved since", async ({ home }) => {
+    const { kept } = InstallFolders.of(dirname(home.config), "m");
+    utimesSync(save(join(kept, MEMORY, "dist/memory.jsonl"), "its own"), 1, 1);
+    const other = save(home.file(`.npm/_npx/0123/node_modules/${MEMORY}/dist/memory.jsonl`), "another's");
+    const added = await home.json("add", "--no-probe", "m", "--", "npx", "-y", MEMORY);
+    expect(notesOf(added).m).toContain(`left other data in ${other}`);
+    expect(text(parsed(home.config).servers.m.env.MEMORY_FILE_PATH)).toBe("its own");
   });
 
   test("doctor offers to copy earlier data, but not over what is in the data folder", async ({ home }) => {

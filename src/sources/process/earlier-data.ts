@@ -15,6 +15,7 @@ import { text } from "node:stream/consumers";
 import { spawn } from "cross-spawn";
 import { expandHome, type Paths } from "../../config/paths.ts";
 import type { Assessment } from "../../config/popular/needs.ts";
+import { isInside } from "../../store/local-file.ts";
 import { InstallFolders } from "./install/folders.ts";
 import { searchPath } from "./search-path.ts";
 
@@ -67,7 +68,7 @@ async function copiesOf(
   ].flat();
 }
 
-/** The data files that a server has made where it keeps them by default, the last written first. */
+/** The data files that a server has made where it keeps them by default: this entry's own first, then the last written. */
 export async function findEarlierData(paths: Paths, assessment: Assessment): Promise<string[]> {
   const { npm, data: { besideCode = [], inCwd } = {} } = assessment.server;
   const folders = npm ? await copiesOf(paths, npm, assessment) : [];
@@ -75,7 +76,10 @@ export async function findEarlierData(paths: Paths, assessment: Assessment): Pro
     ...folders.flatMap((folder) => besideCode.map((file) => join(folder, file))),
     ...(inCwd ? [resolve(inCwd)] : []),
   ];
-  return files.filter((file) => sizeOf(file) > 0).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
+  const isOwn = (file: string): number => Number(isInside(paths.home, file));
+  return files
+    .filter((file) => sizeOf(file) > 0)
+    .sort((a, b) => isOwn(b) - isOwn(a) || statSync(b).mtimeMs - statSync(a).mtimeMs);
 }
 
 /** Makes the folder of the data file that a server was given, and fills an empty one from its earlier data. Returns notes. */
@@ -83,9 +87,9 @@ export async function prepareData(paths: Paths, assessment: Assessment): Promise
   const file = assessment.lacks.find(({ dataFile }) => dataFile)?.dataFile;
   if (!file) return [];
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const [latest, ...older] = sizeOf(file) > 0 ? [] : await findEarlierData(paths, assessment);
+  const [latest, ...others] = sizeOf(file) > 0 ? [] : await findEarlierData(paths, assessment);
   if (!latest) return [];
   rmSync(file, { force: true });
   copyFileSync(latest, file, constants.COPYFILE_EXCL);
-  return [`copied its earlier data from ${latest}`, ...older.map((each) => `left older data in ${each}`)];
+  return [`copied its earlier data from ${latest}`, ...others.map((each) => `left other data in ${each}`)];
 }
