@@ -113,6 +113,16 @@ describe.concurrent("an npx entry", () => {
     expect(copies(home)).toEqual([]);
   });
 
+  test("that is renamed says where its data is, and gets it back with its name", async ({ home }) => {
+    (await npmRegistry(home)).publish(NAME, "1.0.0");
+    await call(home.configure({ before: npx(home) }), "before__note", "text=kept");
+    const { stderr } = await home.configure({ after: npx(home) }).run("call", "after__about");
+    const [, folder] = /it starts without the files in (.*), which/.exec(stderr);
+    expect(readFileSync(join(folder, "notes.txt"), "utf8")).toBe("kept");
+    await home.run("update");
+    expect(await call(home.configure({ before: npx(home) }), "before__about")).toMatchObject({ notes: "kept" });
+  });
+
   test("gets the same version and data back after a kill, a deleted folder and another Node", async ({ home }) => {
     const registry = await npmRegistry(home);
     registry.publish(NAME, "1.0.0");

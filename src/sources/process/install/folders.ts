@@ -82,6 +82,7 @@ export class InstallFolders {
   readonly kept: string;
   /** Kept files that lost to others of the same name. */
   readonly setAside: string;
+  readonly #home: string;
   readonly #locks: string;
 
   /** The id is plain, because programs trip over a space or a `%` in their own path. */
@@ -100,7 +101,13 @@ export class InstallFolders {
     this.records = join(home, "installs", id);
     this.kept = join(this.records, "files");
     this.setAside = join(this.records, "set-aside");
+    this.#home = home;
     this.#locks = join(home, "locks");
+  }
+
+  /** Those of every other server. */
+  get others(): InstallFolders[] {
+    return InstallFolders.all(this.#home).filter(({ id }) => id !== this.id);
   }
 
   get keys(): string[] {

@@ -128,8 +128,20 @@ export class Installer {
       return this.#draft({});
     });
     if (!draft) return false;
+    this.#tellOfOthersFiles();
     await this.#commit(draft, { checkedAt: cached ? 0 : Date.now() }, cached);
     return true;
+  }
+
+  /** Files are kept by an entry's name, so one that was renamed would seem to have lost them. */
+  #tellOfOthersFiles(): void {
+    const { folders, request, log } = this.#parts;
+    const filesIn = ({ kept }: InstallFolders): string => join(kept, request.packages[0].name);
+    if (existsSync(filesIn(folders))) return;
+    for (const other of folders.others.map(filesIn).filter(existsSync))
+      log.info(
+        `it starts without the files in ${other}, which are another entry's. A renamed entry gets them back with its old name.`,
+      );
   }
 
   #resolve(wanted: { name: string; spec: string }): Promise<string> {
