@@ -8,8 +8,9 @@ import { BARE } from "../src/hub/catalog/naming.ts";
 import { Hub } from "../src/hub/hub.ts";
 import { LIMITS } from "../src/limits.ts";
 import { FORM } from "./fixtures/talkative.js";
-import { everything, httpServer, preload, save, until } from "./support/basics.ts";
+import { everything, httpServer, preload, ROOT, save, textOf, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
+import { needSandbox } from "./support/debian.ts";
 import { blob, photo, SEND } from "./support/files.ts";
 import { mockProvider } from "./support/providers.ts";
 import { npmRegistry } from "./support/registry.ts";
@@ -483,6 +484,25 @@ describe.concurrent("the owner's sign-in", () => {
 });
 
 describe.concurrent("the console", () => {
+  test("a confined server's host is allowed on its card, and revoked", async ({ home, expect }) => {
+    await needSandbox();
+    const { port } = home.keep(await httpServer((_request, response) => response.end("reached")));
+    const args = [join(ROOT, "test/fixtures/confined-server.js"), home.mark];
+    home.configure({ s: { command: process.execPath, args, sandbox: { network: [`127.0.0.1:${port}`] } } });
+    const agent = await (await home.preload("test-hosts").serve()).connect();
+    const [page, host] = [await inboxOnPhone(home), `api.test:${port}`];
+    const get = () => agent.call("s__fetch", { url: `http://${host}/` }).then(textOf);
+    expect(await get()).toContain("The owner has been asked");
+    const item = itemWith(page, `Allow s to reach ${host}?`);
+    await buttonOf(item, "Allow always").tap();
+    await says(item, "Allowed always");
+    expect(await get()).toBe("reached");
+    expect(await item.textContent()).not.toContain("Waiting for the outcome");
+    const grants = page.getByRole("region", { name: "Always allowed" }).getByRole("listitem");
+    await buttonOf(grants.filter({ hasText: host }), "Revoke").tap();
+    await expect.poll(get).toContain(`blocked its connection to ${host}`);
+  });
+
   test("a card shows an installed server's version, and updates it", async ({ home }) => {
     const registry = await npmRegistry(home);
     registry.publish("notes", "1.0.0");

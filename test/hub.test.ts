@@ -144,6 +144,28 @@ describe.concurrent("the pool", () => {
     await until(() => skip(12 * 60).then(() => home.running().length === 0));
   });
 
+  test("at maxConcurrentServers, the server that has been quiet longest makes way after a minute", async ({
+    home,
+    expect,
+  }) => {
+    home.configure({ a: local(home), b: local(home), c: local(home) }, { maxConcurrentServers: 2 });
+    await home.run("tools");
+    const hub = await home.preload("skip").serve();
+    const client = await hub.connect();
+    const count = async (name) => textOf(await client.call(`${name}__count`));
+    expect([await count("a"), await count("b")]).toEqual(["1", "1"]);
+    expect(await count("c")).toContain('"maxConcurrentServers" is 2');
+    const skip = (ms) => {
+      hub.stdout = "";
+      hub.child.stdin.write(`${ms}\n`);
+      return until(() => hub.stdout);
+    };
+    await skip(61_000);
+    expect([await count("c"), await count("b")]).toEqual(["1", "2"]);
+    await skip(61_000);
+    expect(await count("a")).toMatch(/^1\n.*started afresh/);
+  });
+
   test("a search starts a server for its call, but not beside another hub's copy", async ({ home, expect }) => {
     home.configure({ s: local(home) }, { toolMode: "search", debug: true });
     await home.run("tools");

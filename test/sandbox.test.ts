@@ -271,3 +271,22 @@ test("a project that a server only starts in stays hidden, and one that it runs 
     expect(await call(`${name}__read`, { path })).toContain("The sandbox hides");
   expect(await call("project__read", { path })).toBe("KEY=private");
 });
+
+test("the sandbox's helpers keep no quiet process alive, but a program that it starts does", async ({ home }) => {
+  const { port } = home.keep(await httpServer((_request, response) => response.end("reached")));
+  home.configure({ a: confined(home, { network: [`127.0.0.1:${port}`] }) });
+  const hub = await home.preload("skip").serve();
+  const temps = await Array.fromAsync({ length: 2 + LIMITS.recentConnections }, async (_, at) => {
+    const client = await hub.connect();
+    expect(await client.text("a__fetch", { url: `http://127.0.0.1:${port}/` })).toBe("reached");
+    if (at === 0) await client.call("a__stray", { mark: home.mark });
+    return (await client.inspect("a__about")).env.TMPDIR;
+  });
+  await until(async () => {
+    hub.stdout = "";
+    hub.child.stdin.write(`${5 * 60_000}\n`);
+    await until(() => hub.stdout);
+    return !existsSync(temps[1]);
+  });
+  expect(temps.map(existsSync)).toEqual([true, false, true, true]);
+});
