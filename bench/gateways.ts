@@ -43,6 +43,8 @@ export class Gateways {
       plugins: { allow: ["clawspan", "telegram"], slots: { memory: "none" } },
       channels: { telegram: telegram.channel(...people) },
       commands: { ownerAllowFrom: [`telegram:${people[0]}`] },
+      // Else the host runs the model after each long turn, to learn from it.
+      skills: { workshop: { autonomous: { mode: "off" } } },
     });
     await telegram.ready();
     return gateway;

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,14 +8,20 @@ import { until } from "../test/support/basics.ts";
 import { startTelegram } from "../test/support/telegram.ts";
 import { Gateways } from "./gateways.ts";
 import { median } from "./measure.ts";
-import { cpuMs, Stage } from "./stage.ts";
+import { Stage } from "./stage.ts";
 
 const [WATCHES, REST_MS] = [1000, 30_000];
+
+/** In ticks of 10 ms. Unlike the finer count for each thread, it keeps the time of the workers that a gateway ends. */
+function cpuMs(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 13);
+  return 10 * (Number(user) + Number(system));
+}
 
 /** Of the whole gateway, in each round. */
 async function sharesOfCore({ child }, rounds) {
   // What the host does after its turns, and the collection of their garbage, come first.
-  await sleep(2 * REST_MS);
+  await sleep(4 * REST_MS);
   const shares = [];
   while (shares.length < rounds) {
     const before = cpuMs(child.pid);
@@ -25,7 +32,7 @@ async function sharesOfCore({ child }, rounds) {
 }
 
 /** People on Telegram have their agent start the watches. Then the same gateway is measured with them, and without. */
-export async function watches({ rounds = 3 }) {
+export async function watches({ rounds = 5 }) {
   await using stage = new Stage();
   await using gateways = new Gateways();
   const senders = Array.from({ length: WATCHES / LIMITS.watches }, (_, n) => 100 + n);
