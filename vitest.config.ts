@@ -32,6 +32,8 @@ export default defineConfig({
     testTimeout: 120_000,
     projects: [
       { extends: true, test: { ...fast, name: "fast", include: ["test/fast/*.test.ts"] } },
+      // Also in process: pure functions, on generated and very large inputs.
+      { extends: true, test: { name: "properties", isolate: false, include: ["test/properties/*.test.ts"] } },
       {
         extends: true,
         test: { ...built, name: "built", include: ["test/*.test.ts", "test/gateway/*.test.ts"], exclude: SLOW },

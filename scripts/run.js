@@ -27,7 +27,7 @@ const TASKS = {
     ["tsc", "-p", "src/console"],
     ["knip"],
     ["publint", "--strict"],
-    ["vitest", "run", "--project", "fast", "--project", "built", ...rest],
+    ["vitest", "run", "--project", "!slow", ...rest],
   ],
 };
 
