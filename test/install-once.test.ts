@@ -46,6 +46,7 @@ describe.concurrent("an npx entry", () => {
     expect(progress[1].progress).toBeGreaterThan(progress[0].progress);
     expect(first).toMatchObject({ version: "1.0.0", args: [home.mark], ppid: hub.child.pid });
     expect(first.env.PATH.split(":")[0]).toBe(join(copies(home)[0], "node_modules/.bin"));
+    expect(dirname(first.env.NODE_COMPILE_CACHE)).toBe(copies(home)[0]);
     expect([second.folder, (await otherHub).folder]).toEqual([first.folder, first.folder]);
     expect(registry.downloads()).toBe(1);
 
@@ -243,6 +244,13 @@ describe.concurrent("an npx entry", () => {
     expect((await adding.ended).text).toContain("version 1.0.0 is installed");
     expect(await call(home, "notes__about")).toMatchObject({ version: "1.0.0" });
     expect(registry.downloads()).toBe(1);
+  });
+
+  test("runs as written when it has an option that we do not know", async ({ home }) => {
+    (await npmRegistry(home)).publish(NAME, "1.0.0");
+    home.configure({ notes: { command: "npx", args: ["-y", "--foreground-scripts", NAME, home.mark] } });
+    expect((await call(home, "notes__about")).folder).toContain("/_npx/");
+    expect(copies(home)).toEqual([]);
   });
 
   test("runs as written when its project has the package", async ({ home }) => {

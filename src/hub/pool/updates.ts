@@ -4,9 +4,10 @@ import { lazy } from "../../lazy.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
+import type { WayToConnect } from "../../sources/connect.ts";
 import type { Notes } from "../../sources/gateway/schemas.ts";
 import type { HostGate } from "../../sources/process/host-gate.ts";
-import { InstallFolders } from "../../sources/process/install/folders.ts";
+import { InstallFolders, type Pin } from "../../sources/process/install/folders.ts";
 import type { Installation } from "../../sources/process/install/installation.ts";
 import type { Program } from "../../sources/process/install/manager.ts";
 import { Source } from "../../sources/source.ts";
@@ -29,6 +30,8 @@ interface Parts {
   hostsOf(server: Server): HostGate;
   log: Log;
 }
+
+type Occasion = NonNullable<Pin["updated"]>;
 
 export interface Update {
   from: string;
@@ -59,7 +62,7 @@ export class Updates {
   }
 
   /** Resolves to nothing if there is no newer version, or nothing is installed for the server. */
-  update(server: Server, how: "on request" | "in the background" = "on request"): Promise<Update | undefined> {
+  update(server: Server, how: Occasion = "on request"): Promise<Update | undefined> {
     const { installation } = server;
     return installation ? this.#track(this.#update(server, installation, how)) : Promise.resolve(undefined);
   }
@@ -85,7 +88,7 @@ export class Updates {
     return work.finally(() => this.#running.delete(work));
   }
 
-  async #update(server: Server, installation: Installation, how: Parameters<Updates["update"]>[1]) {
+  async #update(server: Server, installation: Installation, how: Occasion): Promise<Update | undefined> {
     const { signal } = this.#stop;
     const hosts = this.#parts.hostsOf(server);
     // An entry that npx has run until now starts from npx's version, and with its data.
@@ -101,11 +104,15 @@ export class Updates {
     const to = installation.version ?? from;
     if (!tried) return to === from ? undefined : { from, to };
     server.health.forgetFailures();
-    return { from, to, tools: before && toolChanges(before, tried.catalog) } satisfies Update;
+    return { from, to, tools: before && toolChanges(before, tried.catalog) };
   }
 
   /** Starts a new version outside the pool, so that a failure is not held against the old one. */
-  async #try(server: Server, program: Program, version: string) {
+  async #try(
+    server: Server,
+    program: Program,
+    version: string,
+  ): Promise<{ catalog: Catalog; wayToConnect: WayToConnect }> {
     const { config, log } = server;
     let source: Source | undefined;
     const stop = (): void => void source?.close();
@@ -124,7 +131,7 @@ export class Updates {
         onNotification: () => {},
       });
       const timeoutMs = Math.max(config.connectTimeoutMs, config.requestTimeoutMs);
-      const catalog: Catalog = await source.readCatalog({ timeoutMs, onTools: () => {} });
+      const catalog = await source.readCatalog({ timeoutMs, onTools: () => {} });
       return { catalog, wayToConnect: source.wayToConnect };
     } catch (error) {
       const isRunning = this.#parts.pool.connectionsOf(server).length > 0;

@@ -155,7 +155,9 @@ export class Installation {
     const { env } = this.#target;
     const PATH = [bin, ...(manager === "npm" ? localBins(this.#cwd) : []), env.PATH ?? searchPath()].join(delimiter);
     const command = existsSync(join(bin, program)) ? join(bin, program) : program;
-    const target = { ...this.#target, command, args, env: { ...env, PATH } };
+    // With the compiled code of its last run, a server on the SDK starts a fifth sooner.
+    const cache = manager === "npm" && { NODE_COMPILE_CACHE: join(this.#folders.folderOf(id), "compile-cache") };
+    const target = { ...this.#target, command, args, env: { ...cache, ...env, PATH } };
     return { target, folders: [this.#folders.folderOf(id), ...reads] };
   }
 
