@@ -7,32 +7,35 @@ import { remoteServer } from "../test/fixtures/http-server.js";
 import { until } from "../test/support/basics.ts";
 import { startTelegram } from "../test/support/telegram.ts";
 import { Gateways } from "./gateways.ts";
-import { median } from "./measure.ts";
 import { Stage } from "./stage.ts";
 
-const [WATCHES, REST_MS] = [1000, 30_000];
+const WATCHES = 1000;
+/** The host has work of its own once a minute. */
+const REST_MS = 60_000;
 
-/** In ticks of 10 ms. Unlike the finer count for each thread, it keeps the time of the workers that a gateway ends. */
-function cpuMs(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 13);
+/** In ticks of 10 ms. For a process, it includes the workers that have ended. */
+function cpuMs(place) {
+  const [user, system] = readFileSync(`/proc/${place}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 13);
   return 10 * (Number(user) + Number(system));
 }
 
-/** Of the whole gateway, in each round. */
-async function sharesOfCore({ child }, rounds) {
+/** Of the gateway's main thread, on which the hub does all its work, and of the whole gateway, in each round. */
+async function sharesOfCore({ child: { pid } }, rounds) {
   // What the host does after its turns, and the collection of their garbage, come first.
-  await sleep(4 * REST_MS);
-  const shares = [];
-  while (shares.length < rounds) {
-    const before = cpuMs(child.pid);
-    await sleep(REST_MS);
-    shares.push((100 * (cpuMs(child.pid) - before)) / REST_MS);
-  }
-  return `${median(shares.toSorted((a, b) => a - b)).toFixed(2)}% of a core (${shares.map((share) => share.toFixed(2)).join(", ")})`;
+  await sleep(REST_MS);
+  const places = { "main thread": `${pid}/task/${pid}`, "whole gateway": pid };
+  const readings = [Object.values(places).map(cpuMs)];
+  while (readings.length <= rounds) readings.push(await sleep(REST_MS).then(() => Object.values(places).map(cpuMs)));
+  const sharesAt = (at) => readings.slice(1).map((each, round) => (100 * (each[at] - readings[round][at])) / REST_MS);
+  const told = (name, at) =>
+    `${name} ${sharesAt(at)
+      .map((share) => `${share.toFixed(2)}%`)
+      .join(", ")}`;
+  return Object.keys(places).map(told).join("; ");
 }
 
 /** People on Telegram have their agent start the watches. Then the same gateway is measured with them, and without. */
-export async function watches({ rounds = 5 }) {
+export async function watches({ rounds = 3 }) {
   await using stage = new Stage();
   await using gateways = new Gateways();
   const senders = Array.from({ length: WATCHES / LIMITS.watches }, (_, n) => 100 + n);
