@@ -1,7 +1,7 @@
 import { Pool } from "undici";
 import { describe, expect } from "vitest";
 import { LIMITS } from "../src/limits.ts";
-import { textOf, until } from "./support/basics.ts";
+import { skipTime, textOf, until } from "./support/basics.ts";
 import { local, remote, test } from "./support/test.ts";
 
 const HELLO = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "raw", version: "1" } };
@@ -71,15 +71,21 @@ describe.concurrent("limits cost only the call that passes them", () => {
 
   test("of connections", async ({ home }) => {
     const { url } = await remote(home, { forgetful: true, capabilities: { tools: {} } });
-    const hub = await home.configure({ s: { url, connectTimeoutMs: 100_000 } }).serve();
+    const hub = await home
+      .configure({ s: { url, connectTimeoutMs: 100_000 } })
+      .preload("skip")
+      .serve();
     const wire = wireTo(home, hub);
-    const [late, ...sessions] = await times(LIMITS.connections / 2 + 1, wire.open);
+    const [late, later, ...sessions] = await times(LIMITS.connections / 2 + 2, wire.open);
     const count = async ({ id }) => textOf(await wire.call(id, "s__count"));
     expect(new Set(await Promise.all(sessions.map(count)))).toEqual(new Set(["1"]));
     expect(await count(late)).toMatch(/512 connections open.*"sharing": "shared"/);
     expect(await count(sessions[0])).toBe("2");
     await wire.end(sessions[1].id);
     await until(async () => (await count(late)) === "1");
+    expect(await count(later)).toContain("512 connections open");
+    await skipTime(hub, 61_000);
+    expect([await count(later), await count(sessions[0])]).toEqual(["1", "3"]);
     await countsOnce(await another(home, hub));
   });
 

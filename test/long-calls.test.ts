@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { json } from "./fixtures/http-server.js";
-import { preload, save, until } from "./support/basics.ts";
+import { preload, save, skipTime, until } from "./support/basics.ts";
 import { MODERN } from "./support/hub.ts";
 import { local, remote, test } from "./support/test.ts";
 
@@ -10,12 +10,7 @@ const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 /** A hub with one server, its client, and the way to let time pass in it. */
 async function serve(home, s) {
   const hub = await home.configure({ s }).preload("skip").serve();
-  const skip = (ms) => {
-    hub.stdout = "";
-    hub.child.stdin.write(`${ms}\n`);
-    return until(() => hub.stdout.includes("Skipped."));
-  };
-  return { client: await hub.connect(), skip };
+  return { client: await hub.connect(), skip: (ms) => skipTime(hub, ms) };
 }
 
 /** Whether a request is still without an answer a moment from now. */

@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { beforeAll, expect } from "vitest";
 import { LIMITS } from "../src/limits.ts";
-import { filesystem, httpServer, memory, ROOT, save, stop, textOf, until } from "./support/basics.ts";
+import { filesystem, httpServer, memory, ROOT, save, skipTime, stop, textOf, until } from "./support/basics.ts";
 import { actionsOf, parsed } from "./support/configs.ts";
 import { needSandbox } from "./support/debian.ts";
 import { answer, waiting } from "./support/inbox.ts";
@@ -283,9 +283,7 @@ test("the sandbox's helpers keep no quiet process alive, but a program that it s
     return (await client.inspect("a__about")).env.TMPDIR;
   });
   await until(async () => {
-    hub.stdout = "";
-    hub.child.stdin.write(`${5 * 60_000}\n`);
-    await until(() => hub.stdout);
+    await skipTime(hub, 5 * 60_000);
     return !existsSync(temps[1]);
   });
   expect(temps.map(existsSync)).toEqual([true, false, true, true]);

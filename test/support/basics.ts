@@ -96,3 +96,10 @@ export const fixture = (options = {}, mark = "") => ({
 });
 
 export const textOf = (result) => result.content.map((block) => block.text).join("\n");
+
+/** Lets time pass in a hub that has the preload "skip". */
+export function skipTime(hub, ms) {
+  hub.stdout = "";
+  hub.child.stdin.write(`${ms}\n`);
+  return until(() => hub.stdout.includes("Skipped."));
+}
