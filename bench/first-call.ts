@@ -4,7 +4,7 @@ import { LIMITS } from "../src/limits.ts";
 import { processes, until } from "../test/support/basics.ts";
 import { Gateways, together } from "./gateways.ts";
 import { interleave, quiet, report } from "./measure.ts";
-import { CALLS, npxServers } from "./npx-servers.ts";
+import { CALLS, npxServers, throughNpx } from "./npx-servers.ts";
 import { Stage } from "./stage.ts";
 
 const STEP_MS = 1000;
@@ -18,11 +18,6 @@ export async function firstCall({ rounds = 3 }) {
   const { serversIn, npmrc } = await npxServers(mark);
   const servers = serversIn(mark);
   const names = Object.keys(servers);
-  // Behind `env`, Clawspan does not know it for npx.
-  const written = names.map((name) => [
-    `npx-${name}`,
-    { ...servers[name], command: "env", args: ["npx", ...servers[name].args] },
-  ]);
   const withoutNpx = { tools: { deny: ["npx-*"] } };
   // Each agent with a habit calls one server. The others call several in turn, and so form none.
   const agents = {
@@ -33,7 +28,7 @@ export async function firstCall({ rounds = 3 }) {
   await using gateways = new Gateways({ npmrc, agents });
   const [theirs, ours] = await together([
     gateways.builtIn(servers),
-    gateways.clawspan({ ...servers, ...Object.fromEntries(written) }),
+    gateways.clawspan({ ...servers, ...throughNpx(servers) }),
   ]);
 
   async function sample(gateway, agent, server, { searches = false, cold = false, stepMs = STEP_MS } = {}) {

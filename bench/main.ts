@@ -4,6 +4,7 @@ import { availableParallelism, cpus, loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { atRest } from "./at-rest.ts";
 import { features, methods, relay, remote, stdio } from "./calls.ts";
+import { coldStart } from "./cold-start.ts";
 import { chores, commands, expose } from "./commands.ts";
 import { files } from "./files.ts";
 import { firstCall } from "./first-call.ts";
@@ -38,6 +39,7 @@ const BENCHMARKS = {
   "first-request-hanging": firstRequestHanging,
   turn,
   "first-call": firstCall,
+  "cold-start": coldStart,
   memory,
   "at-rest": atRest,
   sandbox,

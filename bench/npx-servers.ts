@@ -35,3 +35,12 @@ export async function npxServers(folder) {
   };
   return { serversIn, npmrc };
 }
+
+/** The same entries as `npx-<name>`. Behind `env`, Clawspan does not know them for npx, and runs them as written. */
+export const throughNpx = (servers) =>
+  Object.fromEntries(
+    Object.entries(servers).map(([name, entry]) => [
+      `npx-${name}`,
+      { ...entry, command: "env", args: ["npx", ...entry.args] },
+    ]),
+  );
