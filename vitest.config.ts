@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
-  "test/gateway/{agent,agent-person,chat,config,delivery,expose,install,read-only,scripts,site,why}.test.ts",
+  "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,install,read-only,scripts,site,watch,why}.test.ts",
   // It fetches uv and Python.
   "test/install-uv.test.ts",
 ];
@@ -29,7 +29,8 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     slowTestThreshold: 30_000,
-    testTimeout: 120_000,
+    // A test may kill a gateway and start it again, which takes up to two minutes on a slow machine.
+    testTimeout: 300_000,
     projects: [
       { extends: true, test: { ...fast, name: "fast", include: ["test/fast/*.test.ts"] } },
       // Also in process: pure functions, on generated and very large inputs.

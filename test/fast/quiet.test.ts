@@ -4,8 +4,10 @@ import { PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { View } from "../../src/hub/view.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { parsePs } from "../../src/sources/process/process-table.ts";
-import { entry, test } from "../support/memory-hub.ts";
+import { entry, pollSeldom, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
+
+pollSeldom();
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

@@ -4,8 +4,10 @@ import { View } from "../../src/hub/view.ts";
 import { differenceOf, snapshotOf } from "../../src/hub/watches/snapshot.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { MODERN } from "../fixtures/peer.js";
-import { entry, test } from "../support/memory-hub.ts";
+import { entry, pollSeldom, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
+
+pollSeldom();
 
 const resource = "note://common";
 const KINDS = {

@@ -1,7 +1,7 @@
 // A real hub in this process, on a fake clock, whose local servers live in memory.
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { test as base, vi } from "vitest";
+import { test as base, beforeAll, vi } from "vitest";
 import { answerItem, parseAnswer } from "../../src/commands/inbox.ts";
 import { ConfigLoader } from "../../src/config/loader.ts";
 import { BARE, PREFIXED } from "../../src/hub/catalog/naming.ts";
@@ -17,6 +17,15 @@ export const entry = ({ label = "test", version = "2025-11-25", capabilities, ..
   args: [JSON.stringify({ label, version, capabilities })],
   ...options,
 });
+
+/** For a file in which much time passes. Looking for other processes' changes twice a second would be most of its work. */
+export function pollSeldom() {
+  const { configPollMs } = LIMITS;
+  beforeAll(() => {
+    Object.assign(LIMITS, { configPollMs: 10_000 });
+    return () => Object.assign(LIMITS, { configPollMs });
+  });
+}
 
 export class World {
   folder = scratch();
