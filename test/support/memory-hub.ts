@@ -114,9 +114,13 @@ export class World {
 
   /** Servers get to answer after every `step`. */
   async pass(ms, step = ms) {
-    for (let left = ms; left > 0; left -= step) {
+    for (let [left, seen] = [ms, -1]; left > 0; left -= step) {
+      const before = memory.messages;
       await vi.advanceTimersByTimeAsync(Math.min(left, step));
-      await this.settle();
+      await this.turns(8);
+      // Settling takes real time, which two steps without a message do not need.
+      if (memory.messages !== seen || left <= step) await this.settle();
+      seen = before;
     }
   }
 
