@@ -50,7 +50,7 @@ export class Bridge {
     this.agents = new Agents(hub, host);
     this.facades = new Facades(hub, this.agents);
     this.inbox = new InboxChat(hub, new HostMessenger(host));
-    this.site = new GatewaySite(hub, host);
+    this.site = new GatewaySite(hub, host, this.#publish);
     this.#entries = new EntrySync(hub, host, this.facades);
     this.#senderReload = new SenderReload(host);
     this.#commands = acceptCommands(hub, "gateway", this.#publish);

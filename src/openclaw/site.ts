@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../addresses.ts";
+import type { Publish } from "../commands/command.ts";
 import { SITE_PATH } from "../config/paths.ts";
 import type { Hub } from "../hub/hub.ts";
 import { lazy } from "../lazy.ts";
@@ -21,11 +22,13 @@ export class GatewaySite {
   readonly #pages: PageHandler;
   readonly #endpoints: ScopedEndpoints;
 
-  constructor(hub: Hub, host: Host) {
+  constructor(hub: Hub, host: Host, publish: Publish) {
     this.#hub = hub;
     this.#endpoints = new ScopedEndpoints(hub);
-    this.#pages = mountSite(hub, () =>
-      siteAt(hub.config.current.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
+    this.#pages = mountSite(
+      hub,
+      () => siteAt(hub.config.current.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
+      publish,
     );
     hub.config.loader.listensAt((url) => {
       const direct = isLoopback(url.hostname) && url.port === new URL(host.origin).port;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Publish } from "../../commands/command.ts";
 import { answerItem } from "../../commands/inbox.ts";
 import { shownCall, shownWatch } from "../../commands/long-work.ts";
 import { fileIn } from "../../commands/result-file.ts";
@@ -28,6 +29,8 @@ const MEMORY_CACHE_MS = 10_000;
 export interface SiteParts {
   hub: Hub;
   uploads: Uploads;
+  /** Set in a gateway. */
+  publish?: Publish;
 }
 
 interface Visit extends SiteParts {
@@ -130,15 +133,16 @@ export const READS: Handlers<Reads> = {
 };
 
 export const ACTS: Handlers<Acts> = {
-  command: taking(z.object({ name: z.string(), args: z.array(z.string()) }), async (visit, { name, args }) => {
-    if (!COMMAND_ENTRIES.get(name)?.console) throw new Fault("usage", `The console has no command "${name}".`);
-    const { data, text } = await runCommand(
-      { hub: visit.hub, caller: callerOf(visit), face: "console", fleeting: false },
-      name,
-      args,
-    );
-    return { data, text };
-  }),
+  command: taking(
+    z.object({ name: z.string(), args: z.array(z.string()), options: json.default({}) }),
+    async (visit, { name, args, options }) => {
+      if (!COMMAND_ENTRIES.get(name)?.console) throw new Fault("usage", `The console has no command "${name}".`);
+      const { hub, publish } = visit;
+      const context = { hub, publish, caller: callerOf(visit), face: "console", fleeting: false } as const;
+      const { data, text, notes = [], failed = false } = await runCommand(context, name, args, options);
+      return { data, text, notes, failed };
+    },
+  ),
   call: taking(
     z.object({ name: z.string(), arguments: json, files: z.array(z.tuple([z.string(), z.string()])).default([]) }),
     async (visit, { files, ...params }) => {

@@ -118,8 +118,13 @@ export interface Reads {
 
 /** `POST api/<name>`, with what it takes as JSON. These are the owner's alone. */
 export interface Acts {
-  /** Runs a command of the one table. `data` is what `--json` prints. */
-  command(body: { name: string; args: string[] }): { data: unknown; text: string };
+  /** Runs a command of the one table. `options` are named as in the code, and `data` is what `--json` prints. */
+  command(body: { name: string; args: string[]; options?: Json }): {
+    data: unknown;
+    text: string;
+    notes: string[];
+    failed: boolean;
+  };
   /**
    * It is given the name and the id of each file that its arguments refer to. `POST api/upload?name=<name>` takes a
    * file's bytes, and answers with `{ id }`. The `files` that come back are in step with the result's content.

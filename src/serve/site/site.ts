@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../../addresses.ts";
+import type { Publish } from "../../commands/command.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { SiteAddress } from "../../hub/site.ts";
 import { lazy } from "../../lazy.ts";
@@ -13,11 +14,12 @@ export type PageHandler = (path: string, request: IncomingMessage, response: Ser
  * Makes a face the home of the hub's web pages. The handler takes what follows the site's own path in a request's URL.
  * Nothing of the pages is loaded until one is asked for.
  */
-export function mountSite(hub: Hub, address: () => SiteAddress): PageHandler {
+export function mountSite(hub: Hub, address: () => SiteAddress, publish?: Publish): PageHandler {
   hub.site.mountAt(address);
   const uploads = new Uploads(hub);
   void uploads.removeLeftovers();
-  return async (path, request, response) => (await loadRoutes()).route({ hub, uploads }, path, request, response);
+  return async (path, request, response) =>
+    (await loadRoutes()).route({ hub, uploads, publish }, path, request, response);
 }
 
 /** The site under `path`: at the public origin if there is one, and otherwise at this machine's. */
