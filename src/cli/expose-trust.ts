@@ -1,10 +1,11 @@
+import { outcome, type Step } from "../commands/adding/plan.ts";
 import { ConfigFiles } from "../config/files.ts";
 import { findExposePaths, readExposeFile, USUAL_FILE } from "../config/gateway-expose.ts";
 import { DEFAULT_TOOLS } from "../config/gateway-tools.ts";
 import { saveTrust } from "../config/gateway-trust.ts";
 import { Fault } from "../errors.ts";
 import type { Common } from "./common-options.ts";
-import { agreed, outcome, type Step } from "./config/preview.ts";
+import { agreed } from "./config/preview.ts";
 import { print, reportOf } from "./report.ts";
 
 /** Accepts the `openclaw-mcp.json` of the current folder as it is now. The client's variables are not known here. */

@@ -1,6 +1,9 @@
 import { buffer } from "node:stream/consumers";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { quote } from "shlex";
+import { noteProblems, readShape, unplaced, withDraft } from "../../commands/adding/inspect.ts";
+import { isChange, type Placement, place, savePlaced } from "../../commands/adding/placement.ts";
+import { outcome } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
@@ -19,9 +22,6 @@ import { awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Common } from "../common-options.ts";
 import { toStderr, withHub } from "../own-hub.ts";
 import { OwnTerminal } from "../terminal.ts";
-import { noteProblems, readShape, unplaced, withDraft } from "./inspect.ts";
-import { isChange, type Placement, place, savePlaced } from "./placement.ts";
-import { outcome } from "./preview.ts";
 import { withSandbox, withSandboxOf } from "./sandbox-offer.ts";
 
 export interface AddOptions extends Common {

@@ -1,4 +1,6 @@
 import { quote } from "shlex";
+import { describe, noteProblems, readShape } from "../../commands/adding/inspect.ts";
+import { outcome, type Step } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
 import { Adoptions } from "../../config/adoptions.ts";
 import { isOurs } from "../../config/clients/gather.ts";
@@ -14,8 +16,7 @@ import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import { plural } from "../../plural.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
-import { describe, noteProblems, readShape } from "./inspect.ts";
-import { agreed, type Consent, choose, outcome, type Step, settled } from "./preview.ts";
+import { agreed, type Consent, choose, settled } from "./preview.ts";
 
 export interface AdoptOptions extends Consent {
   share?: string[];

@@ -1,3 +1,5 @@
+import { describe } from "../../commands/adding/inspect.ts";
+import { outcome, type Step } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
 import { type Adoption, Adoptions } from "../../config/adoptions.ts";
 import { same } from "../../config/document.ts";
@@ -11,8 +13,7 @@ import { plural } from "../../plural.ts";
 import { cleanUpAfterEdit, handBack } from "../../sources/process/install/leaving.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
-import { describe } from "./inspect.ts";
-import { agreed, type Consent, outcome, type Step, settled } from "./preview.ts";
+import { agreed, type Consent, settled } from "./preview.ts";
 
 type Return = Step<"restore" | "clear" | "leave">;
 

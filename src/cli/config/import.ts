@@ -1,4 +1,7 @@
 import { statSync } from "node:fs";
+import { noteProblems } from "../../commands/adding/inspect.ts";
+import { isChange, place, savePlaced } from "../../commands/adding/placement.ts";
+import { outcome } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
 import { CLIENT_IDS, findClient, requireClient } from "../../config/clients/clients.ts";
 import { type FileHaul, readClient, readFile } from "../../config/clients/read.ts";
@@ -8,9 +11,7 @@ import { settingsSchema } from "../../config/schema.ts";
 import { Fault } from "../../errors.ts";
 import { plural } from "../../plural.ts";
 import { didYouMean } from "../../suggest.ts";
-import { noteProblems } from "./inspect.ts";
-import { isChange, place, savePlaced } from "./placement.ts";
-import { agreed, type Consent, outcome, settled } from "./preview.ts";
+import { agreed, type Consent, settled } from "./preview.ts";
 
 export interface ImportOptions extends Consent {
   from?: string;

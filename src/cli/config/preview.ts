@@ -1,6 +1,7 @@
 import { cancel, confirm, isCancel, multiselect, note } from "@clack/prompts";
+import { outcome, type Plan, render } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
-import { printable, table } from "../../commands/format.ts";
+import { printable } from "../../commands/format.ts";
 import { Fault } from "../../errors.ts";
 import type { Common } from "../common-options.ts";
 
@@ -8,39 +9,11 @@ export interface Consent extends Common {
   yes?: boolean;
 }
 
-/** What a command does with one server. */
-export interface Step<Action extends string = string> {
-  name: string;
-  action: Action;
-  /** What it runs or reaches, without secrets. */
-  target?: string;
-  notes: string[];
-}
-
-export interface Plan {
-  heading: string;
-  steps: Step[];
-  /** Remarks on the whole. */
-  notes: string[];
-  /** More for `--json`. */
-  data?: object;
-}
-
 /** Prompts go to stderr, so that stdout holds the outcome alone. */
 const TERMINAL = { output: process.stderr };
 
 const canAsk = ({ yes, json }: Consent): boolean =>
   !yes && !json && Boolean(process.stdin.isTTY && process.stderr.isTTY);
-
-/** Line breaks in a name or an argument must not pass for lines of the preview. */
-const oneLine = (text: string): string => text.replace(/[\r\n]+/g, " ");
-
-function render({ heading, steps, notes }: Plan): string {
-  const rows = steps.map(({ name, action, target = "" }) => [action, name, target].map(oneLine));
-  const lines = table(rows).split("\n");
-  const body = steps.flatMap((step, at) => [`  ${lines[at]}`, ...step.notes.map((each) => `      - ${oneLine(each)}`)]);
-  return [...(steps.length > 0 ? [heading] : []), ...body, ...notes].join("\n");
-}
 
 /** Shows a plan at a terminal and asks. Elsewhere only `--yes` agrees. */
 export async function agreed(plan: Plan, question: string, options: Consent): Promise<boolean> {
@@ -64,15 +37,6 @@ export async function choose(names: string[], message: string, options: Consent)
   if (!isCancel(chosen)) return chosen as string[];
   cancel(undefined, TERMINAL);
   return undefined;
-}
-
-/** A command's outcome. The plan is part of it, unless a prompt has `shown` it. */
-export function outcome(plan: Plan, applied: boolean, ending: string, shown = false): Output {
-  const servers = plan.steps.map(({ name, action, target, notes }) => ({ name, action, target, notes }));
-  return {
-    data: { applied, ...plan.data, servers, notes: [...plan.notes, ending].filter(Boolean) },
-    text: [shown ? "" : render(plan), ending].filter(Boolean).join("\n"),
-  };
 }
 
 /** The outcome of a plan that went through `agreed`. With no `ending`, it was not agreed to. */

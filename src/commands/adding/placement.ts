@@ -5,7 +5,7 @@ import type { Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, membersOf } from "../../json.ts";
 import { describe } from "./inspect.ts";
-import type { Step } from "./preview.ts";
+import type { Step } from "./plan.ts";
 
 export interface Placement extends Arrival, Step<"add" | "replace" | "unchanged" | "skip"> {
   /** What our config had under this name when the step was planned. */
