@@ -1,3 +1,4 @@
+import type { Face } from "../advice.ts";
 import type { Caller } from "../hub/caller.ts";
 import type { Hub } from "../hub/hub.ts";
 import type { JsonObject } from "../json-values.ts";
@@ -21,7 +22,7 @@ export interface Context {
   hub: Hub;
   caller: Caller;
   /** A phone has no room for tables. */
-  face: "shell" | "chat" | "console";
+  face: Face;
   /** The hub was opened for this command, and ends with it. */
   fleeting: boolean;
   /** Set in a group chat, whose readers are shown only the calls and watches of that conversation. */

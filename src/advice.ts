@@ -1,0 +1,37 @@
+// An error that advises an option gives the command for it. It is written in the shell's form, between backticks, and
+// put into its reader's form on the way out.
+
+/** Where a person reads and types. */
+export type Face = "shell" | "chat" | "console";
+
+/** Stands for the server in the advice of code that does not know its name. */
+const SERVER = "<server>";
+
+/** A word that a shell and a chat both take as it is. One that would need more than quotes is left to the reader. */
+export function wordOf(text: string): string {
+  if (/^[\p{L}\p{N}_@%+=:,./…-]+$/u.test(text)) return text;
+  return /["“”„«»$`\\!\p{C}]/u.test(text) ? "…" : `"${text}"`;
+}
+
+/** A command line as it is typed at a face. */
+export function commandFor(face: Face, line: string): string {
+  return `${face === "chat" ? "/" : ""}clawspan ${line}`;
+}
+
+/** The command that sets a server's options. A key that ends in `+` or `-` adds to a list, or takes from it. */
+export function setCommand(options: Record<string, string | number | boolean>, server?: string): string {
+  const pairs = Object.entries(options).map(([key, value]) => `${wordOf(key)}=${value === "" ? "" : wordOf(`${value}`)}`);
+  return `\`clawspan set ${server === undefined ? SERVER : wordOf(server)} ${pairs.join(" ")}\``;
+}
+
+/** Puts a server's name into the advice in `text`. */
+export function withServerName(text: string, server: string): string {
+  return text.replaceAll(`\`clawspan set ${SERVER} `, () => `\`clawspan set ${wordOf(server)} `);
+}
+
+/** `text` with its advice in the form for where it is read. */
+export function inFormFor(face: Face | undefined, text: string): string {
+  if (face === "chat") return text.replaceAll("`clawspan ", "`/clawspan ");
+  if (face !== "console") return text;
+  return text.replace(/`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g, "`$2` in the Options of $1");
+}
