@@ -1,8 +1,12 @@
+import { Fault } from "./errors.ts";
+
 // An error that advises an option gives the command for it. It is written in the shell's form, between backticks, and
 // put into its reader's form on the way out.
 
 /** Where a person reads and types. */
 export type Face = "shell" | "chat" | "console";
+
+type Value = string | number | boolean;
 
 /** Stands for the server in the advice of code that does not know its name. */
 const SERVER = "<server>";
@@ -10,6 +14,7 @@ const SERVER = "<server>";
 /** A word that a shell and a chat both take as it is. One that would need more than quotes is left to the reader. */
 export function wordOf(text: string): string {
   if (/^[\p{L}\p{N}_@%+=:,./…-]+$/u.test(text)) return text;
+  if (/^\$\{[A-Z_]+\}$/.test(text)) return `'${text}'`;
   return /["“”„«»$`\\!\p{C}]/u.test(text) ? "…" : `"${text}"`;
 }
 
@@ -19,8 +24,10 @@ export function commandFor(face: Face, line: string): string {
 }
 
 /** The command that sets a server's options. A key that ends in `+` or `-` adds to a list, or takes from it. */
-export function setCommand(options: Record<string, string | number | boolean>, server?: string): string {
-  const pairs = Object.entries(options).map(([key, value]) => `${wordOf(key)}=${value === "" ? "" : wordOf(`${value}`)}`);
+export function setCommand(options: Record<string, Value> | [string, Value][], server?: string): string {
+  const pairs = (Array.isArray(options) ? options : Object.entries(options)).map(
+    ([key, value]) => `${wordOf(key)}=${value === "" ? "" : wordOf(`${value}`)}`,
+  );
   return `\`clawspan set ${server === undefined ? SERVER : wordOf(server)} ${pairs.join(" ")}\``;
 }
 
@@ -30,8 +37,15 @@ export function withServerName(text: string, server: string): string {
 }
 
 /** `text` with its advice in the form for where it is read. */
-export function inFormFor(face: Face | undefined, text: string): string {
+export function inFormFor(face: Face, text: string): string {
   if (face === "chat") return text.replaceAll("`clawspan ", "`/clawspan ");
   if (face !== "console") return text;
   return text.replace(/`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g, "`$2` in the Options of $1");
+}
+
+/** The same for one of our own faults. Any other error is its server's. */
+export function faultInFormFor(face: Face, error: unknown): unknown {
+  if (!(error instanceof Fault)) return error;
+  const message = inFormFor(face, error.message);
+  return message === error.message ? error : new Fault(error.kind, message);
 }

@@ -117,6 +117,8 @@ export const LIMITS = {
   chatFlood: { items: 5, ms: 10 * 60_000 },
   /** Outages, or lapsed sign-ins, of one server in a day that are told at once. */
   promptIncidents: 2,
+  /** Messages in a day about changes to the tools of one server. `logs` has them all. */
+  toolChangeNotices: 5,
   /** Attachments that can be passed to a tool. The latest count, for as long as OpenClaw keeps them. */
   attachments: 10_000,
   /** Pictures of one result that a model is shown, and their pixels on a side and bytes. A larger one is shown smaller. */

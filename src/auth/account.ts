@@ -1,5 +1,6 @@
 import type { DpopSession, OAuthTokens } from "@modelcontextprotocol/client";
 import type { Dispatcher } from "undici";
+import { setCommand } from "../advice.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { RemoteTarget, SignInOptions } from "../config/server-config.ts";
 import { codeOf, Fault } from "../errors.ts";
@@ -113,7 +114,7 @@ export class Account implements Party {
       throw new Fault("usage", "it has not asked for sign-in, and does not say where to sign in.");
     }
     if (!this.#trusts(authority)) {
-      const fix = 'If you trust it with your client\'s credentials, set it as "auth.authorizationServerUrl".';
+      const fix = `If you trust it with your client's credentials, use ${setCommand({ "auth.authorizationServerUrl": authority.issuer })}.`;
       throw new Fault("rejected", `it has moved its sign-in to ${authority.issuer}. ${fix}`);
     }
     const { resource, offline, identityProvider } = authority;
@@ -158,7 +159,7 @@ export class Account implements Party {
     if (refusesResource(error)) {
       const mayGo = authority?.resource && !authority.needsResource;
       const next = mayGo && leaveOut("resource") ? "The next sign-in names no resource. " : "";
-      const fix = 'Set "auth.resource" to the one that it expects, or to false for none.';
+      const fix = `Use ${setCommand({ "auth.resource": "…" })} with the one that it expects, or with false for none.`;
       return new Fault("rejected", `${signInFault(error).message} ${next}${fix}`);
     }
     const overScope = !(error instanceof Fault) && /scope/i.test(reasonOf(error));

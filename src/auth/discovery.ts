@@ -4,6 +4,7 @@ import {
   extractWWWAuthenticateParams,
   resourceUrlFromServerUrl,
 } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import type { RemoteTarget, SignInOptions } from "../config/server-config.ts";
 import { Fault } from "../errors.ts";
 import { MetadataReader, type ProviderMetadata, unreadable } from "./metadata.ts";
@@ -48,7 +49,7 @@ function resourceOf(server: URL, published: string[]): string | undefined {
       checkResourceAllowed({ requestedResource, configuredResource: stayingSecure(each, server) }),
   );
   if (own || published.length === 0) return own;
-  const fix = 'If that is right, set it as "auth.resource".';
+  const fix = `If that is right, use ${setCommand({ "auth.resource": `${published[0]}` })}.`;
   throw new Fault("rejected", `its sign-in metadata is for another resource, ${published[0]}. ${fix}`);
 }
 

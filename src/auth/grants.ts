@@ -5,6 +5,7 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import type { Authority } from "./discovery.ts";
@@ -49,7 +50,7 @@ export async function startCodeGrant(
 ): Promise<Started> {
   const { issuer, metadata } = authority;
   if (metadata?.authorization_endpoint === "") {
-    const fix = 'Set "auth.grant" to another grant that it offers.';
+    const fix = `If it offers a grant without one, use ${setCommand({ "auth.grant": "client_credentials" })}, or device_code.`;
     throw new Fault("usage", `${issuer} has no sign-in page. ${fix}`);
   }
   await party.reach.checkForSecrets(metadata?.authorization_endpoint ?? issuer);

@@ -1,4 +1,5 @@
 import { type AuthorizationServerMetadata, buildDiscoveryUrls } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { outwaiting } from "./faults.ts";
@@ -81,7 +82,7 @@ export class MetadataReader {
     const own = /^https?:/.test(`${URL.parse(issuer)}`) ? placesOf(stayingSecure(issuer, url)) : [];
     const proven = issuer === address || own.includes(url.href);
     if (!trusted && !proven && !fitsTemplate(issuer, address)) {
-      const fix = `If you trust that, set ${address} as "auth.authorizationServerUrl".`;
+      const fix = `If you trust that, use ${setCommand({ "auth.authorizationServerUrl": address })}.`;
       throw new Fault("rejected", `its sign-in service, ${address}, claims to be another issuer, ${issuer}. ${fix}`);
     }
     const endpoint = (value: unknown): string | undefined => {

@@ -9,6 +9,7 @@ import {
   registerClient,
   selectClientAuthMethod,
 } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import { expandHome } from "../config/paths.ts";
 import type { Secrets } from "../config/secrets.ts";
 import type { SignInOptions } from "../config/server-config.ts";
@@ -25,7 +26,7 @@ export const DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code";
 
 type Form = Record<string, string | undefined>;
 
-const BY_HAND = 'set "auth.clientId" and any "auth.clientSecret"';
+const BY_HAND = `use ${setCommand({ "auth.clientId": "…" })}, with "auth.clientSecret" if it has one`;
 const CURVE_ALGORITHMS: Record<string, string> = { prime256v1: "ES256", secp384r1: "ES384", secp521r1: "ES512" };
 
 function signedAssertion(clientId: string, keyOrFile: string, secrets: Secrets): AddClientAuthentication {
@@ -104,7 +105,7 @@ async function register(
     Object.entries(DISPENSABLE).find(([name, words]) => !without.includes(name) && words.test(reason)) ?? [];
   if (refused) return register(party, authority, redirectUrl, [...without, refused]);
   const fix = /redirect/i.test(reason)
-    ? `Set "oauth.redirectUrl" to an address that it takes, or create a client there, and ${BY_HAND}.`
+    ? `Use ${setCommand({ "oauth.redirectUrl": "…" })} with an address that it takes, or create a client there, and ${BY_HAND}.`
     : `It may admit only clients that it knows: get one from the provider, and ${BY_HAND}.`;
   throw new Fault("rejected", `${issuer} would not register Clawspan (${reason}). ${fix}`);
 }
@@ -118,7 +119,7 @@ function checkAudience(token: string, server: URL): void {
   const claims = parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
   const sites = listIn(valueAt(claims, "aud"))?.filter((audience) => /^https?:/.test(audience)) ?? [];
   if (sites.length === 0 || sites.some((site) => URL.parse(site)?.host === server.host)) return;
-  const fix = 'If the server is meant to have it, set "auth.resource" to false.';
+  const fix = `If the server is meant to have it, use ${setCommand({ "auth.resource": false })}.`;
   throw new Fault("rejected", `its sign-in service refused it as a resource, and gave a token for ${sites[0]}. ${fix}`);
 }
 

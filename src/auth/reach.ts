@@ -2,6 +2,7 @@ import dns from "node:dns";
 import type { LookupFunction } from "node:net";
 import { fetch, type RequestInit } from "undici";
 import { isAddress, withoutBrackets } from "../addresses.ts";
+import { setCommand } from "../advice.ts";
 import type { RemoteTarget } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { parseJson, valueAt } from "../json.ts";
@@ -74,8 +75,8 @@ export class Reach {
     const zones = await zonesOf(url);
     if (zones.every(allows)) return allows;
     const why = secure ? "a private address" : "plain HTTP";
-    const fix =
-      secure || zones.every(isInner) ? 'If you trust it, set it as "auth.authorizationServerUrl".' : NEEDS_HTTPS;
+    const trust = `If you trust it, use ${setCommand({ "auth.authorizationServerUrl": url.origin })}, with its issuer's path if it has one.`;
+    const fix = secure || zones.every(isInner) ? trust : NEEDS_HTTPS;
     throw new Fault("rejected", `its sign-in metadata points to ${why}, ${url.origin}, which was refused. ${fix}`);
   }
 

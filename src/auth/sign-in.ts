@@ -1,3 +1,4 @@
+import { setCommand } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { newSecret } from "../store/secret-file.ts";
@@ -8,8 +9,7 @@ import { type Started, startCodeGrant, startDeviceGrant } from "./grants.ts";
 import { atIdentityProvider, type Party, registersItself } from "./provider.ts";
 import { signInAlone, signInByIdentity } from "./unattended.ts";
 
-const NO_REFRESH_TOKEN =
-  'The provider gave no refresh token, so you must sign in again when this token expires. It may give one for a scope or a parameter: see "auth.scopes" and "auth.params".';
+const NO_REFRESH_TOKEN = `The provider gave no refresh token, so you must sign in again when this token expires. It may give one for a scope or a parameter: use ${setCommand({ "auth.scopes+": "…" })}, or "auth.params".`;
 const NO_RESOURCE =
   "The provider refused to tie the token to this server, so it may work at other services of that provider too. If you do not trust the server with that, log out.";
 

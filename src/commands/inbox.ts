@@ -1,3 +1,4 @@
+import { commandFor } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import { asShown } from "../hub/calls/approvals.ts";
 import { isIncident, type StoredItem, shownItem, whyNotOpen } from "../hub/calls/inbox.ts";
@@ -34,6 +35,7 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
     rerun: `The call to ${call}, made by ${caller}, did not finish`,
     watch: `${caller} wants to watch ${call}`,
     "watch-end": `The watch on ${call}, for ${caller}`,
+    "tool-change": `The tools of ${server} have changed`,
     "sign-in": `The sign-in to ${server}${sender ? ` of ${sender}` : ""}`,
     outage: `The server ${server}`,
   };
@@ -148,7 +150,7 @@ export const listInbox: Command = async ({ hub, face }) => {
       .filter(Boolean)
       .join("\n"),
   );
-  const command = face === "chat" ? "/clawspan answer" : "clawspan answer";
+  const command = commandFor(face, "answer");
   return { data, text: `${lines.join("\n")}\n\n"${command} ID" shows one whole, and how to answer it.` };
 };
 

@@ -1,3 +1,4 @@
+import { faultInFormFor, inFormFor } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json-values.ts";
 import type { Context, Output } from "./command.ts";
@@ -13,5 +14,9 @@ export async function runCommand(
   const command = await COMMAND_ENTRIES.get(name)?.load?.();
   if (!command) throw new Fault("usage", `The running hub has no command "${name}". Restart it.`);
   await context.hub.config.reload();
-  return command(context, args, options);
+  const { face } = context;
+  const output = await command(context, args, options).catch((error) => Promise.reject(faultInFormFor(face, error)));
+  const notes = output.notes?.map((note) => inFormFor(face, note));
+  // A prompt is its server's own text.
+  return { ...output, notes, text: name === "prompt" ? output.text : inFormFor(face, output.text) };
 }

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import type { Caller } from "../hub/caller.ts";
 import { PREFIXED } from "../hub/catalog/naming.ts";
 import type { Hub } from "../hub/hub.ts";
@@ -33,7 +34,7 @@ function chosen({ transport, protocolVersion }: ServerStatus): string {
 }
 
 function emptyConfig({ config }: Hub): string {
-  return `No servers are configured in ${config.paths.config}. Add one with "clawspan add", or "clawspan import".`;
+  return `No servers are configured in ${config.paths.config}. To get one, use \`clawspan find\` and \`clawspan add\`.`;
 }
 
 export const listServers: Command = async ({ hub, caller, face, terminal }) => {
@@ -146,6 +147,6 @@ export const connectServer: Command = async ({ hub, fleeting, terminal }, [name 
 
 export const disconnectServer: Command = async ({ hub }, [name = ""]) => {
   const ended = await hub.pool.close(hub.servers.get(name).name);
-  const text = `${name}: ended ${plural(ended, "connection")}. Its next call starts it again; "enabled: false" keeps it off.`;
+  const text = `${name}: ended ${plural(ended, "connection")}. Its next call starts it again. To keep it off, use ${setCommand({ enabled: false }, name)}.`;
   return { data: statusOf(hub, { name }), text };
 };

@@ -1,3 +1,4 @@
+import { setCommand } from "../advice.ts";
 import { Fault, messageOf } from "../errors.ts";
 import type { Server } from "../hub/catalog/server.ts";
 import { statusOf } from "../hub/pool/status.ts";
@@ -15,7 +16,7 @@ function senderFor(server: Server, { caller }: Context, options: JsonObject): st
   if (options.as === undefined) return undefined;
   throw new Fault(
     "usage",
-    `Everyone shares one account on "${server.name}". --as needs "oauth.identity": "per-requester".`,
+    `Everyone shares one account on "${server.name}". For --as, first use ${setCommand({ "oauth.identity": "per-requester" }, server.name)}.`,
   );
 }
 

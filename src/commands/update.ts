@@ -1,5 +1,5 @@
-import { describeChanges } from "../hub/catalog/definition-history.ts";
 import type { Server } from "../hub/catalog/server.ts";
+import { describeChanges } from "../hub/catalog/tool-changes.ts";
 import type { Update } from "../hub/pool/updates.ts";
 import type { Command, Context } from "./command.ts";
 import { availableFor } from "./diagnosis/newer-version.ts";

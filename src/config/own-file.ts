@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
+import { didYouMean } from "../suggest.ts";
 import { fromHostConfig, fromOwnConfig, isHostConfig, pluginBlock } from "./blocks.ts";
 import { Document } from "./document.ts";
 import { pathOf } from "./entry.ts";
@@ -69,6 +70,20 @@ export class OwnFile {
     return (this.#elsewhere(name) ?? this.#written(name))?.value;
   }
 
+  /** Whether the plugin's block in OpenClaw's config has a setting, and so overrules this file. */
+  isOverruled(option: string): boolean {
+    return option in this.#block.settings;
+  }
+
+  /** Throws unless there is a server of this name. */
+  require(name: string): void {
+    if (this.names.includes(name)) return;
+    const hint = this.shadowed(name)
+      ? ` OpenClaw runs one itself. In a shell, "clawspan adopt" takes it over, and "openclaw mcp unset ${name}" removes it.`
+      : didYouMean(name, this.names);
+    throw new Fault("not-found", `There is no server "${name}".${hint}`);
+  }
+
   /** Why a server cannot be changed here, if it cannot. */
   obstacle(name: string): string | undefined {
     const entry = this.#elsewhere(name);
@@ -87,6 +102,13 @@ export class OwnFile {
     const model = this.#written(name) ?? this.#contribution.entries.find((each) => this.#isOurs(pathOf(each)));
     const holder = model ? pathOf(model).slice(0, -1) : [...this.#root, "servers"];
     this.#document.set([...holder, name], entry);
+  }
+
+  /** Makes an entry that is here read as `entry`. What stays the same keeps its comments. */
+  change(name: string, entry: JsonObject): void {
+    this.#requireHere(name);
+    const written = this.#written(name);
+    if (written) this.#update(pathOf(written), written.value, entry);
   }
 
   remove(name: string): void {
@@ -108,6 +130,11 @@ export class OwnFile {
 
   get #root(): string[] {
     return isHostConfig(this.#document.value) ? pluginBlock("clawspan") : [];
+  }
+
+  #update(path: string[], before: unknown, after: unknown): void {
+    if (!isObject(before) || !isObject(after)) return void this.#document.set(path, after);
+    for (const key of Object.keys({ ...before, ...after })) this.#update([...path, key], before[key], after[key]);
   }
 
   #isOurs(path: string[]): boolean {

@@ -14,6 +14,7 @@ const KINDS = {
   rerun: "Unfinished call",
   watch: "Watch",
   "watch-end": "Ended watch",
+  "tool-change": "Changed tools",
   "sign-in": "Sign-in",
   outage: "Outage",
 };

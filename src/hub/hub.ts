@@ -14,6 +14,7 @@ import { Incidents } from "./calls/incidents.ts";
 import { isRemoved } from "./calls/withdrawal.ts";
 import type { Server } from "./catalog/server.ts";
 import { Servers } from "./catalog/servers.ts";
+import { explainChanges } from "./catalog/tool-changes.ts";
 import { Discovery } from "./pool/discovery.ts";
 import { EarlyStart } from "./pool/early-start.ts";
 import { Pool } from "./pool/pool.ts";
@@ -67,7 +68,7 @@ export class Hub {
       this.calls.endSession(session);
       return pool.endSession(session);
     });
-    const servers = new Servers({
+    const servers: Servers = new Servers({
       store,
       journal,
       accounts,
@@ -76,6 +77,11 @@ export class Hub {
       paths: config.paths,
       configFile: config.paths.config,
       healthListenerFor: (server) => incidents.listenerFor(server),
+      toolsChanged: (name, before, after, changes) => {
+        const words = explainChanges(before, after, changes).join("\n");
+        servers.find(name)?.log.info(words);
+        incidents.toolsChanged(name, changes, words);
+      },
     });
     const discovery = new Discovery({
       servers,

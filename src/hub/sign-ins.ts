@@ -1,4 +1,5 @@
 import { isLoopback } from "../addresses.ts";
+import { withServerName } from "../advice.ts";
 import type { Accounts } from "../auth/accounts.ts";
 import { listenForRedirects } from "../auth/redirect-listener.ts";
 import type { SignIn, Way } from "../auth/sign-in.ts";
@@ -86,9 +87,10 @@ export class SignIns {
     const done = signIn.done
       .then(async (warning) => {
         this.#parts.incidents.signedIn(server, sender, !route.watched);
-        if (warning && !route.watched) server.log.warn(warning);
+        const advice = warning && withServerName(warning, server.name);
+        if (advice && !route.watched) server.log.warn(advice);
         await tryOut();
-        return warning;
+        return advice;
       })
       .catch((error) => {
         // In chat nobody waits for the outcome.

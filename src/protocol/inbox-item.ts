@@ -21,9 +21,9 @@ export interface InboxItem {
    * `rerun`: a server stopped waiting for an answer, and the owner decides whether the call runs again. `watch`: an
    * agent wants to poll a tool that is not free to be polled. `sign-in` and `outage` are incidents, which end by
    * themselves. An outage is only told of, and is not listed. So is a `watch-end`, an incident that is closed from the
-   * start: a watch has ended, and its own conversation cannot be told.
+   * start: a watch has ended, and its own conversation cannot be told. A `tool-change` is closed from the start too.
    */
-  kind: "approval" | "host" | "question" | "rerun" | "watch" | "watch-end" | "sign-in" | "outage";
+  kind: "approval" | "host" | "question" | "rerun" | "watch" | "watch-end" | "tool-change" | "sign-in" | "outage";
   server: string;
   /** The tool, prompt or resource of the call, and its arguments. */
   subject?: string;

@@ -1,3 +1,4 @@
+import { setCommand } from "../advice.ts";
 import type { Account } from "../auth/account.ts";
 import type { ServerConfig } from "../config/server-config.ts";
 import { Fault, messageOf } from "../errors.ts";
@@ -165,14 +166,17 @@ export async function connect(config: ServerConfig, options: ConnectOptions, han
     const usual = [...failures].find(([guess]) => guess.era.startsWith("legacy") && guess.transport !== "sse");
     const [, failure] = usual ?? [...failures][0] ?? [];
     const isDown = /HTTP 50[234]/.test(`${failure?.message}`);
-    const hint = local || isDown ? "" : " Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
-    const pinned = config.protocol ? ` Its "protocol" option allows only ${config.protocol}.` : "";
+    const check = "Check that its url is the MCP endpoint, which often ends in /mcp or /sse.";
+    const hint = local || isDown ? "" : ` ${check} To change it, use ${setCommand({ url: "…" })}.`;
+    const pinned = config.protocol
+      ? ` Its "protocol" option allows only ${config.protocol}; to lift that, use ${setCommand({ protocol: "" })}.`
+      : "";
     throw Object.assign(new Fault("unreachable", `${failure?.message}${pinned}${hint}`), { cause: failure });
   };
 
   const deadline = new Deadline(config.connectTimeoutMs, () => {
     silentAfterProbe.add(config.target);
-    const advice = `Raise its "connectTimeoutMs" if it is slow to start.${rpcs.at(-1)?.transport.lastWords ?? ""}`;
+    const advice = `If it is slow to start, use ${setCommand({ connectTimeoutMs: config.connectTimeoutMs * 2 })}.${rpcs.at(-1)?.transport.lastWords ?? ""}`;
     outcome.reject(new Fault("unreachable", `it did not answer within ${config.connectTimeoutMs} ms. ${advice}`));
   });
   const abort = (): void => outcome.reject(options.signal.reason);

@@ -1,4 +1,5 @@
 import type { Progress, ServerCapabilities, Tool } from "@modelcontextprotocol/client";
+import { setCommand } from "../advice.ts";
 import { Fault } from "../errors.ts";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -54,7 +55,7 @@ export interface CallListener {
 export function tooSlow(timeoutMs: number): Fault {
   return new Fault(
     "outcome-unknown",
-    `it did not answer within ${timeoutMs} ms, so Clawspan cancelled the request. Raise its "requestTimeoutMs" if it needs longer.`,
+    `it did not answer within ${timeoutMs} ms, so Clawspan cancelled the request. If it needs longer, use ${setCommand({ requestTimeoutMs: timeoutMs * 2 })}.`,
   );
 }
 

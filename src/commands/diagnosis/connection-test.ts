@@ -1,3 +1,4 @@
+import { setCommand, withServerName } from "../../advice.ts";
 import { RenewalFault } from "../../auth/faults.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Server } from "../../hub/catalog/server.ts";
@@ -39,8 +40,8 @@ export function stepsOf({ config: { target } }: Server): ConnectionStep[] {
   return ["config", "variables", "DNS", "connection", ...tls, "sign-in", "transport", "listing", "schemas"];
 }
 
-const CERTIFICATES =
-  'For a private CA, set "caCert". A server that wants a client certificate needs "clientCert" and "clientKey".';
+const CERTIFICATES = `For a private CA, use ${setCommand({ caCert: "FILE" })}. If it wants a client certificate, use ${setCommand({ clientCert: "FILE", clientKey: "FILE" })}.`;
+const NEW_URL = setCommand({ url: "…" });
 
 /** Matches a socket's failure by the start of the system's reason. */
 function socket(reason: string): RegExp {
@@ -53,13 +54,17 @@ function socket(reason: string): RegExp {
  * does, such as going through a proxy.
  */
 const SIGNS: [ConnectionStep, RegExp, string?][] = [
-  ["DNS", socket("getaddrinfo "), 'Check the host name in its "url", and this machine\'s DNS.'],
+  ["DNS", socket("getaddrinfo "), `Check this machine's DNS. If the host name is wrong, use ${NEW_URL}.`],
   ["connection", /^it did not answer within/],
-  ["connection", /^\S+ cannot be reached: connect /i, 'Start the server, or correct the host and port in its "url".'],
+  [
+    "connection",
+    /^\S+ cannot be reached: connect /i,
+    `Start the server. If its host or port is wrong, use ${NEW_URL}.`,
+  ],
   [
     "TLS",
     socket(".*(wrong version number|packet length too long)"),
-    'That port does not speak TLS; try http:// in its "url".',
+    `That port does not speak TLS; use ${setCommand({ url: "http://…" })}.`,
   ],
   ["TLS", socket(".*(certificate|SSL|TLS)"), CERTIFICATES],
   // Past DNS and the port, only TLS fails before a request is sent.
@@ -76,7 +81,7 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
     return { step: /^it (could not|cannot) start/.test(message) ? "command" : "transport", problem };
   }
   const [step = "transport", , fix] = SIGNS.find(([, sign]) => sign.test(message)) ?? [];
-  return { step, problem: fix ? `${problem} ${fix}` : problem };
+  return { step, problem: fix ? `${problem} ${withServerName(fix, server.name)}` : problem };
 }
 
 /**

@@ -1,8 +1,9 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
 import { quote } from "shlex";
+import { setCommand } from "../../advice.ts";
 import type { Paths } from "../../config/paths.ts";
-import { assess, describeAddition } from "../../config/popular/needs.ts";
+import { assess } from "../../config/popular/needs.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
 import { findEarlierData } from "../../sources/process/earlier-data.ts";
 
@@ -23,14 +24,17 @@ export async function checkPopular(
   const { lacks, cautions, oneCopy } = found;
   const warnings = cautions.map((text) => `${text.charAt(0).toUpperCase()}${text.slice(1)}.`);
   for (const { add, purpose, dataFile } of lacks) {
-    const change = describeAddition(add);
+    const change = setCommand(
+      "args" in add ? add.args.map((arg) => ["args+", arg]) : [[`env.${add.variable}`, add.value]],
+      name,
+    );
     if (oneCopy?.includes(change)) continue;
     // A copy must not replace data, nor go through a link that a confined server has left.
     const isFree = dataFile && !lstatSync(dataFile, { throwIfNoEntry: false });
     const [earlier] = isFree ? await findEarlierData(paths, found) : [];
     const copy = dataFile && earlier ? ` && cp ${quote(earlier)} ${quote(dataFile)}` : "";
     const first = dataFile ? ` First run: mkdir -p ${quote(dirname(dataFile))}${copy}` : "";
-    warnings.push(`Add ${change}, so that ${purpose}.${first}`);
+    warnings.push(`Use ${change}, so that ${purpose}.${first}`);
   }
   return { warnings, oneCopy };
 }

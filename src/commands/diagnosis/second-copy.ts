@@ -1,8 +1,7 @@
+import { setCommand } from "../../advice.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Connection } from "../../hub/pool/connection.ts";
-
-const CURE = 'If it allows only one, give it "sharing": "shared".';
 
 /** Whether two conversations would each start a process. */
 export const runsCopies = ({ config }: Server): boolean =>
@@ -22,7 +21,8 @@ async function trySecond(hub: Hub, first: Connection): Promise<string | undefine
     return undefined;
   } catch (error) {
     const words = server.health.faultFor(error).message.replace(`Server "${server.name}"`, lead);
-    return words.includes(CURE) ? words : `${words}\n${CURE}`;
+    const cure = `If it allows only one, use ${setCommand({ sharing: "shared" }, server.name)}.`;
+    return words.includes(cure) ? words : `${words}\n${cure}`;
   } finally {
     await second.close();
     // One copy works, and nobody should be kept from it.

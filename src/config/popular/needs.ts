@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { withServerName } from "../../advice.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import type { Arrival } from "../clients/gather.ts";
 import { same } from "../document.ts";
@@ -55,13 +56,13 @@ export function assess(paths: Paths, name: string, launch: Launch, machine?: Mac
     launch,
     lacks: needs.filter(holds).map(filled),
     shareable: shared && !settings.has("sharing") && holds(shared) ? shared.because : undefined,
-    oneCopy: oneCopy && holds(oneCopy) ? oneCopy.problem : undefined,
+    oneCopy: oneCopy && holds(oneCopy) ? withServerName(oneCopy.problem, name) : undefined,
     cautions: cautions.filter(holds).map(({ text }) => text),
   };
 }
 
 /** As it stands in an entry. */
-export function describeAddition(add: Addition): string {
+function describeAddition(add: Addition): string {
   const quoted = (...texts: string[]): string[] => texts.map((text) => JSON.stringify(text));
   return "args" in add
     ? `${quoted(...add.args).join(", ")} to its "args"`

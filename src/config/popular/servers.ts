@@ -1,3 +1,4 @@
+import { setCommand } from "../../advice.ts";
 // What the most-used local servers need. Each fact is from the source of the package that it names.
 
 /** What is true of the machine that runs the server. */
@@ -78,8 +79,8 @@ function browser({ attach, choose, noSandbox }: BrowserOptions, ...more: Need[])
       without: ["isolated", ...attach],
       problem:
         "Its browser locks its profile, so a second conversation's first call fails. " +
-        'Add "--isolated" to its "args", in the place of any "--user-data-dir", for a fresh browser in each conversation. ' +
-        'Or set "sharing": "shared" to keep the profile, and let all conversations see the same tabs.',
+        `For a fresh browser in each conversation, take out any "--user-data-dir", and use ${setCommand({ "args+": "--isolated" })}. ` +
+        `Or use ${setCommand({ sharing: "shared" })} to keep the profile, and let all conversations see the same tabs.`,
     },
     cautions: [
       {

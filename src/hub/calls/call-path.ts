@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Tool } from "@modelcontextprotocol/client";
+import { type Face, faultInFormFor } from "../../advice.ts";
 import type { Paths } from "../../config/paths.ts";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { type JsonObject, valueAt } from "../../json-values.ts";
@@ -107,6 +108,11 @@ export class CallPath {
     return this.#replaceable;
   }
 
+  /** An agent passes advice on to a chat. */
+  get #face(): Face {
+    return this.#call.record.maker.audience === "host" ? "chat" : "shell";
+  }
+
   get #allowed(): Pick<CallRecord, "maker" | "approved"> {
     const { maker, approved = this.#granted } = this.#call.record;
     return { maker, approved };
@@ -159,7 +165,7 @@ export class CallPath {
     const outcome = await this.#attemptInEra();
     const tool = this.#call.record.aim?.tool;
     if (!tool || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
-    return learnEra(this.server, tool, this.#sentIn, outcome) ?? this.#attemptInEra();
+    return learnEra(this.server, tool, this.#sentIn, outcome, this.#face) ?? this.#attemptInEra();
   }
 
   async #attemptInEra(): Promise<Outcome> {
@@ -295,7 +301,7 @@ export class CallPath {
     const { sandbox } = source;
     const send = (): Promise<JsonObject> =>
       source.send(request.method, params, this.#listener(source, tool, turn), record.checkpoint);
-    const result = await (sandbox ? withSandboxNotes(sandbox, server, params, send) : send());
+    const result = await (sandbox ? withSandboxNotes(sandbox, server, this.#face, params, send) : send());
     server.health.worked(caller);
     if (tool && !result.isError) connection.served();
     if (request.method === "resources/read") await this.#verify(connection, source, request.params.uri, result);
@@ -482,6 +488,6 @@ export class CallPath {
     this.#replaceable = !call.record.sentAt && kind !== "denied";
     const endsWithCommand = !this.#parts.stays() && this.#held?.connection.usable && this.#held.connection.source?.pid;
     const advice = inDoubt ? `${endsWithCommand ? " The server ends with this command." : ""}\n${UNKNOWN}` : "";
-    return wellFormed(outcomeOf(this.server.health.faultFor(error, advice)));
+    return wellFormed(outcomeOf(faultInFormFor(this.#face, this.server.health.faultFor(error, advice))));
   }
 }

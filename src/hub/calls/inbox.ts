@@ -39,7 +39,7 @@ interface Row {
 const CLOSED_MS = 24 * 60 * 60_000;
 
 export const isIncident = ({ kind }: Pick<InboxItem, "kind">): boolean =>
-  ["sign-in", "outage", "watch-end"].includes(kind);
+  ["sign-in", "outage", "watch-end", "tool-change"].includes(kind);
 
 /** An item as people may see it. */
 export function shownItem({

@@ -1,7 +1,11 @@
+import { inFormFor } from "../../advice.ts";
 import type { Fault } from "../../errors.ts";
+import { digest } from "../../json.ts";
+import { LIMITS } from "../../limits.ts";
 import type { Store } from "../../store/store.ts";
 import type { HealthListener } from "../catalog/health.ts";
 import type { Server } from "../catalog/server.ts";
+import type { ToolChanges } from "../catalog/tool-changes.ts";
 import { newId } from "./call.ts";
 import { type Inbox, type ItemDraft, isIncident } from "./inbox.ts";
 import type { CallRecord } from "./record.ts";
@@ -48,7 +52,7 @@ export class Incidents {
       if (own || !server.perSender)
         this.#needsSignIn(server, own ? maker.sender : undefined, `${maker.label} needed it, and it is not signed in.`);
     } else if (server.health.error && !server.retired) {
-      const message = `It is down, and ${maker.label} needed it.\n${server.health.error}`;
+      const message = `It is down, and ${maker.label} needed it.\n${inFormFor("chat", server.health.error)}`;
       this.#raise({ kind: "outage", server: server.name, topic: incidentOf("outage", server), params: { message } });
     }
   }
@@ -85,6 +89,17 @@ export class Incidents {
       },
       true,
     );
+  }
+
+  /** Some servers change a text with every reading, so the same tools are told of once a day, and a server only so often. */
+  toolsChanged(server: string, changes: ToolChanges, ending: string): void {
+    const [topic, fingerprint] = [`tools ${server}`, digest(changes)];
+    this.#store.writeSoon(`${topic} ${fingerprint}`, () => {
+      const told = this.#inbox.latelyWithTopic(topic);
+      if (told.length >= LIMITS.toolChangeNotices || told.some((item) => item.fingerprint === fingerprint)) return;
+      const notice = { kind: "tool-change", status: "closed", params: { message: "" } } as const;
+      this.#inbox.post({ ...notice, id: newId(), server, topic, fingerprint, ending });
+    });
   }
 
   /** A server has left the config. */

@@ -1,4 +1,5 @@
 import type { Tool } from "@modelcontextprotocol/client";
+import { type Face, inFormFor, setCommand } from "../../advice.ts";
 import { type JsonObject, listOf, valueAt } from "../../json-values.ts";
 import { CODE, EXTENSION, eraOf, isFailure, LATEST_LEGACY_VERSION, MODERN_VERSION } from "../../protocol/messages.ts";
 import type { Checkpoint } from "../../sources/pending-calls.ts";
@@ -58,6 +59,7 @@ export function learnEra(
   tool: Tool,
   protocol: string | undefined,
   outcome: Outcome,
+  face: Face,
 ): Outcome | undefined {
   const { toolProtocols } = server;
   if (!protocol) {
@@ -77,7 +79,7 @@ export function learnEra(
   if (!needs || eraOf(needs) === eraOf(protocol)) return outcome;
   if (server.catalog.wayToConnect?.eras === "one") return outcome;
   const remark = `Note: this tool needs protocol ${needs}, and may have done part of its work.`;
-  const option = `"protocol": "${needs}" in the server's entry sets it for all its tools.`;
+  const option = inFormFor(face, `To set it for all its tools, use ${setCommand({ protocol: needs }, server.name)}.`);
   // A tool that has failed in both eras is not sent back and forth.
   const failedInBoth = toolProtocols.isSeenHere(tool.name) && toolProtocols.of(tool.name) === protocol;
   if (!mayHaveSecondConnection(server) || failedInBoth) return withRemark(outcome, `${remark} ${option}`);

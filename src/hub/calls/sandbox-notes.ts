@@ -1,3 +1,4 @@
+import { type Face, inFormFor, withServerName } from "../../advice.ts";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, listOf, membersOf, valueAt } from "../../json-values.ts";
 import { isFailure, RpcError } from "../../protocol/messages.ts";
@@ -9,6 +10,7 @@ import type { Server } from "../catalog/server.ts";
 export async function withSandboxNotes(
   sandbox: Sandbox,
   { config }: Server,
+  face: Face,
   params: JsonObject,
   send: () => Promise<JsonObject>,
 ): Promise<JsonObject> {
@@ -17,7 +19,7 @@ export async function withSandboxNotes(
     const inputs = Object.values(membersOf(params.arguments))
       .flat()
       .filter((value) => typeof value === "string");
-    return config.secrets.redact(blocked(failure, inputs).join("\n"));
+    return inFormFor(face, withServerName(config.secrets.redact(blocked(failure, inputs).join("\n")), config.name));
   };
   try {
     const result = await send();

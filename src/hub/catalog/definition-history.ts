@@ -45,24 +45,3 @@ export function changedSinceFirstSeen(store: Store, config: ServerConfig, catalo
     return first && first[0] !== markOf(definition) ? [[label, new Date(first[1])]] : [];
   });
 }
-
-/** By their own names. */
-export type ToolChanges = Record<"added" | "removed" | "changed", string[]>;
-
-export function toolChanges(before: Catalog, after: Catalog): ToolChanges {
-  const marksIn = ({ tools }: Catalog): Map<string, string> => new Map(tools.map((tool) => [tool.name, markOf(tool)]));
-  const [old, fresh] = [marksIn(before), marksIn(after)];
-  return {
-    added: [...fresh.keys()].filter((name) => !old.has(name)),
-    removed: [...old.keys()].filter((name) => !fresh.has(name)),
-    changed: [...fresh.keys()].filter((name) => old.has(name) && old.get(name) !== fresh.get(name)),
-  };
-}
-
-/** A server chooses its names, so they are quoted, and cannot pass for words of ours. */
-export function describeChanges(changes: ToolChanges | undefined): string[] {
-  const lines = Object.entries(changes ?? {})
-    .filter(([, names]) => names.length > 0)
-    .map(([how, names]) => `Tools ${how}: ${names.map((name) => JSON.stringify(name)).join(", ")}.`);
-  return changes && lines.length === 0 ? ["No tool has changed."] : lines;
-}

@@ -1,3 +1,4 @@
+import { withServerName } from "../../advice.ts";
 import type { Accounts } from "../../auth/accounts.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
 import { Fault, messageOf } from "../../errors.ts";
@@ -122,6 +123,9 @@ export class Health {
   }
 
   #explain(error: unknown): string {
-    return this.#config.secrets.redact(messageOf(error)) + (this.wantsSignIn(error) ? ` ${this.signInAdvice}` : "");
+    const { secrets, name } = this.#config;
+    return (
+      withServerName(secrets.redact(messageOf(error)), name) + (this.wantsSignIn(error) ? ` ${this.signInAdvice}` : "")
+    );
   }
 }

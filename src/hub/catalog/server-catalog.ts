@@ -16,6 +16,7 @@ import type { Session } from "../session.ts";
 import { recordDefinitions } from "./definition-history.ts";
 import { Offer, type Rules } from "./offer.ts";
 import { inScope, type Scope } from "./policy.ts";
+import { type ToolChanges, toolChanges } from "./tool-changes.ts";
 
 /** A session, or as much of one as is known. */
 type Viewer = Partial<Pick<Session, "ownCatalog" | "sender" | "scope">>;
@@ -30,6 +31,7 @@ export interface CatalogContext {
   sessions: Iterable<Session>;
   /** Tells this hub's config from others that share the store. */
   configFile: string;
+  toolsChanged(server: string, before: Catalog, after: Catalog, changes: ToolChanges): void;
 }
 
 function changedTopics(before: Catalog | undefined, after: Catalog | undefined): Set<Topic> {
@@ -144,6 +146,15 @@ export class ServerCatalog {
     this.changing(sessions, () => this.#catalogs.set(sender, catalog));
     store.saveCatalog(this.#storedName(sender), this.#fingerprint, { catalog, verdict: wayToConnect } satisfies Stored);
     if (sender === undefined) store.tryRead(() => recordDefinitions(store, this.#config, catalog));
+    this.reportChanges(known, catalog, sender === undefined);
+  }
+
+  /** Has the owner told how the tools differ. In a catalog that is not `common`, they may come and go with its user's state. */
+  reportChanges(before: Catalog | undefined, after: Catalog, common: boolean): void {
+    if (!before || digestOf(before.tools) === digestOf(after.tools)) return;
+    const all = toolChanges(before, after);
+    const changes = common ? all : { ...all, added: [], removed: [] };
+    if (Object.values(changes).flat().length > 0) this.#context.toolsChanged(this.#config.name, before, after, changes);
   }
 
   /**

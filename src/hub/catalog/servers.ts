@@ -1,3 +1,4 @@
+import { setCommand } from "../../advice.ts";
 import type { Config } from "../../config/loader.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
 import { Fault } from "../../errors.ts";
@@ -64,7 +65,11 @@ export class Servers {
     if (scope) throw new Fault("not-found", `There is no server "${name}".`);
     const entry = this.#config?.entries.find((each) => each.name === name);
     if (entry?.problem) throw new Fault("usage", `Server "${name}" is off. ${entry.problem}`);
-    if (entry) throw new Fault("not-found", `Server "${name}" is turned off in the config.`);
+    if (entry)
+      throw new Fault(
+        "not-found",
+        `Server "${name}" is turned off in the config. To turn it on, use ${setCommand({ enabled: true }, name)}.`,
+      );
     throw new Fault("not-found", `There is no server "${name}".${didYouMean(name, this.prefixes.keys())}`);
   }
 

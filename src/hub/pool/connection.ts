@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { setCommand } from "../../advice.ts";
 import type { Accounts } from "../../auth/accounts.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { JsonObject } from "../../json.ts";
@@ -248,6 +249,7 @@ export class Connection {
       if (common) server.health.answered();
       if (common && !server.retired && !this.outdated)
         server.catalog.learn(fresh, source.wayToConnect, this.terms.sender);
+      else server.catalog.reportChanges(this.#catalog, fresh, false);
       this.#catalog = server.catalog.intern(fresh, this.#catalog);
       this.#context.listed(this);
     };
@@ -362,7 +364,7 @@ export class Connection {
     const { target, sharing } = this.server.config;
     const second = target.transport === "stdio" && sharing !== "shared" && this.#context.siblingsOf(this).length > 0;
     if (!second || !(error instanceof Fault) || error === this.#stop.signal.reason) return error;
-    const hint = 'Another copy of it is running. If it allows only one, give it "sharing": "shared".';
+    const hint = `Another copy of it is running. If it allows only one, use ${setCommand({ sharing: "shared" })}.`;
     return new Fault(error.kind, `${error.message}\n${hint}`);
   }
 

@@ -1,3 +1,4 @@
+import { setCommand } from "../../advice.ts";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { Quota } from "../../quota.ts";
@@ -51,7 +52,10 @@ export class Places {
     }
     if (room <= 0) {
       const held = `this caller has ${this.#quota.heldBy(accountable)} connections open, which is its share`;
-      throw new Fault("limit", `it cannot start, because ${held}. ${WHEN} Give busy servers "sharing": "shared".`);
+      throw new Fault(
+        "limit",
+        `it cannot start, because ${held}. ${WHEN} For a busy server, use ${setCommand({ sharing: "shared" })}.`,
+      );
     }
     for (const connection of leaving) {
       this.#discount(connection);
@@ -93,7 +97,7 @@ export class Places {
   /** Why there is no place. */
   get refusal(): Fault {
     const inUse = `these are in use: ${[...this.#byName().keys()].join(", ")}`;
-    const fix = "Try again then, raise the option, or disconnect one of them.";
+    const fix = `Try again then, disconnect one of them, or use \`clawspan set maxConcurrentServers=${this.limit * 2}\`.`;
     return new Fault(
       "limit",
       `it cannot start, because "maxConcurrentServers" is ${this.limit} and ${inUse}. ${WHEN} ${fix}`,

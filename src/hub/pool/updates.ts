@@ -11,9 +11,9 @@ import { InstallFolders, type Pin } from "../../sources/process/install/folders.
 import type { Installation } from "../../sources/process/install/installation.ts";
 import type { Program } from "../../sources/process/install/manager.ts";
 import { Source } from "../../sources/source.ts";
-import { describeChanges, type ToolChanges, toolChanges } from "../catalog/definition-history.ts";
 import type { Server } from "../catalog/server.ts";
 import type { Servers } from "../catalog/servers.ts";
+import { type ToolChanges, toolChanges } from "../catalog/tool-changes.ts";
 import { connectionCapabilities, listRoots } from "./capabilities.ts";
 import type { Discovery } from "./discovery.ts";
 import type { Pool } from "./pool.ts";
@@ -177,8 +177,8 @@ export class Updates {
     this.#triedAt.set(server, now);
     this.#refreshing = true;
     try {
-      const { from, to, tools } = (await this.update(server, "in the background")) ?? {};
-      if (to) server.log.info([`it was updated from ${from} to ${to}.`, ...describeChanges(tools)].join(" "));
+      const { from, to } = (await this.update(server, "in the background")) ?? {};
+      if (to) server.log.info(`it was updated from ${from} to ${to}.`);
     } finally {
       this.#refreshing = false;
     }

@@ -54,11 +54,12 @@ function hasLasted(item: StoredItem, all: StoredItem[]): boolean {
   return repeats <= 0 || Date.now() - item.askedAt >= backoff(LIMITS.repeatedIncidentMs, repeats);
 }
 
+const isNotice = ({ kind }: StoredItem): boolean => kind === "watch-end" || kind === "tool-change";
 const isSignedIn = ({ ending }: StoredItem): boolean => Object.values<unknown>(SIGNED_IN).includes(ending);
 
 /** Whether an item is to be sent now to one of `chats`, which are those of the person whom it is for. */
 export function isNews(item: StoredItem, chats: Chat[], all: StoredItem[]): boolean {
-  if (item.status === "closed") return notesOf(item).length === 0 && (item.kind === "watch-end" || isSignedIn(item));
+  if (item.status === "closed") return notesOf(item).length === 0 && (isNotice(item) || isSignedIn(item));
   if (item.status !== "open" || item.inPlace || chats.some((chat) => noteIn(item, chat))) return false;
   return !isIncident(item) || hasLasted(item, all);
 }

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { setCommand } from "../../advice.ts";
 import type { Publish } from "../../commands/command.ts";
 import { hostIsReadOnly } from "../../config/paths.ts";
 import { messageOf } from "../../errors.ts";
@@ -23,7 +24,7 @@ const RETRY_MS = { first: 2000, longest: 10 * 60_000 };
 
 const clash = (key: string): string =>
   `OpenClaw has its own mcp.servers.${key}, which stays as it is, so agents do not get Clawspan's "${key}". ` +
-  'Remove that entry, or give our server another "toolPrefix".';
+  `Remove that entry, or use ${setCommand({ toolPrefix: "…" }, key)}.`;
 
 /** Keeps OpenClaw's `mcp.servers` in step with the hub, writing only when something differs. */
 export class EntrySync {

@@ -1,3 +1,4 @@
+import { inFormFor } from "../../advice.ts";
 import { hostPrefix } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { roomForEach } from "../../hub/catalog/instructions.ts";
@@ -134,7 +135,9 @@ export class ServerPrompt {
       if (state === "needs sign-in") return `${name}: needs sign-in. Send "/clawspan auth ${name}" in a direct chat.`;
       if (state !== "failed") return `${name}: ready`;
       // Errors quote paths and servers' stderr, which are the owner's business.
-      const cause = run.person.guest ? "" : ` Its error: ${JSON.stringify(scrubForPrompt(error ?? "", ERROR_CHARS))}`;
+      const cause = run.person.guest
+        ? ""
+        : ` Its error: ${JSON.stringify(scrubForPrompt(inFormFor("chat", error ?? ""), ERROR_CHARS))}`;
       return `${name}: down. The owner can send "/clawspan connect ${name}" to try it again.${cause}`;
     });
     return lines.join("\n") || "You have no MCP servers through Clawspan.";

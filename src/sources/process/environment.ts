@@ -1,3 +1,4 @@
+import { setCommand } from "../../advice.ts";
 import { searchPath } from "./search-path.ts";
 
 const names = (words: string): string[] => words.split(/\s+/);
@@ -37,7 +38,7 @@ export function environmentFor(own: Record<string, string>): Environment {
     env: { ...Object.fromEntries(inherited), PATH: searchPath(), ...own },
     advice:
       withheld.length > 0
-        ? `It was not given the proxy, whose address holds a credential. If it needs that, set ${withheld.join(" and ")} in its "env".`
+        ? `It was not given the proxy, whose address holds a credential. If it needs that, use ${setCommand(withheld.map((name) => [`env.${name}`, `\${${name.toUpperCase()}}`]))}.`
         : undefined,
   };
 }

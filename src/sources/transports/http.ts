@@ -1,5 +1,6 @@
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
+import { setCommand } from "../../advice.ts";
 import type { Account } from "../../auth/account.ts";
 import { dispatcherFor } from "../../auth/dispatcher.ts";
 import type { Secrets } from "../../config/secrets.ts";
@@ -8,6 +9,8 @@ import { codeOf, Fault, messageOf } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { secondsToWait } from "../../time.ts";
 import { Cookies } from "./cookies.ts";
+
+const KEY_ADVICE = `For a key, use \`clawspan secret set NAME\`, and then ${setCommand({ apiKey: `\${NAME}` })}.`;
 
 export type HttpResponse = Dispatcher.ResponseData;
 
@@ -70,7 +73,10 @@ export class HttpClient {
     const fresh = await this.#account.replace(token, challenge);
     if (!fresh) {
       const need = reply.statusCode === 403 ? "sign-in again, for more permissions" : "sign-in";
-      throw new Fault("unauthorized", challenge || token ? `it needs ${need}.` : 'it needs sign-in, or an "apiKey".');
+      throw new Fault(
+        "unauthorized",
+        challenge || token ? `it needs ${need}.` : `it needs sign-in, or a key. ${KEY_ADVICE}`,
+      );
     }
     const second = await this.#follow(request, fresh);
     if (challengeOf(second) === undefined) return second;

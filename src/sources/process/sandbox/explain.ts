@@ -1,3 +1,4 @@
+import { setCommand } from "../../../advice.ts";
 import { LIMITS } from "../../../limits.ts";
 import { type Folders, wayTo } from "./folders.ts";
 
@@ -8,10 +9,10 @@ const READ_ONLY = process.platform === "darwin" ? /EPERM|operation not permitted
 /** Paths of one failure that are looked up, and those that are told of. */
 const MOST = { looked: 20, told: 3 };
 
-const OPEN_FOLDER = 'The owner can add its folder to "sandbox.write".';
+const OPEN_FOLDER = `The owner can use ${setCommand({ "sandbox.write+": "FOLDER" })}.`;
 /** What a confined server writes beside its code is not kept, so that folder must not be offered. */
 const USE_DATA_FOLDER =
-  'That is beside its code, which an update replaces. The owner can point it at its data folder; see "clawspan doctor".';
+  "That is beside its code, which an update replaces. The owner can point it at its data folder; see `clawspan doctor`.";
 
 /** What a failure or its input shows, and what to say of it. No path is to blame for these. */
 const SIGNS: [RegExp, string][] = [
@@ -23,7 +24,7 @@ const SIGNS: [RegExp, string][] = [
   [/(connect|listen) EPERM|socket: operation not permitted/i, "The sandbox allows no Unix sockets."],
   [
     /ENETUNREACH|EAI_AGAIN|ECONNREFUSED|network is unreachable|failure in name resolution|fetch failed.*\/\/(localhost|127\.)/is,
-    'The sandbox lets it connect only through the proxy in HTTPS_PROXY. An address of this machine needs to be in "sandbox.network", with its port.',
+    `The sandbox lets it connect only through the proxy in HTTPS_PROXY. For an address of this machine, the owner can use ${setCommand({ "sandbox.network+": "localhost:PORT" })}.`,
   ],
 ];
 
@@ -40,7 +41,7 @@ export function explainFailure(text: string, inputs: string[], folders: Folders)
     if (access !== "write" && READ_ONLY.test(said))
       return `The sandbox does not let it write ${shown}. ${folders.isInstalled(path) ? USE_DATA_FOLDER : OPEN_FOLDER}`;
     return access === "none"
-      ? `The sandbox hides ${shown}. The owner can add its folder to "sandbox.read" or "sandbox.write".`
+      ? `The sandbox hides ${shown}. The owner can use ${setCommand({ "sandbox.read+": "FOLDER" })}, or "sandbox.write".`
       : [];
   });
   return notes.slice(0, MOST.told);

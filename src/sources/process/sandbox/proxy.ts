@@ -20,11 +20,14 @@ import {
   isResolvedAddressDenied,
   type ResolvedAddressGuard,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js";
+import { setCommand } from "../../../advice.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { HostGate } from "../host-gate.ts";
 
-const NOT_LISTED = 'The owner can add it to "sandbox.network".';
-const LOCAL = 'An address of this machine or its link needs to be in "sandbox.network", with its port.';
+const allowing = (host: string): string =>
+  `To allow it, the owner can use ${setCommand({ "sandbox.network+": host })}.`;
+const localAdvice = (host: string, port: number): string =>
+  `An address of this machine or its link must be listed with its port. ${allowing(formatAuthority(host, port, 0))}`;
 
 /** A confined program's only way out. Each has its own, so none can pass for another. */
 export class HostProxy {
@@ -57,7 +60,8 @@ export class HostProxy {
       filter: (port, host, socket) => this.#admits(host, port, socket),
       lookupFor: (port) => (host, options, done) =>
         this.#guard.lookupFor(port)(host, options, (error, address, family) => {
-          if (isResolvedAddressDenied(error)) this.#block(nameOf(host, port), `It ${error.reason}. ${LOCAL}`);
+          if (isResolvedAddressDenied(error))
+            this.#block(nameOf(host, port), `It ${error.reason}. ${localAdvice(host, port)}`);
           done(error, address, family);
         }),
     });
@@ -110,9 +114,9 @@ export class HostProxy {
     const isIn = (entries: string[]): boolean => entries.some((each) => matchesDomainPatternWithPort(host, port, each));
     // The guard judges only what a name has resolved to.
     const isLocal = isIP(host) ? !this.#guard.permits("any.invalid", host, port) : isLoopbackName(host);
-    if (isLocal) return isIn(this.#exact) || this.#block(formatAuthority(host, port, 0), LOCAL);
+    if (isLocal) return isIn(this.#exact) || this.#block(formatAuthority(host, port, 0), localAdvice(host, port));
     if (isIn(this.#network)) return true;
-    if (!this.#gate?.allows(name)) return this.#block(name, this.#gate?.ask(name) ?? NOT_LISTED);
+    if (!this.#gate?.allows(name)) return this.#block(name, this.#gate?.ask(name) ?? allowing(name));
     if (this.#sockets.has(socket)) this.#sockets.set(socket, name);
     return true;
   }
