@@ -428,7 +428,7 @@ const RESTRICTIONS = {
     anyones({}, { disabledTools: "a, b", tools: { c: false }, toolFilter: { exclude: ["d"] } }),
     hidden("a", "b", "c", "d"),
   ],
-  "an entry's unknown option": [anyones({}, { agents: ["work"] }), /"agents" looks like a restriction/],
+  "an entry's unknown option": [anyones({}, { users: ["ada"] }), /"users" looks like a restriction/],
   "an unknown list of rules": [anyones({ permissions: [rule("db_a", "deny")] }), /"permissions" looks like/],
   "an unknown list of servers": [anyones({ security: { blockedItems: ["db"] } }), /"security.blockedItems"/],
   "an unknown map of verdicts": [anyones({ plugins: [], tools: { db_drop: false } }), /"tools.db_drop"/],

@@ -1,10 +1,10 @@
 import { local, test } from "./support/test.ts";
 
 test.concurrent("a guessed restriction keeps its server from being called", async ({ home, expect }) => {
-  home.configure({ guessed: { ...local(home), agents: ["work"] }, plain: local(home) });
+  home.configure({ guessed: { ...local(home), users: ["ada"] }, plain: local(home) });
   const { code, stderr } = await home.run("call", "guessed__slow", "ms=1", `record=${home.file("ran")}`);
   expect([code === 0, home.lines("ran")]).toEqual([false, []]);
-  expect(stderr).toMatch(/"guessed" is off.*servers\.guessed\.agents: unknown option/);
+  expect(stderr).toMatch(/"guessed" is off.*servers\.guessed\.users: unknown option/);
   expect((await home.run("call", "plain__count")).stdout).toBe("1\n");
 });
 

@@ -14,6 +14,7 @@ import { newSecret, readOrCreate } from "../store/secret-file.ts";
 import { acceptCommands } from "./control-server.ts";
 import { toStderr, withHub } from "./own-hub.ts";
 import { print, reportOf } from "./report.ts";
+import { SHELL_HOLDER } from "./shell.ts";
 import { boundYoungGeneration } from "./young-generation.ts";
 
 export interface ServeOptions {
@@ -54,7 +55,7 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   if (options.json) process.stdout.write(`${JSON.stringify({ url, tokenFile })}\n`);
   else process.stdout.write(`Serving MCP at ${url}\n${access}\n\n`);
   if (!options.json && options.server === undefined) {
-    const caller = { session: hub.sessions.standing({ token: "shell", sender: "shell" }) };
+    const caller = { session: hub.sessions.standing(SHELL_HOLDER) };
     void runCommand({ hub, caller, face: "shell", fleeting: false }, "tools", []).then((output) =>
       print(reportOf({ ...output, notes: [] }, false)),
     );

@@ -27,6 +27,7 @@ const host = text
     (entry) => !/^(localhost|127\.[\d.]+|\[::1\])$/i.test(entry),
     "this machine needs a port, as in localhost:5432",
   );
+const agentId = text.regex(/^[a-z0-9][\w-]{0,63}$/i, "expected an agent id");
 const sandboxSchema = z.strictObject(
   { read: z.array(text).default([]), write: z.array(text).default([]), network: z.array(host).default([]) },
   'expected true, or an object with "read", "write" and "network"',
@@ -113,6 +114,7 @@ export const serverSchema = z.strictObject({
   sharing: z.enum(["session", "sender", "agent", "shared"]).default("session"),
   toolPrefix: text.optional(),
   toolFilter: z.strictObject({ include: z.array(text).optional(), exclude: z.array(text).optional() }).optional(),
+  agents: z.array(agentId.toLowerCase()).min(1, "name an agent, or leave the option out").optional(),
 
   approval: z
     .union(
@@ -130,10 +132,7 @@ export const serverSchema = z.strictObject({
   supportsParallelToolCalls: z.boolean().optional(),
   codex: z
     .strictObject({
-      agents: z
-        .array(text.regex(/^[a-z0-9][\w-]{0,63}$/i, "expected an agent id"))
-        .min(1)
-        .optional(),
+      agents: z.array(agentId).min(1).optional(),
       defaultToolsApprovalMode: z.enum(["auto", "prompt", "approve"]).optional(),
     })
     .optional(),

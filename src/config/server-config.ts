@@ -44,6 +44,7 @@ export const PASSED_ON = [
   "protocol",
   "sharing",
   "toolFilter",
+  "agents",
   "approval",
   "sampling",
   "supportsParallelToolCalls",

@@ -17,6 +17,8 @@ export interface TokenHolder {
   sender?: string;
   /** What the token allows, if not everything. */
   scope?: Scope;
+  /** For a server with `agents`: the `owner` has it, `agents` name themselves with each call, and all others lack it. */
+  role?: "owner" | "agents";
   /** The id of a token in the store. What waits in its name goes when it does. */
   tokenId?: string;
 }

@@ -4,6 +4,7 @@ import { backoff } from "../time.ts";
 import type { Caller } from "./caller.ts";
 import type { Calls } from "./calls/calls.ts";
 import type { RoutedCall } from "./calls/routed-call.ts";
+import { mayCall } from "./catalog/agents.ts";
 import { BARE } from "./catalog/naming.ts";
 import type { Servers } from "./catalog/servers.ts";
 import type { Pool } from "./pool/pool.ts";
@@ -56,6 +57,8 @@ export class Subscriber implements Subscription {
   }
 
   onUpdate(uri: string): void {
+    const { session, agent } = this.#caller;
+    if (!mayCall(this.#parts.servers.find(this.server)?.config ?? {}, session.holder, agent)) return;
     this.#digest = undefined;
     this.#tell(uri);
     this.#readLater();

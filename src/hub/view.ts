@@ -12,6 +12,7 @@ import type { Call } from "./calls/call.ts";
 import type { Task } from "./calls/call-list.ts";
 import type { Calls, Router } from "./calls/calls.ts";
 import type { CallResult, RoutedCall } from "./calls/routed-call.ts";
+import { isListedFor } from "./catalog/agents.ts";
 import { appServerOf, withDistinctApps } from "./catalog/apps.ts";
 import { instructionsOf } from "./catalog/instructions.ts";
 import { BARE, type Naming } from "./catalog/naming.ts";
@@ -58,6 +59,11 @@ export class View {
 
   covers(server: string, session: Session): boolean {
     return (this.server === undefined || this.server === server) && this.#parts.servers.reaches(session.scope, server);
+  }
+
+  /** Whether a session is shown a server, and hears what that says. */
+  shows(name: string, session: Session): boolean {
+    return this.covers(name, session) && isListedFor(this.#parts.servers.find(name)?.config ?? {}, session.holder);
   }
 
   /** A handshake is final, so what a server may yet turn out to have is declared too. */
@@ -206,7 +212,7 @@ export class View {
   }
 
   #servers(session: Session): Server[] {
-    return this.#parts.servers.all.filter((server) => this.covers(server.name, session));
+    return this.#parts.servers.all.filter((server) => this.shows(server.name, session));
   }
 
   async #settled(session: Session): Promise<Server[]> {

@@ -66,7 +66,8 @@ export class Host implements LogSink {
   get complaints(): string[] {
     if (this.config.plugins?.entries?.clawspan?.hooks?.allowConversationAccess) return [];
     return [
-      "Senders are not told apart, and there are no questions in chat, server list in the prompt or result handles: " +
+      "Senders are not told apart, agents see each other's servers, and there are no questions in chat, " +
+        "server list in the prompt or result handles: " +
         'plugins.entries.clawspan.hooks.allowConversationAccess is off. "clawspan setup" turns it on.',
     ];
   }

@@ -37,6 +37,8 @@ export function registerTurnHooks(api: OpenClawPluginApi): void {
       appendSystemContext: found.serverPrompt.forSystemPrompt(context),
     };
   });
+  // The host intersects this with a woken turn's list.
+  api.on("before_prompt_build", (_event, context) => ({ toolsAllow: agents()?.toolsAllow(context) }));
   api.on(
     "before_prompt_build",
     async ({ prompt }, context) => ({ prependContext: await agents()?.beginTurn(prompt, context) }),

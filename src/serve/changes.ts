@@ -6,8 +6,9 @@ import type { Message } from "../protocol/messages.ts";
 export function overhear(view: View, session: Session, report: (notification: Message) => void): () => void {
   const due = new Set<string>();
   const listener: SessionListener = (server, method, params) => {
+    if (!method.endsWith("/list_changed")) return void (view.shows(server, session) && report({ method, params }));
+    // The change may be that the session is no longer shown this server.
     if (due.has(method) || !view.covers(server, session)) return;
-    if (!method.endsWith("/list_changed")) return report({ method, params });
     due.add(method);
     queueMicrotask(() => {
       due.delete(method);

@@ -38,9 +38,9 @@ export class Endpoints {
       );
     }
     if (!endpoint) {
-      const { token, tokenId, sender, naming, scope, ...face } = this.#options;
+      const { token, tokenId, sender, role, naming, scope, ...face } = this.#options;
       const view = name ? new View(hub, naming, name) : new View(hub, PREFIXED);
-      endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, tokenId, sender, scope });
+      endpoint = new Endpoint({ ...face, view }, hub.sessions, { token, tokenId, sender, role, scope });
       this.#endpoints.set(name, endpoint);
     }
     return endpoint.handle(request, response);

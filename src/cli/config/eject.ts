@@ -34,7 +34,8 @@ function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonOb
 
 /** A restriction in our copy that OpenClaw's entry would not have. */
 function lostRestriction(ours: unknown): string | undefined {
-  const { approval = "never", roots, sandbox } = membersOf(ours);
+  const { approval = "never", agents, roots, sandbox } = membersOf(ours);
+  if (agents !== undefined) return "agents";
   if (sandbox) return "sandbox";
   const verdicts = isObject(approval) ? Object.values(approval) : [approval];
   if (verdicts.some((verdict) => verdict !== "never" && verdict !== "allow")) return "approval";

@@ -142,10 +142,10 @@ export class Calls {
           .map((call) => [call.record.id, call]),
       );
       for (const call of this.#live) {
-        const { state, maker } = call.record;
+        const { state } = call.record;
         const reason =
           state === "running"
-            ? call.stored && whyRevoked(this.#parts.store, maker)
+            ? call.stored && whyRevoked(this.#parts, call.record)
             : this.#whyWithdrawn(call.record, state === "held");
         if (reason) call.cancel(reason);
       }

@@ -6,6 +6,7 @@ import { META } from "../../protocol/messages.ts";
 import { pauseIfBusy } from "../../slices.ts";
 import { didYouMean } from "../../suggest.ts";
 import { settlesWithin } from "../../time.ts";
+import { mayCall, NOT_FOR_CALLER } from "../catalog/agents.ts";
 import { type Offer, repaired } from "../catalog/offer.ts";
 import type { Connection } from "../pool/connection.ts";
 import type { RoutedCall } from "./routed-call.ts";
@@ -27,6 +28,7 @@ export function notFound(offer: Offer | undefined, { request, naming }: RoutedCa
 /** Throws if policy hides what a call is for. */
 export function checkAllowed(offer: Offer | undefined, call: RoutedCall): void {
   const { server, request, naming, caller } = call;
+  if (!mayCall(server.config, caller.session.holder, caller.agent)) throw new Fault("denied", `${NOT_FOR_CALLER}.`);
   const { kind, name } = subjectOf(request);
   const hidden =
     kind === "resource"

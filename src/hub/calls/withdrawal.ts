@@ -3,10 +3,11 @@ import type { Config } from "../../config/loader.ts";
 import { Fault } from "../../errors.ts";
 import type { Store } from "../../store/store.ts";
 import { isTokenValid } from "../../store/tokens.ts";
+import { mayCall, NOT_FOR_CALLER } from "../catalog/agents.ts";
 import { BARE } from "../catalog/naming.ts";
 import { approvalOf } from "../catalog/policy.ts";
 import type { Servers } from "../catalog/servers.ts";
-import type { CallRecord, Maker } from "./record.ts";
+import type { CallRecord } from "./record.ts";
 
 interface Parts {
   store: Store;
@@ -22,8 +23,15 @@ export function isRemoved({ entries, errors }: Config, server: string): boolean 
 
 export const withdrawn = (why: string): Fault => new Fault("expired", `the call was withdrawn: ${why}.`);
 
-export function whyRevoked(store: Store, { token: { tokenId } }: Maker): Fault | undefined {
-  return tokenId && !isTokenValid(store, tokenId) ? withdrawn("its token has been revoked, or has expired") : undefined;
+/** Why a call's maker has lost its server altogether, which ends even a call that is running. */
+export function whyRevoked(
+  { store, servers }: Omit<Parts, "config">,
+  { maker: { token, agent }, aim }: Pick<CallRecord, "maker" | "aim">,
+): Fault | undefined {
+  if (token.tokenId && !isTokenValid(store, token.tokenId))
+    return withdrawn("its token has been revoked, or has expired");
+  const server = aim && servers.find(aim.server);
+  return server && !mayCall(server.config, token, agent) ? withdrawn(NOT_FOR_CALLER) : undefined;
 }
 
 /** Why a call that has waited may no longer run, if so. With `held`, also one that no longer needs to wait. */
@@ -33,7 +41,7 @@ export function whyWithdrawn(
   held = false,
 ): Fault | undefined {
   const { scope } = maker.token;
-  const revoked = whyRevoked(store, maker);
+  const revoked = whyRevoked({ store, servers }, { maker, aim });
   if (revoked || !aim) return revoked;
   const server = servers.find(aim.server);
   if (!server)

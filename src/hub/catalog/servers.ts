@@ -115,7 +115,8 @@ export class Servers {
       };
       const old = before.get(name);
       const stays = old !== undefined && identityOf(old.config) === identityOf(options);
-      if (remodelled || !stays || digest(rules) !== digest(old.rules)) changed.add(name);
+      if (remodelled || !stays || digest([rules, options.agents]) !== digest([old.rules, old.config.agents]))
+        changed.add(name);
       if (!stays) return new Server(options, rules, this.#context);
       if (digest(old.config) !== digest(options)) edited.set(old, old.config);
       old.reconfigure(options, rules);

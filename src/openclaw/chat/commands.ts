@@ -6,10 +6,11 @@ import type { Context, Output } from "../../commands/command.ts";
 import { runCommand } from "../../commands/run.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import { agentOf } from "../../hub/catalog/agents.ts";
 import { valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
-import { agentOf, senderOf, WEB_CHAT } from "../turns/people.ts";
+import { senderOf, WEB_CHAT } from "../turns/people.ts";
 import type { InboxChat } from "./inbox-chat.ts";
 
 export interface ChatReply {
@@ -109,7 +110,7 @@ export async function answerChatCommand(
   const { channel, senderId, accountId, agentId, sessionKey } = context;
   const chat = { channel, accountId, id: `${channel === WEB_CHAT ? sessionKey : senderId}` };
   const sender = senderOf(channel, senderId, owner ? undefined : `${sessionKey}`);
-  const session = hub.sessions.open({ token: "chat", sender });
+  const session = hub.sessions.open({ token: "chat", sender, role: "agents" });
   try {
     const caller = { session, sender, agent: agentOf(agentId), guest: !owner, isCommand: true };
     const here = { agent: agentId, session: sessionKey };

@@ -22,10 +22,20 @@ export interface EntryPlan {
 
 const same = (a: unknown, b: unknown): boolean => digest([a]) === digest([b]);
 
+/** Codex takes no allow list from a hook, so there the entry has to say who gets the server. */
+function forCodex({ agents, codex }: ServerConfig): ServerConfig["codex"] {
+  if (!agents) return codex;
+  const both = codex?.agents?.filter((id) => agents.includes(id.toLowerCase())) ?? agents;
+  // The host refuses an empty list. The hub refuses the calls of those that are left in it.
+  return both.length > 0 ? { ...codex, agents: both } : codex;
+}
+
 /** The options that the host acts on itself. Its schema refuses an empty list. */
-function hostOptions({ toolFilter, codex, supportsParallelToolCalls }: ServerConfig): JsonObject {
+function hostOptions(config: ServerConfig): JsonObject {
+  const { toolFilter, supportsParallelToolCalls } = config;
   const lists = Object.entries(toolFilter ?? {}).filter(([, patterns]) => patterns.length > 0);
-  return { toolFilter: lists.length > 0 ? Object.fromEntries(lists) : undefined, codex, supportsParallelToolCalls };
+  const filter = lists.length > 0 ? Object.fromEntries(lists) : undefined;
+  return { toolFilter: filter, codex: forCodex(config), supportsParallelToolCalls };
 }
 
 /** What OpenClaw's `mcp.servers` needs so that it has one entry per server. It touches only entries that we own. */

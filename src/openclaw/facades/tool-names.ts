@@ -30,4 +30,5 @@ export const FACADE: Naming = { audience: "host", names: hostNames, clientRename
 export const facadeHolder = (sender?: string): TokenHolder => ({
   token: sender ? `facade ${sender}` : "facade",
   sender,
+  role: "agents",
 });

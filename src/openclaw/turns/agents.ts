@@ -3,6 +3,7 @@ import type { Caller, Model } from "../../hub/caller.ts";
 import type { Conversations } from "../../hub/calls/calls.ts";
 import { isWoken } from "../../hub/calls/record.ts";
 import type { CallResult } from "../../hub/calls/routed-call.ts";
+import type { Servers } from "../../hub/catalog/servers.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Session } from "../../hub/session.ts";
 import type { JsonObject } from "../../json.ts";
@@ -17,6 +18,7 @@ import { Results } from "../results/results.ts";
 import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
 import { CallsTool, withWayToWait } from "./calls-tool.ts";
 import { harnessOf, harnessTools } from "./harness-tools.ts";
+import { toolsAllowFor } from "./hidden-servers.ts";
 import { LostState } from "./lost-state.ts";
 import { hostModel } from "./model.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -63,6 +65,7 @@ export class Agents {
   readonly #wakeQueue: WakeQueue;
   readonly #progressCards: ProgressCards;
   readonly #host: Host;
+  readonly #servers: Servers;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #fileResults: FileResults;
@@ -74,6 +77,7 @@ export class Agents {
 
   constructor(hub: Hub, host: Host) {
     this.#host = host;
+    this.#servers = hub.servers;
     this.runs = new Runs(host);
     this.serverPrompt = new ServerPrompt(hub, host);
     this.questions = new Questions(host);
@@ -105,6 +109,11 @@ export class Agents {
             )
           : this.wakes.notify(record.origin as Origin, outcomeNotice(record)),
     };
+  }
+
+  /** Absent if the turn keeps all its tools. */
+  toolsAllow(context: PromptContext): string[] | undefined {
+    return toolsAllowFor(this.#servers, this.#host, context);
   }
 
   /** Resolves to what the turn has to be told beside its message. */

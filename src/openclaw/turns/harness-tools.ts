@@ -10,14 +10,21 @@ import { isUnopposed } from "./watch-policy.ts";
 
 type Harness = "claude-cli" | "codex";
 
-/** The harness of a turn, if it is one that reaches the facades with an MCP client of its own. */
-export function harnessOf({ config }: Host, context: PromptContext): Harness | undefined {
+function runtimeOf({ config }: Host, context: PromptContext): string {
   const { modelProviderId: provider = "", modelId = "", agentId, sessionKey } = context;
-  if (provider === "claude-cli") return provider;
-  if (!sessionKey) return undefined;
-  const sessionEntry = getSessionEntry({ agentId, sessionKey });
-  const runtime = resolveEffectiveAgentRuntime({ cfg: config, provider, modelId, agentId, sessionKey, sessionEntry });
-  return runtime === "codex" ? runtime : undefined;
+  const sessionEntry = sessionKey ? getSessionEntry({ agentId, sessionKey }) : undefined;
+  return resolveEffectiveAgentRuntime({ cfg: config, provider, modelId, agentId, sessionKey, sessionEntry });
+}
+
+/** The harness of a turn, if it is one that reaches the facades with an MCP client of its own. */
+export function harnessOf(host: Host, context: PromptContext): Harness | undefined {
+  if (context.modelProviderId === "claude-cli") return "claude-cli";
+  return context.sessionKey && runtimeOf(host, context) === "codex" ? "codex" : undefined;
+}
+
+/** A CLI backend that is named as the provider passes for the host's own runtime, but its hooks get no `trace`. */
+export function isOwnRuntime(host: Host, context: PromptContext): boolean {
+  return context.trace !== undefined && runtimeOf(host, context) === "openclaw";
 }
 
 /**

@@ -1,3 +1,4 @@
+import { agentOf } from "../../hub/catalog/agents.ts";
 import { Recent } from "../../recent.ts";
 import { scrubForPrompt } from "../../repair/untrusted.ts";
 import type { Account, Person } from "./origin.ts";
@@ -15,10 +16,6 @@ export function senderOf(
 ): string | undefined {
   if (channel === WEB_CHAT && id && guestSession !== undefined) return `${WEB_CHAT} guest:${guestSession}`;
   return channel && id ? `${channel}:${id}` : undefined;
-}
-
-export function agentOf(id: string | undefined): string | undefined {
-  return id && `openclaw:${id}`;
 }
 
 const quoted = (name: string): string => JSON.stringify(scrubForPrompt(name, NAME_CHARS));

@@ -59,6 +59,7 @@ export interface PromptContext {
   modelProviderId?: string;
   modelId?: string;
   inputProvenance?: Provenance;
+  trace?: unknown;
   toolAuthority?: { allows(tool: string): boolean };
 }
 

@@ -1,6 +1,7 @@
 import { inFormFor } from "../../advice.ts";
 import { hostPrefix } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
+import { isForAgent } from "../../hub/catalog/agents.ts";
 import { roomForEach } from "../../hub/catalog/instructions.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import { type StatusParts, statusOfAll } from "../../hub/pool/status.ts";
@@ -105,7 +106,7 @@ export class ServerPrompt {
     const allows = (tool: string): boolean => context.toolAuthority?.allows(tool) === true;
     const { entries } = this.#host;
     const usable = this.#hub.servers.all.flatMap((server): Usable[] => {
-      if (!isFacadeUrl(entries[server.rules.prefix]?.url)) return [];
+      if (!isFacadeUrl(entries[server.rules.prefix]?.url) || !isForAgent(server.config, context.agentId)) return [];
       const given = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
       const utilities = UTILITIES.map((utility) => utilityName(server, utility)).filter(allows);
       const viaHarness = given.length + utilities.length === 0;
@@ -155,11 +156,14 @@ export class ServerPrompt {
     return JSON.stringify([agentId, sessionKey, channel, senderId, trigger, woken]);
   }
 
-  /** Changes with any setting of the host's that can hide a tool. */
+  /** Changes with any setting that can hide a tool. */
   #policyOf({ agentId, sessionKey }: PromptContext): string {
     const { config } = this.#host;
     const { tools, agents, channels, mcp, commands } = config;
     const policy = this.#policies.getOrInsertComputed(config, () => digest([tools, agents, channels, mcp, commands]));
-    return policy + JSON.stringify(sessionKey && this.#host.toolOverrides(agentId, sessionKey));
+    const hidden = this.#hub.servers.all
+      .filter((server) => !isForAgent(server.config, agentId))
+      .map(({ name }) => name);
+    return policy + JSON.stringify([hidden, sessionKey && this.#host.toolOverrides(agentId, sessionKey)]);
   }
 }

@@ -1,3 +1,4 @@
+import { agentOf } from "../../hub/catalog/agents.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { Expected } from "../../hub/pool/early-start.ts";
@@ -67,6 +68,10 @@ export class Signs {
   }
 
   #callerAt({ name }: Server, { sessionId, agentId, person }: Run): Expected {
-    return { session: this.#conversations.get(sessionId)?.sessions.get(name), sender: person.sender, agent: agentId };
+    return {
+      session: this.#conversations.get(sessionId)?.sessions.get(name),
+      sender: person.sender,
+      agent: agentOf(agentId),
+    };
   }
 }

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { hostPrefix } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
+import { agentOf } from "../../hub/catalog/agents.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
@@ -10,7 +11,7 @@ import { namesByRealName, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { AnnouncedCalls, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
-import { agentOf, conversationOf } from "./people.ts";
+import { conversationOf } from "./people.ts";
 import type { Run, Runs } from "./runs.ts";
 
 export interface ToolContext {

@@ -59,7 +59,7 @@ const json = z.record(z.string(), z.unknown());
 const aServer = z.object({ server: z.string() });
 
 function callerOf({ hub, signal }: Visit): Caller {
-  const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
+  const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER, role: "owner" });
   return { session, sender: CONSOLE_CALLER, agent: CONSOLE_CALLER, label: CONSOLE_CALLER, isCommand: true, signal };
 }
 
@@ -95,7 +95,7 @@ export const READS: Handlers<Reads> = {
     grants: listGrants(hub.store).map(({ definition: _digest, ...grant }) => grant),
   }),
   tools: async ({ hub }) => {
-    const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER });
+    const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER, role: "owner" });
     // A server that has never let us in lists a stand-in for agents. Here it has a button.
     const known = hub.servers.all.filter((server) => server.catalog.of(CONSOLE_CALLER));
     const lists = known.map(async (server) =>
