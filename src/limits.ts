@@ -10,6 +10,8 @@ export const LIMITS = {
   writtenFiles: { names: 200, files: 50 },
   /** Bytes in a config file. Anything larger is the wrong file. */
   configBytes: 8 * 1024 * 1024,
+  /** A stored secret: the characters of its name, and the bytes of its value. Room for a key file. */
+  secret: { nameChars: 128, bytes: 64 * 1024 },
   /** Levels of `$include` in OpenClaw's config, as in OpenClaw. */
   includeDepth: 10,
   /** Characters in a tool name. Model providers refuse more. */

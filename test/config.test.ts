@@ -69,7 +69,7 @@ describe("bad input", () => {
   test.for([
     [
       { url, apiKey: "${NO_SUCH_KEY}" },
-      /servers\.s\.apiKey: the variable NO_SUCH_KEY is not set; add NO_SUCH_KEY=… to .*\.env/,
+      /servers\.s\.apiKey: the variable NO_SUCH_KEY is not set; run `clawspan secret set NO_SUCH_KEY`, or add NO_SUCH_KEY=… to .*\.env/,
     ],
     [{ url, apiKey: "${input:key}" }, /servers\.s\.apiKey: \$\{input:key\} is not a variable/],
     [{ url, sharing: "all" }, /servers\.s\.sharing: expected one of "session"/],

@@ -32,7 +32,11 @@ describe.concurrent("doctor", () => {
     const auth = { clientId: "id", clientSecret: "s3cret-value", authorizationServerUrl: closed };
     const cases = {
       typo: [{ command: "x", sharing: "all" }, "config", "servers.typo.sharing"],
-      unset: [{ url: working.url, apiKey: "${NOT_SET}" }, "variables", `add NOT_SET=… to ${home.dotenv}`],
+      unset: [
+        { url: working.url, apiKey: "${NOT_SET}" },
+        "variables",
+        `secret set NOT_SET\`, or add NOT_SET=… to ${home.dotenv}`,
+      ],
       absent: [{ command: "no-such-program" }, "command", "Install it or give its full path"],
       exits: [{ command: "sh", args: ["-c", "echo no database >&2; exit 3"] }, "transport", "no database"],
       unknown: [{ url: "https://clawspan.invalid/mcp" }, "DNS", "Check the host name"],

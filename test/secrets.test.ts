@@ -12,8 +12,11 @@ const secretsIn = (entry, used = {}) =>
   secretsOf(
     serverSchema.parse(entry),
     {},
-    new Map(Object.entries(used).map(([name, value]) => [value, name])),
-    new Set(),
+    {
+      used: new Map(Object.entries(used).map(([name, value]) => [value, name])),
+      resolved: new Set(),
+      stored: new Set(),
+    },
   );
 const withEnv = (env) => ({ command: "x", env });
 const withArgs = (...args) => ({ command: "x", args });

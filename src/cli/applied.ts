@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Delivery } from "../commands/delivery.ts";
 import { HostSection } from "../config/host-file.ts";
-import { ConfigLoader } from "../config/loader.ts";
 import type { Paths } from "../config/paths.ts";
 import { messageOf } from "../errors.ts";
 import { membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { withRpc } from "../sources/gateway/gateway-rpc.ts";
+import { withConfig } from "../store/secrets.ts";
 import { runOnRunningHub } from "./control-client.ts";
 import { OwnTerminal } from "./terminal.ts";
 
@@ -14,11 +14,10 @@ const POLL_MS = 250;
 
 /** Whether the running gateway is seen to take up an edit of its file. `isEdited` looks at the file as it has read it. */
 export async function isApplied(paths: Paths, isEdited: (config: unknown) => boolean): Promise<boolean> {
-  const loader = new ConfigLoader(paths);
   const signal = AbortSignal.timeout(LIMITS.deliveryMs);
   try {
-    await loader.load();
-    return await withRpc(await loader.localGateway(), "operator.read", signal, async (rpc) => {
+    const gateway = await withConfig(paths, ({ loader }) => loader.localGateway());
+    return await withRpc(gateway, "operator.read", signal, async (rpc) => {
       for (; ; await sleep(POLL_MS)) {
         const { sourceConfig, configRevisionHash, appliedConfigHash } = membersOf(await rpc("config.get", {}));
         if (isEdited(sourceConfig) && configRevisionHash === appliedConfigHash) return true;

@@ -53,6 +53,7 @@ function distantTerminal(send: (event: ControlEvent) => void, unanswered: Unansw
     save: request("save"),
     resolvePaths: request("resolvePaths"),
     readLine: request("readLine"),
+    readSecret: request("readSecret"),
     ask: request("ask"),
   };
 }

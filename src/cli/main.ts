@@ -31,10 +31,11 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     .exitOverride();
   for (const [
     word,
-    { usage, summary, example, options = [], passesOptions = false, load, hidden },
+    { usage, summary, example, options = [], passesOptions = false, checksArguments = false, load, hidden },
   ] of COMMAND_ENTRIES) {
     if (hidden) continue;
     const command = program.command(`${word} ${usage}`.trim()).description(summary).allowUnknownOption(passesOptions);
+    command.allowExcessArguments(checksArguments);
     for (const option of options) command.addOption(toOption(option));
     command.addHelpText("after", `\nExample:\n  ${name} ${word} ${example}`.trimEnd()).action(async () => {
       const given = command.optsWithGlobals<Common>();

@@ -76,6 +76,10 @@ export class OwnTerminal implements Terminal {
     return (await this.#input.lines.next()).value;
   }
 
+  async readSecret(name: string, signal: AbortSignal): Promise<string | undefined> {
+    return (await import("./secret-input.ts")).readSecret(name, signal);
+  }
+
   ask({ server, params }: { server: string; params: JsonObject }, signal: AbortSignal): Promise<JsonObject> {
     this.#rest();
     this.#questions++;

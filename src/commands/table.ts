@@ -25,6 +25,8 @@ export interface CommandEntry {
   options?: CommandOption[];
   /** Options that it does not know are arguments, because they belong to a command line that it is given. */
   passesOptions?: boolean;
+  /** It judges its arguments itself, since one too many may be a secret, which the parser's error would quote. */
+  checksArguments?: boolean;
   /** Its work, if that is done on a hub. Any other command runs in the shell's own process. */
   load?(): Promise<Command>;
   /** Absent if it is not for chat. */
@@ -197,6 +199,16 @@ export const COMMANDS = {
     options: [AS_SENDER],
     load: from("logout", () => import("./sign-in.ts")),
     chat: { who: "account" },
+  },
+  secret: {
+    usage: "<set|list|remove> [NAME]",
+    summary: "keep a key encrypted, for a variable of the config; it comes from a masked prompt or standard input",
+    example: "set SEARCH_KEY",
+    passesOptions: true,
+    checksArguments: true,
+    load: from("secret", () => import("./secret.ts")),
+    chat: { who: "owner", secret: true },
+    console: true,
   },
   logs: {
     usage: "[server]",

@@ -18,6 +18,8 @@ export interface Terminal {
   resolvePaths(paths: string[]): Promise<string[]>;
   /** The next line of stdin. Nothing at its end. */
   readLine(_: null, signal: AbortSignal): Promise<string | undefined>;
+  /** The value of a secret, from a masked prompt, or else all of stdin. Nothing if the person gives up. */
+  readSecret(name: string, signal: AbortSignal): Promise<string | undefined>;
   /** Takes the parameters of `elicitation/create`, and resolves to its result. */
   ask(question: { server: string; params: JsonObject }, signal: AbortSignal): Promise<JsonObject>;
 }

@@ -2,6 +2,7 @@ import type { ServerOptions } from "./schema.ts";
 import { asCredential, asPossible, type Finding, findCredentials } from "./secret-finder.ts";
 import { kindOfName, takesValue } from "./secret-names.ts";
 import { Secrets } from "./secrets.ts";
+import type { Filled } from "./variables.ts";
 
 // The places of an entry in which credentials are looked for.
 
@@ -45,28 +46,22 @@ function* inRemote(
   }
 }
 
-function* inVariables(used: Map<string, string>, stored: Set<string>): Generator<Finding> {
+function* inVariables({ used, resolved, stored }: Filled): Generator<Finding> {
   for (const [value, name] of used) {
-    // A stored address is a secret too, but one whose parts can be told apart.
-    if (stored.has(value) && !value.includes("://"))
+    if (stored.has(value)) yield { value: value.trim(), label: name, certain: true };
+    // The address in a SecretRef is a secret too, but one whose parts can be told apart.
+    else if (resolved.has(value) && !value.includes("://"))
       yield { value, label: name, certain: kindOfName(name) !== "ordinary" };
     yield* findCredentials(name, value);
   }
 }
 
-/**
- * The credentials of an entry. `used` maps each value that was filled in to the name of its variable, and `stored` has
- * those that came from a secret store.
- */
-export function secretsOf(
-  options: ServerOptions,
-  sentHeaders: Record<string, string>,
-  used: Map<string, string>,
-  stored: Set<string>,
-): Secrets {
+/** The credentials of an entry. */
+export function secretsOf(options: ServerOptions, sentHeaders: Record<string, string>, filled: Filled): Secrets {
+  const { used } = filled;
   const secrets = new Secrets();
   const inEntry = options.command ? inLocal(options) : inRemote(options, sentHeaders, used);
-  for (const { value, label, certain } of [...inVariables(used, stored), ...inEntry]) {
+  for (const { value, label, certain } of [...inVariables(filled), ...inEntry]) {
     secrets.add(value, used.get(value) ?? label.replace(/^-+/, ""), certain);
   }
   return secrets;

@@ -13,7 +13,7 @@ import type { RawEntry, Surroundings } from "./reading.ts";
 import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
 import { PASSED_ON, type PassedOn, type ServerConfig } from "./server-config.ts";
 import { targetOf } from "./target.ts";
-import { expand } from "./variables.ts";
+import { expand, variablesIn } from "./variables.ts";
 
 /** Where something is set: a file, and the keys that lead to it. */
 export interface Place {
@@ -34,6 +34,8 @@ export interface Entry {
   problem?: string;
   /** The problem is a variable or a secret that cannot be had. */
   unset?: boolean;
+  /** The names of the variables that it refers to. */
+  variables: string[];
   place: Place;
   warnings: string[];
 }
@@ -49,7 +51,7 @@ function withKnownSpellings({ disabled, ...entry }: JsonObject): JsonObject {
 /** Never throws: whatever is wrong with an entry disables that entry alone. */
 export function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
   const { name, file, key } = raw;
-  const entry: Entry = { name, prefix: name, place: { file, path: pathOf(raw) }, warnings: [] };
+  const entry: Entry = { name, prefix: name, place: { file, path: pathOf(raw) }, variables: [], warnings: [] };
   return complete(entry, raw, around).catch((error) => ({
     ...entry,
     problem: `${file}: ${key}: cannot be read: ${messageOf(error)}.`,
@@ -63,10 +65,11 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
   if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
   if (!isObject(value)) return faulty([{ path: [], message: 'expected an object with a "command" or a "url"' }]);
 
+  entry.variables = variablesIn(value);
   const spelled = withKnownSpellings(value);
   if (typeof spelled.toolPrefix === "string" && spelled.toolPrefix.trim()) entry.prefix = spelled.toolPrefix.trim();
   if (spelled.enabled === false) return entry;
-  const { expanded, used, stored, missing } = await expand(spelled, around.variables);
+  const { expanded, missing, ...filled } = await expand(spelled, around.variables);
   if (missing.length > 0) return { ...faulty(missing), unset: true };
 
   const kind = expanded.transport ?? expanded.type;
@@ -108,7 +111,7 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     toolTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.tool,
     requestTimeoutMs: options.requestTimeoutMs ?? LIMITS.silenceMs.other,
     roots,
-    secrets: secretsOf(options, target.transport === "stdio" ? {} : target.headers, used, stored),
+    secrets: secretsOf(options, target.transport === "stdio" ? {} : target.headers, filled),
   };
   if (options.sandbox && target.transport === "stdio") {
     const { read, write, network } = options.sandbox;

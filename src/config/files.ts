@@ -6,7 +6,7 @@ import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { parseJsonConfig } from "./parse.ts";
 
-function stampOf(file: string): string {
+export function stampOf(file: string): string {
   try {
     // It is asked twice a second, often of a file that does not exist, and an error is costly to make.
     const { ino, size, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {};

@@ -7,7 +7,7 @@ import { ConfigFiles } from "./files.ts";
 import type { ConfigSource, Contribution, Surroundings } from "./reading.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 import type { GatewayTarget } from "./server-config.ts";
-import type { Variables } from "./variables.ts";
+import { describeUnset, isVariableRef, type StoredValues, type Variables } from "./variables.ts";
 
 export interface Config extends Settings {
   /** Sorted by name. */
@@ -37,6 +37,11 @@ export class ConfigLoader {
   /** Variables that the process got from `.env` at its start. For these, an edit of the file counts. */
   readonly #fromDotenv = new Set<string>();
 
+  /** OpenClaw's config, for its `env` block. */
+  #host: () => JsonObject | undefined = () => undefined;
+  #stored?: StoredValues;
+  /** What the stored values were like, if the last `load` has asked for one. */
+  #storedStamp?: string;
   #isOwn: Surroundings["isOwn"] = () => false;
 
   constructor(paths: ConfigSource, resolveSecret?: Variables["resolve"]) {
@@ -45,7 +50,13 @@ export class ConfigLoader {
   }
 
   changed(): boolean {
-    return this.#files?.changed() ?? true;
+    if (this.#files?.changed() ?? true) return true;
+    return this.#storedStamp !== undefined && this.#storedStamp !== this.#stored?.stamp();
+  }
+
+  /** Gives the loader its last source for `${NAME}`. */
+  fallsBackOn(stored: StoredValues): void {
+    this.#stored = stored;
   }
 
   /** Tells the loader where its hub listens. From the next `load` on, an entry that points there is off. */
@@ -57,6 +68,7 @@ export class ConfigLoader {
   async load(): Promise<Config> {
     const files = new ConfigFiles();
     this.#files = files;
+    this.#storedStamp = undefined;
     const errors: string[] = [];
     const attempt = (file: string, read: () => void): void => {
       try {
@@ -82,10 +94,11 @@ export class ConfigLoader {
 
     const { paths } = this;
     let local = host;
+    this.#host = () => local?.document;
     const around: Surroundings = {
       paths,
       files,
-      variables: this.#variables(() => local?.document),
+      variables: this.#variables(),
       gatewayConfig: () => {
         local ??= paths.hostConfig ? undefined : readFile(paths.gatewayConfig, fromHostConfig);
         return local?.document;
@@ -107,9 +120,18 @@ export class ConfigLoader {
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 
-  /** A variable as `${NAME}` would give it, by the config as it was last loaded. */
+  /** A variable that is not a stored one. OpenClaw's order: the process, `.env`, then the `env` block of its config. */
   variable(name: string): string | undefined {
-    return this.#around?.variables.get(name);
+    const inline = valueAt(this.#host(), "env", "vars", name) ?? valueAt(this.#host(), "env", name);
+    const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
+    return inherited || this.#dotenv[name] || (typeof inline === "string" && inline) || undefined;
+  }
+
+  /** Where `variable` finds one, in words. */
+  sourceOf(name: string): string | undefined {
+    if (!this.variable(name)) return undefined;
+    if (process.env[name] && !this.#fromDotenv.has(name)) return "the environment";
+    return this.#dotenv[name] ? this.paths.dotenv : `the "env" of ${this.paths.gatewayConfig}`;
   }
 
   /** How to reach this machine's gateway, by the config as it was last loaded. */
@@ -120,26 +142,27 @@ export class ConfigLoader {
     throw new Fault("unreachable", `The gateway cannot be asked. ${entry?.problem}`);
   }
 
-  /** OpenClaw's order: the process, then `.env`, then the `env` block of its config. */
-  #variables(host: () => JsonObject | undefined): Variables {
+  #variables(): Variables {
     for (const [name, value] of Object.entries(this.#dotenv)) {
       if (process.env[name] === value) this.#fromDotenv.add(name);
     }
     const get = (name: string): string | undefined => {
       this.lookedUp.add(name);
-      const inline = valueAt(host(), "env", "vars", name) ?? valueAt(host(), "env", name);
-      const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
-      return inherited || this.#dotenv[name] || (typeof inline === "string" ? inline : undefined);
+      const value = this.variable(name);
+      if (value) return value;
+      this.#storedStamp ??= this.#stored?.stamp();
+      return this.#stored?.get(name);
     };
     const { dotenv } = this.paths;
     return {
       get,
+      isStored: (name) => !this.variable(name),
       dotenv,
       resolve: async (ref, path) => {
-        if (ref.source === "env" && (ref.provider ?? "default") === "default") {
+        if (isVariableRef(ref)) {
           const value = get(ref.id);
           if (value) return value;
-          throw new Error(`the variable ${ref.id} is not set; add ${ref.id}=… to ${dotenv}`);
+          throw new Error(describeUnset(ref.id, dotenv));
         }
         if (this.#resolveSecret) return this.#resolveSecret(ref, path);
         throw new Error(`only OpenClaw's gateway can resolve a "${ref.source}" SecretRef; start it, or use \${VAR}`);

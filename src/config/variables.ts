@@ -1,3 +1,4 @@
+import { messageOf } from "../errors.ts";
 import { isObject, type JsonObject, mapStrings } from "../json.ts";
 import type { Remark } from "./options.ts";
 
@@ -7,9 +8,20 @@ export interface SecretRef {
   id: string;
 }
 
+/** The values that `secret set` has stored. */
+export interface StoredValues {
+  /** Throws with the reason if there is one that cannot be read. */
+  get(name: string): string | undefined;
+  /** Changes whenever one of them may have. */
+  stamp(): string;
+}
+
 /** Where the values behind `${VAR}` and SecretRefs come from. */
 export interface Variables {
+  /** Throws with the reason if it is stored, and cannot be read. */
   get(name: string): string | undefined;
+  /** Whether `get` gives a stored value. */
+  isStored(name: string): boolean;
   /** Throws with the reason if the secret cannot be had. */
   resolve(ref: SecretRef, path: string): Promise<string>;
   /** The file in which a user can set a variable. */
@@ -25,15 +37,44 @@ function isSecretRef(value: unknown): value is SecretRef {
   return isObject(value) && typeof value.source === "string" && typeof value.id === "string";
 }
 
-/**
- * Fills in an entry's `${VAR}` and SecretRefs. `used` maps each value that went in to the name of its variable, and
- * `stored` has the values of the SecretRefs.
- */
+export function isVariableName(name: string): boolean {
+  return /^[A-Z_][A-Z0-9_]*$/.test(name);
+}
+
+/** Whether a SecretRef stands for a variable, which needs no gateway. */
+export function isVariableRef({ source, provider = "default" }: SecretRef): boolean {
+  return source === "env" && provider === "default";
+}
+
+/** The names of the variables that an entry, or any part of it, refers to. */
+export function variablesIn(value: unknown): string[] {
+  if (typeof value === "string")
+    return [...value.matchAll(REFERENCE)].flatMap(([, escaped, name = ""]) => (escaped ? [] : name));
+  if (isSecretRef(value)) return isVariableRef(value) ? [value.id] : [];
+  return typeof value === "object" && value ? [...new Set(Object.values(value).flatMap(variablesIn))] : [];
+}
+
+export function describeUnset(name: string, dotenv: string): string {
+  return `the variable ${name} is not set; run \`clawspan secret set ${name}\`, or add ${name}=… to ${dotenv}`;
+}
+
+/** The values that went into an entry. */
+export interface Filled {
+  /** All of them, each with the name of its variable. */
+  used: Map<string, string>;
+  /** Those of SecretRefs. */
+  resolved: Set<string>;
+  /** Those that `secret set` has stored. */
+  stored: Set<string>;
+}
+
+/** Fills in an entry's `${VAR}` and SecretRefs. */
 export async function expand(
   entry: JsonObject,
   variables: Variables,
-): Promise<{ expanded: JsonObject; used: Map<string, string>; stored: Set<string>; missing: Remark[] }> {
+): Promise<Filled & { expanded: JsonObject; missing: Remark[] }> {
   const used = new Map<string, string>();
+  const resolved = new Set<string>();
   const stored = new Set<string>();
   const missing: Remark[] = [];
 
@@ -45,12 +86,16 @@ export async function expand(
       missing.push({ path, message: "holds bytes that are not UTF-8; save the file as UTF-8" });
     return text.replace(REFERENCE, (whole: string, escaped: string, name: string, fallback?: string) => {
       if (escaped) return whole.slice(1);
-      const value = variables.get(name);
-      if (value) used.set(value, name);
-      else if (fallback === undefined) {
-        missing.push({ path, message: `the variable ${name} is not set; add ${name}=… to ${variables.dotenv}` });
+      try {
+        const value = variables.get(name);
+        if (!value && fallback === undefined) throw new Error(describeUnset(name, variables.dotenv));
+        if (value) used.set(value, name);
+        if (value && variables.isStored(name)) stored.add(value);
+        return value || (fallback ?? "");
+      } catch (error) {
+        missing.push({ path, message: messageOf(error) });
+        return whole;
       }
-      return value || (fallback ?? whole);
     });
   });
 
@@ -61,14 +106,15 @@ export async function expand(
         try {
           const secret = await variables.resolve(value, path.join("."));
           used.set(secret, path.join("."));
-          stored.add(secret);
+          resolved.add(secret);
+          if (isVariableRef(value) && variables.isStored(value.id)) stored.add(secret);
           parent[key] = secret;
         } catch (error) {
-          missing.push({ path, message: (error as Error).message });
+          missing.push({ path, message: messageOf(error) });
         }
       } else if (isObject(value)) await resolveRefs(value, path);
     }
   };
   await resolveRefs(expanded, []);
-  return { expanded, used, stored, missing };
+  return { expanded, used, resolved, stored, missing };
 }

@@ -3,9 +3,10 @@ import { LiveConfig } from "../config/live-config.ts";
 import type { ConfigLoader } from "../config/loader.ts";
 import type { Log, LogSink } from "../log.ts";
 import type { HostGate } from "../sources/process/host-gate.ts";
-import { Cipher } from "../store/cipher.ts";
+import type { Cipher } from "../store/cipher.ts";
 import { Journal } from "../store/journal.ts";
 import { RowOwner } from "../store/owner.ts";
+import { StoredSecrets } from "../store/secrets.ts";
 import { Store } from "../store/store.ts";
 import { Calls } from "./calls/calls.ts";
 import { hostGateFor } from "./calls/host-approvals.ts";
@@ -29,6 +30,7 @@ export class Hub {
   readonly config: LiveConfig;
   readonly store: Store;
   readonly cipher: Cipher;
+  readonly secrets: StoredSecrets;
   readonly log: Log;
   readonly journal: Journal;
   readonly site = new Site();
@@ -47,10 +49,12 @@ export class Hub {
   #closing?: Promise<void>;
 
   static async open(loader: ConfigLoader, sink: LogSink): Promise<Hub> {
-    return new Hub(new LiveConfig(loader, await loader.load(), sink), await Store.open(loader.paths.home), sink);
+    const secrets = new StoredSecrets(await Store.open(loader.paths.home), loader);
+    return new Hub(new LiveConfig(loader, await loader.load(), sink), secrets, sink);
   }
 
-  private constructor(config: LiveConfig, store: Store, sink: LogSink) {
+  private constructor(config: LiveConfig, secrets: StoredSecrets, sink: LogSink) {
+    const { store, cipher } = secrets;
     const log: Log = {
       debug: (message) => config.current.debug && sink.info(message),
       info: (message) => sink.info(message),
@@ -58,7 +62,6 @@ export class Hub {
     };
     store.warn = log.warn;
     const journal = new Journal(store);
-    const cipher = new Cipher(store.home, () => config.loader.variable("CLAWSPAN_KEY"));
     const accounts = new Accounts(store, cipher);
     const inbox = new Inbox(store, cipher);
     const incidents = new Incidents(store, inbox);
@@ -93,6 +96,7 @@ export class Hub {
     this.config = config;
     this.store = store;
     this.cipher = cipher;
+    this.secrets = secrets;
     this.log = log;
     this.journal = journal;
     this.sessions = sessions;

@@ -1,9 +1,12 @@
 import { createCipheriv, createDecipheriv, createHmac, hash, randomBytes, scryptSync } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { stampOf } from "../config/files.ts";
 import { Fault } from "../errors.ts";
 import { digest, parseJson } from "../json.ts";
 import { newSecret, readOrCreate } from "./secret-file.ts";
+
+export const KEY_VARIABLE = "CLAWSPAN_KEY";
 
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
@@ -30,7 +33,12 @@ export class Cipher {
 
   /** Why a sealed value may not open. */
   get trouble(): string {
-    return `the key in CLAWSPAN_KEY or ${this.#keyFile} is missing or another one, or the store is damaged`;
+    return `the key in ${KEY_VARIABLE} or ${this.#keyFile} is missing or another one, or the store is damaged`;
+  }
+
+  /** Changes when the key file does. */
+  get stamp(): string {
+    return stampOf(this.#keyFile);
   }
 
   seal(value: unknown, label: string): Buffer {

@@ -44,6 +44,7 @@ const MIGRATIONS = [
      size INTEGER NOT NULL, saved_at INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (id, conversation)
    ) STRICT;
    CREATE INDEX files_by_conversation ON files (conversation);
+   CREATE TABLE secrets (name TEXT PRIMARY KEY, sealed BLOB NOT NULL, saved_at INTEGER NOT NULL) STRICT;
    ALTER TABLE grants ADD COLUMN label TEXT;`,
 ];
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
 import { Fault, messageOf } from "../errors.ts";
@@ -43,16 +44,24 @@ export class Store {
   #opened = 0;
   #lastWarning?: string;
 
-  /** Waits out another process that is opening the store. Any other trouble shows when the store is used. */
   static async open(home: string): Promise<Store> {
     const store = new Store(home);
-    await store.read(() => store.query("SELECT 1")).catch(() => {});
+    await store.ready();
     return store;
   }
 
   constructor(home: string) {
     this.home = home;
     this.#file = join(home, "clawspan.db");
+  }
+
+  get exists(): boolean {
+    return existsSync(this.#file);
+  }
+
+  /** Waits out another process that is opening the store. Any other trouble shows when the store is used. */
+  async ready(): Promise<void> {
+    await this.read(() => this.query("SELECT 1")).catch(() => {});
   }
 
   /** Runs one statement, and returns its rows. One that writes belongs inside `write` or `writeSoon`. */

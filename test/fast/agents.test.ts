@@ -25,8 +25,7 @@ test("only the named agents and the owner reach a server, by tool, prompt or res
     for (const request of requests) await expect(view.call(request, caller)).rejects.toThrow(REFUSED);
   }
   expect(world.runs).toEqual([]);
-  for (const caller of [agent(world, "work"), owner])
-    await world.call(caller, "s__pay", { text: "x" });
+  for (const caller of [agent(world, "work"), owner]) await world.call(caller, "s__pay", { text: "x" });
   expect(world.runs).toHaveLength(2);
   for (const list of ["tools", "resources"]) {
     expect(await view.list(list, client.session)).toEqual([]);

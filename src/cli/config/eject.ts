@@ -4,13 +4,13 @@ import type { Output } from "../../commands/command.ts";
 import { type Adoption, Adoptions } from "../../config/adoptions.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
-import { ConfigLoader } from "../../config/loader.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { plural } from "../../plural.ts";
 import { cleanUpAfterEdit, handBack } from "../../sources/process/install/leaving.ts";
+import { loadConfig } from "../../store/secrets.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
 import { agreed, type Consent, settled } from "./preview.ts";
@@ -118,7 +118,7 @@ export async function eject(chosen: string[], options: Consent): Promise<Output>
     return { ...outcome(plan, false, failed ? "Nothing was changed." : "There is nothing to hand back."), failed };
   if (!(await agreed(plan, "Go ahead?", options))) return settled(plan, options);
   const notes: string[] = [];
-  for (const { name, config } of (await new ConfigLoader(paths).load()).entries) {
+  for (const { name, config } of (await loadConfig(paths)).entries) {
     const goes = steps.some((step) => step.name === name && step.action === "restore");
     if (goes) notes.push(...(await handBack(paths, name, config)).map((note) => `${name}: ${note}.`));
   }

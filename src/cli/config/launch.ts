@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import type { Launch } from "../../config/clients/write.ts";
 import { EXPOSE_VARIABLES } from "../../config/gateway-expose.ts";
-import { ConfigLoader } from "../../config/loader.ts";
 import { expandHome, findPaths, PACKAGE_ROOT } from "../../config/paths.ts";
 import { DESKTOP, NETWORK } from "../../sources/process/environment.ts";
+import { KEY_VARIABLE } from "../../store/cipher.ts";
+import { withConfig } from "../../store/secrets.ts";
 import type { Common } from "../common-options.ts";
 import { IS_PASSING_COPY } from "./package.ts";
 
@@ -39,10 +40,15 @@ export async function variablesOf(options: Common & { hub?: boolean }): Promise<
   const paths = findPaths(options);
   const gateway = { name: "gateway", file: paths.gatewayConfig, key: "gateway", value: { transport: "openclaw" } };
   const format = () => ({ entries: [gateway], settings: {}, warnings: [] });
-  const loader = new ConfigLoader(options.hub ? paths : { ...paths, hostConfig: undefined, format });
-  await loader.load();
+  const source = options.hub ? paths : { ...paths, hostConfig: undefined, format };
+  // The copy reads the stored values by itself, with the key that they were stored under.
+  const lookedUp = await withConfig(source, ({ loader, secrets }) => {
+    const stored = [...loader.lookedUp].filter((name) => !loader.variable(name) && secrets.has(name));
+    const key = stored.length > 0 && process.env[KEY_VARIABLE] ? [KEY_VARIABLE] : [];
+    return [...loader.lookedUp.difference(new Set(stored)), ...key];
+  });
   const passedOn = [...NETWORK, ...(options.hub ? DESKTOP : [])].filter((name) => process.env[name]);
-  const names = new Set([...loader.lookedUp, ...(options.hub ? [] : EXPOSE_VARIABLES), ...passedOn]);
+  const names = new Set([...lookedUp, ...(options.hub ? [] : EXPOSE_VARIABLES), ...passedOn]);
   return [...names]
     .filter((name) => !PLACES.includes(name) && (!name.startsWith("OPENCLAW_") || process.env[name]))
     .sort();

@@ -4,18 +4,18 @@ import { join as commandLine } from "shlex";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { type Entry, readEntry } from "../../config/entry.ts";
 import { ConfigFiles } from "../../config/files.ts";
-import { ConfigLoader } from "../../config/loader.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import type { Surroundings } from "../../config/reading.ts";
 import { withDraftFolder } from "../../drafts.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
+import { loadConfig } from "../../store/secrets.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
 const anyValue = (): Surroundings => ({
   paths: findPaths(),
   files: new ConfigFiles(),
-  variables: { get: () => "1", resolve: async () => "1", dotenv: "" },
+  variables: { get: () => "1", isStored: () => false, resolve: async () => "1", dotenv: "" },
   gatewayConfig: () => undefined,
   isOwn: () => false,
 });
@@ -59,7 +59,7 @@ export function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Pat
 /** Adds to each server's notes what would keep it from starting here, such as an unset variable. Nothing is run. */
 export function noteProblems(paths: Paths, servers: Arrival[]): Promise<void> {
   return withDraft(paths, servers, async (draft) => {
-    for (const { name, problem, warnings } of (await new ConfigLoader(draft).load()).entries) {
+    for (const { name, problem, warnings } of (await loadConfig(draft)).entries) {
       const remarks = [problem ?? [], warnings].flat().map((remark) => unplaced(remark, draft.config, name));
       servers.find((server) => server.name === name)?.notes.push(...remarks);
     }

@@ -4,6 +4,7 @@ import { answerItem } from "../../commands/inbox.ts";
 import { shownCall, shownWatch } from "../../commands/long-work.ts";
 import { fileIn } from "../../commands/result-file.ts";
 import { runCommand } from "../../commands/run.ts";
+import { storeSecret } from "../../commands/secret.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
 import { Fault } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
@@ -143,6 +144,10 @@ export const ACTS: Handlers<Acts> = {
       return { data, text, notes, failed };
     },
   ),
+  secret: taking(z.object({ name: z.string(), value: z.string() }), async ({ hub }, { name, value }) => {
+    const { text, notes = [] } = await storeSecret(hub, name, value);
+    return { text: [text, ...notes].join("\n") };
+  }),
   call: taking(
     z.object({ name: z.string(), arguments: json, files: z.array(z.tuple([z.string(), z.string()])).default([]) }),
     async (visit, { files, ...params }) => {

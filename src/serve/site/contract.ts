@@ -125,6 +125,8 @@ export interface Acts {
     notes: string[];
     failed: boolean;
   };
+  /** Stores the value of a masked field. `text` says which servers get it. */
+  secret(body: { name: string; value: string }): { text: string };
   /**
    * It is given the name and the id of each file that its arguments refer to. `POST api/upload?name=<name>` takes a
    * file's bytes, and answers with `{ id }`. The `files` that come back are in step with the result's content.

@@ -1,8 +1,8 @@
-import { ConfigLoader } from "../../../config/loader.ts";
 import { dataFolderOf, type Paths } from "../../../config/paths.ts";
 import type { ServerConfig } from "../../../config/server-config.ts";
 import { messageOf } from "../../../errors.ts";
 import { LIMITS } from "../../../limits.ts";
+import { loadConfig } from "../../../store/secrets.ts";
 import { cleanUp } from "./cleanup.ts";
 import { InstallFolders, type Ledger, namesIn, readJson, writeJson } from "./folders.ts";
 import { hasKeptFiles, syncCopies, syncSide } from "./kept-files.ts";
@@ -51,7 +51,7 @@ export async function handBack(paths: Paths, name: string, config: ServerConfig 
 export async function cleanUpAfterEdit(paths: Paths): Promise<string[]> {
   const notes: string[] = [];
   if (InstallFolders.all(paths.home).length === 0) return notes;
-  await cleanUp(paths, await new ConfigLoader(paths).load(), (message) => notes.push(message)).catch((error) =>
+  await cleanUp(paths, await loadConfig(paths), (message) => notes.push(message)).catch((error) =>
     notes.push(`Unused packages could not be removed: ${messageOf(error)}`),
   );
   return notes;
