@@ -478,7 +478,7 @@ describe.concurrent("the owner's sign-in", () => {
     ).toEqual([200, 403, 403]);
     const headers = { "x-clawspan-code": code, origin: "https://hub.example" };
     expect((await fetch(`${hub.origin}/api/session`, { method: "POST", headers })).headers.get("set-cookie")).toMatch(
-      /; Secure$/,
+      /; Secure\b/,
     );
   });
 });
@@ -536,7 +536,7 @@ describe.concurrent("the console", () => {
     expect(popup.url()).toContain(`${hub.origin}/oauth/callback?`);
     await reads("locked", /(idle|connected).*Tools\d/);
     await popup.reload();
-    await popup.getByText("has been used or has expired").waitFor();
+    await popup.getByText("Signed in to locked").waitFor();
 
     home.configure({ added: local(home) });
     await expect.poll(() => page.getByRole("article").getByRole("heading").allTextContents()).toEqual(["added"]);

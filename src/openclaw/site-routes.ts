@@ -17,7 +17,7 @@ export function registerSite(api: OpenClawPluginApi): void {
     path: TAB_PATH,
     auth: "gateway",
     match: "exact",
-    handler: onBridge(({ site }, _request, response) => site.handleTab(response)),
+    handler: onBridge(({ site }, request, response) => site.handleTab(request, response)),
   });
   api.session.controls.registerControlUiDescriptor({
     surface: "tab",

@@ -5,9 +5,9 @@ import { SITE_PATH } from "../config/paths.ts";
 import type { Hub } from "../hub/hub.ts";
 import { lazy } from "../lazy.ts";
 import { requireOwnSite } from "../serve/guards.ts";
-import { answer } from "../serve/replies.ts";
+import { answer, type RequestHandler } from "../serve/replies.ts";
 import { endpointIn, ScopedEndpoints } from "../serve/scoped.ts";
-import { mountSite, type PageHandler, siteAt } from "../serve/site/site.ts";
+import { mountSite, siteAt } from "../serve/site/site.ts";
 import { cancelChatCodes } from "../store/console-code.ts";
 import type { Host } from "./host.ts";
 
@@ -19,7 +19,7 @@ const READS_CHATS = /^(sessions_(history|list|search)|memory_search)$/;
 /** The hub's web pages and its token endpoint, on the gateway's port. */
 export class GatewaySite {
   readonly #hub: Hub;
-  readonly #pages: PageHandler;
+  readonly #pages: RequestHandler;
   readonly #endpoints: ScopedEndpoints;
 
   constructor(hub: Hub, host: Host, publish: Publish) {
@@ -28,6 +28,7 @@ export class GatewaySite {
     this.#pages = mountSite(
       hub,
       () => siteAt(hub.config.current.publicOrigin ?? host.config.gateway?.publicOrigin, host.origin, SITE_PATH),
+      SITE_PATH,
       publish,
     );
     hub.config.loader.listensAt((url) => {
@@ -39,11 +40,8 @@ export class GatewaySite {
 
   handle(request: IncomingMessage, response: ServerResponse): void {
     answer(response, this.#hub.log, async () => {
-      const path = (request.url ?? "").slice(SITE_PATH.length);
-      const segment = endpointIn(path);
-      // The page's addresses are relative, so it needs its slash.
-      if (/^(\?|$)/.test(path)) return void response.writeHead(308, { location: `.${SITE_PATH}/` }).end();
-      if (segment === undefined) return this.#pages(path, request, response);
+      const segment = endpointIn((request.url ?? "").slice(SITE_PATH.length));
+      if (segment === undefined) return this.#pages(request, response);
       // The gateway answers under any name. A rebound one gains nothing, since every request needs a token.
       requireOwnSite(request, () => true);
       await this.#endpoints.handle(segment, request, response);
@@ -51,9 +49,9 @@ export class GatewaySite {
   }
 
   /** For a request that the host has let in. */
-  handleTab(response: ServerResponse): void {
+  handleTab(request: IncomingMessage, response: ServerResponse): void {
     answer(response, this.#hub.log, async () => {
-      await (await loadRoutes()).sendTab(this.#hub, `.${SITE_PATH}/`, response);
+      await (await loadRoutes()).tabRoute(this.#hub, `.${SITE_PATH}/`)(request, response);
     });
   }
 

@@ -6,8 +6,9 @@ import { BEARER_PREFIX } from "../store/tokens.ts";
 import { Endpoints } from "./endpoints.ts";
 import { bearerOf, hasBearer, requireOwnHost, requireOwnSite } from "./guards.ts";
 import { type Listener, listen } from "./listen.ts";
+import type { RequestHandler } from "./replies.ts";
 import { endpointIn, ScopedEndpoints } from "./scoped.ts";
-import { mountSite, type PageHandler, siteAt } from "./site/site.ts";
+import { mountSite, siteAt } from "./site/site.ts";
 
 export interface HttpOptions {
   host: string;
@@ -41,7 +42,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     const segment = endpointIn(path);
     if (segment === undefined) {
       requireOwnHost(request, isOursOrPublic);
-      return pages(path, request, response);
+      return pages(request, response);
     }
     // Without a token, the endpoints never answer under the public name.
     requireOwnSite(request, token === undefined ? isOurs : isOursOrPublic);
@@ -49,7 +50,7 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
     return (isOwner ? own : scoped).handle(segment || server, request, response);
   });
   const here = listener.origin.replace(/\/\/(0\.0\.0\.0|\[::\]):/, "//127.0.0.1:");
-  const pages: PageHandler = mountSite(hub, () => siteAt(hub.config.current.publicOrigin, here));
+  const pages: RequestHandler = mountSite(hub, () => siteAt(hub.config.current.publicOrigin, here));
   // An open listener answers to any address, but only this machine's own lead back to it.
   const local = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const isHere = (name: string): boolean =>

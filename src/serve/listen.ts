@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import type { Log } from "../log.ts";
-import { answer } from "./replies.ts";
+import { answer, type RequestHandler } from "./replies.ts";
 
 export interface Listener {
   origin: string;
@@ -16,7 +16,7 @@ const IDLE_SOCKET_MS = 5 * 60_000;
 export async function listen(
   { host, port }: { host: string; port: number },
   log: Log,
-  handle: (request: IncomingMessage, response: ServerResponse) => Promise<void>,
+  handle: RequestHandler,
 ): Promise<Listener> {
   const server = createServer({ keepAliveTimeout: IDLE_SOCKET_MS }, (request, response) =>
     answer(response, log, () => handle(request, response)),

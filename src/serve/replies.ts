@@ -10,6 +10,8 @@ import { beforeParsing, pauseIfBusy } from "../slices.ts";
 import { StoreFault } from "../store/store.ts";
 import type { Backlog } from "./backlog.ts";
 
+export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
 /** An HTTP error that ends a request before it reaches the hub. */
 export class Refusal extends Error {
   readonly status: number;
@@ -54,13 +56,26 @@ function refusalOf(error: unknown): Refusal {
   return error instanceof Refusal ? error : new Refusal(500, "Internal error.", -32603);
 }
 
+/** The answer to a request whose handler has thrown. */
+export function replyToError(
+  error: unknown,
+  log: Log,
+): { status: number; headers: Record<string, string>; body: object } {
+  if (!(error instanceof Refusal)) log.warn(`A request failed: ${messageOf(error)}`);
+  const { status, code, message } = refusalOf(error);
+  return {
+    status,
+    headers: { ...ERROR_HEADERS[status] },
+    body: { jsonrpc: "2.0", id: null, error: { code, message } },
+  };
+}
+
 /** Runs a request's handler, so that whatever it throws becomes that request's answer and nothing else. */
 export function answer(response: ServerResponse, log: Log, handle: () => Promise<void>): void {
   const fail = (error: unknown): void => {
-    if (!(error instanceof Refusal)) log.warn(`A request failed: ${messageOf(error)}`);
-    const { status, code, message } = refusalOf(error);
+    const { status, body } = replyToError(error, log);
     if (response.headersSent) response.destroy();
-    else sendJson(response, status, { jsonrpc: "2.0", id: null, error: { code, message } });
+    else sendJson(response, status, body);
   };
   try {
     handle().catch(fail);

@@ -30,17 +30,19 @@ const MEMORY_CACHE_MS = 10_000;
 export interface SiteParts {
   hub: Hub;
   uploads: Uploads;
+  /** What the site's addresses begin with on its own port. */
+  path: string;
   /** Set in a gateway. */
   publish?: Publish;
 }
 
-interface Visit extends SiteParts {
+export interface Visit extends SiteParts {
   canAct: boolean;
   /** Fires when the page no longer waits. */
   signal: AbortSignal;
 }
 
-export type ApiHandler<Result = unknown> = (visit: Visit, input: unknown) => Result | Promise<Result>;
+type ApiHandler<Result = unknown> = (visit: Visit, input: unknown) => Result | Promise<Result>;
 type Handlers<Api> = {
   [Name in keyof Api]: Api[Name] extends (input: never) => infer Result ? ApiHandler<Result> : never;
 };

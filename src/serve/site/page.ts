@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
-import type { ServerResponse } from "node:http";
 import { SCRIPT, STYLE } from "virtual:console-page";
+import type { Context } from "hono";
+import { html, raw } from "hono/html";
 
 const allow = (text: string): string => `'sha256-${hash("sha256", text, "base64")}'`;
 
@@ -18,30 +19,24 @@ const POLICY = [
   "trusted-types 'none'",
 ].join("; ");
 
-/** What the script is to show. It reads these from the body's `data-` attributes. */
+/** What the script is to show. It reads these from the body's `data-` attributes. `site` leads from here to the console. */
 export type PageContent =
   | { view: "console" | "question" }
-  | { view: "notice"; heading: string; text: string }
-  /** The console in a frame of the face's own pages. `site` leads from its address to the site's. */
+  | { view: "notice"; site: string; heading: string; text: string }
+  /** The console in a frame of the face's own pages. */
   | { view: "tab"; site: string; key: string; url: string };
 
-const escaped = (text: string): string => text.replace(/[&"<>]/g, (character) => `&#${character.charCodeAt(0)};`);
-
-export function sendPage(response: ServerResponse, page: PageContent, status = 200): void {
-  const data = Object.entries(page).map(([name, value]) => `data-${name}="${escaped(value)}"`);
-  response.writeHead(status, {
-    "content-type": "text/html; charset=utf-8",
-    "content-security-policy": `${POLICY}; frame-ancestors ${page.view === "tab" ? "'self'" : "'none'"}`,
-    "cache-control": "no-store",
-    "referrer-policy": "same-origin",
-    "x-content-type-options": "nosniff",
-  });
-  response.end(`<!doctype html>
+export function page(c: Context, content: PageContent, status: 200 | 400 = 200): Response | Promise<Response> {
+  const data = Object.entries(content).map(([name, value]) => html` data-${name}="${value}"`);
+  c.header("content-security-policy", `${POLICY}; frame-ancestors ${content.view === "tab" ? "'self'" : "'none'"}`);
+  c.header("referrer-policy", "same-origin");
+  const text = html`<!doctype html>
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover">
 <title>Clawspan</title>
-<style>${STYLE}</style>
-<body ${data.join(" ")}>
+<style>${raw(STYLE)}</style>
+<body${data}>
 <noscript>This page needs JavaScript.</noscript>
-<script type="module">${SCRIPT}</script>`);
+<script type="module">${raw(SCRIPT)}</script>`;
+  return c.html(text, status);
 }

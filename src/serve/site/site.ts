@@ -1,25 +1,23 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { isLoopback } from "../../addresses.ts";
 import type { Publish } from "../../commands/command.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { SiteAddress } from "../../hub/site.ts";
 import { lazy } from "../../lazy.ts";
+import type { RequestHandler } from "../replies.ts";
 import { Uploads } from "./uploads.ts";
 
 const loadRoutes = lazy(() => import("./routes.ts"));
 
-export type PageHandler = (path: string, request: IncomingMessage, response: ServerResponse) => Promise<void>;
-
-/**
- * Makes a face the home of the hub's web pages. The handler takes what follows the site's own path in a request's URL.
- * Nothing of the pages is loaded until one is asked for.
- */
-export function mountSite(hub: Hub, address: () => SiteAddress, publish?: Publish): PageHandler {
+/** Makes a face the home of the hub's web pages, under `path`. Nothing of them is loaded until one is asked for. */
+export function mountSite(hub: Hub, address: () => SiteAddress, path = "", publish?: Publish): RequestHandler {
   hub.site.mountAt(address);
   const uploads = new Uploads(hub);
   void uploads.removeLeftovers();
-  return async (path, request, response) =>
-    (await loadRoutes()).route({ hub, uploads, publish }, path, request, response);
+  let routes: Promise<RequestHandler> | undefined;
+  return async (request, response) => {
+    routes ??= loadRoutes().then(({ siteRoutes }) => siteRoutes({ hub, uploads, path, publish }));
+    return (await routes)(request, response);
+  };
 }
 
 /** The site under `path`: at the public origin if there is one, and otherwise at this machine's. */
