@@ -64,7 +64,7 @@ test.concurrent("a remote server with tasks serves each caller in its own era", 
 test.concurrent("a process with tasks stays in 2026, and a shared one is never run twice", async ({ home, expect }) => {
   const client = await (await start(home, local("v2 with tasks"), { sharing: "shared" }))("legacy");
   expect(await client.text("task")).toBe("finished");
-  expect((await client.call("push_read")).content.at(-1).text).toContain(`"protocol": "${LEGACY}"`);
+  expect((await client.call("push_read")).content.at(-1).text).toContain(`protocol=${LEGACY}`);
   expect(await client.text("starts")).toBe("task,push_read");
   expect(home.running()).toHaveLength(1);
 });
@@ -115,7 +115,7 @@ test.concurrent("a protocol that cannot work is named as the cause", async ({ ho
     unknown: { url, protocol: "2025" },
     sse: { url, transport: "sse", protocol: MODERN },
   });
-  expect((await home.run("tools", "refused")).stderr).toContain(`Its "protocol" option allows only ${LEGACY}.`);
+  expect((await home.run("tools", "refused")).stderr).toContain(`Its "protocol" option allows only ${LEGACY};`);
   expect(await home.json("servers")).toMatchObject([
     { name: "refused" },
     { state: "invalid", error: expect.stringContaining("protocol") },

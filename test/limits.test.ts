@@ -79,7 +79,7 @@ describe.concurrent("limits cost only the call that passes them", () => {
     const [late, later, ...sessions] = await times(LIMITS.connections / 2 + 2, wire.open);
     const count = async ({ id }) => textOf(await wire.call(id, "s__count"));
     expect(new Set(await Promise.all(sessions.map(count)))).toEqual(new Set(["1"]));
-    expect(await count(late)).toMatch(/512 connections open.*"sharing": "shared"/);
+    expect(await count(late)).toMatch(/512 connections open.*sharing=shared/);
     expect(await count(sessions[0])).toBe("2");
     await wire.end(sessions[1].id);
     await until(async () => (await count(late)) === "1");

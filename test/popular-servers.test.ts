@@ -105,14 +105,14 @@ describe.concurrent("popular servers", () => {
     const { web, memory, locks, cured, plain } = await doctor(home);
     expect(web.failure).toEqual({
       step: "second copy",
-      problem: expect.stringContaining('Add "--isolated" to its "args"'),
+      problem: expect.stringContaining("`clawspan set web args+=--isolated`"),
     });
     expect(memory.warnings).toEqual([
-      expect.stringMatching(/^Add "MEMORY_FILE_PATH": ".*memory.jsonl" to its "env".*mkdir -p/),
+      expect.stringMatching(/^Use `clawspan set memory env.MEMORY_FILE_PATH=.*memory.jsonl`.*mkdir -p/),
     ]);
     expect(locks.failure).toEqual({
       step: "second copy",
-      problem: expect.stringMatching(/EEXIST.*"sharing": "shared"/s),
+      problem: expect.stringMatching(/EEXIST.*clawspan set locks sharing=shared/s),
     });
     expect([cured.state, cured.passed.at(-1), plain.state, plain.passed.at(-1)]).toEqual([
       "ok",

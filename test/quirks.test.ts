@@ -214,7 +214,7 @@ const ROWS = {
       const hub = await home.serve();
       const [one, other] = [await hub.connect(), await hub.connect()];
       expect(await one.text("s__count")).toBe("1");
-      expect(await other.text("s__count")).toMatch(/EEXIST.*"sharing": "shared"/s);
+      expect(await other.text("s__count")).toMatch(/EEXIST.*clawspan set s sharing=shared/s);
       await one.end();
       expect(await other.text("s__count")).toBe("1");
     },

@@ -153,7 +153,7 @@ test.concurrent("a process gets the desktop and the network, and no proxy that h
   home.configure({ s: { ...local(home), env: { HTTP_PROXY: "http://127.0.0.1:3" } } });
   const { env } = JSON.parse(textOf(await home.json("call", "s__inspect", "env=true")));
   expect([env, env.HTTPS_PROXY, env.http_proxy]).toMatchObject([passed, undefined, undefined]);
-  expect(textOf(await home.json("call", "s__crash"))).toContain('set HTTPS_PROXY in its "env"');
+  expect(textOf(await home.json("call", "s__crash"))).toContain("clawspan set s env.HTTPS_PROXY='${HTTPS_PROXY}'");
   expect((await home.run("export", "codex", "--hub")).code).toBe(0);
   expect(home.lines(".codex/config.toml").join("")).toMatch(/env_vars = \[\s*"DISPLAY",\s*"HTTPS_PROXY",/);
 });

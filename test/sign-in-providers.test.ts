@@ -170,7 +170,7 @@ describe.concurrent("a provider", () => {
 
   test("that names another issuer is refused, until the config vouches for it", async ({ home }) => {
     const { url, origin, forms } = await using(home, { metadata: { issuer: "https://other.test" } });
-    expect(await signIn(home, "s")).toMatchObject(failure(/another issuer.*"auth.authorizationServerUrl"/));
+    expect(await signIn(home, "s")).toMatchObject(failure(/another issuer.*set s auth.authorizationServerUrl=http/));
     expect(forms("/register")).toEqual([]);
     home.configure({ s: { url, auth: { authorizationServerUrl: origin } } });
     expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
@@ -180,7 +180,7 @@ describe.concurrent("a provider", () => {
     const refusal = { error: "invalid_target", error_description: "The resource doesn't match the requested scopes." };
     const misbehave = (path, form) => (path === "/authorize" && form.resource ? back(form, refusal) : undefined);
     const { forms, url } = await using(home, { misbehave, published: { scopes_supported: ["notes"] } });
-    expect(await signIn(home, "s")).toMatchObject(failure(/invalid_target.*names no resource.*"auth.resource"/));
+    expect(await signIn(home, "s")).toMatchObject(failure(/invalid_target.*names no resource.*set s auth.resource=/));
     expect(await signIn(home, "s")).toMatchObject(SIGNED_IN);
     expect(forms("/authorize").map(({ resource, scope }) => [resource, scope])).toEqual([
       [url, "notes"],
@@ -216,7 +216,7 @@ describe.concurrent("a provider", () => {
     const misbehave = (path, { resource }) =>
       path === "/token" ? (resource ? [400, refusal] : [200, { access_token }]) : undefined;
     const { server } = await using(home, { misbehave });
-    expect(await signIn(home, "s")).toMatchObject(failure(/a token for https:..bank.test.*"auth.resource"/));
+    expect(await signIn(home, "s")).toMatchObject(failure(/a token for https:..bank.test.*set s auth.resource=false/));
     expect(JSON.stringify(server.requests)).not.toContain(access_token);
   });
 
@@ -231,7 +231,7 @@ describe.concurrent("a provider", () => {
     expect(await call(home)).toBe("hi\n");
     takes = false;
     expire();
-    for (const _ of [1, 2]) expect(await home.run("call", "s__echo")).toMatchObject(failure(/"auth.resource"/));
+    for (const _ of [1, 2]) expect(await home.run("call", "s__echo")).toMatchObject(failure(/set s auth.resource=/));
     expect(new Set(forms("/token").map(({ resource }) => resource))).toEqual(new Set([url]));
   });
 
@@ -293,6 +293,8 @@ describe.concurrent("a provider", () => {
 
   test("that admits only listed clients leads to auth.clientId", async ({ home }) => {
     await using(home, { misbehave: (path) => (path === "/register" ? [403, "Forbidden"] : undefined) });
-    expect(await signIn(home, "s")).toMatchObject(failure(/would not register Clawspan \(HTTP 403\).*"auth.clientId"/));
+    expect(await signIn(home, "s")).toMatchObject(
+      failure(/would not register Clawspan \(HTTP 403\).*set s auth.clientId=/),
+    );
   });
 });

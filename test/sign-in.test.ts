@@ -306,7 +306,7 @@ describe.concurrent("signing in", () => {
   test("metadata for another resource is refused, until auth.resource says that it is right", async ({ home }) => {
     const resource = "https://other.test/api";
     const provider = await using(home, mockProvider({ published: { resource } }));
-    expect(await signIn(home, "s")).toMatchObject(failure(/another resource.*"auth.resource"/));
+    expect(await signIn(home, "s")).toMatchObject(failure(/another resource.*set s auth.resource=http/));
     expect((await signIn(home.configure({ s: { url: provider.url, auth: { resource } } }), "s")).code).toBe(0);
     expect(provider.forms("/token")).toMatchObject([{ resource }]);
   });

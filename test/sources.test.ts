@@ -77,7 +77,7 @@ describe.concurrent("detection", () => {
       closed: expect.stringContaining("cannot be reached"),
       absent: expect.stringContaining('"no-such-program" was not found'),
       nowhere: expect.stringContaining("/no/such/folder, does not exist"),
-      hangs: expect.stringContaining('"connectTimeoutMs"'),
+      hangs: expect.stringContaining("clawspan set hangs connectTimeoutMs="),
     });
   });
 });
@@ -202,7 +202,7 @@ describe.concurrent("processes", () => {
 
   test("a call past requestTimeoutMs is cancelled, unless it reports progress", async ({ home }) => {
     const client = await (await home.configure({ s: { ...local(home), requestTimeoutMs: 1500 } }).serve()).connect();
-    expect(await client.text("s__slow", { ms: 60_000 })).toContain('Raise its "requestTimeoutMs"');
+    expect(await client.text("s__slow", { ms: 60_000 })).toContain("`clawspan set s requestTimeoutMs=");
     expect((await client.inspect("s__inspect")).cancelled).toHaveLength(1);
     expect(await client.text("s__slow", { ms: 3000, steps: 30 })).toBe("slept");
   });

@@ -20,7 +20,7 @@ interface ResourceMetadata {
 }
 
 export function unreadable(): Fault {
-  const fix = 'If that lasts, set "auth.authorizationServerUrl", "auth.resource" and "auth.scopes".';
+  const fix = `If that lasts, use ${setCommand({ "auth.authorizationServerUrl": "…", "auth.resource": "…", "auth.scopes": "…" })}.`;
   return new Fault("unreachable", `its sign-in metadata cannot be read. Try again later. ${fix}`);
 }
 

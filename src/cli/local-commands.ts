@@ -19,7 +19,6 @@ export const LOCAL_COMMANDS: Record<LocalCommandName, ShellCommand> = {
   setup: async (_args, options: Common & { node?: boolean }) =>
     options.node ? (await import("./setup-node.ts")).setupNode(options) : (await import("./setup.ts")).setup(options),
   add: printing(async (args, options) => (await import("./config/add.ts")).add(args, options)),
-  remove: printing(async ([name = ""], options) => (await import("./config/remove.ts")).remove(name, options)),
   adopt: printing(async (args, options) => (await import("./config/adopt.ts")).adopt(args, options)),
   eject: printing(async (args, options) => (await import("./config/eject.ts")).eject(args, options)),
   import: printing(async ([source = ""], options) =>

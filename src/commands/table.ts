@@ -76,7 +76,22 @@ export const COMMANDS = {
       FORCE,
     ],
   },
-  remove: { usage: "<server>", summary: "take a server out of the config", example: "files" },
+  set: {
+    usage: "<server> [options...]",
+    summary: "change options with key=value; a dotted key goes deeper, and an empty value removes one",
+    example: "files requestTimeoutMs=120000 agents=work",
+    load: from("set", () => import("./set.ts")),
+    chat: { who: "owner", usage: "<server> <key=value...>" },
+    console: true,
+  },
+  remove: {
+    usage: "<server>",
+    summary: "take a server out of the config",
+    example: "files",
+    load: from("remove", () => import("./remove.ts")),
+    chat: { who: "owner" },
+    console: true,
+  },
   adopt: {
     usage: "[servers...]",
     summary: "take over the servers in OpenClaw's mcp.servers",

@@ -95,3 +95,8 @@ export function assign(options: JsonObject, words: string[], schema?: z.ZodType)
     .map(parse)
     .reduce((result, each) => applied(result, each, schema ?? (isGateway ? gatewaySchema : serverSchema)), options);
 }
+
+/** The options that `words` name, each once. */
+export function optionsIn(words: string[]): string[] {
+  return [...new Set(words.map((word) => parse(word).path.join(".")))];
+}

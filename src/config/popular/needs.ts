@@ -57,7 +57,7 @@ export function assess(paths: Paths, name: string, launch: Launch, machine?: Mac
     lacks: needs.filter(holds).map(filled),
     shareable: shared && !settings.has("sharing") && holds(shared) ? shared.because : undefined,
     oneCopy: oneCopy && holds(oneCopy) ? withServerName(oneCopy.problem, name) : undefined,
-    cautions: cautions.filter(holds).map(({ text }) => text),
+    cautions: cautions.filter(holds).map(({ text }) => withServerName(text, name)),
   };
 }
 

@@ -91,7 +91,7 @@ function browser({ attach, choose, noSandbox }: BrowserOptions, ...more: Need[])
       {
         on: "root",
         unless: ["sandbox", "chrome-arg", "browser", ...attach],
-        text: `Chrome does not start as root with its sandbox on: run as another user, or add "${noSandbox}" to its "args"`,
+        text: `Chrome does not start as root with its sandbox on: run as another user, or use ${setCommand({ "args+": noSandbox })}`,
       },
     ],
   };
@@ -152,7 +152,7 @@ export const POPULAR_SERVERS: PopularServer[] = [
     cautions: [
       {
         without: ["operands", "roots"],
-        text: 'it names no folder, so it works only for an MCP client that has roots: add folders to its "args"',
+        text: `it names no folder, so it works only for an MCP client that has roots: use ${setCommand({ "args+": "FOLDER" })}`,
       },
     ],
   },

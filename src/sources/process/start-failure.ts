@@ -1,3 +1,4 @@
+import { setCommand } from "../../advice.ts";
 import { existsSync } from "node:fs";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
 
@@ -9,7 +10,7 @@ export function cannotStart(
   let reason = messageOf(error);
   if (cwd && !existsSync(cwd)) reason = `its cwd, ${cwd}, does not exist`;
   else if (codeOf(error) === "ENOENT") {
-    reason = `the command "${command}" was not found. Install it or give its full path, and put any arguments in "args". PATH is ${env.PATH}`;
+    reason = `the command "${command}" was not found. Install it or give its full path, with any arguments apart: use ${setCommand({ command: "…", args: "…" })}. PATH is ${env.PATH}`;
   }
   return new Fault("unreachable", `it could not start: ${reason}.`);
 }

@@ -10,7 +10,7 @@ import { LIMITS } from "../../limits.ts";
 import { secondsToWait } from "../../time.ts";
 import { Cookies } from "./cookies.ts";
 
-const KEY_ADVICE = `For a key, use \`clawspan secret set NAME\`, and then ${setCommand({ apiKey: `\${NAME}` })}.`;
+const KEY_ADVICE = `To give it a key, use \`clawspan secret set NAME\`, and then ${setCommand({ apiKey: `\${NAME}` })}.`;
 
 export type HttpResponse = Dispatcher.ResponseData;
 
@@ -128,7 +128,7 @@ export class HttpClient {
     const quoted = /^\s*</.test(body) ? "" : this.#secrets.redact(body).trim().slice(0, LIMITS.quotedChars);
     const answer = `HTTP ${status}${quoted && ` (${quoted})`}`;
     if (status === 401) {
-      return new Fault("unauthorized", `it wants credentials: ${answer}. Check its "apiKey" or "headers".`);
+      return new Fault("unauthorized", `it wants credentials: ${answer}. Check any "headers". ${KEY_ADVICE}`);
     }
     const wait = Math.ceil(secondsToWait(headers["retry-after"]));
     const advice =

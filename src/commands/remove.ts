@@ -1,0 +1,22 @@
+import { join } from "node:path";
+import { Adoptions } from "../config/adoptions.ts";
+import { OwnFile } from "../config/own-file.ts";
+import { cleanUpAfterEdit, whereFilesStay } from "../sources/process/install/leaving.ts";
+import type { Command } from "./command.ts";
+
+export const remove: Command = async ({ hub, publish }, [name = ""]) => {
+  const { paths } = hub.config;
+  OwnFile.edit(paths, (own) => {
+    own.require(name);
+    own.remove(name);
+    // Otherwise `eject` would bring it back. Only our own file has adopted servers.
+    if (paths.config !== join(paths.home, "config.json")) return;
+    const adoptions = new Adoptions(paths);
+    adoptions.set(name, undefined);
+    adoptions.save();
+  });
+  await hub.config.reload();
+  const { unwritten = [] } = (await publish?.([])) ?? {};
+  const notes = [unwritten, await cleanUpAfterEdit(paths), await whereFilesStay(paths, name)].flat();
+  return { data: { removed: name, config: paths.config }, text: `Removed ${name} from ${paths.config}.`, notes };
+};

@@ -1,0 +1,83 @@
+import { assign, optionsIn } from "../config/assignments.ts";
+import { same } from "../config/document.ts";
+import { OwnFile } from "../config/own-file.ts";
+import { settingsSchema } from "../config/schema.ts";
+import { Fault } from "../errors.ts";
+import { type JsonObject, membersOf } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { settlesWithin } from "../time.ts";
+import { readShape } from "./adding/inspect.ts";
+import type { Command, Context, Output } from "./command.ts";
+
+/** It names options, and no value, since one may be a secret. */
+function outcome(subject: string, words: string[], changed: boolean, data: JsonObject): Output {
+  const options = optionsIn(words);
+  const text = changed ? `Changed ${options.join(", ")}${subject}.` : "Nothing was changed: it is so already.";
+  return { data: { ...data, options, changed }, text };
+}
+
+/** Throws if an edit breaks an entry. One that is broken already can be mended an option at a time. */
+async function checkEdit(name: string, before: JsonObject, after: JsonObject): Promise<void> {
+  const problemOf = async ({ disabled: _off, ...entry }: JsonObject): Promise<string> =>
+    (await readShape(name, entry)).problem ?? "";
+  const [old, fresh] = [await problemOf(before), await problemOf(after)];
+  if (fresh && !old) throw new Fault("usage", `${fresh}.`);
+}
+
+/** What keeps a server from working, once the hub and OpenClaw have taken up its entry. */
+async function troubleOf({ hub, publish, terminal }: Context, name: string): Promise<string[]> {
+  await hub.config.reload();
+  const server = hub.servers.find(name);
+  terminal?.progress(`Trying ${name}`);
+  const [{ refused = [], unwritten = [] } = {}] = await Promise.all([
+    publish?.([hub.servers.prefixOf(name)]),
+    server && publish && settlesWithin(hub.discovery.settle([server], true), LIMITS.deliveryMs),
+  ]);
+  const { problem, warnings = [] } = hub.config.current.entries.find((entry) => entry.name === name) ?? {};
+  const failure = problem ?? (server?.catalog.common ? undefined : server?.health.error);
+  return [failure ? `It does not work yet: ${failure}` : [], warnings, refused, unwritten].flat();
+}
+
+async function setServer(context: Context, name: string, words: string[]): Promise<Output> {
+  const { paths } = context.hub.config;
+  const own = new OwnFile(paths);
+  own.require(name);
+  const before = membersOf(own.get(name));
+  const after = assign(before, words);
+  await checkEdit(name, before, after);
+  OwnFile.edit(paths, (now) => {
+    if (!same(membersOf(now.get(name)), before))
+      throw new Fault("rejected", `"${name}" was changed meanwhile. Try again.`);
+    now.change(name, after);
+  });
+  const done = outcome(` of ${name}`, words, !same(before, after), { server: name, config: paths.config });
+  return { ...done, notes: await troubleOf(context, name) };
+}
+
+async function setSettings({ hub }: Context, words: string[]): Promise<Output> {
+  const { paths } = hub.config;
+  const changed = OwnFile.edit(paths, (own) => {
+    const before: JsonObject = own.settings;
+    const after = assign(before, words, settingsSchema);
+    for (const option of optionsIn(words)) {
+      if (own.isOverruled(option))
+        throw new Fault("usage", `${option} is set in the plugin's block of OpenClaw's config; edit it there.`);
+      own.setSetting(option, after[option]);
+    }
+    return !same(before, after);
+  });
+  await hub.config.reload();
+  return outcome("", words, changed, { config: paths.config });
+}
+
+/** With no server, it sets the options beside `servers`. */
+export const set: Command = async (context, [first = "", ...words]) => {
+  const isSetting = first.includes("=") && !context.hub.servers.prefixes.has(first);
+  if (!isSetting && words.length === 0) throw new Fault("usage", "Say what to change, as in requestTimeoutMs=120000.");
+  try {
+    return await (isSetting ? setSettings(context, [first, ...words]) : setServer(context, first, words));
+  } catch (error) {
+    const isWrong = error instanceof Fault && error.kind === "usage";
+    throw isWrong ? new Fault("usage", `${error.message} Nothing was changed.`) : error;
+  }
+};
