@@ -1,5 +1,6 @@
 import type { Tool } from "@modelcontextprotocol/client";
 import { quote } from "shlex";
+import { setCommand } from "../../advice.ts";
 import type { Entry, Place } from "../../config/entry.ts";
 import type { HostSection } from "../../config/host-file.ts";
 import { isDenied } from "../../config/host-names.ts";
@@ -23,13 +24,18 @@ function filtered(filter: ServerConfig["toolFilter"], name: string, place: Place
   if (passesFilter(filter, name)) return [];
   const rule = filter?.exclude?.find((pattern) => restricts(pattern, name));
   const list = rule === undefined ? "include" : "exclude";
-  const what = rule === undefined ? `does not have it. Add ${JSON.stringify(name)}` : `has "${rule}". Take it out`;
+  const cure = setCommand(
+    rule === undefined ? { "toolFilter.include+": name } : { "toolFilter.exclude-": rule },
+    place.path.at(-1),
+  );
+  const what =
+    rule === undefined ? `does not have it. To add it, use ${cure}` : `has "${rule}". To take it out, use ${cure}`;
   const problem = `${place.path.join(".")}.toolFilter.${list} ${what}.`;
   return [{ layer: "toolFilter", problem, place: lineOf(place, "toolFilter", list) }];
 }
 
 function turnedOff(place: Place): Reason {
-  const problem = `${place.path.join(".")} is turned off. Take out "enabled: false" or "disabled: true".`;
+  const problem = `${place.path.join(".")} is turned off. To turn it on, use ${setCommand({ enabled: true }, place.path.at(-1))}.`;
   return { layer: "disabled", problem, place: lineOf(place, "enabled") };
 }
 
@@ -54,7 +60,7 @@ async function askHub(hub: Hub, entry: Entry, name: string): Promise<[Explanatio
   const hiding = filtered(config.toolFilter, tool.name, place);
   const approval = approvalOf(config.approval, tool);
   if (approval === "deny") {
-    const problem = `${place.path.join(".")}.approval denies it. Add ${JSON.stringify(tool.name)}: "allow", or "ask".`;
+    const problem = `${place.path.join(".")}.approval denies it. Use ${setCommand({ [`approval.${tool.name}`]: "ask" }, entry.name)}, or allow.`;
     hiding.push({ layer: "approval", problem, place: lineOf(place, "approval") });
   }
   const notes = approval === "ask" ? ["Each call waits for approval."] : [];

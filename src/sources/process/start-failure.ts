@@ -1,5 +1,5 @@
-import { setCommand } from "../../advice.ts";
 import { existsSync } from "node:fs";
+import { setCommand } from "../../advice.ts";
 import { codeOf, Fault, messageOf } from "../../errors.ts";
 
 /** Words the error of a `spawn`. */
