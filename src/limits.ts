@@ -91,6 +91,8 @@ export const LIMITS = {
   rememberedDefinitions: 5000,
   /** Items of one caller that wait for the owner, so that a runaway agent leaves room for the others. */
   waitingQuestionsPerCaller: 50,
+  /** Proposed servers that may wait for the owner, from one sender or agent. */
+  waitingProposals: 5,
   /** Items in one list of one server. Every session's list holds them all, and the store a copy. */
   listItems: 10_000,
   /** Bytes in one item of a list, in one server's list, and in a page for a client. Over stdio the SDKs take 10 MiB. */

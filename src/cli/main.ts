@@ -1,23 +1,11 @@
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import type { CommandOption } from "../commands/options.ts";
+import { Command, CommanderError } from "commander";
+import { toOption } from "../commands/option-parser.ts";
 import { COMMAND_ENTRIES, type LocalCommandName } from "../commands/table.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import type { Common } from "./common-options.ts";
 import { LOCAL_COMMANDS } from "./local-commands.ts";
 import { runOnHub } from "./on-hub.ts";
 import { print, reportOfError } from "./report.ts";
-
-function toOption({ flags, description, parse, default: fallback, conflicts = "" }: CommandOption): Option {
-  const option = new Option(flags, description).default(fallback).conflicts(conflicts);
-  if (!parse) return option;
-  return option.argParser((text, earlier) => {
-    try {
-      return parse(text, earlier as never);
-    } catch (error) {
-      throw error instanceof RangeError ? new InvalidArgumentError(error.message) : error;
-    }
-  });
-}
 
 /** Runs a command line, and resolves to its exit code. */
 export async function main(argv: string[], name = "clawspan"): Promise<number> {
@@ -31,7 +19,7 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     .exitOverride();
   for (const [
     word,
-    { usage, summary, example, options = [], passesOptions = false, checksArguments = false, load, hidden },
+    { usage, summary, example, options = [], passesOptions = false, checksArguments = false, load, local, hidden },
   ] of COMMAND_ENTRIES) {
     if (hidden) continue;
     const command = program.command(`${word} ${usage}`.trim()).description(summary).allowUnknownOption(passesOptions);
@@ -39,7 +27,7 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     for (const option of options) command.addOption(toOption(option));
     command.addHelpText("after", `\nExample:\n  ${name} ${word} ${example}`.trimEnd()).action(async () => {
       const given = command.optsWithGlobals<Common>();
-      exitCode = await (load
+      exitCode = await (load && !local
         ? runOnHub(word, command.args, given)
         : LOCAL_COMMANDS[word as LocalCommandName](command.args, given as never));
     });

@@ -11,6 +11,8 @@ export interface Output {
   /** Remarks beside the output proper, which a shell sends to stderr. */
   notes?: string[];
   failed?: boolean;
+  /** The id of an inbox item that a chat is to be shown in the place of `text`. */
+  item?: string;
   /** Colours one line of `text`, after it has been made printable. */
   paint?(line: string, index: number): string;
 }

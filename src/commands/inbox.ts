@@ -31,6 +31,7 @@ export function headlineOf({ kind, server, subject, caller, sender }: InboxItem)
   const lines = {
     approval: `${caller} wants to run ${call}`,
     host: `${server} wants to reach ${subject}`,
+    proposal: caller ? `${caller} proposes the server ${server}` : `You asked to add ${server}`,
     question: `The server ${server} has a question about ${subject}, called by ${caller}`,
     rerun: `The call to ${call}, made by ${caller}, did not finish`,
     watch: `${caller} wants to watch ${call}`,
@@ -125,6 +126,7 @@ export async function answerItem(
   await settle(hub);
   const item = await hub.inbox.answer(id, answer, place, seen);
   if (item.call) hub.calls.adopt(item.call);
+  if (item.proposal) hub.proposals.adopt(item);
   return item;
 }
 
@@ -154,6 +156,25 @@ export const listInbox: Command = async ({ hub, face }) => {
   return { data, text: `${lines.join("\n")}\n\n"${command} ID" shows one whole, and how to answer it.` };
 };
 
+const RUNNING = "It is still running.";
+const ELSEWHERE = "It was made under another config, and goes on in a hub that runs with that one.";
+
+/** The work that follows an answer, if any does. `meanwhile` is what to say if its outcome is not known yet. */
+function sequelOf(hub: Hub, item: StoredItem): { goesOn: boolean; runsHere: boolean; meanwhile(): string } | undefined {
+  const { id, call, proposal } = item;
+  if (proposal) {
+    const goesOn = hub.proposals.adopt(item);
+    return { goesOn, runsHere: hub.proposals.runsHere(id), meanwhile: () => (goesOn ? RUNNING : ELSEWHERE) };
+  }
+  if (!call) return undefined;
+  const goesOn = hub.calls.adopt(call);
+  const meanwhile = (): string => {
+    if (!goesOn) return "It goes on when its hub is back.";
+    return hub.calls.list.get(call) ? RUNNING : ELSEWHERE;
+  };
+  return { goesOn, runsHere: hub.calls.list.runsHere(call), meanwhile };
+}
+
 const NO_TERMINAL =
   '"answer" needs a terminal, so that an agent\'s shell cannot approve its own call. Answer at one, in chat or in the console.';
 
@@ -170,7 +191,7 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
       detailOf(item),
       `Answer ${id} with ${usageOf(item)}.`,
     ];
-    return { data: shownItem(item), text: lines.filter(Boolean).join("\n\n") };
+    return { data: shownItem(item), item: id, text: lines.filter(Boolean).join("\n\n") };
   }
   const parsed = parseAnswer(item, words);
   // A chat cannot ask back, so it says which warning it has shown.
@@ -186,27 +207,15 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
       })) ?? {};
     if (action !== "accept") return { data: shownItem(item), text: "Nothing was answered.", failed: true };
   }
-  const {
-    answered,
-    call,
-    ending: told,
-  } = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", seen);
-  const goesOn = !call || hub.calls.adopt(call);
+  const taken = await answerItem(hub, id, parsed, face === "chat" ? "in chat" : "in a terminal", seen);
+  const { answered } = taken;
+  const sequel = sequelOf(hub, taken);
   terminal?.progress("Waiting for the outcome");
-  // A call that this command's own hub runs would end with it.
-  const ending =
-    call && goesOn
-      ? await hub.inbox.endingOf(
-          id,
-          fleeting && hub.calls.list.runsHere(call) ? Infinity : LIMITS.outcomeWaitMs,
-          caller.signal,
-        )
-      : told;
-  const isKnown = call && hub.calls.list.get(call);
-  const elsewhere = "It was made under another config, and goes on in a hub that runs with that one.";
-  const rest = !goesOn ? "It goes on when its hub is back." : isKnown ? "It is still running." : elsewhere;
+  // What this command's own hub runs would end with it.
+  const waitMs = fleeting && sequel?.runsHere ? Infinity : LIMITS.outcomeWaitMs;
+  const ending = sequel?.goesOn ? await hub.inbox.endingOf(id, waitMs, caller.signal) : taken.ending;
   return {
     data: { id, answer: answered?.words, outcome: ending },
-    text: `${answered?.words}. ${ending ?? (call ? rest : "")}`.trim(),
+    text: `${answered?.words}. ${ending ?? sequel?.meanwhile() ?? ""}`.trim(),
   };
 };

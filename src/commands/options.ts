@@ -1,6 +1,6 @@
 import { Fault } from "../errors.ts";
 
-/** An option of a command in the shell. */
+/** An option of a command. */
 export interface CommandOption {
   flags: string;
   description: string;
@@ -26,6 +26,10 @@ export function parseCount(text: string): number {
 
 export function parseList(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(",")];
+}
+
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 /** An option that is given once for each `name<separator>value`. */

@@ -75,9 +75,9 @@ async function inShell(context: Context, terminal: Terminal, server: Server, opt
 }
 
 /** A chat command has one reply, so the sign-in goes on behind it. */
-async function inChat(context: Context, server: Server, pasted: string): Promise<Output> {
+async function inChat(context: Context, server: Server, pasted: string, options: JsonObject): Promise<Output> {
   const { hub } = context;
-  const sender = senderFor(server, context, {});
+  const sender = senderFor(server, context, options);
   if (pasted) {
     const name = await hub.signIns.finish(queryIn(pasted));
     return { data: { server: name, signedIn: true }, text: `Signed in to ${name}.` };
@@ -85,7 +85,7 @@ async function inChat(context: Context, server: Server, pasted: string): Promise
   const route: SignInRoute = hub.site.address?.isPublic
     ? { redirect: "site" }
     : { redirect: "loopback", device: "if-offered" };
-  const started = await hub.signIns.start(server, sender, route);
+  const started = await hub.signIns.start(server, sender, options.device ? { ...route, device: "always" } : route);
   const { link, userCode, redirectUrl, returnsToSite } = started;
   if (!link) return started.done.then(() => signedIn(context, server, sender));
   const paste = `If you end on a page that does not load, copy its address and send:\n\`/clawspan auth ${server.name} ADDRESS\``;
@@ -107,7 +107,7 @@ export const auth: Command = (context, [name = "", ...pasted], options) => {
   const server = context.hub.servers.get(name);
   const { terminal } = context;
   if (context.face === "console") return inConsole(context, server);
-  return terminal ? inShell(context, terminal, server, options) : inChat(context, server, pasted.join(" "));
+  return terminal ? inShell(context, terminal, server, options) : inChat(context, server, pasted.join(" "), options);
 };
 
 export const logout: Command = async (context, [name = ""], options) => {

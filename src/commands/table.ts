@@ -10,6 +10,7 @@ import {
   parseCount,
   parseList,
   parsePort,
+  repeated,
   SHARE,
   yes,
 } from "./options.ts";
@@ -29,6 +30,8 @@ export interface CommandEntry {
   checksArguments?: boolean;
   /** Its work, if that is done on a hub. Any other command runs in the shell's own process. */
   load?(): Promise<Command>;
+  /** In a shell it runs in the shell's own process all the same. */
+  local?: true;
   /** Absent if it is not for chat. */
   chat?: {
     /** Where that differs from the shell's. */
@@ -64,17 +67,23 @@ export const COMMANDS = {
   },
   add: {
     usage: "<server...>",
-    summary: "try a server and save it: [name], then a URL, a command line, a JSON snippet, or - for standard input",
+    summary:
+      "try a server and save it: [name], then a registry name, an npm package, a URL, a command line, a JSON snippet, or - for standard input",
     example: "files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs",
     passesOptions: true,
     options: [
       pairs("--env <NAME=value>", "a variable for a command; may be repeated", "="),
       pairs("--header <Name:value>", "a header for a URL; may be repeated", ":"),
+      option("--set <key=value>", "any option of the server; may be repeated", { parse: repeated }),
       // There is no --no-sandbox, which would take a browser server's own flag.
       option("--sandbox", "confine a command; without this, a terminal asks"),
       option("--no-probe", "save it without trying it"),
       FORCE,
     ],
+    load: from("add", () => import("./adding/propose.ts")),
+    local: true,
+    chat: { who: "owner", usage: "<registry name, npm package, URL or command...>", private: true },
+    console: true,
   },
   set: {
     usage: "<server> [options...]",
@@ -330,7 +339,7 @@ export const COMMANDS = {
 type Name = keyof typeof COMMANDS;
 /** The commands that run in the shell's own process. */
 export type LocalCommandName = {
-  [Each in Name]: (typeof COMMANDS)[Each] extends { load: unknown } ? never : Each;
+  [Each in Name]: (typeof COMMANDS)[Each] extends { load: unknown; local?: undefined } ? never : Each;
 }[Name];
 
 export const COMMAND_ENTRIES: ReadonlyMap<string, CommandEntry> = new Map(Object.entries(COMMANDS));

@@ -49,6 +49,11 @@ export class ConfigLoader {
     this.#resolveSecret = resolveSecret;
   }
 
+  /** A loader of other files, with the same way to secrets. */
+  of(paths: ConfigSource): ConfigLoader {
+    return new ConfigLoader(paths, this.#resolveSecret);
+  }
+
   changed(): boolean {
     if (this.#files?.changed() ?? true) return true;
     return this.#storedStamp !== undefined && this.#storedStamp !== this.#stored?.stamp();

@@ -118,3 +118,12 @@ export async function expand(
   await resolveRefs(expanded, []);
   return { expanded, used, resolved, stored, missing };
 }
+
+/** What an entry has filled in: its variables, and the ids of its SecretRefs. One with a fallback is not `required`. */
+export function referencesIn(value: unknown): { name: string; required: boolean }[] {
+  if (isSecretRef(value)) return [{ name: value.id, required: false }];
+  if (typeof value === "object" && value) return Object.values(value).flatMap(referencesIn);
+  return [...`${value}`.matchAll(REFERENCE)].flatMap(([, escaped, name = "", fallback]) =>
+    escaped ? [] : { name, required: fallback === undefined },
+  );
+}

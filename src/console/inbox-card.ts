@@ -10,6 +10,7 @@ import { pause, steady } from "./steady.ts";
 const KINDS = {
   approval: "Approval",
   host: "Blocked host",
+  proposal: "New server",
   question: "Server's question",
   rerun: "Unfinished call",
   watch: "Watch",

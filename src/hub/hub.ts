@@ -12,6 +12,7 @@ import { Calls } from "./calls/calls.ts";
 import { hostGateFor } from "./calls/host-approvals.ts";
 import { Inbox } from "./calls/inbox.ts";
 import { Incidents } from "./calls/incidents.ts";
+import { Proposals } from "./calls/proposals.ts";
 import { isRemoved } from "./calls/withdrawal.ts";
 import type { Server } from "./catalog/server.ts";
 import { Servers } from "./catalog/servers.ts";
@@ -44,6 +45,7 @@ export class Hub {
   readonly inbox: Inbox;
   readonly calls: Calls;
   readonly watches: Watches;
+  readonly proposals: Proposals;
   readonly #incidents: Incidents;
   readonly #owner: RowOwner;
   #closing?: Promise<void>;
@@ -125,6 +127,7 @@ export class Hub {
     });
     const forWatches = { config, store, cipher, log, servers, sessions, pool, inbox, discovery };
     this.watches = new Watches({ ...forWatches, owner: this.#owner, calls: this.calls });
+    this.proposals = new Proposals({ store, inbox, owner: this.#owner, log });
     this.#apply();
     config.onChange.add(() => {
       this.#apply();
@@ -139,6 +142,7 @@ export class Hub {
     this.config.watch();
     this.discovery.watch();
     this.updates.watch();
+    this.proposals.stay();
     this.calls.stay(kind);
   }
 
@@ -151,7 +155,7 @@ export class Hub {
       for (const server of this.servers.all) server.retire();
       this.discovery.close();
       this.signIns.close();
-      await Promise.all([this.updates.close(), this.pool.shutDown()]);
+      await Promise.all([this.proposals.close(), this.updates.close(), this.pool.shutDown()]);
       this.calls.release();
       this.#owner.close();
       this.journal.flush();

@@ -4,6 +4,7 @@ import type {
   PluginCommandContext,
 } from "openclaw/plugin-sdk/plugin-entry";
 import { acceptCommands } from "../cli/control-server.ts";
+import { carryOutProposals } from "../cli/proposals.ts";
 import type { Publish } from "../commands/command.ts";
 import type { Hub } from "../hub/hub.ts";
 import { loadEverything } from "../lazy.ts";
@@ -18,6 +19,7 @@ import { SenderReload } from "./facades/sender-reload.ts";
 import type { Host } from "./host.ts";
 import { GatewaySite } from "./site.ts";
 import { Agents } from "./turns/agents.ts";
+import { proposalTeller } from "./turns/proposal-message.ts";
 import { containUncaughtErrors } from "./uncaught-errors.ts";
 
 /** How long the hub waits for the next copy of the plugin. A reload takes a second; after a disable, none comes. */
@@ -53,6 +55,7 @@ export class Bridge {
     this.site = new GatewaySite(hub, host, this.#publish);
     this.#entries = new EntrySync(hub, host, this.facades);
     this.#senderReload = new SenderReload(host);
+    carryOutProposals(hub);
     this.#commands = acceptCommands(hub, "gateway", this.#publish);
   }
 
@@ -66,6 +69,7 @@ export class Bridge {
     this.#host.follow(api, service);
     this.agents.runs.hostTools.forget();
     this.#hub.calls.serve(this.#host.seesTurns ? this.agents.conversations : undefined);
+    this.#hub.proposals.tellWith(this.#host.seesTurns ? proposalTeller(this.agents.wakes) : undefined);
     this.agents.watches.start();
     for (const complaint of this.#host.complaints) this.#host.warn(complaint);
     this.#entries.start();
@@ -81,6 +85,7 @@ export class Bridge {
     this.#handover = setTimeout(() => this.close(), HANDOVER_MS).unref();
     // With no copy of the plugin, no hook would keep a woken turn to its tools.
     this.#hub.calls.serve(undefined);
+    this.#hub.proposals.tellWith(undefined);
     this.agents.watches.stop();
     this.#loaded ??= loadEverything();
     await this.#loaded;

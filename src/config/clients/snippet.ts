@@ -83,10 +83,10 @@ function toDocument(words: string[]): JsonObject {
 }
 
 /** The servers in what someone typed or pasted: a URL, a command line, or a snippet for any client. */
-export function readTyped(words: string[]): Arrival[] {
+export function readTyped(words: string[], folder: string): Arrival[] {
   const document = toDocument(words);
   const read = (each: JsonObject): Arrival[] =>
-    gather([{ document: each, dialect: dialectByShape(each), folder: process.cwd() }]).servers;
+    gather([{ document: each, dialect: dialectByShape(each), folder }]).servers;
   if (isEntry(document)) {
     const name = typeof document.name === "string" ? document.name : undefined;
     return read({ servers: { server: document } }).map((one) => ({

@@ -11,6 +11,7 @@ import type { Inbox, StoredItem } from "./inbox.ts";
 
 /** Whom "Allow always" is kept for. A process serves many callers, so it is for none of them. */
 const HOLDER = "sandbox";
+const ENDINGS = { yes: "The call that needed it can be made again.", no: "It is not asked again for a day." };
 
 /**
  * Puts the hosts that a confined server wants in the inbox. Its connection is refused meanwhile: no client waits as long
@@ -45,8 +46,8 @@ export function hostGateFor({ name, config }: Server, store: Store, inbox: Inbox
       );
       store.writeSoon(topic, () => {
         const isNew = !inbox.withTopic(topic).some(({ subject }) => subject === host);
-        if (isNew && inbox.hasRoomFor(topic))
-          inbox.post({ id, kind: "host", server: name, subject: host, topic, params, grant: grantOf(host) });
+        const item = { id, server: name, subject: host, topic, params, grant: grantOf(host), endings: ENDINGS };
+        if (isNew && inbox.hasRoomFor(topic)) inbox.post({ ...item, kind: "host" });
       });
       return asked(id);
     },

@@ -3,7 +3,7 @@ import { Fault } from "../../errors.ts";
 import type { JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { checkContent } from "../../protocol/forms.ts";
-import { DECISIONS, DECISIONS_OF, type InboxItem, RERUN } from "../../protocol/inbox-item.ts";
+import { DECISIONS, DECISIONS_OF, type InboxItem } from "../../protocol/inbox-item.ts";
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { Recent } from "../../recent.ts";
 import { clip } from "../../repair/values.ts";
@@ -11,6 +11,18 @@ import { StoreChanges } from "../../store/changes.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import { type Grant, saveGrant } from "../../store/grants.ts";
 import type { Store } from "../../store/store.ts";
+
+/** What the hub keeps of a proposal. */
+export interface Proposal {
+  /** What is to be saved. It goes when the item is closed. */
+  plan?: JsonObject;
+  /** The hub that is carrying it out. */
+  owner?: string;
+  /** The conversation that proposed it, until that has been told what came of it. */
+  origin?: JsonObject;
+  /** What came of it, in words that anyone there may read. */
+  summary?: string;
+}
 
 /** An item with what only the hub and its faces need. */
 export interface StoredItem extends InboxItem {
@@ -22,6 +34,9 @@ export interface StoredItem extends InboxItem {
   fingerprint?: string;
   /** What "Allow always" stores. */
   grant?: Grant;
+  proposal?: Proposal;
+  /** Where nothing has to follow a yes or a no, the ending with which that closes the item. */
+  endings?: { yes?: string; no?: string };
   answer?: ElicitResult;
   answeredAt?: number;
   /** A face's own notes on where it has shown the item. */
@@ -47,6 +62,8 @@ export function shownItem({
   topic: _topic,
   fingerprint: _print,
   grant: _grant,
+  proposal: _proposal,
+  endings: _endings,
   answer: _answer,
   answeredAt: _answeredAt,
   shown: _shown,
@@ -108,6 +125,11 @@ export class Inbox {
     return this.#select("topic = ? AND expires_at > ?", topic, Date.now());
   }
 
+  /** Whatever their state and age. */
+  withTopicStart(start: string): StoredItem[] {
+    return this.#select("instr(topic, ?) = 1", start);
+  }
+
   /** The topics of the items that are not closed. */
   get topics(): Set<string> {
     const rows = this.#store.query<{ topic: string }>(
@@ -148,6 +170,7 @@ export class Inbox {
             arguments: undefined,
             answer: item.answer && { action: item.answer.action },
             grant: undefined,
+            proposal: item.proposal && { ...item.proposal, plan: undefined },
           },
     );
   }
@@ -171,7 +194,7 @@ export class Inbox {
       if (accepts && problem) throw new Fault("usage", problem);
       const answer = accepts && item.params.mode !== "url" ? { ...given, content } : given;
       const words = wordsFor(item, answer);
-      const agrees = accepts && words !== DECISIONS.deny && words !== RERUN.deny;
+      const agrees = accepts && words !== DECISIONS_OF[item.kind]?.deny;
       if (agrees && seen && item.warning !== seen.warning)
         throw new Fault("awaiting", `${item.warning} Answer again if you still agree.`);
       if (item.grant && words === DECISIONS.always) saveGrant(this.#store, item.grant);
@@ -183,9 +206,8 @@ export class Inbox {
         answeredAt: Date.now(),
       };
       this.#write(answered);
-      if (item.kind !== "host") return answered;
-      // No call waits for it.
-      this.close(id, agrees ? "The call that needed it can be made again." : "It is not asked again for a day.");
+      const ending = item.endings?.[agrees ? "yes" : "no"];
+      if (ending) this.close(id, ending);
       return this.get(id) ?? answered;
     });
   }

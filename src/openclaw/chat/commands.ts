@@ -3,11 +3,12 @@ import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sd
 import { buildAgentMainSessionKey } from "openclaw/plugin-sdk/routing";
 import { wordsIn } from "../../commands/arguments.ts";
 import type { Context, Output } from "../../commands/command.ts";
+import { takeOptions } from "../../commands/option-parser.ts";
 import { runCommand } from "../../commands/run.ts";
-import { COMMAND_ENTRIES } from "../../commands/table.ts";
+import { COMMAND_ENTRIES, type CommandEntry } from "../../commands/table.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import { agentOf } from "../../hub/catalog/agents.ts";
-import { valueAt } from "../../json.ts";
+import { type JsonObject, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
 import { senderOf, WEB_CHAT } from "../turns/people.ts";
@@ -49,9 +50,10 @@ function literal(text: string): string {
 }
 
 /** With one argument, the whole text is it, so that a name with a space needs no quotes. */
-function argumentsIn(text: string, usage: string): string[] {
-  const words = wordsIn(text);
-  return words.length > 1 && !/[ …]/.test(usage) ? [text] : words;
+function argumentsIn(text: string, usage: string, entry?: CommandEntry): { args: string[]; options: JsonObject } {
+  const { args, options } = takeOptions(entry ?? {}, wordsIn(text));
+  if (args.length < 2 || /[ …]/.test(usage)) return { args, options };
+  return { args: [Object.keys(options).length > 0 ? args.join(" ") : text], options };
 }
 
 /**
@@ -94,8 +96,12 @@ export async function answerChatCommand(
     };
   if (command.usage.startsWith("<") && !rest) return { text: literal(line([name, command])) };
 
-  const args = argumentsIn(rest, command.usage);
   const owner = isOwner(context);
+  // An option may name another sender or agent, so only the owner's words have any.
+  const entry = owner ? COMMAND_ENTRIES.get(name) : undefined;
+  const read = await Promise.try(argumentsIn, rest, command.usage, entry).catch(messageOf);
+  if (typeof read === "string") return { text: literal(read) };
+  const { args, options: given } = read;
   await hub.config.reload();
   const ownAccount =
     command.who === "account" && hub.servers.all.some((each) => each.name === args[0] && each.perSender);
@@ -116,18 +122,22 @@ export async function answerChatCommand(
     const here = { agent: agentId, session: sessionKey };
     const group = isDirect(context) ? undefined : `${sessionKey}`;
     const run = (options = {}): Promise<Output> =>
-      runCommand({ hub, publish, caller, group, face: "chat", fleeting: false }, name, args, { ...here, ...options });
+      runCommand({ hub, publish, caller, group, face: "chat", fleeting: false }, name, args, {
+        ...here,
+        ...given,
+        ...options,
+      });
     const [first = ""] = args;
     let output: Output;
     if (name === "auth") output = await inbox.signingIn(first, sender, chat, run);
     else if (name === "answer" && args.length > 1) output = await inbox.answering(first.toLowerCase(), chat, run);
     else output = await run();
-    const item = name === "answer" && args.length === 1 && hub.inbox.get(first.toLowerCase());
-    if (item) return { text: await inbox.show(item, chat) };
     if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
     // Errors quote paths and servers' stderr, which are the owner's business.
     const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];
-    return { text: [command.secret ? output.text : literal(output.text), ...notes.map(literal)].join("\n\n") };
+    const item = output.item && hub.inbox.get(output.item);
+    const text = item ? await inbox.show(item, chat) : command.secret ? output.text : literal(output.text);
+    return { text: [text, ...notes.map(literal)].join("\n\n") };
   } catch (error) {
     const harmless = error instanceof Fault && ["not-found", "unauthorized", "awaiting"].includes(error.kind);
     if (owner || harmless) return { text: literal(messageOf(error)) };

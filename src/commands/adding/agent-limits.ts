@@ -1,0 +1,34 @@
+import { Fault } from "../../errors.ts";
+import { isObject, membersOf } from "../../json.ts";
+import type { Candidate } from "./request.ts";
+
+/** What an agent may set. Any other option opens files, uses a sign-in or passes for another server. */
+const OPTIONS = new Set(
+  `command args env url headers apiKey transport protocol sandbox agents toolFilter approval sharing
+   connectTimeoutMs requestTimeoutMs backgroundAfterMs idleTimeoutMs`.split(/\s+/),
+);
+/** It goes into tool names, paths and commands. */
+const NAME = /^[a-z\d][\w-]{0,63}$/i;
+
+function objection({ name, entry = {} }: Candidate): string | undefined {
+  if (!NAME.test(name)) return "A server's name has only letters, digits, - and _.";
+  const option = Object.keys(entry).find((each) => !OPTIONS.has(each));
+  if (option) return `Only the owner can set "${option}".`;
+  if (!/^(|stdio|http|streamable-http|sse)$/.test(`${entry.transport ?? ""}`))
+    return 'Only the owner can set that "transport".';
+  const { sandbox = true } = entry;
+  const opensMore = !isObject(sandbox) || Object.keys(sandbox).some((key) => key !== "network");
+  if (sandbox !== true && opensMore)
+    return 'A proposed server is confined. Of its "sandbox", only "sandbox.network" can be proposed.';
+  // A confined server may read the certificates that its variables name.
+  const variable = Object.keys(membersOf(entry.env)).find((each) => /_CERTS?\b|_CERT_|_CA_BUNDLE|_CAINFO/.test(each));
+  return variable && `Only the owner can set "env.${variable}".`;
+}
+
+/** An agent's server as it may be proposed: confined, and with no folder. Throws if it asks for more. */
+export function withinAgentLimits(candidate: Candidate): Candidate {
+  const problem = objection(candidate);
+  if (problem) throw new Fault("usage", `Nothing was proposed. ${problem}`);
+  const { entry } = candidate;
+  return entry?.command ? { ...candidate, entry: { ...entry, sandbox: entry.sandbox ?? true } } : candidate;
+}

@@ -1,0 +1,76 @@
+import { homedir } from "node:os";
+import { Fault } from "../../errors.ts";
+import type { Caller } from "../../hub/caller.ts";
+import { shownItem } from "../../hub/calls/inbox.ts";
+import type { Hub } from "../../hub/hub.ts";
+import { LIMITS } from "../../limits.ts";
+import type { InboxItem } from "../../protocol/inbox-item.ts";
+import type { Command } from "../command.ts";
+import { withinAgentLimits } from "./agent-limits.ts";
+import type { ProposedPlan } from "./carry-out.ts";
+import { isChange } from "./placement.ts";
+import { type Addition, type AddOptions, planAdditions, withOptions } from "./planning.ts";
+import { describeAddition, keysIn, missingKeysIn } from "./proposal-text.ts";
+import { type Candidate, candidatesFor } from "./request.ts";
+
+export interface Proposing {
+  /** As they would follow `add`: perhaps a name, and then a registry name, an npm package, a URL or a command line. */
+  words: string[];
+  /** Each as `key=value`. */
+  set?: string[];
+  /** With an `origin`, its conversation is told what came of it. */
+  caller: Caller;
+}
+
+/** A hub's own working folder is nothing that a person in a chat knows of. */
+async function readRequest(hub: Hub, words: string[], options: AddOptions): Promise<Candidate[]> {
+  if (hub.config.loader.paths.format)
+    throw new Fault("usage", "This hub serves a gateway's tools, and takes no other server.");
+  return (await candidatesFor(words, homedir())).map((each) => withOptions(each, options));
+}
+
+function reasonsOf(steps: Addition[]): string {
+  return steps.map(({ name, notes }) => `${name}: ${notes.join("; ") || "it is in the config already"}.`).join("\n");
+}
+
+async function post(hub: Hub, plan: ProposedPlan, caller: Caller, typed: unknown): Promise<InboxItem> {
+  const { loader } = hub.config;
+  const entries = plan.steps.map(({ entry }) => entry);
+  const parts = plan.steps.map((step) => describeAddition(step, loader, !!caller.isCommand));
+  const message = (await Promise.all(parts)).join("\n\n");
+  if (message.length > LIMITS.chatItemChars) throw new Fault("limit", "That is too long to be shown whole in a chat.");
+  const unasked = keysIn(entries).filter((name) => loader.variable(name) && !keysIn(typed).includes(name));
+  const draft = {
+    server: plan.steps.map(({ name }) => name).join(", "),
+    message,
+    warning: unasked.length > 0 ? `It would be given what you keep as ${unasked.join(", ")}.` : undefined,
+    missingKeys: missingKeysIn(entries, loader),
+    plan,
+  };
+  return shownItem(await hub.proposals.post(draft, caller));
+}
+
+/** Puts an agent's server in the owner's inbox. Nothing is fetched or run before their yes. */
+export async function propose(hub: Hub, { words, set, caller }: Proposing): Promise<InboxItem> {
+  await hub.config.reload();
+  const [candidate, ...more] = await readRequest(hub, words, { set });
+  if (!candidate || more.length > 0) throw new Fault("usage", "Propose one server at a time.");
+  if (hub.servers.prefixes.has(candidate.name))
+    throw new Fault("usage", `There is a server "${candidate.name}" already. Use it, or propose another name.`);
+  const steps = await planAdditions(hub.config.paths, [withinAgentLimits(candidate)], {});
+  if (!steps.every(isChange)) throw new Fault("usage", `Nothing was proposed. ${reasonsOf(steps)}`);
+  // No earlier data is copied to it.
+  const plan = { steps: steps.map(({ assessment: _, ...step }) => step) };
+  return post(hub, plan, { ...caller, isCommand: false }, []);
+}
+
+/** `add` in chat and the console, where it waits for a yes. */
+export const add: Command = async ({ hub, caller }, args, given) => {
+  const options = given as AddOptions;
+  const planned = await planAdditions(hub.config.paths, await readRequest(hub, args, options), options);
+  const steps = planned.filter(isChange);
+  const others = reasonsOf(planned.filter((step) => !isChange(step)));
+  if (steps.length === 0) throw new Fault("usage", `Nothing was added. ${others}`);
+  const item = await post(hub, { steps, probe: options.probe }, caller, [args, given]);
+  return { data: item, item: item.id, text: item.params.message, notes: others ? [others] : [] };
+};
