@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pageModules } from "./console-page.js";
 
 const PACKAGE_FOLDER = /^.*node_modules[\\/](?:@[^\\/]+[\\/])?[^\\/]+/;
 
@@ -7,6 +8,6 @@ export const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "pack
 
 /** The folders of the libraries that have code in a bundle. */
 export function bundledFolders(bundle) {
-  const modules = Object.values(bundle).flatMap((chunk) => chunk.moduleIds ?? []);
+  const modules = [...Object.values(bundle).flatMap((chunk) => chunk.moduleIds ?? []), ...pageModules];
   return [...new Set(modules.flatMap((id) => PACKAGE_FOLDER.exec(id) ?? []))].sort();
 }

@@ -611,7 +611,7 @@ describe.concurrent("the console", () => {
     expect(JSON.parse(await resultOn(page))).toEqual([{ action: "accept", content: { name: "Ada", age: 7 } }]);
     await choose(page, "e__get-tiny-image");
     await run(page);
-    await expect.poll(() => page.getByAltText("An image").evaluate((image) => image.naturalWidth)).toBe(20);
+    await expect.poll(() => page.getByAltText("image.png").evaluate((image) => image.naturalWidth)).toBe(20);
     expect(page.faults).toEqual([]);
   });
 

@@ -12,6 +12,8 @@ test("the SBOM lists the libraries that a source map finds in the bundle, and no
   await run(join(ROOT, "node_modules/.bin/tsdown"), ["--sourcemap", "--out-dir", out], { cwd: ROOT });
   const sources = globSync(`${out}/*.map`).flatMap((map) => parsed(map).sources);
   const folders = new Set(sources.flatMap((source) => source.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
+  // The console's page is bundled as text, which no source map sees into.
+  folders.add(join(ROOT, "node_modules/preact"));
   const mapped = [...folders].map((folder) => parsed(resolve(out, folder, "package.json")));
   expect(mapped.map(({ name }) => name)).toEqual(expect.arrayContaining(["zod", "@modelcontextprotocol/client"]));
 

@@ -8,7 +8,14 @@ const STORED = "clawspan-key";
 export const inFrame = lentKey !== undefined;
 let frameKey = lentKey;
 
+/** After this a read is given up, since a connection that a phone has lost may never say so. */
+const READ_MS = 30_000;
+
 export class SignedOut extends Error {}
+
+export class NoAnswer extends Error {
+  override message = "The hub does not answer.";
+}
 
 async function send<T>(method: string, path: string, body?: unknown, headers = {}): Promise<T> {
   const key = frameKey ?? localStorage.getItem(STORED) ?? "";
@@ -16,7 +23,8 @@ async function send<T>(method: string, path: string, body?: unknown, headers = {
     method,
     headers: { "content-type": "application/json", [KEY_HEADER]: key, ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
-  }).catch(() => Promise.reject(new Error("The hub does not answer.")));
+    signal: method === "GET" ? AbortSignal.timeout(READ_MS) : undefined,
+  }).catch(() => Promise.reject(new NoAnswer()));
   if (response.ok) return parseJson(await response.text()) as T;
   const refusal = await response.json().catch(() => undefined);
   const message = refusal?.error?.message ?? `The hub answered with HTTP ${response.status}.`;
@@ -35,6 +43,10 @@ export function act<Name extends keyof Acts>(
   body: Parameters<Acts[Name]>[0],
 ): Promise<ReturnType<Acts[Name]>> {
   return send("POST", name, body);
+}
+
+export function command(name: string, ...args: string[]): Promise<ReturnType<Acts["command"]>> {
+  return act("command", { name, args });
 }
 
 /** Resolves to the id under which the hub keeps the file for one call. */

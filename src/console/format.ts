@@ -1,5 +1,7 @@
-export function megabytes(bytes: number): string {
-  return `${Math.round(bytes / 1e6).toLocaleString("en")} MB`;
+import { parseJsonWithKeys } from "../parse-json.ts";
+
+export function megabytes(bytes: number | undefined): string {
+  return bytes ? `${Math.round(bytes / 1e6).toLocaleString("en")} MB` : "–";
 }
 
 export function duration(ms: number): string {
@@ -31,6 +33,12 @@ export function age(at: number): string {
 export function json(value: unknown): string {
   const escaped = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
   return JSON.stringify(value, null, 2).replace(/\p{Cf}/gu, escaped);
+}
+
+/** Text as it is, unless it is JSON on one line. That is laid out, if nothing is lost by it. */
+export function readable(text: string): string {
+  const { value, repeatsKeys } = /^\s*[[{].*\s*$/.test(text) ? parseJsonWithKeys(text) : {};
+  return value === undefined || repeatsKeys ? text : JSON.stringify(value, null, 2);
 }
 
 /** What was called, without the prefix that its caller may have used. */

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Accounts } from "../../auth/accounts.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
@@ -39,7 +40,7 @@ export class Server {
     this.place = digest(config.target);
     this.#config = config;
     const write = (level: keyof Log) => (message: string) => {
-      const text = config.secrets.redact(message);
+      const text = config.secrets.redact(stripVTControlCharacters(message));
       context.journal.log(this.name, text);
       context.log[level](`${this.name}: ${text}`);
     };

@@ -1,3 +1,4 @@
+import { hash, randomUUID } from "node:crypto";
 import * as z from "zod";
 import type { Publish } from "../../commands/command.ts";
 import { answerItem } from "../../commands/inbox.ts";
@@ -15,7 +16,7 @@ import type { Hub } from "../../hub/hub.ts";
 import { statusOfAll } from "../../hub/pool/status.ts";
 import { View } from "../../hub/view.ts";
 import { listOf, valueAt } from "../../json-values.ts";
-import { ELICITATION } from "../../protocol/messages.ts";
+import { ELICITATION, RpcError } from "../../protocol/messages.ts";
 import { memoryOf } from "../../sources/process/memory.ts";
 import { listGrants } from "../../store/grants.ts";
 import { type Acts, CONSOLE_CALLER, type Reads, type ShownFile } from "./contract.ts";
@@ -61,8 +62,11 @@ function taking<Input, Result>(
 const json = z.record(z.string(), z.unknown());
 const aServer = z.object({ server: z.string() });
 
+const sessionOf = (hub: Hub): Caller["session"] =>
+  hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER, role: "owner" });
+
 function callerOf({ hub, signal }: Visit): Caller {
-  const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER, role: "owner" });
+  const session = sessionOf(hub);
   return { session, sender: CONSOLE_CALLER, agent: CONSOLE_CALLER, label: CONSOLE_CALLER, isCommand: true, signal };
 }
 
@@ -77,6 +81,15 @@ function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | u
     setTimeout(() => readings.delete(key), MEMORY_CACHE_MS).unref();
   }
   return readings.get(key);
+}
+
+const offerIds = new WeakMap<object, string>();
+
+/** A server has a new offer whenever its catalog or its rules have changed. */
+function toolsVersionOf(hub: Hub): string {
+  const session = sessionOf(hub);
+  const offers = hub.servers.all.flatMap(({ catalog }) => catalog.offerFor(session) ?? []);
+  return hash("sha256", `${offers.map((offer) => offerIds.getOrInsertComputed(offer, () => randomUUID()))}`);
 }
 
 async function shownFile(block: unknown): Promise<ShownFile | null> {
@@ -94,11 +107,12 @@ export const READS: Handlers<Reads> = {
     servers: await Promise.all(
       statusOfAll(hub).map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
     ),
+    toolsVersion: toolsVersionOf(hub),
     inbox: hub.inbox.waiting.map(shownItem),
     grants: listGrants(hub.store).map(({ definition: _digest, ...grant }) => grant),
   }),
   tools: async ({ hub }) => {
-    const session = hub.sessions.standing({ token: CONSOLE_CALLER, sender: CONSOLE_CALLER, role: "owner" });
+    const session = sessionOf(hub);
     // A server that has never let us in lists a stand-in for agents. Here it has a button.
     const known = hub.servers.all.filter((server) => server.catalog.of(CONSOLE_CALLER));
     const lists = known.map(async (server) =>
@@ -123,7 +137,12 @@ export const READS: Handlers<Reads> = {
     const hasLapsed = item?.status === "open" && hub.inbox.hasExpired(item);
     return { item: item && !hasLapsed ? shownItem(item) : undefined };
   }),
-  calls: ({ hub }) => hub.journal.calls().slice(-HISTORY_CALLS),
+  calls: taking(aServer.partial(), ({ hub }, { server }) =>
+    hub.journal
+      .calls()
+      .filter((call) => !server || call.server === server)
+      .slice(-HISTORY_CALLS),
+  ),
   work: ({ hub }) => ({
     calls: hub.calls.list.all.map((call) => ({
       ...shownCall(call),
@@ -169,6 +188,9 @@ export const ACTS: Handlers<Acts> = {
       try {
         const { result } = await call.result();
         return { result, files: await Promise.all(listOf(result.content).map(shownFile)) };
+      } catch (error) {
+        if (!(error instanceof RpcError)) throw error;
+        return { error: { code: error.code, message: error.message, data: error.data }, files: [] };
       } finally {
         const { sentAt, aim } = call.record;
         // A server may open a path later, as a browser does when its form is sent.

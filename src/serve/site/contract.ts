@@ -17,6 +17,8 @@ export interface State {
   /** What is wrong with the config as a whole. */
   complaints: string[];
   servers: ServerCard[];
+  /** It changes when any tool does. */
+  toolsVersion: string;
   /** What waits for the owner, oldest first. */
   inbox: InboxItem[];
   grants: GrantEntry[];
@@ -111,7 +113,8 @@ export interface Reads {
   fileParameters(query: { server: string; name: string }): FileParameter[];
   /** Also one that has been answered or closed lately. */
   item(query: { id: string }): { item?: InboxItem };
-  calls(): CallEntry[];
+  /** Those of every server, if the name is empty. */
+  calls(query: { server: string }): CallEntry[];
   work(): { calls: OpenCall[]; watches: WatchEntry[] };
   log(query: { server: string }): LogEntry[];
 }
@@ -132,7 +135,9 @@ export interface Acts {
    * file's bytes, and answers with `{ id }`. The `files` that come back are in step with the result's content.
    */
   call(body: { name: string; arguments: Json; files: [string, string][] }): {
-    result: Json;
+    result?: Json;
+    /** A server's own JSON-RPC error, in place of a result. */
+    error?: { code: number; message: string; data?: unknown };
     files: (ShownFile | null)[];
   };
   /** `warning` is the one that the page showed. A `null` in the content is a field that was emptied. */

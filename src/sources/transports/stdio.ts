@@ -1,5 +1,6 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import { stripVTControlCharacters } from "node:util";
 import { spawn } from "cross-spawn";
 import type { Confinement } from "../../config/confinement.ts";
 import type { Secrets } from "../../config/secrets.ts";
@@ -159,7 +160,8 @@ export class StdioTransport implements Transport {
       // Its exit, which usually follows, says more.
       setTimeout(mute, LIMITS.closeStepMs).unref();
     });
-    const keep = (line: string): void => {
+    const keep = (coloured: string): void => {
+      const line = stripVTControlCharacters(coloured);
       // Redacted before it is cut, so that no part of a secret is left behind.
       this.#stderrTail = `${this.#stderrTail}\n${this.#secrets.redact(line)}`.slice(-LIMITS.quotedChars);
       this.#log.debug(`stderr: ${line}`);

@@ -1,0 +1,40 @@
+import type { VNode } from "preact";
+import { megabytes } from "../format.ts";
+import { useHub } from "../hooks/hub-state.ts";
+import { Empty, Facts } from "../parts/text.tsx";
+import { ServerCard } from "./server-card.tsx";
+
+export function ServersView(): VNode {
+  const { servers, complaints } = useHub();
+  const sum = (of: "tools" | "connections" | "memory"): number =>
+    servers.reduce((total, each) => total + (each[of] ?? 0), 0);
+  const totals = {
+    Servers: servers.length,
+    Tools: sum("tools"),
+    Connections: sum("connections"),
+    Memory: megabytes(sum("memory")),
+  };
+  return (
+    <div class="stack wide">
+      {servers.length > 0 ? (
+        <Facts class="card totals" values={totals} />
+      ) : (
+        <Empty icon="servers" heading="No servers yet">
+          Add one with <code>clawspan add</code>. It appears here at once.
+        </Empty>
+      )}
+      <div class="stack">
+        {complaints.map((text) => (
+          <p key={text} class="note warn">
+            {text}
+          </p>
+        ))}
+      </div>
+      <div class="grid">
+        {servers.map((status) => (
+          <ServerCard key={status.name} status={status} />
+        ))}
+      </div>
+    </div>
+  );
+}
