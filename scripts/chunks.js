@@ -19,6 +19,7 @@ export const GROUPS = Object.entries({
   serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
   remote: source("sources/(transports/|gateway/transport)|auth/account\\."),
   oauth: source("auth/|.*/node_modules/jose/"),
+  registry: source("registry/"),
   gateway: source("sources/gateway/"),
   site: source("serve/site/"),
   manage: source("cli/"),

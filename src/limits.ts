@@ -129,7 +129,15 @@ export const LIMITS = {
   pictures: { count: 20, side: 2000, bytes: 3_500_000 },
   /** For large results, and again for tools' files: how long one is kept, and the bytes and the number of them all. */
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
+  /** Of an MCP registry: results, pages, retries of a request, and in one entry its forms, inputs and the characters of a text and of a value. */
+  registry: { hits: 10, pages: 2000, retries: 2, ways: 20, inputs: 200, chars: 300, valueChars: 4096 },
+  /** Bytes in one entry of a registry, in one page of its list, and in the copy of that. */
+  registryBytes: { entry: 256 * 1024, page: 16 * 1024 * 1024, copy: 512 * 1024 * 1024 },
 
+  /** How long a registry has for one request, and how long `find` waits for an update, and outside a shell for a first copy. */
+  registryWaitMs: { request: 15_000, update: 3000, first: 60_000 },
+  /** The first and the longest pause before a busy registry is asked again. */
+  registryRetryMs: { first: 200, longest: 10_000 },
   /** How long lists wait for a first catalog, from the start of its discovery. */
   discoveryWaitMs: 5000,
   /** The same at a hub's start, for a list that has other servers' stored catalogs to show. Some clients wait only a second. */

@@ -65,6 +65,14 @@ export const COMMANDS = {
       option("--node", "put the hub behind this machine's node host instead", { conflicts: "share" }),
     ],
   },
+  find: {
+    usage: "<words...>",
+    summary: "search the MCP registry for a server to add",
+    example: "postgres",
+    load: from("find", () => import("./find.ts")),
+    chat: { who: "owner" },
+    console: true,
+  },
   add: {
     usage: "<server...>",
     summary:

@@ -167,6 +167,7 @@ export const settingsSchema = z.strictObject({
   debug: z.boolean().default(false),
   toolMode: z.enum(["direct", "search"]).default("direct"),
   publicOrigin: httpUrl.optional(),
+  registry: httpUrl.default("https://registry.modelcontextprotocol.io"),
   recordPayloads: z.boolean().default(false),
 });
 

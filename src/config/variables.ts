@@ -33,7 +33,24 @@ const REFERENCE = /(\$?)\$\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
 const FOREIGN_REFERENCE = /(?<!\$)\$\{[\w:.-]+\}/;
 const SENT_TO_SERVER = new Set(["url", "headers", "apiKey"]);
 
-function isSecretRef(value: unknown): value is SecretRef {
+/** Text that `expand` gives back as it is. */
+export function escapeReferences(text: string): string {
+  return text.replace(REFERENCE, (whole) => `$${whole}`);
+}
+
+/** A text's `${NAME}`s, and what the rest of it stands for. */
+export function splitReferences(text: string): { text: string; isReference: boolean }[] {
+  const parts = [];
+  let end = 0;
+  for (const { 0: whole, 1: escaped, index } of text.matchAll(REFERENCE)) {
+    parts.push({ text: text.slice(end, index), isReference: false });
+    parts.push({ text: escaped ? whole.slice(1) : whole, isReference: !escaped });
+    end = index + whole.length;
+  }
+  return [...parts, { text: text.slice(end), isReference: false }];
+}
+
+export function isSecretRef(value: unknown): value is SecretRef {
   return isObject(value) && typeof value.source === "string" && typeof value.id === "string";
 }
 

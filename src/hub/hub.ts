@@ -2,6 +2,7 @@ import { Accounts } from "../auth/accounts.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import type { ConfigLoader } from "../config/loader.ts";
 import type { Log, LogSink } from "../log.ts";
+import { Registry } from "../registry/registry.ts";
 import type { HostGate } from "../sources/process/host-gate.ts";
 import type { Cipher } from "../store/cipher.ts";
 import { Journal } from "../store/journal.ts";
@@ -46,6 +47,7 @@ export class Hub {
   readonly calls: Calls;
   readonly watches: Watches;
   readonly proposals: Proposals;
+  readonly registry: Registry;
   readonly #incidents: Incidents;
   readonly #owner: RowOwner;
   #closing?: Promise<void>;
@@ -109,6 +111,7 @@ export class Hub {
     this.updates = new Updates({ config, servers, pool, discovery, notes: store, hostsOf, log });
     this.signIns = new SignIns({ accounts, pool, discovery, incidents, site: this.site });
     this.inbox = inbox;
+    this.registry = new Registry(config);
     this.#incidents = incidents;
     this.#owner = new RowOwner(config.paths);
     this.calls = new Calls({
@@ -156,6 +159,7 @@ export class Hub {
       this.discovery.close();
       this.signIns.close();
       await Promise.all([this.proposals.close(), this.updates.close(), this.pool.shutDown()]);
+      await Promise.all([this.updates.close(), this.registry.close(), this.pool.shutDown()]);
       this.calls.release();
       this.#owner.close();
       this.journal.flush();

@@ -10,7 +10,8 @@ directory folder,image picture photo,chart graph plot diagram visualization,pres
 spreadsheet excel xlsx sheet,word docx,documentation docs,webpage website url web,repository repo,information info details,
 paper publication,news headlines,trending popular hot,latest recent current,stock ticker shares,price quote,
 cryptocurrency crypto bitcoin,currency forex,route directions,place location,email mail,database db sql,
-configuration config settings,dependency deps,vulnerability security,package library,statistics stats,transcript subtitles captions`;
+configuration config settings,dependency deps,vulnerability security,package library,statistics stats,transcript subtitles captions,
+postgres postgresql,mongo mongodb`;
 
 let related: Map<string, string[]> | undefined;
 

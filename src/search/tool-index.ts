@@ -39,6 +39,15 @@ function fieldsOf(tool: Tool): string[] {
   return [name, server, summary, description.slice(end), parameters.join(" ")].map(textOf);
 }
 
+/** Two words also count as one, where a tool writes them so: "hacker news" finds `hackernews`. */
+export function queryTermsOf(query: string, isInUse: (joined: string) => boolean = () => true): string[] {
+  const terms = wordsOf(query).flatMap((word, at, words) => {
+    const joined = at > 0 ? termsOf(`${words[at - 1]}${word}`.toLowerCase()) : [];
+    return [...termsOf(word), ...joined.filter(isInUse)];
+  });
+  return [...new Set(terms)];
+}
+
 /** The tools that hold one term, in order, and how much of it each holds. */
 interface Postings {
   ids: number[];
@@ -54,17 +63,20 @@ interface Hit {
 /** Ranks tools by BM25F, and favours those whose whole name the query spells out. Build a new one when tools change. */
 export class ToolIndex {
   readonly #tools: Tool[];
+  readonly #among: number;
   readonly #postings = new Map<string, Postings>();
   #names: { server: string; bare: string; terms: Postings[] }[] = [];
 
-  static async of(tools: Tool[]): Promise<ToolIndex> {
-    const index = new ToolIndex(tools);
+  /** `among` is the size of the whole collection, if these are only its members that have a term of the query. */
+  static async of(tools: Tool[], among = tools.length): Promise<ToolIndex> {
+    const index = new ToolIndex(tools, among);
     await index.#build();
     return index;
   }
 
-  private constructor(tools: Tool[]) {
+  private constructor(tools: Tool[], among: number) {
     this.#tools = tools;
+    this.#among = among;
   }
 
   async #build(): Promise<void> {
@@ -103,7 +115,7 @@ export class ToolIndex {
     const wanted = textOf(query).trim();
     const scores = new Float64Array(this.#tools.length);
     const asked = new Map<Postings, number>();
-    this.#termsIn(wanted).forEach((term, position) => {
+    queryTermsOf(wanted, (term) => this.#postings.has(term)).forEach((term, position) => {
       this.#score(term, 1 + LEAD_BONUS / (1 + position / 3), scores, asked);
     });
 
@@ -128,18 +140,9 @@ export class ToolIndex {
     return this.#postings.getOrInsertComputed(term, () => ({ ids: [], amounts: [] }));
   }
 
-  /** Two words also count as one, where a tool writes them so: "hacker news" finds `hackernews`. */
-  #termsIn(query: string): string[] {
-    const terms = wordsOf(query).flatMap((word, at, words) => {
-      const joined = at > 0 ? termsOf(`${words[at - 1]}${word}`.toLowerCase()) : [];
-      return [...termsOf(word), ...joined.filter((term) => this.#postings.has(term))];
-    });
-    return [...new Set(terms)];
-  }
-
   #rarity(postings: Postings | undefined): number {
     const holders = postings?.ids.length ?? 0;
-    return Math.log(1 + (this.#tools.length - holders + 0.5) / (holders + 0.5));
+    return Math.log(1 + (this.#among - holders + 0.5) / (holders + 0.5));
   }
 
   /** Each tool scores for the term or for its best synonym, and never for both. */

@@ -51,10 +51,10 @@ function readBody(reply: HttpResponse, onChunk: (chunk: Buffer) => void): Promis
   });
 }
 
-export async function readText(reply: HttpResponse): Promise<string> {
+export async function readText(reply: HttpResponse, maxBytes: number = LIMITS.messageBytes): Promise<string> {
   const body = new GrowingBytes();
   const error = await readBody(reply, (chunk) => {
-    if (body.size + chunk.length > LIMITS.messageBytes) throw tooLarge();
+    if (body.size + chunk.length > maxBytes) throw tooLarge(maxBytes);
     body.add(chunk);
   });
   if (!error) return body.takeText();

@@ -47,6 +47,6 @@ export interface Transport {
   close(keepSession?: boolean): Promise<void>;
 }
 
-export function tooLarge(): Fault {
-  return new Fault("limit", `it sent a message over the limit of ${LIMITS.messageBytes >> 20} MiB.`);
+export function tooLarge(bytes: number = LIMITS.messageBytes): Fault {
+  return new Fault("limit", `it sent a message over the limit of ${bytes >> 20} MiB.`);
 }
