@@ -11,18 +11,25 @@ import { actionsOf, notesOf, parsed, text } from "./support/configs.ts";
 import { local, test } from "./support/test.ts";
 
 const PLAYWRIGHT = resolve("node_modules/.bin/playwright-mcp");
+const DEVTOOLS = resolve("node_modules/.bin/chrome-devtools-mcp");
 const MEMORY = "@modelcontextprotocol/server-memory";
 const doctor = async (home) => Object.fromEntries((await home.json("doctor")).servers.map((each) => [each.name, each]));
+
+/** The address of a site whose pages are titled with their path and cookies. /apple sets one. */
+async function cookieSite(home) {
+  const site = createServer(({ url, headers }, response) => {
+    response.writeHead(200, { "content-type": "text/html", ...(url === "/apple" && { "set-cookie": "from=apple" }) });
+    response.end(`<title>${url} ${headers.cookie ?? "no cookie"}</title>`);
+  });
+  await once(home.keep(site).listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${site.address().port}`;
+}
 
 describe.concurrent("popular servers", () => {
   test("Playwright works in two conversations at once, and neither sees the other's tabs or cookies", async ({
     home,
   }) => {
-    const site = createServer(({ url, headers }, response) => {
-      response.writeHead(200, { "content-type": "text/html", ...(url === "/apple" && { "set-cookie": "from=apple" }) });
-      response.end(`<title>${url} ${headers.cookie ?? "no cookie"}</title>`);
-    });
-    await once(home.keep(site).listen(0, "127.0.0.1"), "listening");
+    const site = await cookieSite(home);
     const own = { browser: { launchOptions: { executablePath: chromium(), args: CHROMIUM_FLAGS } } };
     const line = [
       "add",
@@ -38,8 +45,7 @@ describe.concurrent("popular servers", () => {
 
     const hub = await home.serve();
     const [one, other] = [await hub.connect(), await hub.connect()];
-    const open = (client, path) =>
-      client.text("web__browser_navigate", { url: `http://127.0.0.1:${site.address().port}${path}` });
+    const open = (client, path) => client.text("web__browser_navigate", { url: site + path });
     const tabs = (client) => client.text("web__browser_tabs", { action: "list" });
     await Promise.all([open(one, "/apple"), open(other, "/pear")]);
     expect(await open(one, "/apple")).toContain("/apple from=apple");
@@ -49,6 +55,27 @@ describe.concurrent("popular servers", () => {
       ["apple"],
       ["pear"],
     ]);
+  }, 120_000);
+
+  test("Chrome DevTools finds a browser with no display, and each conversation has its own", async ({ home }) => {
+    const site = await cookieSite(home);
+    chromium();
+    const offline = ["USAGE_STATISTICS", "UPDATE_CHECKS"].flatMap((what) => [
+      "--env",
+      `CHROME_DEVTOOLS_MCP_NO_${what}=1`,
+    ]);
+    const flags = [`--user-agent=${home.mark}`, ...CHROMIUM_FLAGS].map((flag) => `--chrome-arg=${flag}`);
+    const added = await home.json("add", ...offline, "web", "--", DEVTOOLS, "--no-performance-crux", ...flags);
+    expect(notesOf(added).web).toMatch(/it works.*added "--isolated".*added "--headless"/s);
+
+    const hub = await home.serve();
+    const [one, other] = [await hub.connect(), await hub.connect()];
+    const open = (client, path) => client.text("web__new_page", { url: site + path, timeout: 60_000 });
+    expect(await open(one, "/apple")).toContain("/apple no cookie");
+    const pages = await open(other, "/pear");
+    expect(pages).toContain("/pear no cookie");
+    expect(pages).not.toContain("apple");
+    expect(await open(one, "/plum")).toContain("/plum from=apple");
   }, 120_000);
 
   test("memory keeps what an earlier npx run saved, and a replaced entry keeps what came after", async ({ home }) => {
