@@ -158,8 +158,7 @@ export class Hub {
       for (const server of this.servers.all) server.retire();
       this.discovery.close();
       this.signIns.close();
-      await Promise.all([this.proposals.close(), this.updates.close(), this.pool.shutDown()]);
-      await Promise.all([this.updates.close(), this.registry.close(), this.pool.shutDown()]);
+      await Promise.all([this.proposals.close(), this.updates.close(), this.registry.close(), this.pool.shutDown()]);
       this.calls.release();
       this.#owner.close();
       this.journal.flush();
