@@ -1,5 +1,4 @@
 import { afterEach, describe, expect, vi } from "vitest";
-import { wordsIn } from "../src/commands/arguments.ts";
 import { answerItem } from "../src/commands/inbox.ts";
 import { runCommand } from "../src/commands/run.ts";
 import { ConfigLoader } from "../src/config/loader.ts";
@@ -10,6 +9,7 @@ import { Hub } from "../src/hub/hub.ts";
 import { View } from "../src/hub/view.ts";
 import { LIMITS } from "../src/limits.ts";
 import { InboxChat } from "../src/openclaw/chat/inbox-chat.ts";
+import { wordsIn } from "../src/words.ts";
 import { until } from "./support/basics.ts";
 import { talkative, test } from "./support/test.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { inFormFor, setCommand, withServerName } from "../../src/advice.ts";
-import { wordsIn } from "../../src/commands/arguments.ts";
 import { assign } from "../../src/config/assignments.ts";
+import { wordsIn } from "../../src/words.ts";
 
 test.each([
   [{}, "requestTimeoutMs=120000", { requestTimeoutMs: 120000 }],

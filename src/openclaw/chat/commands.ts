@@ -1,7 +1,6 @@
 import { resolveCommandAuthorization } from "openclaw/plugin-sdk/command-auth-native";
 import type { OpenClawPluginApi, PluginCommandContext } from "openclaw/plugin-sdk/plugin-entry";
 import { buildAgentMainSessionKey } from "openclaw/plugin-sdk/routing";
-import { wordsIn } from "../../commands/arguments.ts";
 import type { Context, Output } from "../../commands/command.ts";
 import { takeOptions } from "../../commands/option-parser.ts";
 import { runCommand } from "../../commands/run.ts";
@@ -11,6 +10,7 @@ import { agentOf } from "../../hub/catalog/agents.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
+import { wordsIn } from "../../words.ts";
 import { senderOf, WEB_CHAT } from "../turns/people.ts";
 import type { InboxChat } from "./inbox-chat.ts";
 
