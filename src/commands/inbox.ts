@@ -13,6 +13,7 @@ import type { ElicitResult } from "../protocol/input-request.ts";
 import { cleanText } from "../repair/untrusted.ts";
 import { nextTurn } from "../slices.ts";
 import { didYouMean } from "../suggest.ts";
+import { keyLinksFor } from "./adding/keys.ts";
 import type { Command } from "./command.ts";
 import { firstLine } from "./format.ts";
 
@@ -215,6 +216,7 @@ export const answer: Command = async ({ hub, caller, face, terminal, fleeting },
   const waitMs = fleeting && sequel?.runsHere ? Infinity : LIMITS.outcomeWaitMs;
   const ending = sequel?.goesOn ? await hub.inbox.endingOf(id, waitMs, caller.signal) : taken.ending;
   return {
+    notes: face === "chat" && ending ? await keyLinksFor(hub, hub.inbox.get(id) ?? taken) : [],
     data: { id, answer: answered?.words, outcome: ending },
     text: `${answered?.words}. ${ending ?? sequel?.meanwhile() ?? ""}`.trim(),
   };

@@ -53,7 +53,7 @@ export async function storeSecret(hub: Hub, name: string, typed: string): Promis
 }
 
 /** A chat has no masked field, so it gets a link to the console's. */
-async function linkToField({ hub, face }: Context, name: string): Promise<Output> {
+export async function linkToField({ hub, face }: Pick<Context, "hub" | "face">, name: string): Promise<Output> {
   const site = hub.site.address;
   if (!site) throw new Fault("usage", `This hub has no console. In a shell, run: clawspan secret set ${name}`);
   const { code, expiresAt } = await newConsoleCode(hub.store, face);

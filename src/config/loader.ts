@@ -40,6 +40,7 @@ export class ConfigLoader {
   /** OpenClaw's config, for its `env` block. */
   #host: () => JsonObject | undefined = () => undefined;
   #stored?: StoredValues;
+  #unstored: NodeJS.Dict<string> = {};
   /** What the stored values were like, if the last `load` has asked for one. */
   #storedStamp?: string;
   #isOwn: Surroundings["isOwn"] = () => false;
@@ -49,9 +50,11 @@ export class ConfigLoader {
     this.#resolveSecret = resolveSecret;
   }
 
-  /** A loader of other files, with the same way to secrets. */
-  of(paths: ConfigSource): ConfigLoader {
-    return new ConfigLoader(paths, this.#resolveSecret);
+  /** A loader of a draft, with the same way to secrets. `unstored` has those that are to be stored with the draft. */
+  of(paths: ConfigSource, unstored: NodeJS.Dict<string>): ConfigLoader {
+    const loader = new ConfigLoader(paths, this.#resolveSecret);
+    loader.#unstored = unstored;
+    return loader;
   }
 
   changed(): boolean {
@@ -156,7 +159,7 @@ export class ConfigLoader {
       const value = this.variable(name);
       if (value) return value;
       this.#storedStamp ??= this.#stored?.stamp();
-      return this.#stored?.get(name);
+      return this.#unstored[name] ?? this.#stored?.get(name);
     };
     const { dotenv } = this.paths;
     return {

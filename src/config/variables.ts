@@ -65,10 +65,7 @@ export function isVariableRef({ source, provider = "default" }: SecretRef): bool
 
 /** The names of the variables that an entry, or any part of it, refers to. */
 export function variablesIn(value: unknown): string[] {
-  if (typeof value === "string")
-    return [...value.matchAll(REFERENCE)].flatMap(([, escaped, name = ""]) => (escaped ? [] : name));
-  if (isSecretRef(value)) return isVariableRef(value) ? [value.id] : [];
-  return typeof value === "object" && value ? [...new Set(Object.values(value).flatMap(variablesIn))] : [];
+  return [...new Set(referencesIn(value).flatMap(({ name, isVariable }) => (isVariable ? name : [])))];
 }
 
 export function describeUnset(name: string, dotenv: string): string {
@@ -136,11 +133,11 @@ export async function expand(
   return { expanded, used, resolved, stored, missing };
 }
 
-/** What an entry has filled in: its variables, and the ids of its SecretRefs. One with a fallback is not `required`. */
-export function referencesIn(value: unknown): { name: string; required: boolean }[] {
-  if (isSecretRef(value)) return [{ name: value.id, required: false }];
+/** What an entry has filled in: its variables, and its SecretRefs by id. Only a variable with no fallback is `required`. */
+export function referencesIn(value: unknown): { name: string; isVariable: boolean; required: boolean }[] {
+  if (isSecretRef(value)) return [{ name: value.id, isVariable: isVariableRef(value), required: isVariableRef(value) }];
   if (typeof value === "object" && value) return Object.values(value).flatMap(referencesIn);
   return [...`${value}`.matchAll(REFERENCE)].flatMap(([, escaped, name = "", fallback]) =>
-    escaped ? [] : { name, required: fallback === undefined },
+    escaped ? [] : { name, isVariable: true, required: fallback === undefined },
   );
 }

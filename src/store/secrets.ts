@@ -92,7 +92,7 @@ export class StoredSecrets implements StoredValues {
   }
 }
 
-interface LoadedConfig {
+export interface LoadedConfig {
   config: Config;
   loader: ConfigLoader;
   secrets: StoredSecrets;

@@ -1,20 +1,27 @@
 import { buffer } from "node:stream/consumers";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { type IsSet, isSetIn, missingKeysIn } from "../../commands/adding/keys.ts";
+import type { ListingPlace } from "../../commands/adding/listed.ts";
 import { isChange } from "../../commands/adding/placement.ts";
 import { outcome } from "../../commands/adding/plan.ts";
-import { type AddOptions, planAdditions, withOptions } from "../../commands/adding/planning.ts";
-import { candidatesFor, splitName } from "../../commands/adding/request.ts";
+import { type Addition, planAdditions } from "../../commands/adding/planning.ts";
+import { type AddOptions, candidatesFor, splitName } from "../../commands/adding/request.ts";
 import { namesToDeliver, tryAndSave } from "../../commands/adding/saving.ts";
 import type { Output } from "../../commands/command.ts";
-import { ConfigLoader } from "../../config/loader.ts";
 import { findPaths } from "../../config/paths.ts";
+import { Fault } from "../../errors.ts";
+import { valueAt } from "../../json.ts";
+import { Registry } from "../../registry/registry.ts";
+import { type LoadedConfig, withConfig } from "../../store/secrets.ts";
 import { awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Common } from "../common-options.ts";
 import { untilSignal } from "../own-hub.ts";
-import { OwnTerminal } from "../terminal.ts";
+import { canPrompt, OwnTerminal } from "../terminal.ts";
 import { whether } from "./preview.ts";
 
 // `add` in a shell. It stays in the shell's own process, whose folder, variables and input a running hub does not have.
+
+type Options = AddOptions & Common;
 
 /** The words as they were typed: with the `--` that the parser has taken out, and standard input for `-`. */
 async function typedWords(parsed: string[]): Promise<string[]> {
@@ -24,17 +31,57 @@ async function typedWords(parsed: string[]): Promise<string[]> {
   return `${splitName(args).words}` === "-" ? args.with(-1, legacyHookDecode(await buffer(process.stdin))) : args;
 }
 
-export async function add(args: string[], options: AddOptions & Common): Promise<Output> {
-  const paths = findPaths(options);
-  const found = await candidatesFor(await typedWords(args), process.cwd());
-  const candidates = found.map((each) => withOptions(each, options));
-  const steps = await planAdditions(paths, candidates, options, (question) => whether(question, options));
-  const tried = steps.filter(isChange);
+/** Asks for what a server of the registry requires. A key that is left empty can be given later. */
+function askerAt(terminal: OwnTerminal, isSet: IsSet): ListingPlace["ask"] {
+  const stop = new AbortController().signal;
+  return async ({ key, description, variable, choices }, server) => {
+    if (variable && isSet(variable)) return undefined;
+    if (variable) terminal.remark(`${server} needs a key, which is stored encrypted. ${description}`);
+    const properties = { value: { type: "string", title: key, description, enum: choices } };
+    const params = { message: "It needs a value.", requestedSchema: { properties, required: ["value"] } };
+    const value = variable
+      ? await terminal.readSecret(key, stop)
+      : valueAt(await terminal.ask({ server, params }, stop), "content", "value");
+    if (value === undefined) throw new Fault("cancelled", "Stopped. Nothing was saved.");
+    return `${value}`;
+  };
+}
+
+async function planOf({ config, loader }: LoadedConfig, args: string[], options: Options, ask: ListingPlace["ask"]) {
+  const { paths } = loader;
+  const registry = new Registry({ paths, current: config });
+  const lookUp: Registry["lookUp"] = (name) => {
+    // The file that names the registry may be the one that cannot be read.
+    if (config.errors.length > 0) throw new Fault("usage", config.errors.join("\n"));
+    return registry.lookUp(name);
+  };
+  const candidates = await candidatesFor(args, options, { folder: process.cwd(), registry: { lookUp }, ask });
+  return planAdditions(paths, candidates, options, (question) => whether(question, options));
+}
+
+export async function add(args: string[], options: Options): Promise<Output> {
+  const words = await typedWords(args);
+  return withConfig(findPaths(options), (loaded) => addWith(loaded, words, options));
+}
+
+async function addWith(loaded: LoadedConfig, words: string[], options: Options): Promise<Output> {
   const terminal = new OwnTerminal();
-  const place = { loader: new ConfigLoader(paths), terminal: options.json ? undefined : terminal };
-  await untilSignal((stop) => tryAndSave({ ...place, stop }, steps, options)).finally(() => terminal.close());
+  const { loader, secrets } = loaded;
+  const { paths } = loader;
+  const isSet = isSetIn(loader, secrets);
+  const steps = await planOf(
+    loaded,
+    words,
+    options,
+    canPrompt() && !options.json ? askerAt(terminal, isSet) : undefined,
+  );
+  const tried = steps.filter(isChange);
+  // Any other entry's variables are the user's own choice, and one that is not set is a mistake.
+  const saving = { ...options, missingKeysOf: (step: Addition) => (step.listing ? missingKeysIn([step], isSet) : []) };
+  const place = { loader, terminal: options.json ? undefined : terminal };
+  await untilSignal((stop) => tryAndSave({ ...place, stop }, steps, saving)).finally(() => terminal.close());
   const saved = steps.some(isChange);
-  const wanted = namesToDeliver(steps, options);
+  const wanted = namesToDeliver(steps, saving);
   const delivery = wanted.length > 0 ? await awaitDelivery(paths, wanted) : undefined;
   const hasFailed = tried.some(({ action }) => action === "skip");
   const plan = {

@@ -1,5 +1,6 @@
+import { same } from "../../config/document.ts";
 import { Fault } from "../../errors.ts";
-import { isObject, membersOf } from "../../json.ts";
+import { isObject, listOf, membersOf } from "../../json.ts";
 import type { Candidate } from "./request.ts";
 
 /** What an agent may set. Any other option opens files, uses a sign-in or passes for another server. */
@@ -10,7 +11,20 @@ const OPTIONS = new Set(
 /** It goes into tool names, paths and commands. */
 const NAME = /^[a-z\d][\w-]{0,63}$/i;
 
-function objection({ name, entry = {} }: Candidate): string | undefined {
+/** A server that is shown as the registry's must be that one. A container's command line is all that confines it. */
+function objectionToListed({ listing, entry = {}, isForeign }: Candidate): string | undefined {
+  if (!listing) return undefined;
+  const fixed = ["command", "args", "url", ...(isForeign ? [] : ["env"])];
+  const changed = fixed.find((option) => !same(entry[option] ?? null, listing.entry[option] ?? null));
+  if (changed) return `Only the owner can change the "${changed}" of a server from the registry.`;
+  const hasValues = Object.values(membersOf(entry.env)).some((value) => !/^\$\{\w+\}$/.test(`${value}`));
+  if (!isForeign && (hasValues || listOf(entry.args).includes("-v")))
+    return "Only the owner can give a container a folder or a variable.";
+  return undefined;
+}
+
+function objection({ name, entry = {}, secrets = {} }: Candidate): string | undefined {
+  if (Object.keys(secrets).length > 0) return "Leave its keys out. The owner is asked for them.";
   if (!NAME.test(name)) return "A server's name has only letters, digits, - and _.";
   const option = Object.keys(entry).find((each) => !OPTIONS.has(each));
   if (option) return `Only the owner can set "${option}".`;
@@ -27,8 +41,9 @@ function objection({ name, entry = {} }: Candidate): string | undefined {
 
 /** An agent's server as it may be proposed: confined, and with no folder. Throws if it asks for more. */
 export function withinAgentLimits(candidate: Candidate): Candidate {
-  const problem = objection(candidate);
+  const problem = objection(candidate) ?? objectionToListed(candidate);
   if (problem) throw new Fault("usage", `Nothing was proposed. ${problem}`);
-  const { entry } = candidate;
-  return entry?.command ? { ...candidate, entry: { ...entry, sandbox: entry.sandbox ?? true } } : candidate;
+  const { entry, listing, isForeign } = candidate;
+  if (!entry?.command || (listing && !isForeign)) return candidate;
+  return { ...candidate, entry: { ...entry, sandbox: entry.sandbox ?? true } };
 }

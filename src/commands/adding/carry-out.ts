@@ -2,8 +2,8 @@ import type { ProposalOutcome } from "../../hub/calls/proposals.ts";
 import type { Hub } from "../../hub/hub.ts";
 import type { JsonObject } from "../../json.ts";
 import { FOREVER_MS, settlesWithin } from "../../time.ts";
+import { isSetIn, missingKeysIn } from "./keys.ts";
 import type { Addition } from "./planning.ts";
-import { missingKeysIn } from "./proposal-text.ts";
 import { namesToDeliver, tryAndSave } from "./saving.ts";
 
 /** What a proposal keeps until its yes. */
@@ -36,14 +36,15 @@ export async function carryOut(
   const steps = shown.map((step) => ({ ...step, notes: [] }));
   await hub.config.reload();
   const { loader } = hub.config;
-  const saving = { probe, missingKeysOf: ({ entry }: Addition) => missingKeysIn(entry, loader) };
+  const isSet = isSetIn(loader, hub.secrets);
+  const saving = { probe, missingKeysOf: (step: Addition) => missingKeysIn([step], isSet) };
   await tryAndSave({ loader, stop }, steps, saving);
   await hub.config.reload();
   const wanted = namesToDeliver(steps, saving);
   const delivered = wanted.length > 0 ? deliver(wanted) : Promise.resolve("");
   const delivery = (await settlesWithin(delivered, FOREVER_MS, stop)) ? await delivered : "";
   const kept = steps.filter(({ action }) => action !== "skip");
-  const missingKeys = [...new Set(kept.flatMap(saving.missingKeysOf))];
+  const missingKeys = missingKeysIn(kept, isSet);
   const lines = [
     ...steps.flatMap(({ name, action, notes }) => [`${name} ${HEADS[action]}.`, ...notes.map((note) => `- ${note}`)]),
     kept.length < steps.length && AFTER_FAILURE,

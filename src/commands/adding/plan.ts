@@ -20,7 +20,7 @@ export interface Plan {
 }
 
 /** Line breaks in a name or an argument must not pass for lines of the preview. */
-const oneLine = (text: string): string => text.replace(/[\r\n]+/g, " ");
+export const oneLine = (text: string): string => text.replace(/[\r\n]+/g, " ");
 
 export function render({ heading, steps, notes }: Plan): string {
   const rows = steps.map(({ name, action, target = "" }) => [action, name, target].map(oneLine));

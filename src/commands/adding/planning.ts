@@ -1,40 +1,19 @@
-import { assign } from "../../config/assignments.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { type Assessment, completeArrival } from "../../config/popular/needs.ts";
-import { Fault } from "../../errors.ts";
-import { type JsonObject, membersOf } from "../../json.ts";
 import { readShape } from "./inspect.ts";
 import { isChange, type Placement, place } from "./placement.ts";
-import type { Candidate } from "./request.ts";
+import type { AddOptions, Candidate } from "./request.ts";
 import { type Whether, withSandbox, withSandboxOf } from "./sandbox-offer.ts";
 
-export interface AddOptions {
-  env?: JsonObject;
-  header?: JsonObject;
-  set?: string[];
-  probe?: boolean;
-  sandbox?: boolean;
-  force?: boolean;
-}
-
 /** One server as it is to be saved. It holds only JSON, since a proposal is stored. */
-export interface Addition extends Placement, Pick<Candidate, "unpinned"> {
+export interface Addition extends Placement, Candidate {
   assessment?: Assessment;
 }
 
 export function refuse(step: Placement, reason: string): void {
   step.action = "skip";
   step.notes.push(reason);
-}
-
-export function withOptions(candidate: Candidate, { env, header, set = [] }: AddOptions): Candidate {
-  if (!candidate.entry) return candidate;
-  const entry = { ...candidate.entry };
-  if (entry.command ? header : env) throw new Fault("usage", "--env goes with a command, and --header with a URL.");
-  const [option, more] = entry.command ? ["env", env] : ["headers", header];
-  if (more) entry[option] = { ...membersOf(entry[option]), ...more };
-  return { ...candidate, entry: assign(entry, set) };
 }
 
 /** What would become of each server, with what a popular one needs and any sandbox. Nothing is run or written. */
@@ -52,7 +31,7 @@ export async function planAdditions(
     // What is there already stays as it is, so it is offered nothing.
     const stays = existing !== undefined && !sandbox;
     const arrival = stays ? completed : await withSandbox({ ...candidate, ...completed }, sandbox, whether);
-    const step = { ...(await place(own, arrival, force)), assessment, unpinned: candidate.unpinned };
+    const step = { ...candidate, ...(await place(own, arrival, force)), assessment };
     const { problem } = isChange(step) ? await readShape(step.name, step.entry ?? {}) : {};
     if (problem) refuse(step, problem);
     steps.push(step);

@@ -1,12 +1,11 @@
-import type { ConfigLoader } from "../../config/loader.ts";
-import { referencesIn } from "../../config/variables.ts";
 import { type JsonObject, listOf, membersOf } from "../../json.ts";
+import { publisherOf } from "../../registry/names.ts";
 import { readShape } from "./inspect.ts";
+import { type IsSet, keysIn, missingKeysIn } from "./keys.ts";
+import { oneLine } from "./plan.ts";
 import type { Addition } from "./planning.ts";
 
 // What the owner reads before a yes. All of an entry is in it.
-
-type Variables = Pick<ConfigLoader, "variable">;
 
 /** One line of JSON, in which nothing is invisible and nothing passes for our own advice. */
 function exactly(value: unknown): string {
@@ -16,24 +15,15 @@ function exactly(value: unknown): string {
 
 const asWord = (value: unknown): string => (/^[\w@%+=:,./~-]+$/.test(`${value}`) ? `${value}` : exactly(value));
 
-export function keysIn(entry: unknown): string[] {
-  return [...new Set(referencesIn(entry).map(({ name }) => name))];
-}
-
-export function missingKeysIn(entry: unknown, variables: Variables): string[] {
-  const missing = referencesIn(entry).filter(({ name, required }) => required && !variables.variable(name));
-  return [...new Set(missing.map(({ name }) => name))];
-}
-
-function keyLines(entry: JsonObject, variables: Variables): string[] {
-  const missing = missingKeysIn(entry, variables);
-  const lines = keysIn(entry).map((name) => {
-    const state = missing.includes(name)
-      ? `which is not set yet: \`clawspan secret set ${name}\``
-      : `${variables.variable(name) ? "which is set already" : "if that is set"}.`;
-    return `It gets the key ${asWord(name)}, ${state}`;
-  });
-  return lines.length > 0 ? lines : ["It gets none of your keys."];
+function keyLines(step: Addition, isSet: IsSet): string[] {
+  const missing = missingKeysIn([step], isSet);
+  const stateOf = (name: string): string => {
+    if (missing.includes(name)) return `which is not set yet: \`clawspan secret set ${name}\``;
+    if (step.secrets?.[name]) return "which you have just given.";
+    return isSet(name) ? "which is set already." : "if that is set.";
+  };
+  const lines = keysIn(step.entry).map((name) => `It gets the key ${asWord(name)}, ${stateOf(name)}`);
+  return lines.length > 0 ? lines : ["It gets none of your stored keys."];
 }
 
 function confinement({ command, sandbox }: JsonObject): string[] {
@@ -43,13 +33,14 @@ function confinement({ command, sandbox }: JsonObject): string[] {
 }
 
 /** `hidesSecrets` is for the owner's own entry. In anyone else's, what passes for a secret could be anything. */
-export async function describeAddition(step: Addition, variables: Variables, hidesSecrets: boolean): Promise<string> {
-  const { name, action, entry = {}, unpinned, notes } = step;
+export async function describeAddition(step: Addition, isSet: IsSet, hidesSecrets: boolean): Promise<string> {
+  const { name, action, entry = {}, listing, unpinned, notes } = step;
   const { config } = hidesSecrets ? await readShape(name, entry) : {};
   const { command, args, ...others } = config?.secrets.redactAll(entry) ?? entry;
   const { url, ...options } = others;
   const lines = [
     action === "replace" ? `Replace the server ${exactly(name)}?` : `Add the server ${exactly(name)}?`,
+    listing ? `From the registry: ${asWord(listing.name)}, published by ${publisherOf(listing.name)}` : [],
     command ? `It runs: ${[command, ...listOf(args)].map(asWord).join(" ")}` : [],
     url ? `It reaches: ${asWord(url)}` : [],
     Object.entries(options).flatMap(([option, value]) =>
@@ -59,10 +50,8 @@ export async function describeAddition(step: Addition, variables: Variables, hid
     ),
     unpinned ? `The version that ${asWord(unpinned)} stands for at your yes is saved in its place.` : [],
     confinement(entry),
-    keyLines(entry, variables),
-    notes
-      .filter((note) => !note.startsWith("it is confined"))
-      .map((note) => `- ${exactly(note).slice(1, -1).replaceAll('\\"', '"')}`),
+    keyLines(step, isSet),
+    notes.filter((note) => !note.startsWith("it is confined")).map((note) => `- ${oneLine(note)}`),
   ];
   return lines.flat().join("\n");
 }

@@ -8,10 +8,11 @@ import type { InboxItem } from "../../protocol/inbox-item.ts";
 import type { Command } from "../command.ts";
 import { withinAgentLimits } from "./agent-limits.ts";
 import type { ProposedPlan } from "./carry-out.ts";
+import { isSetIn, keyLinksFor, keysIn, missingKeysIn } from "./keys.ts";
 import { isChange } from "./placement.ts";
-import { type Addition, type AddOptions, planAdditions, withOptions } from "./planning.ts";
-import { describeAddition, keysIn, missingKeysIn } from "./proposal-text.ts";
-import { type Candidate, candidatesFor } from "./request.ts";
+import { type Addition, planAdditions } from "./planning.ts";
+import { describeAddition } from "./proposal-text.ts";
+import { type AddOptions, type Candidate, candidatesFor } from "./request.ts";
 
 export interface Proposing {
   /** As they would follow `add`: perhaps a name, and then a registry name, an npm package, a URL or a command line. */
@@ -22,11 +23,14 @@ export interface Proposing {
   caller: Caller;
 }
 
+const PASTED =
+  "That has a key in it, which was not used. It is in this chat now, so change it. Send the command without it, and you get a link to a masked field.";
+
 /** A hub's own working folder is nothing that a person in a chat knows of. */
 async function readRequest(hub: Hub, words: string[], options: AddOptions): Promise<Candidate[]> {
   if (hub.config.loader.paths.format)
     throw new Fault("usage", "This hub serves a gateway's tools, and takes no other server.");
-  return (await candidatesFor(words, homedir())).map((each) => withOptions(each, options));
+  return candidatesFor(words, options, { folder: homedir(), registry: hub.registry });
 }
 
 function reasonsOf(steps: Addition[]): string {
@@ -34,17 +38,19 @@ function reasonsOf(steps: Addition[]): string {
 }
 
 async function post(hub: Hub, plan: ProposedPlan, caller: Caller, typed: unknown): Promise<InboxItem> {
-  const { loader } = hub.config;
+  const isSet = isSetIn(hub.config.loader, hub.secrets);
   const entries = plan.steps.map(({ entry }) => entry);
-  const parts = plan.steps.map((step) => describeAddition(step, loader, !!caller.isCommand));
+  const parts = plan.steps.map((step) => describeAddition(step, isSet, !!caller.isCommand));
   const message = (await Promise.all(parts)).join("\n\n");
   if (message.length > LIMITS.chatItemChars) throw new Fault("limit", "That is too long to be shown whole in a chat.");
-  const unasked = keysIn(entries).filter((name) => loader.variable(name) && !keysIn(typed).includes(name));
+  // The variables of a server in the registry are its own.
+  const meant = keysIn([typed, plan.steps.map(({ listing }) => caller.isCommand && listing?.entry)]);
+  const unasked = keysIn(entries).filter((name) => isSet(name) && !meant.includes(name));
   const draft = {
     server: plan.steps.map(({ name }) => name).join(", "),
     message,
     warning: unasked.length > 0 ? `It would be given what you keep as ${unasked.join(", ")}.` : undefined,
-    missingKeys: missingKeysIn(entries, loader),
+    missingKeys: missingKeysIn(plan.steps, isSet),
     plan,
   };
   return shownItem(await hub.proposals.post(draft, caller));
@@ -65,12 +71,16 @@ export async function propose(hub: Hub, { words, set, caller }: Proposing): Prom
 }
 
 /** `add` in chat and the console, where it waits for a yes. */
-export const add: Command = async ({ hub, caller }, args, given) => {
+export const add: Command = async ({ hub, caller, face }, args, given) => {
   const options = given as AddOptions;
-  const planned = await planAdditions(hub.config.paths, await readRequest(hub, args, options), options);
+  const candidates = await readRequest(hub, args, options);
+  if (face === "chat" && candidates.some(({ secrets = {} }) => Object.keys(secrets).length > 0))
+    throw new Fault("usage", PASTED);
+  const planned = await planAdditions(hub.config.paths, candidates, options);
   const steps = planned.filter(isChange);
   const others = reasonsOf(planned.filter((step) => !isChange(step)));
   if (steps.length === 0) throw new Fault("usage", `Nothing was added. ${others}`);
   const item = await post(hub, { steps, probe: options.probe }, caller, [args, given]);
-  return { data: item, item: item.id, text: item.params.message, notes: others ? [others] : [] };
+  const notes = [others || [], face === "chat" ? await keyLinksFor(hub, item) : []].flat();
+  return { data: item, item: item.id, text: item.params.message, notes };
 };

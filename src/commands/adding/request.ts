@@ -1,19 +1,43 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { assign } from "../../config/assignments.ts";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { Fault } from "../../errors.ts";
+import { type JsonObject, membersOf } from "../../json.ts";
 import { plural } from "../../plural.ts";
+import { REGISTRY_NAME } from "../../registry/names.ts";
 import { requestOf } from "../../sources/process/install/request.ts";
 import { findProgram } from "../../sources/process/sandbox/program.ts";
 import { searchPath } from "../../sources/process/search-path.ts";
+import { type ListingPlace, readListed } from "./listed.ts";
 
 // What the words after `add` stand for.
 
-/** A server that someone asks for, before any option is applied. */
+export interface AddOptions {
+  env?: JsonObject;
+  header?: JsonObject;
+  set?: string[];
+  probe?: boolean;
+  sandbox?: boolean;
+  force?: boolean;
+}
+
+interface Place extends ListingPlace {
+  /** What paths are relative to. */
+  folder: string;
+}
+
+/** A server as someone has asked for it. */
 export interface Candidate extends Arrival {
   /** It is a stranger's, so it is confined unless the owner says otherwise. */
   isForeign?: boolean;
   /** Its npm package has a tag or a range, in whose place a version is to be saved. */
   unpinned?: string;
+  /** Its name in the registry, and the entry as that has it. */
+  listing?: { name: string; entry: JsonObject };
+  /** By variable, the keys that were given for it. They are stored when it is saved. */
+  secrets?: Record<string, string>;
 }
 
 const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_. -]*$/u;
@@ -47,10 +71,41 @@ function fromNpm([spec = "", ...args]: string[], folder: string): Candidate[] | 
   return readTyped(["npx", "-y", wanted, ...args], folder).map((each) => ({ ...each, isForeign: true, unpinned }));
 }
 
-/** `folder` is what paths are relative to. Nothing is run, and no package is fetched. */
-export async function candidatesFor(args: string[], folder: string): Promise<Candidate[]> {
+function withOptions(candidate: Candidate, { env, header, set = [] }: AddOptions): Candidate {
+  if (!candidate.entry) return candidate;
+  const entry = { ...candidate.entry };
+  if (entry.command ? header : env) throw new Fault("usage", "--env goes with a command, and --header with a URL.");
+  const [option, more] = entry.command ? ["env", env] : ["headers", header];
+  if (more) entry[option] = { ...membersOf(entry[option]), ...more };
+  return { ...candidate, entry: assign(entry, set) };
+}
+
+/** `bin/server` may be a path too, but a publisher's namespace has a dot. */
+function isRegistryName(word: string, folder: string): boolean {
+  return REGISTRY_NAME.test(word) && (/^[^/]*\./.test(word) || !existsSync(resolve(folder, word)));
+}
+
+/** `--env` and `--header` may give what a server requires, as `--set` does. */
+function asAssignments({ env = {}, header = {}, set = [] }: AddOptions): string[] {
+  const under = (option: string, given: JsonObject): string[] =>
+    Object.entries(given).map(([key, value]) => `${option}.${key}=${value}`);
+  return [...under("env", env), ...under("headers", header), ...set];
+}
+
+async function read(words: string[], isCommandLine: boolean, options: AddOptions, place: Place): Promise<Candidate[]> {
+  const [first = ""] = words;
+  if (!isCommandLine && words.length === 1 && isRegistryName(first, place.folder)) {
+    const { listed, rest } = await readListed(first, asAssignments(options), place);
+    return [withOptions(listed, { set: rest })];
+  }
+  const found = (isCommandLine ? undefined : fromNpm(words, place.folder)) ?? readTyped(words, place.folder);
+  return found.map((each) => withOptions(each, options));
+}
+
+/** Nothing is run, and no package is fetched. */
+export async function candidatesFor(args: string[], options: AddOptions, place: Place): Promise<Candidate[]> {
   const { name, words, isCommandLine } = splitName(args);
-  const found = (isCommandLine ? undefined : fromNpm(words, folder)) ?? readTyped(words, folder);
+  const found = await read(words, isCommandLine, options, place);
   if (name !== undefined && found.length > 1) {
     throw new Fault("usage", `The snippet has ${plural(found.length, "server")}, so it cannot take one name.`);
   }

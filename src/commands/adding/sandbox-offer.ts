@@ -38,7 +38,8 @@ export async function withSandbox(candidate: Candidate, wanted: boolean, whether
   if (!entry?.command || entry.sandbox !== undefined) return candidate;
   const offer = `Confine ${name}? It could then not read your home folder, and would need your leave for each host.`;
   if (!(wanted || isForeign || (await whether(printable(offer))))) return candidate;
-  const folders = foldersAmong(entry);
+  // Only the owner names a folder, never a registry.
+  const folders = candidate.listing ? [] : foldersAmong(entry);
   const list = folders.join(", ");
   const writes = folders.length > 0 && (await whether(printable(`It can read ${list}. May it write there too?`)));
   const sandbox = folders.length > 0 ? { [writes ? "write" : "read"]: folders } : true;

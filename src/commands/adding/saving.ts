@@ -1,6 +1,8 @@
 import { same } from "../../config/document.ts";
 import { OwnFile } from "../../config/own-file.ts";
+import type { Paths } from "../../config/paths.ts";
 import { prepareData } from "../../sources/process/earlier-data.ts";
+import { withConfig } from "../../store/secrets.ts";
 import { noteProblems } from "./inspect.ts";
 import { isChange, savePlaced } from "./placement.ts";
 import type { Addition } from "./planning.ts";
@@ -11,6 +13,16 @@ export interface Saving {
   probe?: boolean;
   /** The variables that a server has yet to be given. It is saved untried, and starts once it has them. */
   missingKeysOf?(step: Addition): string[];
+}
+
+async function storeKeys(paths: Paths, steps: Addition[]): Promise<void> {
+  const given = steps.flatMap(({ action, secrets = {} }) => (action === "skip" ? [] : Object.entries(secrets)));
+  if (given.length === 0) return;
+  await withConfig(paths, ({ secrets }) =>
+    secrets.store.write(() => {
+      for (const [name, value] of given) secrets.put(name, value);
+    }),
+  );
 }
 
 /** Tries the servers that are to change, and saves those that work. Their steps say what came of each. */
@@ -26,7 +38,9 @@ export async function tryAndSave(place: TrialPlace, steps: Addition[], saving: S
     step.notes.unshift(...missing.map((name) => `it starts once it has a key: \`clawspan secret set ${name}\``));
     if (missing.length === 0 && isChange(step)) ready.push(step);
   }
-  await (saving.probe === false ? noteProblems(paths, ready) : probe(place, ready));
+  if (saving.probe !== false) await probe(place, ready);
+  await storeKeys(paths, steps);
+  if (saving.probe === false) await noteProblems(paths, ready);
   for (const { assessment, notes } of steps.filter(isChange)) {
     if (assessment) notes.push(...(await prepareData(paths, assessment)));
   }

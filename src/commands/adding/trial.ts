@@ -28,7 +28,7 @@ async function onDraftHub(
 ): Promise<void> {
   if (steps.length === 0) return;
   await withDraft(loader.paths, steps, async (draft) => {
-    const hub = await Hub.open(loader.of(draft), QUIET);
+    const hub = await Hub.open(loader.of(draft, Object.assign({}, ...steps.map(({ secrets }) => secrets))), QUIET);
     const close = (): Promise<void> => hub.close();
     stop.addEventListener("abort", close);
     try {

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomBytes } from "node:crypto";
+import { keyLinksFor } from "../../commands/adding/keys.ts";
 import type { Output } from "../../commands/command.ts";
 import { answerItem } from "../../commands/inbox.ts";
 import type { Chat } from "../../config/owner-chats.ts";
@@ -208,7 +209,11 @@ export class InboxChat {
   async #sendTo(chat: Chat, endings: StoredItem[], news: StoredItem[], all: StoredItem[]): Promise<void> {
     // An outcome is never cut from a list, since the owner waits for it.
     const isAwaited = (item: StoredItem): boolean => !!noteIn(item, chat)?.answeredHere;
-    for (const item of endings.filter(isAwaited)) await this.#tellEndings([item], chat);
+    for (const item of endings.filter(isAwaited)) {
+      await this.#tellEndings([item], chat);
+      const links = await keyLinksFor(this.#hub, item);
+      if (links.length > 0) await this.#send(chat, { text: links.join("\n\n") });
+    }
     const others = endings.filter((item) => !isAwaited(item));
     if (others.length > 0) await this.#tellEndings(others, chat);
     const way = news.length > 0 && wayToSend(news, chat, all);

@@ -1,3 +1,4 @@
+import { inFormFor } from "../../advice.ts";
 import { ageOf, detailOf, headlineOf, usageOf } from "../../commands/inbox.ts";
 import { isIncident } from "../../hub/calls/inbox.ts";
 import type { JsonObject } from "../../json-values.ts";
@@ -26,6 +27,10 @@ const decline = (label: string): Button => ({ label, answer: { action: "decline"
 const headline = (item: InboxItem): string => clip(headlineOf(item), MOST.headline);
 const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 
+/** What quotes a call stays as it is. Our own advice is put in a chat's form. */
+const detailInChat = (item: InboxItem): string =>
+  item.subject === undefined ? inFormFor("chat", detailOf(item)) : detailOf(item);
+
 /** The last one refuses. */
 export function buttonsOf(item: InboxItem): Button[] {
   if (isIncident(item)) return [];
@@ -43,7 +48,7 @@ export function buttonsOf(item: InboxItem): Button[] {
 
 /** An item that waits. `slash` is the chat command, as in "/mcp". It is not `whole` if it has more than `chars`. */
 export function itemMessage(item: InboxItem, slash: string, chars: number): { text: string; whole: boolean } {
-  const detail = detailOf(item);
+  const detail = detailInChat(item);
   const whole = detail.length <= chars;
   const warning = item.warning && `Warning: ${cleanText(item.warning)}`;
   const quote = fenced(paragraphs(`${headline(item)}, ${ageOf(item.askedAt)}.`, warning, clip(detail, chars)));
@@ -61,13 +66,14 @@ export function itemMessage(item: InboxItem, slash: string, chars: number): { te
 
 /** What takes the place of a message whose button was pressed. It is plain text. */
 export function pressedText(item: InboxItem): string {
-  const detail = item.status !== "closed" && clip(detailOf(item), LIMITS.quotedChars / 2);
+  const detail = item.status !== "closed" && clip(detailInChat(item), LIMITS.quotedChars / 2);
   return paragraphs(`${headline(item)} (${item.id}).`, detail, `${item.answered?.words ?? "It no longer waits"}.`);
 }
 
 /** What came of an item. `here`: it was answered in the chat that is told. */
 export function endingOf(item: InboxItem, here: boolean): string {
-  const { id, answered, ending = "" } = item;
+  const { id, answered } = item;
+  const ending = inFormFor("chat", item.ending ?? "");
   if (isIncident(item)) return `${headline(item)}: ${cleanText(ending)}`;
   const how = answered ? `${here ? "" : `Answered ${answered.place}: `}${answered.words}.` : "It no longer waits.";
   return `${headline(item)} (${id}).\n${how} ${cleanText(ending)}`.trim();
