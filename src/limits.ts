@@ -148,6 +148,8 @@ export const LIMITS = {
   freshCatalogWaitMs: 2000,
   /** The first and the longest pause before a failed discovery is tried again. */
   discoveryRetryMs: { first: 10_000, longest: 15 * 60_000 },
+  /** While someone looks at servers' states: the least pause between checks of a remote one, and how long `servers` waits for that. */
+  stateCheckMs: { pause: 3000, wait: 1000 },
   /** The least time between two re-reads of a catalog, for servers that announce changes all the time. */
   relistPauseMs: 1000,
   /** The least pause between two readings of a list whose `ttlMs` has passed. It doubles while the list stays the same. */

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Terminal } from "../commands/terminal.ts";
 import type { Paths } from "../config/paths.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
-import { digest, type JsonObject, parseJson } from "../json.ts";
+import { compareText, digest, type JsonObject, parseJson } from "../json.ts";
 import { readLines } from "../lines.ts";
 import type { Report } from "./report.ts";
 
@@ -36,21 +36,27 @@ export interface Card {
 const KINDS = ["gateway", "http", "stdio"] as const;
 export type HubKind = (typeof KINDS)[number];
 
+const STEM_CHARS = 16;
+
+/** The hubs of one kind on the config, or `anywhere`, those on any config that share the state folder. */
+type Reach = HubKind | "anywhere";
+
 /** Where a hub's card goes: the folder, and the start of the name, which the hubs of one config and `kind` share. */
 export function cardPlace({ home, config, hostConfig }: Paths, kind?: HubKind): { folder: string; stem: string } {
-  const stem = digest([config, hostConfig]).slice(0, 16);
+  const stem = digest([config, hostConfig]).slice(0, STEM_CHARS);
   return { folder: join(home, "hubs"), stem: kind ? `${stem}-${KINDS.indexOf(kind)}` : stem };
 }
 
-function liveCards(paths: Paths, kind?: HubKind): Card[] {
-  const { folder, stem } = cardPlace(paths, kind);
+function liveCards(paths: Paths, reach?: Reach): Card[] {
+  const { folder, stem } = reach === "anywhere" ? { ...cardPlace(paths), stem: "" } : cardPlace(paths, reach);
   let files: string[];
   try {
     files = readdirSync(folder).filter((file) => file.startsWith(stem));
   } catch {
     return [];
   }
-  return files.sort().flatMap((file) => {
+  files.sort((a, b) => compareText(a.slice(STEM_CHARS), b.slice(STEM_CHARS)));
+  return files.flatMap((file) => {
     try {
       const card = JSON.parse(readFileSync(join(folder, file), "utf8")) as Card;
       process.kill(card.pid, 0);
@@ -100,9 +106,9 @@ export async function runOnRunningHub(
   paths: Paths,
   invocation: Invocation,
   terminal: Terminal,
-  kind?: HubKind,
+  reach?: Reach,
 ): Promise<Report | undefined> {
-  for (const card of liveCards(paths, kind)) {
+  for (const card of liveCards(paths, reach)) {
     try {
       const response = await post(card, "/", invocation);
       if (response.statusCode === 200) return await follow(card, response, terminal);

@@ -1,3 +1,4 @@
+import { COMMAND_ENTRIES } from "../commands/table.ts";
 import { findPaths } from "../config/paths.ts";
 import type { Common } from "./common-options.ts";
 import { runOnRunningHub } from "./control-client.ts";
@@ -15,7 +16,11 @@ export async function runOnHub(name: string, args: string[], { config, ...option
     return print(report);
   };
   try {
-    const report = await runOnRunningHub(paths, invocation, terminal);
+    let report = await runOnRunningHub(paths, invocation, terminal);
+    if (!report && config === undefined && COMMAND_ENTRIES.get(name)?.anyHub) {
+      const elsewhere = { ...invocation, options: { ...options, isOnOtherConfig: true } };
+      report = await runOnRunningHub(paths, elsewhere, terminal, "anywhere");
+    }
     return report
       ? finish(report)
       : await (await import("./own-hub.ts")).runOnOwnHub(paths, invocation, terminal, finish);

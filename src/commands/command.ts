@@ -29,6 +29,8 @@ export interface Context {
   fleeting: boolean;
   /** Set in a group chat, whose readers are shown only the calls and watches of that conversation. */
   group?: string;
+  /** Set in the console: its address in the owner's browser, which may have come through a forwarded port. */
+  siteUrl?: string;
   /** Set in a gateway. */
   publish?: Publish;
   /** Absent in chat. */

@@ -2,7 +2,7 @@ import { LIMITS } from "../limits.ts";
 import { newConsoleCode } from "../store/console-code.ts";
 import type { Command } from "./command.ts";
 
-export const openConsole: Command = async ({ hub, face }) => {
+export const openConsole: Command = async ({ hub, face }, _args, options) => {
   const site = hub.site.address;
   const { code, expiresAt } = await newConsoleCode(hub.store, face);
   // A fragment is never sent, so no proxy logs the code and no chat's link preview spends it.
@@ -14,7 +14,7 @@ export const openConsole: Command = async ({ hub, face }) => {
     "",
     `It works once, within ${LIMITS.consoleCodeMs / 60_000} minutes. Whoever uses it can approve calls, so never give it to an agent.`,
   ].join("\n");
-  const notes = [];
+  const notes = options.isOnOtherConfig ? [`This is the console of the hub on ${hub.config.paths.config}.`] : [];
   if (!site) notes.push('No hub is running on this config. The gateway and "clawspan serve" each have a console.');
   else if (face === "chat" && !site.isPublic) {
     notes.push("The link works only on the gateway's own machine. For other devices, set gateway.publicOrigin.");

@@ -39,7 +39,7 @@ function emptyConfig({ config }: Hub): string {
 
 export const listServers: Command = async ({ hub, caller, face, terminal }) => {
   terminal?.progress("Reading the catalogs of new servers");
-  await hub.discovery.settle(hub.servers.all);
+  await Promise.all([hub.discovery.settle(hub.servers.all), hub.discovery.check()]);
   const data = statusOfAll(hub, caller.sender);
   const lines = data.map((status) => {
     const facts = [

@@ -98,8 +98,8 @@ async function inChat(context: Context, server: Server, pasted: string, options:
 }
 
 /** The server's card shows how it went. */
-async function inConsole({ hub }: Context, server: Server): Promise<Output> {
-  const { link, userCode } = await hub.signIns.start(server, undefined, { redirect: "site" });
+async function inConsole({ hub, siteUrl }: Context, server: Server): Promise<Output> {
+  const { link, userCode } = await hub.signIns.start(server, undefined, { redirect: "site", siteUrl });
   return { data: { link, userCode }, text: "" };
 }
 

@@ -45,6 +45,8 @@ export interface CommandEntry {
   };
   /** The console runs it too. */
   console?: boolean;
+  /** With no hub on the usual config, one on another config will do. */
+  anyHub?: boolean;
   /** It is for other commands, not for people. */
   hidden?: boolean;
 }
@@ -322,6 +324,7 @@ export const COMMANDS = {
     summary: "print a single-use link that signs a browser in to the console",
     example: "",
     load: from("openConsole", () => import("./console.ts")),
+    anyHub: true,
     chat: { who: "owner", secret: true },
   },
   token: {

@@ -19,6 +19,8 @@ const FREE_REDIRECT = `http://127.0.0.1:0${CALLBACK_PATH}`;
 /** How the face that starts a sign-in gets the person back. A configured `oauth.redirectUrl` overrides `redirect`. */
 export interface SignInRoute extends Pick<Way, "device"> {
   redirect: "site" | "loopback";
+  /** The site's address as the person's browser knows it. Never what a stranger's request says. */
+  siteUrl?: string;
   /** Its face waits, and tells the person how it went. */
   watched?: boolean;
 }
@@ -29,6 +31,8 @@ export interface StartedSignIn extends Awaited<SignIn["started"]> {
   /** Settles once the credential is stored and the server has been tried with it. Resolves to any warning. */
   done: SignIn["done"];
 }
+
+type OpenLink = Pick<StartedSignIn, "link" | "userCode">;
 
 interface Parts {
   accounts: Accounts;
@@ -41,6 +45,7 @@ interface Parts {
 /** Signing in to the hub's servers, and out again. */
 export class SignIns {
   readonly #parts: Parts;
+  readonly #openLinks = new WeakMap<Server, OpenLink>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -49,6 +54,11 @@ export class SignIns {
   /** Whether anyone has an account at a server. */
   anyAt({ config }: Server): boolean {
     return this.#parts.accounts.anyAt(config);
+  }
+
+  /** The latest link to a server's shared account that leads back to the site, for as long as it can be used. */
+  openLinkOf(server: Server): OpenLink | undefined {
+    return this.#openLinks.get(server);
   }
 
   /** Takes the query of a redirect, caught or pasted. Resolves to the name of the server that is now signed in. */
@@ -73,12 +83,13 @@ export class SignIns {
     const signIn = await this.#parts.accounts.begin(
       server.config,
       sender,
-      `${route.redirect} ${route.device}`,
+      `${route.redirect} ${route.device} ${this.#siteCallback(route)}`,
       way,
       (error) => server.health.faultFor(error),
     );
     const down = refusal instanceof Fault && refusal.kind === "unreachable";
     const started = await signIn.started.catch((error) => refuse(down ? refusal : error));
+    if (sender === undefined) this.#show(server, route, started, signIn.done);
     const tryOut = (): Promise<void> =>
       this.#parts.discovery.readAs(server, sender).catch((error) => {
         const kind = error instanceof Fault ? error.kind : "unreachable";
@@ -98,7 +109,11 @@ export class SignIns {
         return refuse(error);
       });
     done.catch(() => {});
-    return { ...started, returnsToSite: !!started.redirectUrl && started.redirectUrl === this.#siteCallback, done };
+    return {
+      ...started,
+      returnsToSite: !!started.redirectUrl && started.redirectUrl === this.#siteCallback(route),
+      done,
+    };
   }
 
   /** Forgets an account's credential, revokes it where the provider allows, and ends the connections that used it. */
@@ -116,9 +131,19 @@ export class SignIns {
     }
   }
 
+  /** Has a server's status tell of an attempt: its link while that works, and then why it failed. */
+  #show(server: Server, route: SignInRoute, { link, userCode }: OpenLink, done: Promise<unknown>): void {
+    const open = { link, userCode };
+    server.health.triedSignIn();
+    if (link && route.redirect === "site") this.#openLinks.set(server, open);
+    void done
+      .catch((error) => server.health.triedSignIn(error))
+      .then(() => this.#openLinks.get(server) === open && this.#openLinks.delete(server));
+  }
+
   async #redirectFor(server: Server, route: SignInRoute, anyPort: boolean, over: AbortSignal): Promise<string> {
     const { redirectUrl } = (server.config.target as { signIn: SignInOptions }).signIn;
-    const site = this.#siteCallback;
+    const site = this.#siteCallback(route);
     const loopback = anyPort ? FREE_REDIRECT : FIXED_REDIRECT;
     const address = redirectUrl ?? (route.redirect === "site" && site ? site : loopback);
     const url = new URL(address);
@@ -132,8 +157,9 @@ export class SignIns {
     }
   }
 
-  get #siteCallback(): string | undefined {
+  /** A public origin comes first, since a provider may know no other address. */
+  #siteCallback({ siteUrl }: SignInRoute): string | undefined {
     const { address } = this.#parts.site;
-    return address && address.url + CALLBACK_PATH;
+    return address && (address.isPublic ? address.url : (siteUrl ?? address.url)) + CALLBACK_PATH;
   }
 }

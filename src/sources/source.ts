@@ -195,6 +195,13 @@ export class Source {
     await request("resources/subscribe").catch(this.#rethrow);
   }
 
+  /** Throws if the server cannot be reached, or has forgotten this conversation. It need not know the request. */
+  async check(timeoutMs: number): Promise<void> {
+    await this.#ping(timeoutMs)
+      .catch(this.#rethrow)
+      .catch((error) => error instanceof RpcError || Promise.reject(error));
+  }
+
   rootsChanged(): void {
     if (!this.modern) this.#rpc.notify("notifications/roots/list_changed").catch(() => {});
   }

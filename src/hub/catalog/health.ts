@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { withServerName } from "../../advice.ts";
 import type { Accounts } from "../../auth/accounts.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
@@ -7,6 +8,7 @@ import type { Caller } from "../caller.ts";
 import type { Session } from "../session.ts";
 import { Crashes } from "./crashes.ts";
 import type { ServerCatalog } from "./server-catalog.ts";
+import type { Failure, StoredFailure } from "./stored-failure.ts";
 
 /** Hears what the owner may have to be told. */
 export interface HealthListener {
@@ -24,28 +26,47 @@ export class Health {
   readonly #catalog: ServerCatalog;
   readonly #accounts: Accounts;
   readonly #listener: HealthListener;
-  #error?: string;
-  #signedOut?: { stamp?: number };
+  readonly #stored: StoredFailure;
+  #failure?: Failure;
+  /** Why the latest attempt to sign in came to nothing. */
+  #signInError?: string;
   /** Of processes that nobody had called, and which therefore fail for everyone. */
   readonly #failedStarts = new Crashes();
   /** By session and sender. A process's last words are for its own callers, and so is the rest after them. */
   #crashes = new WeakMap<Session, Map<string | undefined, Crashes>>();
 
-  constructor(config: ServerConfig, log: Log, catalog: ServerCatalog, accounts: Accounts, listener: HealthListener) {
+  constructor(
+    config: ServerConfig,
+    log: Log,
+    catalog: ServerCatalog,
+    stored: StoredFailure,
+    accounts: Accounts,
+    listener: HealthListener,
+  ) {
     this.#listener = listener;
     this.#config = config;
     this.#log = log;
     this.#catalog = catalog;
+    this.#stored = stored;
     this.#accounts = accounts;
+    // A server with no catalog is tried at once, and then speaks for itself.
+    const last = catalog.common && stored.read();
+    const hasSignedInSince = last?.signedOut && last.signedOut.stamp !== accounts.stamp(config);
+    if (!hasSignedInSince) this.#failure = last;
   }
 
-  /** Why it last failed, until it next works. */
+  /** Why it last failed, until it next works. That outlasts a restart. */
   get error(): string | undefined {
-    return this.#error;
+    return this.#signInError ?? this.#failure?.message;
   }
 
   get needsSignIn(): boolean {
-    return this.#signedOut !== undefined;
+    return this.#failure?.signedOut !== undefined;
+  }
+
+  /** Its last failure was no refusal, so it may pass by itself. */
+  get isUnreachable(): boolean {
+    return this.#failure?.isOutage === true;
   }
 
   get signInAdvice(): string {
@@ -58,28 +79,40 @@ export class Health {
 
   /** True once each time that another process has signed in since the server last refused us. */
   hasNewCredential(): boolean {
-    const stamp = this.#signedOut && this.#accounts.stamp(this.#config);
-    if (!this.#signedOut || stamp === this.#signedOut.stamp) return false;
-    this.#signedOut = { stamp };
+    const signedOut = this.#failure?.signedOut;
+    const stamp = signedOut && this.#accounts.stamp(this.#config);
+    if (!signedOut || stamp === signedOut.stamp) return false;
+    signedOut.stamp = stamp;
     return true;
   }
 
+  /** It has given its catalog. That also ends a failure that another hub has stored. */
   answered(): void {
-    this.#error = this.#signedOut = undefined;
+    this.#clear();
     this.#listener.answered();
   }
 
   worked({ session, sender }: Culprit): void {
-    this.answered();
+    if (this.#failure) this.#clear();
+    this.#listener.answered();
     this.#failedStarts.clear();
     this.#crashes.get(session)?.delete(sender);
   }
 
   /** The owner has asked for a fresh try. */
   forgetFailures(): void {
-    this.#error = this.#signedOut = undefined;
+    this.#clear();
+    this.endRests();
+  }
+
+  endRests(): void {
     this.#failedStarts.clear();
     this.#crashes = new WeakMap();
+  }
+
+  /** An attempt at the shared account has begun, or with an `error`, has failed. */
+  triedSignIn(error?: unknown): void {
+    if (this.needsSignIn) this.#signInError = error ? `the last sign-in failed: ${this.#wordsOf(error)}` : undefined;
   }
 
   /** A process failed to start, or ended by itself. It counts against a `culprit`, or with none, against everyone. */
@@ -98,16 +131,19 @@ export class Health {
 
   failed(error: unknown): void {
     const config = this.#config;
+    let signedOut = this.#failure?.signedOut;
     if (this.wantsSignIn(error)) {
       this.#catalog.showSignIn(this.signInAdvice);
       // That one sender has no account says nothing about the server.
       if (isPerSender(config) && (this.#catalog.wayToConnect || this.#accounts.anyAt(config))) return;
-      if (!this.#signedOut && this.#catalog.common && !isPerSender(config)) this.#listener.lapsed();
-      this.#signedOut = { stamp: this.#accounts.stamp(config) };
+      if (!signedOut && this.#catalog.common && !isPerSender(config)) this.#listener.lapsed();
+      signedOut = { stamp: this.#accounts.stamp(config) };
     }
     const message = this.#explain(error);
-    if (message !== this.#error) this.#log.warn(message);
-    this.#error = message;
+    if (message !== this.#failure?.message) this.#log.warn(message);
+    const isOutage = error instanceof Fault && (error.kind === "unreachable" || error.kind === "outcome-unknown");
+    this.#failure = { message, isOutage, signedOut };
+    if (this.#catalog.common) this.#stored.write(this.#failure);
   }
 
   /** A failure as a caller is told it: with the server's name, and without its secrets. */
@@ -122,10 +158,17 @@ export class Health {
     return error instanceof Fault && error.kind === "unauthorized" && "signIn" in target && target.signIn !== undefined;
   }
 
+  #clear(): void {
+    this.#failure = this.#signInError = undefined;
+    this.#stored.write(undefined);
+  }
+
   #explain(error: unknown): string {
+    return this.#wordsOf(error) + (this.wantsSignIn(error) ? ` ${this.signInAdvice}` : "");
+  }
+
+  #wordsOf(error: unknown): string {
     const { secrets, name } = this.#config;
-    return (
-      withServerName(secrets.redact(messageOf(error)), name) + (this.wantsSignIn(error) ? ` ${this.signInAdvice}` : "")
-    );
+    return withServerName(secrets.redact(stripVTControlCharacters(messageOf(error))), name);
   }
 }

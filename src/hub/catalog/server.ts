@@ -10,6 +10,7 @@ import { Copies } from "./copies.ts";
 import { Health, type HealthListener } from "./health.ts";
 import type { Rules } from "./offer.ts";
 import { type CatalogContext, ServerCatalog } from "./server-catalog.ts";
+import { StoredFailure } from "./stored-failure.ts";
 import { ToolProtocols } from "./tool-protocols.ts";
 
 export interface ServerContext extends CatalogContext {
@@ -49,7 +50,15 @@ export class Server {
     this.catalog = new ServerCatalog(config, rules, context, this.installation?.pin);
     this.toolProtocols = new ToolProtocols(context.store, this.name, this.place);
     this.copies = new Copies(context.store, this.name, this.place);
-    this.health = new Health(config, this.log, this.catalog, context.accounts, context.healthListenerFor(this));
+    const failure = new StoredFailure(context.store, context.configFile, this.name, this.place);
+    this.health = new Health(
+      config,
+      this.log,
+      this.catalog,
+      failure,
+      context.accounts,
+      context.healthListenerFor(this),
+    );
   }
 
   get config(): ServerConfig {

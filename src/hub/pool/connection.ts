@@ -239,6 +239,15 @@ export class Connection {
     return this.#catalog ? this.readCatalog() : this.listed;
   }
 
+  /** Finds out whether a remote server is still there, which nothing else tells between calls. */
+  async check(): Promise<void> {
+    await this.#source?.check(this.server.config.connectTimeoutMs).catch((error) => {
+      if (this.#retired || !(error instanceof Fault)) return;
+      if (error.kind === "session-lost") this.retire();
+      else if (error.kind !== "rejected" && error.kind !== "busy") this.server.health.failed(error);
+    });
+  }
+
   async readCatalog(): Promise<void> {
     const source = await this.started;
     const { server } = this;

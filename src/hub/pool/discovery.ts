@@ -1,4 +1,5 @@
 import type { Accounts } from "../../auth/accounts.ts";
+import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { ListName } from "../../protocol/catalog.ts";
 import { settlesWithin } from "../../time.ts";
@@ -41,10 +42,13 @@ export class Discovery {
       this.#byServer.get(server)?.stop();
       this.#byServer.delete(server);
     }
-    for (const server of servers.all)
-      if (!this.#byServer.has(server)) this.#byServer.set(server, new ServerDiscovery(server, pool));
-    // The edit may be the cure, such as a longer time to start.
-    for (const server of edited.keys()) if (!server.catalog.common) this.#byServer.get(server)?.run();
+    for (const server of servers.all) {
+      const isChanged = edited.has(server) || !this.#byServer.has(server);
+      const discovery = this.#byServer.getOrInsertComputed(server, () => new ServerDiscovery(server, pool));
+      if (isChanged && this.#signInWatcher) discovery.retryIfFailed();
+      // The edit may be the cure, such as a longer time to start.
+      if (edited.has(server) && !server.catalog.common) discovery.run();
+    }
     if (intervalMs === this.#intervalMs) return;
     this.#intervalMs = intervalMs;
     if (this.#signInWatcher) this.#schedule();
@@ -60,7 +64,14 @@ export class Discovery {
     }, LIMITS.configPollMs).unref();
     this.#schedule();
     for (const server of this.#parts.servers.all) this.#storedAtStart.set(server, !!server.catalog.common);
+    for (const discovery of this.#byServer.values()) discovery.retryIfFailed();
     void this.settle(this.#parts.servers.all);
+  }
+
+  /** Brings the state of remote servers up to date for someone who looks, and waits a moment for that. */
+  async check(): Promise<void> {
+    const checks = Array.from(this.#byServer.values(), (discovery) => discovery.check());
+    await settlesWithin(Promise.all(checks), LIMITS.stateCheckMs.wait);
   }
 
   /** Waits for missing catalogs as long as a list may, or with `patient`, until each is found or has failed. */
@@ -98,11 +109,17 @@ export class Discovery {
   /** Starts a server ahead of its first call, and reads its catalog afresh. */
   async connect(server: Server): Promise<void> {
     server.health.forgetFailures();
-    try {
+    const open = async (): Promise<void> => {
       const connection = this.#parts.pool.forOwner(server);
       connection.keep();
       await connection.hold(() => connection.refresh());
+    };
+    try {
+      // A server that has restarted no longer knows the session that was open.
+      await open().catch((error) => (error?.kind === "session-lost" ? open() : Promise.reject(error)));
     } catch (error) {
+      // A connection that was open already records no failure by itself.
+      if (!server.health.error && error instanceof Fault && error.kind !== "limit") server.health.failed(error);
       throw server.health.faultFor(error);
     }
   }

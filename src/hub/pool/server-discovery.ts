@@ -17,6 +17,8 @@ export class ServerDiscovery {
   #lookAt = 0;
   #askedAt = -Infinity;
   #retry?: NodeJS.Timeout;
+  #checking?: Promise<void>;
+  #checkedAt = -Infinity;
 
   constructor(server: Server, pool: Pool) {
     this.#server = server;
@@ -53,6 +55,26 @@ export class ServerDiscovery {
     this.run();
   }
 
+  /** For a server that has failed, after a restart or an edit, either of which may be the cure. */
+  retryIfFailed(): void {
+    const { health, perSender } = this.#server;
+    if (!health.error || health.needsSignIn || perSender) return;
+    health.endRests();
+    this.run();
+  }
+
+  /** For someone who looks at a remote server's state: finds out whether it has gone, or is back. It never rejects. */
+  async check(): Promise<void> {
+    const { config, catalog } = this.#server;
+    if (config.target.transport === "stdio" || !catalog.wayToConnect) return;
+    if (performance.now() - this.#checkedAt < LIMITS.stateCheckMs.pause) return;
+    this.#checking ??= this.#check().finally(() => {
+      this.#checking = undefined;
+      this.#checkedAt = performance.now();
+    });
+    await this.#checking;
+  }
+
   run(): void {
     clearTimeout(this.#retry);
     this.running ??= this.#read().finally(() => {
@@ -62,6 +84,19 @@ export class ServerDiscovery {
 
   stop(): void {
     clearTimeout(this.#retry);
+  }
+
+  async #check(): Promise<void> {
+    const server = this.#server;
+    const resting = this.#pool.connectionsOf(server).find(({ source, busy }) => source && !busy);
+    await resting?.check();
+    if (!server.health.isUnreachable || server.health.needsSignIn || server.perSender) return;
+    try {
+      const connection = this.#pool.commonOrSpare(server);
+      await connection.hold(() => connection.refresh());
+    } catch {
+      // Its health has the reason already.
+    }
   }
 
   async #read(): Promise<void> {

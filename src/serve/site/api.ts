@@ -12,6 +12,7 @@ import type { Caller } from "../../hub/caller.ts";
 import { shownItem } from "../../hub/calls/inbox.ts";
 import { hasEnded, progressOf } from "../../hub/calls/record.ts";
 import { PREFIXED } from "../../hub/catalog/naming.ts";
+import type { Server } from "../../hub/catalog/server.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { statusOfAll } from "../../hub/pool/status.ts";
 import { View } from "../../hub/view.ts";
@@ -19,7 +20,7 @@ import { listOf, valueAt } from "../../json-values.ts";
 import { ELICITATION, RpcError } from "../../protocol/messages.ts";
 import { memoryOf } from "../../sources/process/memory.ts";
 import { listGrants } from "../../store/grants.ts";
-import { type Acts, CONSOLE_CALLER, type Reads, type ShownFile } from "./contract.ts";
+import { type Acts, CONSOLE_CALLER, type Reads, type ServerCard, type ShownFile } from "./contract.ts";
 import { fileParametersOf } from "./file-parameters.ts";
 import type { Uploads } from "./uploads.ts";
 
@@ -39,6 +40,7 @@ export interface SiteParts {
 
 export interface Visit extends SiteParts {
   canAct: boolean;
+  siteUrl?: string;
   /** Fires when the page no longer waits. */
   signal: AbortSignal;
 }
@@ -72,9 +74,8 @@ function callerOf({ hub, signal }: Visit): Caller {
 
 const readings = new Map<string, Promise<number | undefined>>();
 
-function memoryOfServer(hub: Hub, name: string): Promise<number | undefined> | undefined {
-  const server = hub.servers.find(name);
-  const pids = server ? hub.pool.connectionsOf(server).flatMap(({ source }) => source?.pid ?? []) : [];
+function memoryOfServer(hub: Hub, server: Server): Promise<number | undefined> | undefined {
+  const pids = hub.pool.connectionsOf(server).flatMap(({ source }) => source?.pid ?? []);
   const key = pids.join();
   if (key && !readings.has(key)) {
     readings.set(key, memoryOf(pids));
@@ -92,6 +93,18 @@ function toolsVersionOf(hub: Hub): string {
   return hash("sha256", `${offers.map((offer) => offerIds.getOrInsertComputed(offer, () => randomUUID()))}`);
 }
 
+function cardsOf(hub: Hub, canAct: boolean): Promise<ServerCard[]> {
+  // The page's next look shows what comes of it.
+  void hub.discovery.check();
+  const cards = statusOfAll(hub).map(async (status) => {
+    const server = hub.servers.find(status.name);
+    if (!server) return status;
+    const signIn = canAct ? hub.signIns.openLinkOf(server) : undefined;
+    return { ...status, signIn, memory: await memoryOfServer(hub, server) };
+  });
+  return Promise.all(cards);
+}
+
 async function shownFile(block: unknown): Promise<ShownFile | null> {
   const file = await fileIn(block);
   if (!file) return null;
@@ -104,9 +117,7 @@ export const READS: Handlers<Reads> = {
   state: async ({ hub, canAct }) => ({
     canAct,
     complaints: [...hub.config.current.errors, ...hub.config.current.warnings],
-    servers: await Promise.all(
-      statusOfAll(hub).map(async (status) => ({ ...status, memory: await memoryOfServer(hub, status.name) })),
-    ),
+    servers: await cardsOf(hub, canAct),
     toolsVersion: toolsVersionOf(hub),
     inbox: hub.inbox.waiting.map(shownItem),
     grants: listGrants(hub.store).map(({ definition: _digest, ...grant }) => grant),
@@ -159,8 +170,8 @@ export const ACTS: Handlers<Acts> = {
     z.object({ name: z.string(), args: z.array(z.string()), options: json.default({}) }),
     async (visit, { name, args, options }) => {
       if (!COMMAND_ENTRIES.get(name)?.console) throw new Fault("usage", `The console has no command "${name}".`);
-      const { hub, publish } = visit;
-      const context = { hub, publish, caller: callerOf(visit), face: "console", fleeting: false } as const;
+      const { hub, publish, siteUrl } = visit;
+      const context = { hub, publish, siteUrl, caller: callerOf(visit), face: "console", fleeting: false } as const;
       const { data, text, notes = [], failed = false } = await runCommand(context, name, args, options);
       return { data, text, notes, failed };
     },

@@ -9,6 +9,8 @@ export type Json = Record<string, unknown>;
 export interface ServerCard extends ServerStatus {
   /** In bytes, for a server whose processes run here. */
   memory?: number;
+  /** A sign-in that has begun, while its link works. Only the owner is shown it. */
+  signIn?: { link?: string; userCode?: string };
 }
 
 export interface State {

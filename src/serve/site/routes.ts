@@ -2,6 +2,7 @@ import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import { cors } from "hono/cors";
 import { Hono } from "hono/tiny";
+import { isLoopback } from "../../addresses.ts";
 import { Fault } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { RpcError } from "../../protocol/messages.ts";
@@ -16,11 +17,23 @@ import { signInCallback } from "./sign-in-callback.ts";
 
 type Env = { Bindings: HttpBindings; Variables: { visitor: Token } };
 
+/**
+ * Where a signed-in browser has the site, if that is not where the hub has it. A frame does not say its origin, but on
+ * loopback the address that it asked for is all there is to know.
+ */
+function siteUrlOf({ hub, path }: SiteParts, c: Context): string | undefined {
+  const asked = new URL(c.req.url);
+  const { origin } = URL.parse(c.req.header("origin") ?? "") ?? (isLoopback(asked.hostname) ? asked : {});
+  const isKnown = origin === URL.parse(`${hub.site.address?.url}`)?.origin;
+  return origin?.startsWith("http") && !isKnown ? origin + path : undefined;
+}
+
 function api(parts: SiteParts): Hono<Env> {
   const { hub, uploads } = parts;
   const visitOf = (c: Context<Env>): Visit => ({
     ...parts,
     canAct: c.var.visitor.kind === "browser",
+    siteUrl: siteUrlOf(parts, c),
     signal: c.req.raw.signal,
   });
   const app = new Hono<Env>();
