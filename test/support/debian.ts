@@ -11,13 +11,29 @@ export function onPath(name) {
     .find(existsSync);
 }
 
+const HAS_APT = ROOT_USER && existsSync("/usr/bin/apt-get");
+
+/** Test files run side by side, so one waits for another's turn at apt. */
+function inTurn(script, cwd) {
+  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+  execFileSync("flock", ["/run/lock/clawspan-apt", "sh", "-c", script], {
+    cwd,
+    env,
+    maxBuffer: 2 ** 26,
+    stdio: "pipe",
+  });
+}
+
 /** Root, as in CI, gets Debian's packages installed, unless what it needs is `found`. */
 export function installAsRoot(packages, found) {
-  if (!ROOT_USER || !existsSync("/usr/bin/apt-get")) return;
-  // Test files run side by side, so one waits for another's installation, even when the program is there already.
-  const script = found ? "true" : `apt-get update -qq && apt-get install -qq -y --no-install-recommends ${packages}`;
-  const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
-  execFileSync("flock", ["/run/lock/clawspan-apt", "sh", "-c", script], { env, maxBuffer: 2 ** 26 });
+  // A program that is there already may be halfway through its installation.
+  if (HAS_APT)
+    inTurn(found ? "true" : `apt-get update -qq && apt-get install -qq -y --no-install-recommends ${packages}`);
+}
+
+/** Root gets one package unpacked in a folder. To install a server's would start it, on every address. */
+export function unpackAsRoot(name, folder) {
+  if (HAS_APT) inTurn(`apt-get update -qq && apt-get download -qq ${name} && dpkg-deb -x ${name}_*.deb .`, folder);
 }
 
 /** Sees to it that this machine can confine a server. */
