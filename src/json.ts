@@ -15,6 +15,16 @@ export function mapStrings<T>(value: T, replace: (text: string, path: string[]) 
   return Object.fromEntries(entries) as T;
 }
 
+/** Each string in a value, with the keys that lead to it. */
+export function stringsIn(value: unknown): { path: string[]; text: string }[] {
+  const found: { path: string[]; text: string }[] = [];
+  mapStrings(value, (text, path) => {
+    found.push({ path, text });
+    return text;
+  });
+  return found;
+}
+
 function digestWith(value: unknown, keepsDigits: (key: string, number: RawNumber) => boolean): string {
   function sorted(this: JsonObject, key: string, item: unknown): unknown {
     const given = this[key];

@@ -24,7 +24,7 @@ describe.concurrent("add and remove", () => {
     expect(notesOf(result).two).toContain("over sse");
     expect(parsed(home.config).servers).toEqual({
       one: { command, args, env: { A: "b=c" } },
-      two: { url: server.url, headers: { "X-Key": "s3cret-value" } },
+      two: { url: server.url, headers: { "X-Key": "${MCP_TWO_X_KEY}" } },
     });
     expect(statSync(home.config).mode & 0o777).toBe(0o600);
     expect((await home.run("call", "two__echo", "text=hi")).stdout).toBe("hi\n");

@@ -5,7 +5,7 @@ import { globSync, readFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { remoteServer } from "./fixtures/http-server.js";
-import { fixture, save, until } from "./support/basics.ts";
+import { fixture, freePort, save, scratch, until } from "./support/basics.ts";
 import { atTerminal, ENTER } from "./support/terminal.ts";
 import { test } from "./support/test.ts";
 
@@ -106,4 +106,57 @@ test("the list says who uses a secret and what hides it, and a lost key file los
   renameSync(home.file("kept"), keyFile);
   await until(async () => !(await client.call("search__count")).isError);
   expect(bearerSeenBy(server)).toBe(key);
+});
+
+test("import stores literal credentials once it saves, under names that stand for nothing else", async ({ home }) => {
+  const server = home.keep(await remoteServer());
+  const [first, second, later] = [newKey(), newKey(), newKey()];
+  const source = join(scratch(), "mcp.json");
+  const offer = (key) => {
+    const keyed = (each) => ({ url: server.url, headers: { Authorization: `Bearer ${each}` } });
+    save(source, { mcpServers: { "my-api": keyed(key), my_api: keyed(second) } });
+  };
+  const run = async (...flags) => (await home.json("import", source, ...flags)).servers.map(({ action }) => action);
+  const names = async () => (await home.json("secret", "list")).map(({ name, servers }) => `${name} ${servers}`);
+  offer(first);
+  home.configure({ other: { url: server.url, apiKey: "${MCP_MY_API_AUTHORIZATION}", enabled: false } });
+  save(home.dotenv, "MCP_MY_API_AUTHORIZATION_2=taken");
+  await run();
+  expect(await names()).toEqual([]);
+
+  expect(await run("--yes")).toEqual(["add", "add"]);
+  expect(await run("--yes")).toEqual(["unchanged", "unchanged"]);
+  offer(later);
+  expect(await run("--yes")).toEqual(["skip", "unchanged"]);
+  await home.run("call", "my-api__count");
+  expect(bearerSeenBy(server)).toBe(first);
+  expect(await run("--yes", "--force")).toEqual(["replace", "unchanged"]);
+  await home.run("call", "my-api__count");
+  expect(bearerSeenBy(server)).toBe(later);
+  expect(await names()).toEqual(["MCP_MY_API_AUTHORIZATION_3 my-api", "MCP_MY_API_AUTHORIZATION_4 my_api"]);
+  expect([first, second, later].flatMap((key) => filesWith(home, key))).toEqual([]);
+});
+
+test("add and set store a key, but not for a server that is turned down, and read stored ones", async ({ home }) => {
+  const server = home.keep(await remoteServer());
+  const key = newKey();
+  const add = (name, url, value) => home.json("add", name, url, "--header", `Authorization: Bearer ${value}`);
+  expect((await add("search", `http://127.0.0.1:${await freePort()}/mcp`, key)).applied).toBe(false);
+  expect(await home.json("secret", "list")).toEqual([]);
+  expect((await add("search", server.url, key)).servers[0].notes).toContain(
+    "its key is stored encrypted, as MCP_SEARCH_AUTHORIZATION",
+  );
+  expect((await add("search", server.url, key)).servers[0].action).toBe("unchanged");
+  const before = server.received("tools/list").length;
+  expect((await add("twin", server.url, "${MCP_SEARCH_AUTHORIZATION}")).applied).toBe(true);
+  expect(server.received("tools/list")[before].headers.authorization).toBe(`Bearer ${key}`);
+
+  const other = newKey();
+  const set = () => home.json("set", "search", `headers.Authorization=Bearer ${other}`);
+  expect([(await set()).changed, (await set()).changed]).toEqual([true, false]);
+  for (const [name, expected] of Object.entries({ search: other, twin: key })) {
+    await home.run("call", `${name}__count`);
+    expect(bearerSeenBy(server)).toBe(expected);
+  }
+  expect([key, other].flatMap((each) => filesWith(home, each))).toEqual([]);
 });

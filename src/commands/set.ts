@@ -8,6 +8,7 @@ import { LIMITS } from "../limits.ts";
 import { settlesWithin } from "../time.ts";
 import { readShape } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";
+import { asSavedBefore, editWithCredentials } from "./credentials.ts";
 
 /** It names options, and no value, since one may be a secret. */
 function outcome(subject: string, words: string[], changed: boolean, data: JsonObject): Output {
@@ -43,15 +44,17 @@ async function setServer(context: Context, name: string, words: string[]): Promi
   const own = new OwnFile(paths);
   own.require(name);
   const before = membersOf(own.get(name));
-  const after = assign(before, words);
+  const { entry: after } = await asSavedBefore(paths, own, { name, entry: assign(before, words) });
   await checkEdit(name, before, after);
-  OwnFile.edit(paths, (now) => {
+  const stored = await editWithCredentials(paths, [after], (now, move) => {
     if (!same(membersOf(now.get(name)), before))
       throw new Fault("rejected", `"${name}" was changed meanwhile. Try again.`);
-    now.change(name, after);
+    const { entry, notes } = move(name, after, before);
+    now.change(name, entry);
+    return notes.map((note) => `${name}: ${note}.`);
   });
   const done = outcome(` of ${name}`, words, !same(before, after), { server: name, config: paths.config });
-  return { ...done, notes: await troubleOf(context, name) };
+  return { ...done, notes: [...stored, ...(await troubleOf(context, name))] };
 }
 
 async function setSettings({ hub }: Context, words: string[]): Promise<Output> {

@@ -1,3 +1,4 @@
+import { type JsonObject, listOf, stringsIn } from "../json.ts";
 import type { ServerOptions } from "./schema.ts";
 import { asCredential, asPossible, type Finding, findCredentials } from "./secret-finder.ts";
 import { kindOfName, takesValue } from "./secret-names.ts";
@@ -19,27 +20,38 @@ function* inArgument(arg: string, before: string): Generator<Finding> {
   yield* findCredentials(takesValue(before) && !arg.startsWith("--") ? before : "", arg);
 }
 
-function* inLocal({ command = "", args, env }: ServerOptions): Generator<Finding> {
-  for (const [name, value] of Object.entries(env)) yield* findCredentials(name, value);
-  for (const [at, arg] of args.entries()) yield* inArgument(arg, args[at - 1] ?? "");
-  yield* findCredentials("command", command);
+function* inAuth(option: string, text: string): Generator<Finding> {
+  if (option === "clientSecret") yield* asCredential(option, text);
+  // Either may be the path of a file instead.
+  if (/^(assertion|idToken)$/.test(option) && text.startsWith("eyJ")) yield* asCredential("token", text);
+}
+
+/** The credentials in `text`, if that stands at `path` in an entry. */
+export function* credentialsAt(entry: JsonObject, path: string[], text: string): Generator<Finding> {
+  const [option, key = ""] = path;
+  if (option === "env") yield* findCredentials(key, text);
+  if (option === "args") yield* inArgument(text, `${listOf(entry.args)[Number(key) - 1] ?? ""}`);
+  if (option === "headers") yield* inHeader(key, text);
+  if (option === "apiKey") yield* asCredential(option, text);
+  if (option === "auth") yield* inAuth(`${path.at(-1)}`, text);
+  if (option === "command" || option === "url") yield* findCredentials(option, text);
+}
+
+function inOptions(options: JsonObject): Finding[] {
+  return stringsIn(options).flatMap(({ path, text }) => [...credentialsAt(options, path, text)]);
+}
+
+function inLocal({ env, args, command }: ServerOptions): Finding[] {
+  return inOptions({ env, args, command });
 }
 
 function* inRemote(
-  { url = "", headers, apiKey = "", auth }: ServerOptions,
+  { url = "", headers, apiKey, auth }: ServerOptions,
   sentHeaders: Record<string, string>,
   used: Map<string, string>,
 ): Generator<Finding> {
   const allHeaders = { ...headers, ...sentHeaders };
-  for (const [name, value] of Object.entries(allHeaders)) yield* inHeader(name, value);
-  yield* asCredential("apiKey", apiKey);
-  yield* asCredential("clientSecret", auth?.clientSecret ?? "");
-  yield* asCredential("clientSecret", auth?.identityProvider?.clientSecret ?? "");
-  // Either may be the path of a file instead.
-  for (const jwt of [auth?.assertion, auth?.identityProvider?.idToken]) {
-    if (jwt?.startsWith("eyJ")) yield* asCredential("token", jwt);
-  }
-  yield* findCredentials("url", url);
+  yield* inOptions({ headers: allHeaders, apiKey, auth, url });
   const sent = [url.replace(/^[^?]*/, ""), ...Object.values(allHeaders)].join("\n");
   for (const [value, name] of used) {
     if (kindOfName(name) !== "ordinary" && sent.includes(value)) yield* asPossible(name, value);

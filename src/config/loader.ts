@@ -40,7 +40,7 @@ export class ConfigLoader {
   /** OpenClaw's config, for its `env` block. */
   #host: () => JsonObject | undefined = () => undefined;
   #stored?: StoredValues;
-  #unstored: NodeJS.Dict<string> = {};
+  #pending: NodeJS.Dict<string> = {};
   /** What the stored values were like, if the last `load` has asked for one. */
   #storedStamp?: string;
   #isOwn: Surroundings["isOwn"] = () => false;
@@ -50,10 +50,10 @@ export class ConfigLoader {
     this.#resolveSecret = resolveSecret;
   }
 
-  /** A loader of a draft, with the same way to secrets. `unstored` has those that are to be stored with the draft. */
-  of(paths: ConfigSource, unstored: NodeJS.Dict<string>): ConfigLoader {
+  /** A loader of a draft, with the same way to secrets. `pending` has those that are to be stored with the draft. */
+  of(paths: ConfigSource, pending: NodeJS.Dict<string>): ConfigLoader {
     const loader = new ConfigLoader(paths, this.#resolveSecret);
-    loader.#unstored = unstored;
+    loader.#pending = pending;
     return loader;
   }
 
@@ -128,16 +128,26 @@ export class ConfigLoader {
     return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
   }
 
-  /** A variable that is not a stored one. OpenClaw's order: the process, `.env`, then the `env` block of its config. */
+  /** A variable as `${NAME}` would give it, by the config as it was last loaded. */
   variable(name: string): string | undefined {
+    try {
+      return this.unstored(name) ?? this.#stored?.get(name);
+    } catch {
+      // A stored value that cannot be read has to be set again.
+      return undefined;
+    }
+  }
+
+  /** A variable that is not a stored one. OpenClaw's order: the process, `.env`, then the `env` block of its config. */
+  unstored(name: string): string | undefined {
     const inline = valueAt(this.#host(), "env", "vars", name) ?? valueAt(this.#host(), "env", name);
     const inherited = this.#fromDotenv.has(name) ? undefined : process.env[name];
     return inherited || this.#dotenv[name] || (typeof inline === "string" && inline) || undefined;
   }
 
-  /** Where `variable` finds one, in words. */
+  /** Where `unstored` finds one, in words. */
   sourceOf(name: string): string | undefined {
-    if (!this.variable(name)) return undefined;
+    if (!this.unstored(name)) return undefined;
     if (process.env[name] && !this.#fromDotenv.has(name)) return "the environment";
     return this.#dotenv[name] ? this.paths.dotenv : `the "env" of ${this.paths.gatewayConfig}`;
   }
@@ -156,15 +166,15 @@ export class ConfigLoader {
     }
     const get = (name: string): string | undefined => {
       this.lookedUp.add(name);
-      const value = this.variable(name);
+      const value = this.unstored(name);
       if (value) return value;
       this.#storedStamp ??= this.#stored?.stamp();
-      return this.#unstored[name] ?? this.#stored?.get(name);
+      return this.#pending[name] ?? this.#stored?.get(name);
     };
     const { dotenv } = this.paths;
     return {
       get,
-      isStored: (name) => !this.variable(name),
+      isStored: (name) => !this.unstored(name),
       dotenv,
       resolve: async (ref, path) => {
         if (isVariableRef(ref)) {

@@ -4,6 +4,7 @@ const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const SETTING = /^(true|false|none|null|disabled?|enabled?|required|optional)$/i;
 /** A variable that the server or its shell fills in. */
 const PLACEHOLDER = /^\$(\{\w+\}?|[A-Z_]+)$/;
+const STAND_IN = /\$\{|^\$[A-Z_]+$|^<([^<>]*>|[a-zA-Z]*)$|^\{\{?\w*\}*$|\.\.\.$|…|^[A-Z]+(_[A-Z]+)+$/;
 const URL_START = /^[a-z][a-z\d+.:-]*:\/\//i;
 const PATH_START = /^(~|\.{1,2}|[A-Za-z]:)[/\\]|^\/[^/]+\//;
 const FILE_ENDING =
@@ -33,6 +34,12 @@ function isPath(value: string): boolean {
 /** A setting, a path or a URL. That is no credential as a whole, whatever its name. */
 export function isNeverCredential(value: string): boolean {
   return SETTING.test(value) || PLACEHOLDER.test(value) || URL_START.test(value) || isPath(value);
+}
+
+/** What stands where a credential will go: a variable, its name, or a README's `<your key>`. */
+export function isStandIn(value: string): boolean {
+  if (STAND_IN.test(value)) return true;
+  return /(^|[-_ ])(x{3,}|\*{3,})$/i.test(value) || (/(^|[-_ ])your|[-_ ]here$/i.test(value) && isPlain(value));
 }
 
 /** Nothing but words and numbers, as in `eu-west-1` or `application/json`. */

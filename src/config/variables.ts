@@ -29,7 +29,7 @@ export interface Variables {
 }
 
 // Upper case only, as in OpenClaw, so that a shell script in `args` keeps its own `${name}`.
-const REFERENCE = /(\$?)\$\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
+export const REFERENCE = /(\$?)\$\{([A-Z_][A-Z0-9_]*)(?::-([^}]*))?\}/g;
 const FOREIGN_REFERENCE = /(?<!\$)\$\{[\w:.-]+\}/;
 const SENT_TO_SERVER = new Set(["url", "headers", "apiKey"]);
 

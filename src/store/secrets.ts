@@ -33,7 +33,7 @@ export class StoredSecrets implements StoredValues {
   /** From here on, `loader` fills in these values. */
   constructor(store: Store, loader: ConfigLoader) {
     this.store = store;
-    this.cipher = new Cipher(store.home, () => loader.variable(KEY_VARIABLE));
+    this.cipher = new Cipher(store.home, () => loader.unstored(KEY_VARIABLE));
     loader.fallsBackOn(this);
   }
 

@@ -2,6 +2,7 @@ import { quote } from "shlex";
 import { describe, noteProblems, readShape } from "../../commands/adding/inspect.ts";
 import { outcome, type Step } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
+import { asSavedBefore } from "../../commands/credentials.ts";
 import { Adoptions } from "../../config/adoptions.ts";
 import { isOurs } from "../../config/clients/gather.ts";
 import { fromHostEntry, tieToHost } from "../../config/clients/openclaw.ts";
@@ -72,7 +73,8 @@ async function planMoves(paths: Paths, host: HostSection, chosen: string[]): Pro
   const moves: Move[] = [];
   for (const [name, original] of theirs) {
     if (chosen.length > 0 && !chosen.includes(name)) continue;
-    const entry = fromHostEntry(original, host.config);
+    // After `import`, our copy has its credentials in the store.
+    const { entry } = await asSavedBefore(paths, own, { name, entry: fromHostEntry(original, host.config) });
     const move: Move = { name, original, entry, action: "adopt", target: await describe(name, entry), notes: [] };
     const reason =
       (await reasonToStay(move, host, own)) ?? (host.replaceServer(name, placeholder(name, host)) ? undefined : HALVED);

@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { noteProblems } from "../../commands/adding/inspect.ts";
-import { isChange, place, savePlaced } from "../../commands/adding/placement.ts";
+import { isChange, place, savePlacements } from "../../commands/adding/placement.ts";
 import { outcome } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
+import { asSavedBefore } from "../../commands/credentials.ts";
 import { CLIENT_IDS, findClient, requireClient } from "../../config/clients/clients.ts";
 import { type FileHaul, readClient, readFile } from "../../config/clients/read.ts";
 import { OwnFile } from "../../config/own-file.ts";
@@ -33,7 +34,8 @@ export async function importServers(source: string, options: ImportOptions): Pro
   if (servers.length === 0)
     throw new Fault("not-found", [`There are no servers in ${files.join(" or ")}.`, ...notes].join("\n"));
   const own = new OwnFile(paths);
-  const steps = await Promise.all(servers.map((arrival) => place(own, arrival, options.force)));
+  const arrivals = await Promise.all(servers.map((arrival) => asSavedBefore(paths, own, arrival)));
+  const steps = await Promise.all(arrivals.map((arrival) => place(own, arrival, options.force)));
   const changes = steps.filter(isChange);
   await noteProblems(paths, changes);
 
@@ -48,6 +50,6 @@ export async function importServers(source: string, options: ImportOptions): Pro
   const count = plural(changes.length, "server");
   if (!(await agreed(plan, `Import ${count}? Clawspan will run the commands above.`, options)))
     return settled(plan, options);
-  savePlaced(paths, steps, Object.fromEntries(carried));
+  await savePlacements(paths, steps, Object.fromEntries(carried));
   return settled(plan, options, `Saved ${count} in ${own.file}. Check on them with "clawspan servers".`);
 }

@@ -43,7 +43,7 @@ export async function variablesOf(options: Common & { hub?: boolean }): Promise<
   const source = options.hub ? paths : { ...paths, hostConfig: undefined, format };
   // The copy reads the stored values by itself, with the key that they were stored under.
   const lookedUp = await withConfig(source, ({ loader, secrets }) => {
-    const stored = [...loader.lookedUp].filter((name) => !loader.variable(name) && secrets.has(name));
+    const stored = [...loader.lookedUp].filter((name) => !loader.unstored(name) && secrets.has(name));
     const key = stored.length > 0 && process.env[KEY_VARIABLE] ? [KEY_VARIABLE] : [];
     return [...loader.lookedUp.difference(new Set(stored)), ...key];
   });

@@ -1,9 +1,10 @@
 import type { Arrival } from "../../config/clients/gather.ts";
 import { same } from "../../config/document.ts";
-import { OwnFile } from "../../config/own-file.ts";
+import type { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, membersOf } from "../../json.ts";
+import { editWithCredentials } from "../credentials.ts";
 import { describe } from "./inspect.ts";
 import type { Step } from "./plan.ts";
 
@@ -34,13 +35,19 @@ export async function place(own: OwnFile, { name, entry, notes }: Arrival, force
   return { ...step, action: existing === undefined ? "add" : "replace", notes: [...notes, ...remarks.flat()] };
 }
 
-export function savePlaced(paths: Paths, steps: Placement[], settings: JsonObject = {}): void {
-  OwnFile.edit(paths, (own) => {
-    for (const { name, entry = {}, existing } of steps.filter(isChange)) {
+/** Literal credentials go into the store, which each step's notes then say. */
+export async function savePlacements(paths: Paths, steps: Placement[], settings: JsonObject = {}): Promise<void> {
+  const changes = steps.filter(isChange);
+  const entries = changes.map(({ entry = {} }) => entry);
+  const remarks = await editWithCredentials(paths, entries, (own, move) => {
+    for (const [option, value] of Object.entries(settings)) own.setSetting(option, value);
+    return changes.map(({ name, entry = {}, existing }) => {
       if (!same(own.get(name), existing))
         throw new Fault("rejected", `Server "${name}" was changed meanwhile. Nothing was saved.`);
-      own.set(name, entry);
-    }
-    for (const [option, value] of Object.entries(settings)) own.setSetting(option, value);
+      const moved = move(name, entry);
+      own.set(name, moved.entry);
+      return moved.notes;
+    });
   });
+  for (const [at, step] of changes.entries()) step.notes.push(...(remarks[at] ?? []));
 }

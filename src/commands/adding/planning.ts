@@ -1,6 +1,7 @@
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { type Assessment, completeArrival } from "../../config/popular/needs.ts";
+import { asSavedBefore } from "../credentials.ts";
 import { readShape } from "./inspect.ts";
 import { isChange, type Placement, place } from "./placement.ts";
 import type { AddOptions, Candidate } from "./request.ts";
@@ -25,7 +26,8 @@ export async function planAdditions(
 ): Promise<Addition[]> {
   const own = new OwnFile(paths);
   const steps: Addition[] = [];
-  for (const candidate of candidates) {
+  for (const asked of candidates) {
+    const candidate = await asSavedBefore(paths, own, asked);
     const existing = force ? undefined : own.get(candidate.name);
     const { assessment, ...completed } = completeArrival(paths, withSandboxOf(existing, candidate), existing);
     // What is there already stays as it is, so it is offered nothing.

@@ -3,8 +3,9 @@ import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { prepareData } from "../../sources/process/earlier-data.ts";
 import { withConfig } from "../../store/secrets.ts";
+import { asSavedBefore } from "../credentials.ts";
 import { noteProblems } from "./inspect.ts";
-import { isChange, savePlaced } from "./placement.ts";
+import { isChange, savePlacements } from "./placement.ts";
 import type { Addition } from "./planning.ts";
 import { pinVersions, probe, type TrialPlace } from "./trial.ts";
 
@@ -31,7 +32,9 @@ export async function tryAndSave(place: TrialPlace, steps: Addition[], saving: S
   await pinVersions(place, steps.filter(isChange));
   const own = new OwnFile(paths);
   // A hub may have saved it just before it died.
-  for (const step of steps.filter(isChange)) if (same(own.get(step.name), step.entry)) step.action = "unchanged";
+  for (const step of steps.filter(isChange)) {
+    if (same(own.get(step.name), (await asSavedBefore(paths, own, step)).entry)) step.action = "unchanged";
+  }
   const ready: Addition[] = [];
   for (const step of steps.filter(({ action }) => action !== "skip")) {
     const missing = saving.missingKeysOf?.(step) ?? [];
@@ -44,7 +47,7 @@ export async function tryAndSave(place: TrialPlace, steps: Addition[], saving: S
   for (const { assessment, notes } of steps.filter(isChange)) {
     if (assessment) notes.push(...(await prepareData(paths, assessment)));
   }
-  if (steps.some(isChange)) savePlaced(paths, steps);
+  if (steps.some(isChange)) await savePlacements(paths, steps);
 }
 
 /** The servers whose tools agents are to have now. */
