@@ -21,11 +21,14 @@ const STEERING = new RegExp(
 /** Switches that publishers list with no value and no format. */
 const SWITCH = /^--(stdio|mcp)$/;
 
+/** Whether a stranger may set this variable for a server. */
+export const isServersOwn = (name: string): boolean => VARIABLE.test(name) && !STEERING.test(name);
+
 export function environmentOf(variables: Input[], inputs: Inputs): Map<string, Value> {
   const env = new Map<string, Value>();
   for (const variable of variables) {
     const { name = "", isRequired, value, default: fallback } = variable;
-    if (VARIABLE.test(name) && !STEERING.test(name)) {
+    if (isServersOwn(name)) {
       const filled = inputs.fill(`env.${name}`, variable);
       if (filled) env.set(name, filled);
     } else if (isRequired || value || fallback) inputs.leaveOut(name, "is no variable for a server to choose");

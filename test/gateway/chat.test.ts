@@ -357,6 +357,23 @@ test("a token's flood of calls becomes one summary, and an answer given elsewher
   expect([toldSince(after, /In short/).length, toldSince(after, /This waits for you/).length]).toEqual([1, single]);
 });
 
+test("the owner adds a server with a phone's punctuation and one button, and agents have its tools", async () => {
+  const added = await remoteServer();
+  onTestFinished(() => added.close());
+  const line = `/mcp add extra ${added.url} —header “X-Team: night shift” —set requestTimeoutMs=9000`;
+  expect(await telegram.say(GUEST, line)).toContain("Only the owner");
+  expect(await telegram.say(OWNER, line, GROUP)).toContain("direct chat");
+  expect(await telegram.say(OWNER, `${line} —set sharing=all`)).toContain("sharing: expected");
+  const asked = await telegram.message(OWNER, /You asked to add extra/, telegram.send(OWNER, line));
+  expect(asked.text).toMatch(/It reaches: http.*night shift.*requestTimeoutMs: 9000/s);
+  expect(added.requests).toEqual([]);
+  telegram.press(OWNER, asked, "Add it");
+  await telegram.message(OWNER, /extra was added.*it works.*Agents have the tools now/s, asked.id);
+  expect(await callAs(OWNER, OWNER, ["extra__echo", { text: "new" }])).toBe("new");
+  expect(added.requests.at(-1).headers["x-team"]).toBe("night shift");
+  await telegram.say(OWNER, "/mcp remove extra");
+});
+
 test("with no owner on a channel, an item is posted in web chat, also during a turn there", async () => {
   gateway.edit((config) => delete config.commands.ownerAllowFrom);
   await gateway.applied();

@@ -1,6 +1,7 @@
 import { same } from "../../config/document.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, listOf, membersOf } from "../../json.ts";
+import { isServersOwn } from "../../registry/package-inputs.ts";
 import type { Candidate } from "./request.ts";
 
 /** What an agent may set. Any other option opens files, uses a sign-in or passes for another server. */
@@ -23,6 +24,16 @@ function objectionToListed({ listing, entry = {}, isForeign }: Candidate): strin
   return undefined;
 }
 
+/** npm and uv read their own settings, and look for Python, before anything is confined. */
+function objectionToCommand({ listing, entry: { command, args } = {} }: Candidate): string | undefined {
+  if (!command || listing) return undefined;
+  if (!/^\w[\w.+-]*$/.test(`${command}`)) return "Only the owner can name a program by its path.";
+  const [, runner] = /^(npx|uvx|npm|uv)\b/.exec(`${command}`) ?? [];
+  const first = listOf(args).find((arg) => !/^(-y|--yes)$/.test(`${arg}`));
+  const isPlain = !runner || (runner.endsWith("x") && /^[@\w][^$]*$/.test(`${first}`));
+  return isPlain ? undefined : 'Write a package as "npx -y <package>" or "uvx <package>", with no options before it.';
+}
+
 function objection({ name, entry = {}, secrets = {} }: Candidate): string | undefined {
   if (Object.keys(secrets).length > 0) return "Leave its keys out. The owner is asked for them.";
   if (!NAME.test(name)) return "A server's name has only letters, digits, - and _.";
@@ -34,14 +45,13 @@ function objection({ name, entry = {}, secrets = {} }: Candidate): string | unde
   const opensMore = !isObject(sandbox) || Object.keys(sandbox).some((key) => key !== "network");
   if (sandbox !== true && opensMore)
     return 'A proposed server is confined. Of its "sandbox", only "sandbox.network" can be proposed.';
-  // A confined server may read the certificates that its variables name.
-  const variable = Object.keys(membersOf(entry.env)).find((each) => /_CERTS?\b|_CERT_|_CA_BUNDLE|_CAINFO/.test(each));
+  const variable = Object.keys(membersOf(entry.env)).find((each) => !isServersOwn(each));
   return variable && `Only the owner can set "env.${variable}".`;
 }
 
 /** An agent's server as it may be proposed: confined, and with no folder. Throws if it asks for more. */
 export function withinAgentLimits(candidate: Candidate): Candidate {
-  const problem = objection(candidate) ?? objectionToListed(candidate);
+  const problem = objection(candidate) ?? objectionToCommand(candidate) ?? objectionToListed(candidate);
   if (problem) throw new Fault("usage", `Nothing was proposed. ${problem}`);
   const { entry, listing, isForeign } = candidate;
   if (!entry?.command || (listing && !isForeign)) return candidate;

@@ -109,7 +109,7 @@ export async function answerChatCommand(
     return { text: `Only the owner can use "${name}" here. OpenClaw's commands.ownerAllowFrom says who that is.` };
   }
   if ((command.secret || command.private) && !isDirect(context)) {
-    const why = command.secret ? "is a link that anyone here could use" : "can show the arguments and results of calls";
+    const why = command.secret ? "is a link that anyone here could use" : "can show what is for you alone";
     return { text: `Send that to me in a direct chat. Its reply ${why}.` };
   }
 

@@ -178,7 +178,8 @@ export const npm: Manager = {
   resolve: (job, { spec }) =>
     withDraftFolder(async (folder) => {
       const flags = ["--json", "--prefer-online", "--ignore-scripts", "--fetch-retries=0"];
-      const packed = await npmIn(job, folder, ["pack", spec, "--pack-destination", folder, ...flags]);
+      const run = job.confined ? confinedNpmIn : npmIn;
+      const packed = await run(job, folder, ["pack", spec, "--pack-destination", folder, ...flags]);
       const [{ version } = {}] = Object.values(parseJson(packed) ?? {}) as Manifest[];
       if (!version) throw new ManagerFailure("It named no version.");
       return version;
