@@ -244,6 +244,8 @@ export const LIMITS = {
   credentialCacheMs: 1000,
   /** Between looks at the config files. */
   configPollMs: 500,
+  /** How often a value in OpenClaw's own secret store is read again. */
+  hostSecretPollMs: 5000,
   /** How long a token is trusted before the store is asked whether it has been revoked. */
   tokenCacheMs: 1000,
   /** How long a browser stays signed in. */

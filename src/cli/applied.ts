@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Delivery } from "../commands/delivery.ts";
 import { HostSection } from "../config/host-file.ts";
 import type { Paths } from "../config/paths.ts";
-import { messageOf } from "../errors.ts";
+import { Fault, messageOf } from "../errors.ts";
 import { membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { withRpc } from "../sources/gateway/gateway-rpc.ts";
@@ -28,21 +28,25 @@ export async function isApplied(paths: Paths, isEdited: (config: unknown) => boo
   }
 }
 
+/** Runs a hidden command on the hub in the gateway, for its data. Undefined if no gateway runs the plugin on this config. */
+export async function askGateway<Data>(
+  paths: Paths,
+  name: string,
+  args: string[],
+  options = {},
+): Promise<Data | undefined> {
+  const invocation = { name, args, options: { ...options, json: true }, interactive: false, colour: false };
+  const terminal = new OwnTerminal();
+  const report = await runOnRunningHub(paths, invocation, terminal, "gateway").finally(() => terminal.close());
+  if (report && report.exitCode !== 0) throw new Fault("rejected", report.stderr.trim());
+  return report && (JSON.parse(report.stdout) as Data);
+}
+
 /** Waits until agents have these servers, or with no names, all. Undefined if no gateway runs the plugin on this config. */
 export async function awaitDelivery(paths: Paths, names: string[]): Promise<Delivery | undefined> {
-  const invocation = {
-    name: "deliver" as const,
-    args: names,
-    options: { json: true },
-    interactive: false,
-    colour: false,
-  };
-  const terminal = new OwnTerminal();
   try {
-    const report = await runOnRunningHub(paths, invocation, terminal, "gateway");
-    if (!report) return undefined;
-    if (report.exitCode !== 0) throw new Error(report.stderr.trim());
-    const delivery = JSON.parse(report.stdout) as Delivery;
+    const delivery = await askGateway<Delivery>(paths, "deliver", names);
+    if (!delivery) return undefined;
     const { entries } = delivery;
     // The gateway has the entries a moment before it has ended its old MCP sessions, which only its RPC tells.
     if (entries.length > 0)
@@ -54,8 +58,6 @@ export async function awaitDelivery(paths: Paths, names: string[]): Promise<Deli
       problems: [`The gateway did not say whether agents have the tools. ${messageOf(error)}`],
       pending: [],
     };
-  } finally {
-    terminal.close();
   }
 }
 

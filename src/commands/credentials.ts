@@ -80,19 +80,20 @@ function storeCredentials(
 }
 
 /**
- * As `OwnFile.edit`, for one that saves `entries`. `move` stores the literal credentials of one, but for those in texts
+ * As `OwnFile.edit`, for one that saves `entries`, and `keys` by name. `move` stores the literal credentials of one, but for those in texts
  * that `kept` has too. If the file is not saved, nothing is stored.
  */
 export async function editWithCredentials<T>(
   paths: Paths,
-  entries: JsonObject[],
+  { entries, keys = {} }: { entries: JsonObject[]; keys?: Record<string, string> },
   edit: (own: OwnFile, move: (name: string, entry: JsonObject, kept?: JsonObject) => Moved) => T,
 ): Promise<T> {
-  if (entries.every((entry) => literalsIn(entry).length === 0))
+  if (Object.keys(keys).length === 0 && entries.every((entry) => literalsIn(entry).length === 0))
     return OwnFile.edit(paths, (own) => edit(own, (_name, entry) => ({ entry, notes: [] })));
   return withConfig(paths, (loaded) =>
-    loaded.secrets.store.write(() =>
-      OwnFile.edit(paths, (own) => edit(own, (...given) => storeCredentials(loaded, own, ...given))),
-    ),
+    loaded.secrets.store.write(() => {
+      for (const [name, value] of Object.entries(keys)) loaded.secrets.put(name, value);
+      return OwnFile.edit(paths, (own) => edit(own, (...given) => storeCredentials(loaded, own, ...given)));
+    }),
   );
 }

@@ -7,6 +7,9 @@ import { requireSecretName } from "../store/secrets.ts";
 import { didYouMean } from "../suggest.ts";
 import type { Command, Context, Output } from "./command.ts";
 
+export const PASTED_KEY =
+  "That message holds a key, so nothing was done. A chat keeps what is sent in it: change the key where you got it, and delete the message.";
+
 /** All that is ever shown of a stored value. */
 interface ShownSecret {
   name: string;

@@ -46,7 +46,7 @@ async function setServer(context: Context, name: string, words: string[]): Promi
   const before = membersOf(own.get(name));
   const { entry: after } = await asSavedBefore(paths, own, { name, entry: assign(before, words) });
   await checkEdit(name, before, after);
-  const stored = await editWithCredentials(paths, [after], (now, move) => {
+  const stored = await editWithCredentials(paths, { entries: [after] }, (now, move) => {
     if (!same(membersOf(now.get(name)), before))
       throw new Fault("rejected", `"${name}" was changed meanwhile. Try again.`);
     const { entry, notes } = move(name, after, before);

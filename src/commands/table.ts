@@ -338,6 +338,13 @@ export const COMMANDS = {
       option("--name <text>", "a label for the list"),
     ],
   },
+  save: {
+    usage: "",
+    summary: "try and save the servers that a shell has planned to add",
+    example: "",
+    load: from("save", () => import("./adding/saving.ts")),
+    hidden: true,
+  },
   deliver: {
     usage: "[servers...]",
     summary: "wait until agents have the tools of some servers",

@@ -4,6 +4,7 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
+import { typedSecretRef } from "./variables.ts";
 
 // `key=value`, as `set` and `add --set` take it.
 
@@ -68,7 +69,8 @@ function applied(before: JsonObject, assignment: Assignment, schema: z.ZodType):
   if (text === "" && !sign && old !== undefined) return withValue(options, path, undefined);
   const isAbout = (remark: Remark): boolean => remark.path.every((key, at) => key === (path[at] ?? key));
   const isText = path.length > 1 && (path[0] === "env" || path[0] === "headers");
-  const values = sign ? [changedList(old, assignment)] : isText ? [text] : readings(text);
+  const ref = typedSecretRef(text);
+  const values = sign ? [changedList(old, assignment)] : ref || isText ? [ref ?? text] : readings(text);
   const tries = values.map((value) => {
     const result = withValue(options, path, value);
     const { wrong, unknown } = parseOptions(schema, result);
@@ -79,7 +81,7 @@ function applied(before: JsonObject, assignment: Assignment, schema: z.ZodType):
   const best =
     tries.find(({ wrong }) => wrong.length === 0) ?? tries.find(({ wrong }) => !wrong.some(isMistyped)) ?? tries[0];
   // A variable's value is checked when it is filled in.
-  const remarks = [...(best?.unknown ?? []), ...(text === "" || text.includes("${") ? [] : (best?.wrong ?? []))];
+  const remarks = [...(best?.unknown ?? []), ...(text === "" || ref || text.includes("${") ? [] : (best?.wrong ?? []))];
   if (!best || remarks.length > 0)
     throw new Fault("usage", remarks.map((remark) => `${remark.path.join(".")}: ${remark.message}.`).join(" "));
   return text === "" && !sign ? options : best.result;

@@ -45,7 +45,7 @@ export class LiveConfig {
   reload(): Promise<void> {
     this.#reloading = this.#reloading
       .then(async () => {
-        if (!this.loader.changed()) return;
+        if (!this.loader.changed() && !(await this.loader.hostSecretChanged())) return;
         const config = await this.loader.load();
         if (this.#closed) return;
         const known = new Set(this.complaints);

@@ -1,6 +1,7 @@
 import { parseEnv } from "node:util";
 import { Fault, messageOf } from "../errors.ts";
 import { compareText, type JsonObject, valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import { combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
 import { type Entry, readEntry } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
@@ -43,6 +44,9 @@ export class ConfigLoader {
   #pending: NodeJS.Dict<string> = {};
   /** What the stored values were like, if the last `load` has asked for one. */
   #storedStamp?: string;
+  /** For each `store` SecretRef of the last `load`, a way to tell whether it gives something else now. */
+  #refChecks: (() => Promise<boolean>)[] = [];
+  #refsCheckedAt = 0;
   #isOwn: Surroundings["isOwn"] = () => false;
 
   constructor(paths: ConfigSource, resolveSecret?: Variables["resolve"]) {
@@ -62,6 +66,13 @@ export class ConfigLoader {
     return this.#storedStamp !== undefined && this.#storedStamp !== this.#stored?.stamp();
   }
 
+  /** Whether a value in OpenClaw's own secret store has changed, which no file shows. It looks only now and then. */
+  async hostSecretChanged(): Promise<boolean> {
+    if (this.#refChecks.length === 0 || performance.now() - this.#refsCheckedAt < LIMITS.hostSecretPollMs) return false;
+    this.#refsCheckedAt = performance.now();
+    return (await Promise.all(this.#refChecks.map((check) => check()))).includes(true);
+  }
+
   /** Gives the loader its last source for `${NAME}`. */
   fallsBackOn(stored: StoredValues): void {
     this.#stored = stored;
@@ -77,6 +88,7 @@ export class ConfigLoader {
     const files = new ConfigFiles();
     this.#files = files;
     this.#storedStamp = undefined;
+    this.#refChecks = [];
     const errors: string[] = [];
     const attempt = (file: string, read: () => void): void => {
       try {
@@ -182,8 +194,14 @@ export class ConfigLoader {
           if (value) return value;
           throw new Error(describeUnset(ref.id, dotenv));
         }
-        if (this.#resolveSecret) return this.#resolveSecret(ref, path);
-        throw new Error(`only OpenClaw's gateway can resolve a "${ref.source}" SecretRef; start it, or use \${VAR}`);
+        const resolve = this.#resolveSecret;
+        if (!resolve)
+          throw new Error(`only OpenClaw's gateway can resolve a "${ref.source}" SecretRef; start it, or use \${VAR}`);
+        const value = resolve(ref, path);
+        const known = value.catch(() => {});
+        if (ref.source === "store")
+          this.#refChecks.push(async () => (await resolve(ref, path).catch(() => {})) !== (await known));
+        return value;
       },
     };
   }

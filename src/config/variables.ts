@@ -54,6 +54,21 @@ export function isSecretRef(value: unknown): value is SecretRef {
   return isObject(value) && typeof value.source === "string" && typeof value.id === "string";
 }
 
+/** A SecretRef as it is typed. Its quotes do not count, since a shell or a chat takes them away. */
+const TYPED_REF = /\{(?:[\s"'“”‘’]*(?:source|provider|id)[\s"'“”‘’]*:[^,{}]+(?:,|(?=\}))){2,3}\s*\}/g;
+
+/** The SecretRef that a whole text spells, as in `{source:store,id:SEARCH_KEY}`. */
+export function typedSecretRef(text: string): SecretRef | undefined {
+  if (text.match(TYPED_REF)?.[0] !== text) return undefined;
+  const members = text.replace(/[\s"'“”‘’{}]/g, "").matchAll(/(\w+):([^,]+)/g);
+  const ref: unknown = Object.fromEntries(members.map(([, key, value]) => [key, value]));
+  return isSecretRef(ref) ? ref : undefined;
+}
+
+export function withoutSecretRefs(text: string): string {
+  return text.replace(TYPED_REF, '""');
+}
+
 export function isVariableName(name: string): boolean {
   return /^[A-Z_][A-Z0-9_]*$/.test(name);
 }

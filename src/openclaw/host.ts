@@ -143,6 +143,8 @@ export class Host implements LogSink {
     const value = { provider: "default", ...ref };
     const resolved = await resolveConfiguredSecretInputString({ config: this.config, env: process.env, value, path });
     if (resolved.value) return resolved.value;
+    if (ref.source === "store")
+      throw new Error(`OpenClaw's store did not give ${ref.id}; save it in the Control UI, under Settings → Secrets`);
     throw new Error(`OpenClaw could not resolve this SecretRef; check secrets.providers.${value.provider}`);
   }
 }

@@ -99,16 +99,19 @@ export interface LoadedConfig {
 }
 
 /** Runs `work` on a config as a hub would read it, stored values included. */
-export async function withConfig<T>(paths: ConfigSource, work: (loaded: LoadedConfig) => T | Promise<T>): Promise<T> {
-  const store = new Store(paths.home);
+export async function withLoader<T>(loader: ConfigLoader, work: (loaded: LoadedConfig) => T | Promise<T>): Promise<T> {
+  const store = new Store(loader.paths.home);
   try {
     if (store.exists) await store.ready();
-    const loader = new ConfigLoader(paths);
     const secrets = new StoredSecrets(store, loader);
     return await work({ config: await loader.load(), loader, secrets });
   } finally {
     await store.close();
   }
+}
+
+export function withConfig<T>(paths: ConfigSource, work: (loaded: LoadedConfig) => T | Promise<T>): Promise<T> {
+  return withLoader(new ConfigLoader(paths), work);
 }
 
 export function loadConfig(paths: ConfigSource): Promise<Config> {

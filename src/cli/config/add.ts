@@ -6,14 +6,16 @@ import { isChange } from "../../commands/adding/placement.ts";
 import { outcome } from "../../commands/adding/plan.ts";
 import { type Addition, planAdditions } from "../../commands/adding/planning.ts";
 import { type AddOptions, candidatesFor, splitName } from "../../commands/adding/request.ts";
-import { namesToDeliver, tryAndSave } from "../../commands/adding/saving.ts";
+import { namesToDeliver, type Saving, tryAndSave } from "../../commands/adding/saving.ts";
+import type { TrialPlace } from "../../commands/adding/trial.ts";
 import type { Output } from "../../commands/command.ts";
 import { findPaths } from "../../config/paths.ts";
+import { referencesIn } from "../../config/variables.ts";
 import { Fault } from "../../errors.ts";
 import { valueAt } from "../../json.ts";
 import { Registry } from "../../registry/registry.ts";
 import { type LoadedConfig, withConfig } from "../../store/secrets.ts";
-import { awaitDelivery, describeDelivery } from "../applied.ts";
+import { askGateway, awaitDelivery, describeDelivery } from "../applied.ts";
 import type { Common } from "../common-options.ts";
 import { untilSignal } from "../own-hub.ts";
 import { canPrompt, OwnTerminal } from "../terminal.ts";
@@ -59,6 +61,17 @@ async function planOf({ config, loader }: LoadedConfig, args: string[], options:
   return planAdditions(paths, candidates, options, (question) => whether(question, options));
 }
 
+/** Servers with a SecretRef that only the gateway resolves are tried there, so that its value stays there. */
+async function saveSomewhere(place: Omit<TrialPlace, "stop">, steps: Addition[], saving: Saving): Promise<Addition[]> {
+  if (steps.some((step) => isChange(step) && referencesIn(step.entry).some(({ isVariable }) => !isVariable))) {
+    const missing = Object.fromEntries(steps.map((step) => [step.name, saving.missingKeysOf?.(step)]));
+    const saved = await askGateway<Addition[]>(place.loader.paths, "save", [], { steps, missing, probe: saving.probe });
+    if (saved) return saved;
+  }
+  await untilSignal((stop) => tryAndSave({ ...place, stop }, steps, saving));
+  return steps;
+}
+
 export async function add(args: string[], options: Options): Promise<Output> {
   const words = await typedWords(args);
   return withConfig(findPaths(options), (loaded) => addWith(loaded, words, options));
@@ -69,21 +82,21 @@ async function addWith(loaded: LoadedConfig, words: string[], options: Options):
   const { loader, secrets } = loaded;
   const { paths } = loader;
   const isSet = isSetIn(loader, secrets);
-  const steps = await planOf(
+  const planned = await planOf(
     loaded,
     words,
     options,
     canPrompt() && !options.json ? askerAt(terminal, isSet) : undefined,
   );
-  const tried = steps.filter(isChange);
+  const tried = planned.filter(isChange).map(({ name }) => name);
   // Any other entry's variables are the user's own choice, and one that is not set is a mistake.
   const saving = { ...options, missingKeysOf: (step: Addition) => (step.listing ? missingKeysIn([step], isSet) : []) };
   const place = { loader, terminal: options.json ? undefined : terminal };
-  await untilSignal((stop) => tryAndSave({ ...place, stop }, steps, saving)).finally(() => terminal.close());
+  const steps = await saveSomewhere(place, planned, saving).finally(() => terminal.close());
   const saved = steps.some(isChange);
   const wanted = namesToDeliver(steps, saving);
   const delivery = wanted.length > 0 ? await awaitDelivery(paths, wanted) : undefined;
-  const hasFailed = tried.some(({ action }) => action === "skip");
+  const hasFailed = steps.some(({ name, action }) => action === "skip" && tried.includes(name));
   const plan = {
     heading: saved ? `Saved in ${paths.config}:` : "Nothing was saved:",
     steps,

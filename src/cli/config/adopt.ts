@@ -9,6 +9,7 @@ import { fromHostEntry, tieToHost } from "../../config/clients/openclaw.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
 import { hostPrefix } from "../../config/host-names.ts";
+import { ConfigLoader } from "../../config/loader.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { FACADE_PATH, GATEWAY_PORT, isFacadeUrl, type Paths } from "../../config/paths.ts";
 import { settingsSchema } from "../../config/schema.ts";
@@ -136,7 +137,7 @@ export async function adopt(chosen: string[], options: AdoptOptions): Promise<Ou
   const names = moves.map(({ name }) => name);
   const stray = options.share?.find((name) => !names.includes(name));
   if (stray) throw new Fault("usage", `--share ${stray}: no such server is being adopted.${didYouMean(stray, names)}`);
-  await noteProblems(paths, moves);
+  await noteProblems(new ConfigLoader(paths), moves);
   const plan = { heading: `OpenClaw's own servers, in ${host.document.file}:`, steps, notes: [] as string[] };
   if (moves.length === 0) return outcome(plan, false, "There is nothing to adopt.");
   if (!host.pluginIsOn)

@@ -6,6 +6,7 @@ import type { Output } from "../../commands/command.ts";
 import { asSavedBefore } from "../../commands/credentials.ts";
 import { CLIENT_IDS, findClient, requireClient } from "../../config/clients/clients.ts";
 import { type FileHaul, readClient, readFile } from "../../config/clients/read.ts";
+import { ConfigLoader } from "../../config/loader.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { expandHome, findPaths } from "../../config/paths.ts";
 import { settingsSchema } from "../../config/schema.ts";
@@ -37,7 +38,7 @@ export async function importServers(source: string, options: ImportOptions): Pro
   const arrivals = await Promise.all(servers.map((arrival) => asSavedBefore(paths, own, arrival)));
   const steps = await Promise.all(arrivals.map((arrival) => place(own, arrival, options.force)));
   const changes = steps.filter(isChange);
-  await noteProblems(paths, changes);
+  await noteProblems(new ConfigLoader(paths), changes);
 
   const carried = Object.entries(settings).filter(([option, value]) => {
     const ours = own.settings[option as keyof typeof own.settings];
@@ -50,6 +51,6 @@ export async function importServers(source: string, options: ImportOptions): Pro
   const count = plural(changes.length, "server");
   if (!(await agreed(plan, `Import ${count}? Clawspan will run the commands above.`, options)))
     return settled(plan, options);
-  await savePlacements(paths, steps, Object.fromEntries(carried));
+  await savePlacements(paths, steps, { settings: Object.fromEntries(carried) });
   return settled(plan, options, `Saved ${count} in ${own.file}. Check on them with "clawspan servers".`);
 }

@@ -4,12 +4,13 @@ import { join as commandLine } from "shlex";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { type Entry, readEntry } from "../../config/entry.ts";
 import { ConfigFiles } from "../../config/files.ts";
+import type { ConfigLoader } from "../../config/loader.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import type { Surroundings } from "../../config/reading.ts";
 import { withDraftFolder } from "../../drafts.ts";
 import type { JsonObject } from "../../json.ts";
 import { membersOf } from "../../json.ts";
-import { loadConfig } from "../../store/secrets.ts";
+import { withLoader } from "../../store/secrets.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
 const anyValue = (): Surroundings => ({
@@ -56,10 +57,16 @@ export function withDraft<T>(paths: Paths, servers: Arrival[], work: (draft: Pat
   });
 }
 
+/** By variable, the keys that are to be stored with some servers. */
+export function keysGiven(servers: (Arrival & { secrets?: Record<string, string> })[]): Record<string, string> {
+  return Object.assign({}, ...servers.map(({ secrets }) => secrets));
+}
+
 /** Adds to each server's notes what would keep it from starting here, such as an unset variable. Nothing is run. */
-export function noteProblems(paths: Paths, servers: Arrival[]): Promise<void> {
-  return withDraft(paths, servers, async (draft) => {
-    for (const { name, problem, warnings } of (await loadConfig(draft)).entries) {
+export function noteProblems(loader: ConfigLoader, servers: Arrival[]): Promise<void> {
+  return withDraft(loader.paths, servers, async (draft) => {
+    const entries = await withLoader(loader.of(draft, keysGiven(servers)), ({ config }) => config.entries);
+    for (const { name, problem, warnings } of entries) {
       const remarks = [problem ?? [], warnings].flat().map((remark) => unplaced(remark, draft.config, name));
       servers.find((server) => server.name === name)?.notes.push(...remarks);
     }

@@ -35,11 +35,15 @@ export async function place(own: OwnFile, { name, entry, notes }: Arrival, force
   return { ...step, action: existing === undefined ? "add" : "replace", notes: [...notes, ...remarks.flat()] };
 }
 
-/** Literal credentials go into the store, which each step's notes then say. */
-export async function savePlacements(paths: Paths, steps: Placement[], settings: JsonObject = {}): Promise<void> {
+/** Literal credentials go into the store, which each step's notes then say. So do `keys`, by variable. */
+export async function savePlacements(
+  paths: Paths,
+  steps: Placement[],
+  { settings = {}, keys }: { settings?: JsonObject; keys?: Record<string, string> },
+): Promise<void> {
   const changes = steps.filter(isChange);
   const entries = changes.map(({ entry = {} }) => entry);
-  const remarks = await editWithCredentials(paths, entries, (own, move) => {
+  const remarks = await editWithCredentials(paths, { entries, keys }, (own, move) => {
     for (const [option, value] of Object.entries(settings)) own.setSetting(option, value);
     return changes.map(({ name, entry = {}, existing }) => {
       if (!same(own.get(name), existing))

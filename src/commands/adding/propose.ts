@@ -6,6 +6,7 @@ import type { Hub } from "../../hub/hub.ts";
 import { LIMITS } from "../../limits.ts";
 import type { InboxItem } from "../../protocol/inbox-item.ts";
 import type { Command } from "../command.ts";
+import { PASTED_KEY } from "../secret.ts";
 import { withinAgentLimits } from "./agent-limits.ts";
 import type { ProposedPlan } from "./carry-out.ts";
 import { isSetIn, keyLinksFor, keysIn, missingKeysIn } from "./keys.ts";
@@ -22,9 +23,6 @@ export interface Proposing {
   /** With an `origin`, its conversation is told what came of it. */
   caller: Caller;
 }
-
-const PASTED =
-  "That has a key in it, which was not used. It is in this chat now, so change it. Send the command without it, and you get a link to a masked field.";
 
 /** A hub's own working folder is nothing that a person in a chat knows of. */
 async function readRequest(hub: Hub, words: string[], options: AddOptions): Promise<Candidate[]> {
@@ -75,7 +73,7 @@ export const add: Command = async ({ hub, caller, face }, args, given) => {
   const options = given as AddOptions;
   const candidates = await readRequest(hub, args, options);
   if (face === "chat" && candidates.some(({ secrets = {} }) => Object.keys(secrets).length > 0))
-    throw new Fault("usage", PASTED);
+    throw new Fault("usage", `${PASTED_KEY} Send the command without it, and you get a link to a masked field.`);
   const planned = await planAdditions(hub.config.paths, candidates, options);
   const steps = planned.filter(isChange);
   const others = reasonsOf(planned.filter((step) => !isChange(step)));

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { assign } from "../../config/assignments.ts";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
+import { typedSecretRef } from "../../config/variables.ts";
 import { Fault } from "../../errors.ts";
 import { type JsonObject, membersOf } from "../../json.ts";
 import { plural } from "../../plural.ts";
@@ -76,7 +77,8 @@ function withOptions(candidate: Candidate, { env, header, set = [] }: AddOptions
   const entry = { ...candidate.entry };
   if (entry.command ? header : env) throw new Fault("usage", "--env goes with a command, and --header with a URL.");
   const [option, more] = entry.command ? ["env", env] : ["headers", header];
-  if (more) entry[option] = { ...membersOf(entry[option]), ...more };
+  for (const [key, text] of Object.entries(more ?? {}))
+    entry[option] = { ...membersOf(entry[option]), [key]: typedSecretRef(`${text}`) ?? text };
   return { ...candidate, entry: assign(entry, set) };
 }
 

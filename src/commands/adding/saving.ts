@@ -1,10 +1,9 @@
 import { same } from "../../config/document.ts";
 import { OwnFile } from "../../config/own-file.ts";
-import type { Paths } from "../../config/paths.ts";
 import { prepareData } from "../../sources/process/earlier-data.ts";
-import { withConfig } from "../../store/secrets.ts";
+import type { Command } from "../command.ts";
 import { asSavedBefore } from "../credentials.ts";
-import { noteProblems } from "./inspect.ts";
+import { keysGiven, noteProblems } from "./inspect.ts";
 import { isChange, savePlacements } from "./placement.ts";
 import type { Addition } from "./planning.ts";
 import { pinVersions, probe, type TrialPlace } from "./trial.ts";
@@ -14,16 +13,6 @@ export interface Saving {
   probe?: boolean;
   /** The variables that a server has yet to be given. It is saved untried, and starts once it has them. */
   missingKeysOf?(step: Addition): string[];
-}
-
-async function storeKeys(paths: Paths, steps: Addition[]): Promise<void> {
-  const given = steps.flatMap(({ action, secrets = {} }) => (action === "skip" ? [] : Object.entries(secrets)));
-  if (given.length === 0) return;
-  await withConfig(paths, ({ secrets }) =>
-    secrets.store.write(() => {
-      for (const [name, value] of given) secrets.put(name, value);
-    }),
-  );
 }
 
 /** Tries the servers that are to change, and saves those that work. Their steps say what came of each. */
@@ -41,13 +30,12 @@ export async function tryAndSave(place: TrialPlace, steps: Addition[], saving: S
     step.notes.unshift(...missing.map((name) => `it starts once it has a key: \`clawspan secret set ${name}\``));
     if (missing.length === 0 && isChange(step)) ready.push(step);
   }
-  if (saving.probe !== false) await probe(place, ready);
-  await storeKeys(paths, steps);
-  if (saving.probe === false) await noteProblems(paths, ready);
+  await (saving.probe === false ? noteProblems(place.loader, ready) : probe(place, ready));
   for (const { assessment, notes } of steps.filter(isChange)) {
     if (assessment) notes.push(...(await prepareData(paths, assessment)));
   }
-  if (steps.some(isChange)) await savePlacements(paths, steps);
+  const keys = keysGiven(steps.filter(({ action }) => action !== "skip"));
+  if (steps.some(isChange) || Object.keys(keys).length > 0) await savePlacements(paths, steps, { keys });
 }
 
 /** The servers whose tools agents are to have now. */
@@ -56,3 +44,15 @@ export function namesToDeliver(steps: Addition[], { missingKeysOf }: Saving): st
     .filter((step) => step.action !== "skip" && step.entry?.enabled !== false && !missingKeysOf?.(step).length)
     .map(({ name }) => name);
 }
+
+/** For a shell's `add`, whose servers have SecretRefs that only this hub's gateway can resolve. */
+export const save: Command = async ({ hub, caller, terminal }, _args, options) => {
+  const { steps, probe, missing } = options as {
+    steps: Addition[];
+    probe?: boolean;
+    missing: Record<string, string[]>;
+  };
+  const place = { loader: hub.config.loader, stop: caller.signal as AbortSignal, terminal };
+  await tryAndSave(place, steps, { probe, missingKeysOf: ({ name }) => missing[name] ?? [] });
+  return { data: steps, text: "" };
+};

@@ -7,7 +7,7 @@ import { statusOf } from "../../hub/pool/status.ts";
 import { listOf } from "../../json.ts";
 import { plural } from "../../plural.ts";
 import type { Terminal } from "../terminal.ts";
-import { describe, unplaced, withDraft } from "./inspect.ts";
+import { describe, keysGiven, unplaced, withDraft } from "./inspect.ts";
 import { type Addition, refuse } from "./planning.ts";
 
 /** Where servers are tried. */
@@ -28,7 +28,7 @@ async function onDraftHub(
 ): Promise<void> {
   if (steps.length === 0) return;
   await withDraft(loader.paths, steps, async (draft) => {
-    const hub = await Hub.open(loader.of(draft, Object.assign({}, ...steps.map(({ secrets }) => secrets))), QUIET);
+    const hub = await Hub.open(loader.of(draft, keysGiven(steps)), QUIET);
     const close = (): Promise<void> => hub.close();
     stop.addEventListener("abort", close);
     try {

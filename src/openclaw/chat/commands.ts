@@ -13,6 +13,7 @@ import { didYouMean } from "../../suggest.ts";
 import { wordsIn } from "../../words.ts";
 import { senderOf, WEB_CHAT } from "../turns/people.ts";
 import type { InboxChat } from "./inbox-chat.ts";
+import { holdsKey, pastedKeyReply } from "./pasted-keys.ts";
 
 export interface ChatReply {
   text: string;
@@ -89,6 +90,10 @@ export async function answerChatCommand(
   // A phone capitalises the first word.
   const name = word.toLowerCase();
   const command = CHAT_COMMANDS.get(name);
+  const owner = isOwner(context);
+  const answered = name === "answer" && hub.inbox.get(`${wordsIn(rest)[0]}`.toLowerCase());
+  const setsOptions = name === "add" || name === "set" || (!!answered && answered.kind === "proposal");
+  if (holdsKey(name, command ? rest : `${word} ${rest}`, setsOptions)) return { text: pastedKeyReply(slash, owner) };
   const line = ([name, { usage }]: readonly [string, { usage: string }]): string => `/${slash} ${name} ${usage}`.trim();
   if (!command)
     return {
@@ -96,7 +101,6 @@ export async function answerChatCommand(
     };
   if (command.usage.startsWith("<") && !rest) return { text: literal(line([name, command])) };
 
-  const owner = isOwner(context);
   // An option may name another sender or agent, so only the owner's words have any.
   const entry = owner ? COMMAND_ENTRIES.get(name) : undefined;
   const read = await Promise.try(argumentsIn, rest, command.usage, entry).catch(messageOf);
