@@ -23,6 +23,7 @@ const lapsing = await mockProvider({
 let flaky = await remoteServer();
 afterAll(() => Promise.all([pasting, coding, lapsing, flaky].map((each) => each.close())));
 const KEY = `key-${randomUUID()}`;
+const ENTERED = `entered-${randomUUID()}`;
 const servers = {
   wiki: { url: pasting.url },
   mail: { url: coding.url, auth: "oauth", oauth: { identity: "per-requester" } },
@@ -193,9 +194,84 @@ test("each sender signs in for themselves: by a device code, or through the publ
   expect(coding.server.users).toEqual(["guest", "owner", "guest"]);
 });
 
+const bearerAt = (server) => server.received("tools/call").at(-1).headers.authorization.replace("Bearer ", "");
+
+test("keys: one that is pasted into a command is not used, quoted or logged, whoever sends it", async () => {
+  const pasted = `sk-${randomUUID().replaceAll("-", "")}`;
+  const before = readFileSync(gateway.ownFile, "utf8");
+  const replies = [
+    await telegram.say(OWNER, `/clawspan secret set PASTED ${pasted}`),
+    await telegram.say(OWNER, `/clawspan set keyed apiKey=${pasted}`),
+    await telegram.say(OWNER, `/mcp add late ${flaky.url}?token=${pasted}`, GROUP),
+    await telegram.say(GUEST, `/clawspan add late --env KEY=${pasted} -- npx foo`),
+    await gateway.say(`/clawspan add {"url": "${flaky.url}", "apiKey": "${pasted}"}`),
+  ];
+  for (const reply of replies) expect(reply).toContain("change the key where you got it");
+  expect(`${replies} ${gateway.log}`).not.toContain(pasted);
+  expect(readFileSync(gateway.ownFile, "utf8")).toBe(before);
+  expect(await telegram.say(OWNER, "/clawspan secret list")).toContain("No secret is stored");
+  expect(await telegram.say(OWNER, "/clawspan inbox")).not.toContain("late");
+});
+
+test("keys: the owner's direct chat gets a link to a masked field, whose value reaches the server", async () => {
+  const server = await remoteServer();
+  onTestFinished(server.close);
+  onTestFinished(() => void configure(gateway));
+  configure(gateway, { servers: { ...servers, late: { url: server.url } } });
+  expect(await telegram.say(OWNER, "/clawspan set late apiKey=${LATE_KEY}")).toContain("/clawspan secret set LATE_KEY");
+  expect(await telegram.say(GUEST, "/clawspan secret set LATE_KEY")).toContain("Only the owner");
+  expect(await telegram.say(OWNER, "/clawspan secret set LATE_KEY", GROUP)).toContain("direct chat");
+  const reply = await telegram.say(OWNER, "/clawspan secret set LATE_KEY");
+  expect(reply).toMatch(/gateway\.publicOrigin.*Settings → Secrets/s);
+
+  const link = new URL(linkIn(reply));
+  const { code, secret: name } = Object.fromEntries(new URLSearchParams(link.hash.slice(1)));
+  const post = (path, headers, body) =>
+    fetch(new URL(`api/${path}`, link), {
+      method: "POST",
+      headers: { origin: link.origin, "content-type": "application/json", ...headers },
+      body: JSON.stringify(body),
+    });
+  expect((await post("secret", {}, { name, value: ENTERED })).status).toBe(401);
+  const session = await post("session", { "x-clawspan-code": code });
+  const owner = {
+    cookie: session.headers.get("set-cookie").split(";")[0],
+    "x-clawspan-key": (await session.json()).key,
+  };
+  expect(await (await post("secret", owner, { name, value: ENTERED })).json()).toEqual({
+    text: "Stored LATE_KEY, for late.",
+  });
+  expect((await post("session", { "x-clawspan-code": code })).ok).toBe(false);
+  await gateway.clawspan("call", "late__count");
+  expect(bearerAt(server)).toBe(ENTERED);
+});
+
+test("keys: add, in a shell and in chat, takes a SecretRef to OpenClaw's store, and a change there is taken up", async () => {
+  const server = await remoteServer();
+  onTestFinished(server.close);
+  onTestFinished(() => void configure(gateway));
+  const store = (value) => gateway.client.request("secrets.store.set", { name: "HOST_KEY", value, kind: "secret" });
+  const sent = async (name) => (await gateway.clawspan("call", `${name}__count`)).code === 0 && bearerAt(server);
+  const apiKey = { source: "store", provider: "default", id: "HOST_KEY" };
+  const add = () => gateway.clawspan("add", "shell", JSON.stringify({ url: server.url, apiKey }));
+  expect((await add()).stdout).toMatch(/Nothing was saved.*Settings → Secrets/s);
+  await store("first-from-the-host");
+  expect((await add()).stdout).toMatch(/Saved in.*it works/s);
+  expect(await sent("shell")).toBe("first-from-the-host");
+
+  const after = latest(OWNER);
+  telegram.send(OWNER, `/clawspan add phone ${server.url} --set apiKey={source:store,id:HOST_KEY}`);
+  const proposal = await telegram.message(OWNER, (each) => each.buttons.length > 0, after);
+  telegram.press(OWNER, proposal, proposal.buttons[0].text);
+  expect((await telegram.message(OWNER, /phone was/, proposal.id)).text).toContain("it works");
+  expect(readFileSync(gateway.ownFile, "utf8")).not.toContain("from-the-host");
+  await store("second-from-the-host");
+  await until(async () => (await sent("phone")) === "second-from-the-host");
+});
+
 test("no token or key is in a file of the gateway's, its log or a chat", async () => {
   expect(await callAs(OWNER, OWNER, ["keyed__echo"])).toBeTruthy();
-  const secrets = [KEY, ...pasting.seen, ...coding.seen];
+  const secrets = [KEY, ENTERED, ...pasting.seen, ...coding.seen];
   expect(pasting.seen).toContain(KEY);
   const files = readdirSync(gateway.home, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.name !== ".env" && !entry.parentPath.includes("node_modules"))

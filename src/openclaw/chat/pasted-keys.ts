@@ -1,8 +1,8 @@
-import { wordsIn } from "../../words.ts";
 import { PASTED_KEY } from "../../commands/secret.ts";
 import { literalsIn } from "../../config/literal-credentials.ts";
 import { isPlain, looksRandom, providerTokensIn } from "../../config/secret-shapes.ts";
 import { withoutSecretRefs } from "../../config/variables.ts";
+import { wordsIn } from "../../words.ts";
 
 // A key in a chat command has passed through the chat's provider, and in web chat it reaches the transcript and the model.
 
