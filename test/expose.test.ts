@@ -122,6 +122,9 @@ describe.concurrent("expose's config", () => {
     const client = await expose(home);
     const sent = () => client.call("pdf").then(() => gateway.last().authorization);
     expect(await sent()).toBe("Bearer from-dotenv");
+    await home.run("secret", "set", "MY_TOKEN", { input: "from-the-store" });
+    save(home.dotenv, "");
+    await until(async () => (await sent()) === "Bearer from-the-store");
     save(home.hostConfig, { gateway: { port: gateway.port, auth: { mode: "password", token: "t", password: "p" } } });
     await until(async () => (await sent()) === "Bearer p");
     save(home.hostConfig, { gateway: { port: gateway.port, auth: { mode: "none", token: "t" } } });

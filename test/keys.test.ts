@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { remoteServer } from "./fixtures/http-server.js";
 import { fixture, freePort, save, scratch, until } from "./support/basics.ts";
+import { actionsOf, notesOf, parsed } from "./support/configs.ts";
 import { atTerminal, ENTER } from "./support/terminal.ts";
 import { test } from "./support/test.ts";
 
@@ -158,5 +159,22 @@ test("add and set store a key, but not for a server that is turned down, and rea
     await home.run("call", `${name}__count`);
     expect(bearerSeenBy(server)).toBe(expected);
   }
+  expect((await home.run("remove", "twin")).stderr).toContain("clawspan secret remove MCP_SEARCH_AUTHORIZATION`");
   expect([key, other].flatMap((each) => filesWith(home, each))).toEqual([]);
+});
+
+test("an imported server can still be adopted, and export and eject know what is stored", async ({ home }) => {
+  const servers = { literal: { command: "x", env: { TOKEN: newKey() } }, named: { command: "x", env: { A: "${A}" } } };
+  save(home.hostConfig, { plugins: { entries: { clawspan: { enabled: true } } }, mcp: { servers } });
+  home.env.CLAWSPAN_KEY = newKey();
+  await store(home, "A", newKey());
+  await home.run("import", home.hostConfig, "--yes");
+  expect(actionsOf(await home.json("adopt", "--yes"))).toEqual({ literal: "adopt", named: "adopt" });
+  expect(parsed(home.config).servers.literal.env).toEqual({ TOKEN: "${MCP_LITERAL_TOKEN}" });
+  expect((await home.json("export", "codex", "--hub", "--print")).entry.env_vars).toEqual(["CLAWSPAN_KEY"]);
+  expect(notesOf(await home.json("eject", "--yes"))).toEqual({
+    literal: "",
+    named: `only Clawspan can read the stored A; for OpenClaw, add A=… to ${home.dotenv}`,
+  });
+  expect(parsed(home.hostConfig).mcp.servers).toEqual(servers);
 });

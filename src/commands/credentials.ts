@@ -97,3 +97,8 @@ export async function editWithCredentials<T>(
     }),
   );
 }
+
+/** The stored secrets that an entry gets. */
+export function storedKeysOf({ loader, secrets }: LoadedConfig, entry: unknown): string[] {
+  return variablesIn(entry).filter((name) => !loader.unstored(name) && secrets.has(name));
+}

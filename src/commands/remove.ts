@@ -6,6 +6,8 @@ import type { Command } from "./command.ts";
 
 export const remove: Command = async ({ hub, publish }, [name = ""]) => {
   const { paths } = hub.config;
+  const variablesOf = (): string[] => hub.config.current.entries.flatMap(({ variables }) => variables);
+  const before = new Set(variablesOf());
   OwnFile.edit(paths, (own) => {
     own.require(name);
     own.remove(name);
@@ -17,6 +19,9 @@ export const remove: Command = async ({ hub, publish }, [name = ""]) => {
   });
   await hub.config.reload();
   const { unwritten = [] } = (await publish?.([])) ?? {};
-  const notes = [unwritten, await cleanUpAfterEdit(paths), await whereFilesStay(paths, name)].flat();
+  const keys = [...before.difference(new Set(variablesOf()))]
+    .filter((key) => hub.secrets.has(key))
+    .map((key) => `Its key stays stored, until \`clawspan secret remove ${key}\`.`);
+  const notes = [unwritten, keys, await cleanUpAfterEdit(paths), await whereFilesStay(paths, name)].flat();
   return { data: { removed: name, config: paths.config }, text: `Removed ${name} from ${paths.config}.`, notes };
 };

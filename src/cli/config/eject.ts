@@ -1,6 +1,7 @@
 import { describe } from "../../commands/adding/inspect.ts";
 import { outcome, type Step } from "../../commands/adding/plan.ts";
 import type { Output } from "../../commands/command.ts";
+import { storedKeysOf } from "../../commands/credentials.ts";
 import { type Adoption, Adoptions } from "../../config/adoptions.ts";
 import { same } from "../../config/document.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
@@ -10,7 +11,7 @@ import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { plural } from "../../plural.ts";
 import { cleanUpAfterEdit, handBack } from "../../sources/process/install/leaving.ts";
-import { loadConfig } from "../../store/secrets.ts";
+import { loadConfig, withConfig } from "../../store/secrets.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
 import { agreed, type Consent, settled } from "./preview.ts";
@@ -30,6 +31,16 @@ function laterRestrictions({ original }: Adoption, ours: unknown, facade: JsonOb
   const differs = (option: string, value: unknown): boolean =>
     value !== undefined && !same(withoutEmptyLists(value), withoutEmptyLists(original[option]));
   return Object.fromEntries(now.filter(([option, value]) => differs(option, value)));
+}
+
+/** OpenClaw cannot read our store, and nothing shows a stored value, so the user has to supply it again. */
+function noteStoredKeys(paths: Paths, steps: Return[], adopted: ReadonlyMap<string, Adoption>): Promise<void> {
+  return withConfig(paths, (loaded) => {
+    for (const { name, notes } of steps) {
+      for (const key of storedKeysOf(loaded, adopted.get(name)?.original))
+        notes.push(`only Clawspan can read the stored ${key}; for OpenClaw, add ${key}=… to ${paths.dotenv}`);
+    }
+  });
 }
 
 /** A restriction in our copy that OpenClaw's entry would not have. */
@@ -112,6 +123,7 @@ export async function eject(chosen: string[], options: Consent): Promise<Output>
   for (const step of steps) step.target = await describe(step.name, adopted.get(step.name)?.original ?? {});
 
   const plan = { heading: `Back to ${host.document.file}:`, steps, notes: [] };
+  await noteStoredKeys(paths, steps, adopted);
   const changes = steps.filter(({ action }) => action !== "leave").length;
   const failed = changes < steps.length;
   if (changes === 0)
