@@ -9,7 +9,19 @@ import { Hub } from "../src/hub/hub.ts";
 import { LIMITS } from "../src/limits.ts";
 import { FORM } from "./fixtures/talkative.js";
 import { everything, httpServer, preload, ROOT, save, textOf, until } from "./support/basics.ts";
-import { sharedBrowser } from "./support/browser.ts";
+import {
+  buttonOf,
+  card,
+  choose,
+  consoleBrowser,
+  field,
+  itemWith,
+  MARKUP,
+  PHONE,
+  resultOn,
+  run,
+  says,
+} from "./support/console.ts";
 import { needSandbox } from "./support/debian.ts";
 import { blob, photo, SEND } from "./support/files.ts";
 import { mockProvider } from "./support/providers.ts";
@@ -17,24 +29,11 @@ import { npmRegistry } from "./support/registry.ts";
 import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
 import { local, remote, talkative, test } from "./support/test.ts";
 
-const open = await sharedBrowser();
-const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
-const MARKUP = '<img src=x onerror="document.title=1"><b id="injected">bold</b>';
+const { open, signedIn } = await consoleBrowser();
 
 const asking = (params) => ({ requests: [{ method: "elicitation/create", params }] });
 const linkIn = (text) => /awaiting_approval.* (http\S+)/s.exec(text)[1];
-const card = (page, name) => page.getByRole("article", { name, exact: true });
-const field = (page, name) => page.getByLabel(name, { exact: true });
 
-async function signedIn(home, options) {
-  const page = await open(home, (await home.json("console")).url, options);
-  await page.button("Sign out").waitFor();
-  return page;
-}
-
-const itemWith = (page, text) => page.getByRole("article").filter({ hasText: text });
-const buttonOf = (item, name) => item.getByRole("button", { name, exact: true });
-const says = (item, text) => item.getByText(text).first().waitFor();
 const formWith = (properties, required) => ({
   message: "Book it?",
   requestedSchema: { type: "object", properties, required },
@@ -63,18 +62,6 @@ async function held(page, agent, tool, args, text) {
 
 async function guest(home, hub, name) {
   return hub.connect({ token: (await home.json("token", "create", "--tools", "*", "--name", name)).token });
-}
-
-async function choose(page, tool) {
-  await page.view("Tools");
-  await page.getByRole("button", { name: new RegExp(`^${tool.replace("__", "__ ?")}\\b`) }).click();
-}
-
-const resultOn = (page) => page.getByRole("region", { name: "Result" }).locator("pre").first().textContent();
-
-async function run(page) {
-  await page.button("Run").click();
-  return resultOn(page);
 }
 
 describe.concurrent("the question page", () => {

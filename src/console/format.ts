@@ -45,3 +45,8 @@ export function readable(text: string): string {
 export function unprefixed({ server, subject }: { server: string; subject: string }): string {
   return subject.startsWith(`${server}__`) ? subject.slice(server.length + 2) : subject;
 }
+
+/** All that a command has to say. */
+export function report({ text, notes }: { text: string; notes: string[] }): string {
+  return [text, ...notes].join("\n");
+}

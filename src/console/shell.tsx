@@ -6,12 +6,13 @@ import { HistoryView } from "./history/history-view.tsx";
 import { useHub } from "./hooks/hub-state.ts";
 import { useProblem } from "./hooks/problem.ts";
 import { InboxView } from "./inbox/inbox-view.tsx";
+import { KeysView } from "./keys/keys-view.tsx";
 import { LogsView } from "./logs-view.tsx";
 import { Button } from "./parts/button.tsx";
 import { Brand, Icon, type IconName } from "./parts/icon.tsx";
 import { Problem } from "./parts/text.tsx";
 import { useRoute } from "./route.ts";
-import { ServersView } from "./servers/servers-view.tsx";
+import { serversPage } from "./servers/pages.tsx";
 import { ToolsView } from "./tools/tools-view.tsx";
 import { WorkView } from "./work-view.tsx";
 
@@ -22,12 +23,13 @@ interface View {
   show(...parts: string[]): VNode;
 }
 
-const SERVERS: View = { name: "servers", label: "Servers", show: () => <ServersView /> };
+const SERVERS: View = { name: "servers", label: "Servers", show: serversPage };
 const VIEWS: View[] = [
   SERVERS,
   { name: "tools", label: "Tools", show: (server = "", tool = "") => <ToolsView server={server} chosen={tool} /> },
   { name: "inbox", label: "Inbox", show: () => <InboxView /> },
   { name: "work", label: "Work", show: () => <WorkView /> },
+  { name: "keys", label: "Keys", show: (name = "") => <KeysView name={name} /> },
   { name: "history", label: "History", show: (server = "") => <HistoryView server={server} /> },
   { name: "logs", label: "Logs", show: (server = "") => <LogsView server={server} /> },
 ];
@@ -39,7 +41,7 @@ export function Shell(): VNode {
   const [problem, attempt] = useProblem(name);
   const view = VIEWS.find((each) => each.name === name) ?? SERVERS;
   const waiting = inbox.length;
-  useLayoutEffect(() => void scrollTo(0, 0), [name]);
+  useLayoutEffect(() => void scrollTo(0, 0), [name, parts[0]]);
   useLayoutEffect(() => {
     document.title = waiting > 0 ? `(${waiting}) Clawspan` : "Clawspan";
   }, [waiting]);

@@ -99,7 +99,7 @@ function List<T extends { id: string; hasEnded?: boolean }>({ heading, none, ite
 export function WorkView(): VNode {
   const { data, problem } = useRead("work");
   return (
-    <div class="stack questions">
+    <div class="stack narrow">
       <Problem text={problem} />
       <List
         heading="Calls"

@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
 import { numberOf } from "../../parse-json.ts";
-import { chosenIn, type Field } from "./fields.ts";
+import { chosenIn, type Field, LINE } from "./fields.ts";
 
-const INPUT_TYPES = new Map<unknown, "email" | "url" | "date">([
+const INPUT_TYPES = new Map<unknown, string>([
+  [LINE.format, "text"],
   ["email", "email"],
   ["uri", "url"],
   ["date", "date"],

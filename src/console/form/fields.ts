@@ -21,6 +21,9 @@ export interface Reading {
   problem?: string;
 }
 
+/** The schema of a field of our own that holds one line, so that Enter sends its form. */
+export const LINE = { type: "string", format: "line" };
+
 const NOT_JSON = 'This is not JSON. Text goes in "double quotes".';
 
 function controlFor(schema: Json, root: Json): Pick<Field, "kind" | "choices"> {

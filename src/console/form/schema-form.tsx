@@ -14,6 +14,8 @@ export interface SchemaForm {
   fields: Field[];
   draft: Draft;
   setDraft(draft: Draft): void;
+  /** Brings back the defaults. */
+  reset(): void;
   type(name: string, typed: string): void;
   /** Undefined if a field is wrong, which it then says. */
   read(): Json | undefined;
@@ -51,6 +53,7 @@ export function useSchemaForm(key: string, schema: Json): SchemaForm {
       setDraft(next);
       setProblems(new Map());
     },
+    reset: () => setDraft(NO_DRAFT),
     type: (name, typed) => setDraft({ ...draft, typed: new Map(draft.typed).set(name, typed) }),
     read: () => (show(invalid) ? undefined : valuesOf(schema, draft)),
     showRefusal: (message) =>

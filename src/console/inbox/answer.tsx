@@ -14,6 +14,8 @@ import { useSignIn } from "../servers/sign-in.tsx";
 
 /** A question with one field and this many choices is answered with one press. */
 const BUTTONS = 4;
+/** The kinds whose yes is their main button. */
+const ENCOURAGED = ["approval", "watch", "proposal"];
 
 /** `chosen` is the label of a choice that was made with one press. */
 export type Send = (answer: FormAnswer, chosen?: string) => Promise<void>;
@@ -76,7 +78,7 @@ function Link(way: Way): VNode {
 function Choices({ field: { name, schema, required }, ...way }: Way & { field: Field }): VNode {
   const { item, send, attempt } = way;
   const isQuestion = item.kind === "question";
-  const usual = item.kind === "approval" || item.kind === "watch" ? DECISIONS_OF[item.kind]?.once : schema.default;
+  const usual = ENCOURAGED.includes(item.kind) ? DECISIONS_OF[item.kind]?.once : schema.default;
   const choices = [...choicesOf(schema), ...(required ? [] : [{ value: null, label: "Leave empty" }])];
   const hint = [schema.title, schema.description].flatMap((each) => stringOf(each) ?? []).join(": ");
   return (

@@ -22,7 +22,7 @@ export function Cards({ items, showsNew }: { items: InboxItem[]; showsNew?: bool
   const last = items.at(-1);
   const arrival = useArrival<HTMLDivElement>(showsNew && last?.id);
   return (
-    <div class="stack questions">
+    <div class="stack narrow">
       {items.map((item) => (
         <div key={item.id} ref={item === last ? arrival : undefined}>
           <InboxCard item={item} />

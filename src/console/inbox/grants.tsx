@@ -25,7 +25,7 @@ export function Grants(): VNode | null {
           };
           return (
             <li key={JSON.stringify([server, tool, holder])}>
-              <div>
+              <div class="about">
                 <p class="origin">
                   <strong>{server}</strong>
                   <code>{tool}</code>

@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { inFormFor } from "../../advice.ts";
 import { membersOf } from "../../json-values.ts";
-import { DECISIONS, type InboxItem, RERUN, WATCH } from "../../protocol/inbox-item.ts";
+import { DECISIONS, type InboxItem, PROPOSAL, RERUN, WATCH } from "../../protocol/inbox-item.ts";
 import { act } from "../api.ts";
 import { age, json } from "../format.ts";
+import { MissingKeys } from "../keys/key-field.tsx";
 import { Block, Folded } from "../parts/text.tsx";
 import { Answer, type Send } from "./answer.tsx";
 import { useItem } from "./item.ts";
@@ -27,6 +29,8 @@ const CONFIRMATIONS = new Map([
   [DECISIONS.always, { tone: "good", text: "✓ Allowed always" }],
   [DECISIONS.deny, { tone: "bad", text: "✕ Denied" }],
   [WATCH.once, { tone: "good", text: "✓ Allowed" }],
+  [PROPOSAL.once, { tone: "good", text: "✓ Agreed" }],
+  [PROPOSAL.deny, { tone: "bad", text: "✕ Not added" }],
   [RERUN.once, { tone: "good", text: "✓ Allowed to run again" }],
   [RERUN.deny, { tone: "quiet", text: "✕ Not run again" }],
   ["Answered", { tone: "good", text: "✓ Sent" }],
@@ -52,7 +56,11 @@ function Description({ item: { kind, server, sender, params, arguments: args } }
       {kind === "question" && call && <div class="context">{call}</div>}
       <h2>{own ?? first}</h2>
       {own && <p class="muted">{first}</p>}
-      {lines.length > 0 && <Block>{lines.join("\n")}</Block>}
+      {kind === "proposal" ? (
+        <ul class="lines">{lines.map((line) => line && <li>{line}</li>)}</ul>
+      ) : (
+        lines.length > 0 && <Block>{lines.join("\n")}</Block>
+      )}
       {kind !== "question" && call}
     </>
   );
@@ -72,7 +80,11 @@ function Outcome({
     <div class={`outcome ${tone}`}>
       <strong>{kind === "question" && own?.chosen ? `${text}: ${own.chosen}` : text}</strong>
       {place && <p class="hint">{own ? "Answered here." : `Answered already, ${place}.`}</p>}
-      <p>{ending ?? (status === "answered" && kind !== "sign-in" && "Waiting for the outcome…")}</p>
+      <p>
+        {ending
+          ? inFormFor("console", ending)
+          : status === "answered" && kind !== "sign-in" && "Waiting for the outcome…"}
+      </p>
     </div>
   );
 }
@@ -104,11 +116,12 @@ export function InboxCard({ item: given }: { item: InboxItem }): VNode {
       </p>
       {caller && (
         <p class="caller">
-          {kind === "watch" ? "Asked for by " : "Called by "}
+          {kind === "watch" || kind === "proposal" ? "Asked for by " : "Called by "}
           <strong>{caller}</strong>
         </p>
       )}
       <Description item={item} />
+      <MissingKeys names={status === "open" || item.answered?.words === PROPOSAL.once ? item.missingKeys : []} />
       {wasOpen && <Answer item={item} send={send} />}
       <div role="status">{status !== "open" && <Outcome item={item} own={own} />}</div>
     </article>

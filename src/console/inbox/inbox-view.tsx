@@ -8,7 +8,7 @@ export function InboxView(): VNode {
   const { inbox } = useHub();
   const { items, clear } = useCards(inbox);
   return (
-    <div class="stack questions">
+    <div class="stack narrow">
       {items.length > 0 ? (
         <div class="row inbox-head">
           <p class="muted">{inbox.length || "None"} waiting</p>

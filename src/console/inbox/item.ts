@@ -6,11 +6,11 @@ import { useHub } from "../hooks/hub-state.ts";
 const STAGES = ["open", "answered", "closed"];
 
 function later(known: InboxItem, next: InboxItem): InboxItem {
-  const { status, answered, ending, warning } = next;
+  const { status, answered, ending, warning, missingKeys } = next;
   // A look at the hub may have set out before an answer did.
   if (STAGES.indexOf(status) < STAGES.indexOf(known.status)) return known;
   // The hub forgets what an answered item asked, but its card goes on showing that.
-  return status === "open" ? next : { ...known, status, answered, ending, warning };
+  return status === "open" ? next : { ...known, status, answered, ending, warning, missingKeys };
 }
 
 /** Follows an item from its question to its outcome. It is also told what an answer has brought back. */

@@ -1,5 +1,5 @@
 import type { Ref, VNode } from "preact";
-import { useContext, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { lookAgain } from "../hooks/hub-state.ts";
 import { IsPaused } from "./steady.tsx";
 import type { Parent } from "./text.tsx";
@@ -11,22 +11,30 @@ interface ButtonProps extends Parent {
   class?: string;
   /** It is the main button of its `Form`. */
   submits?: boolean;
+  /** It may appear under the finger that has just tapped something else. */
+  restsAtFirst?: boolean;
   onPress(): Promise<void>;
 }
 
 /** A button whose work runs once for a press, however that is doubled or held. Then the page looks at the hub again. */
-export function Button({ class: look, submits, onPress, children }: ButtonProps): VNode {
+export function Button({ class: look, submits, restsAtFirst, onPress, children }: ButtonProps): VNode {
   const [isBusy, setBusy] = useState(false);
-  const [isResting, setResting] = useState(false);
+  const [isResting, setResting] = useState(restsAtFirst);
   const isPaused = useContext(IsPaused);
-  const rest = useRef<number>(undefined);
+  const timer = useRef<number>(undefined);
+  const rest = (): void => {
+    setResting(true);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(() => setResting(false), DOUBLE_TAP_MS);
+  };
+  useLayoutEffect(() => {
+    if (restsAtFirst) rest();
+  }, []);
   const press = async ({ detail: clicks }: MouseEvent): Promise<void> => {
     // Not `disabled`, which would take the focus away. A key makes no clicks.
     if (isBusy || (clicks > 0 && isResting)) return;
     setBusy(true);
-    setResting(true);
-    clearTimeout(rest.current);
-    rest.current = setTimeout(() => setResting(false), DOUBLE_TAP_MS);
+    rest();
     await onPress();
     setBusy(false);
     lookAgain();

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { inFormFor } from "../../advice.ts";
 import { megabytes } from "../format.ts";
 import { useHub } from "../hooks/hub-state.ts";
 import { Empty, Facts } from "../parts/text.tsx";
@@ -16,17 +17,25 @@ export function ServersView(): VNode {
   };
   return (
     <div class="stack wide">
+      <div class="row spread acts">
+        <a class="button primary" href="#servers/add">
+          Add a server
+        </a>
+        <a class="up" href="#servers/options">
+          Options of the hub
+        </a>
+      </div>
       {servers.length > 0 ? (
         <Facts class="card totals" values={totals} />
       ) : (
         <Empty icon="servers" heading="No servers yet">
-          Add one with <code>clawspan add</code>. It appears here at once.
+          One that you add here, in a chat or in a shell appears at once.
         </Empty>
       )}
       <div class="stack">
         {complaints.map((text) => (
           <p key={text} class="note warn">
-            {text}
+            {inFormFor("console", text)}
           </p>
         ))}
       </div>

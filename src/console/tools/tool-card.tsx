@@ -80,7 +80,7 @@ export function ToolCard({ tool, onBack }: { tool: ToolEntry; onBack(): void }):
       <Form>
         <Fields form={args.form} below={picker} />
         <div class="actions acts">
-          <Button submits onPress={attempt(run)}>
+          <Button submits restsAtFirst onPress={attempt(run)}>
             Run
           </Button>
           <button type="button" class="plain" onClick={({ detail }) => detail > 1 || args.toggle()}>

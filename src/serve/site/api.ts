@@ -22,6 +22,7 @@ import { memoryOf } from "../../sources/process/memory.ts";
 import { listGrants } from "../../store/grants.ts";
 import { type Acts, CONSOLE_CALLER, type Reads, type ServerCard, type ShownFile } from "./contract.ts";
 import { fileParametersOf } from "./file-parameters.ts";
+import { optionsOf } from "./server-options.ts";
 import type { Uploads } from "./uploads.ts";
 
 /** Calls that the history shows. */
@@ -84,6 +85,11 @@ function memoryOfServer(hub: Hub, server: Server): Promise<number | undefined> |
   return readings.get(key);
 }
 
+function missingKeysOf({ config, secrets }: Hub, server: string): string[] | undefined {
+  const entry = config.current.entries.find(({ name, unset }) => unset && name === server);
+  return entry?.variables.filter((name) => !config.loader.variable(name) && !secrets.has(name));
+}
+
 const offerIds = new WeakMap<object, string>();
 
 /** A server has a new offer whenever its catalog or its rules have changed. */
@@ -98,7 +104,7 @@ function cardsOf(hub: Hub, canAct: boolean): Promise<ServerCard[]> {
   void hub.discovery.check();
   const cards = statusOfAll(hub).map(async (status) => {
     const server = hub.servers.find(status.name);
-    if (!server) return status;
+    if (!server) return { ...status, missingKeys: missingKeysOf(hub, status.name) };
     const signIn = canAct ? hub.signIns.openLinkOf(server) : undefined;
     return { ...status, signIn, memory: await memoryOfServer(hub, server) };
   });
@@ -122,6 +128,7 @@ export const READS: Handlers<Reads> = {
     inbox: hub.inbox.waiting.map(shownItem),
     grants: listGrants(hub.store).map(({ definition: _digest, ...grant }) => grant),
   }),
+  options: taking(aServer, ({ hub }, { server }) => optionsOf(hub.config.paths, server)),
   tools: async ({ hub }) => {
     const session = sessionOf(hub);
     // A server that has never let us in lists a stand-in for agents. Here it has a button.

@@ -11,6 +11,8 @@ export interface ServerCard extends ServerStatus {
   memory?: number;
   /** A sign-in that has begun, while its link works. Only the owner is shown it. */
   signIn?: { link?: string; userCode?: string };
+  /** The variables that it is off for want of. */
+  missingKeys?: string[];
 }
 
 export interface State {
@@ -34,6 +36,35 @@ export interface GrantEntry {
   /** The holder in words. */
   label?: string;
   grantedAt: number;
+}
+
+export interface ServerOptions {
+  /** What it runs or reaches. */
+  target: string;
+  /** By their dotted keys. A value that could be a key is `…`. */
+  options: Json;
+}
+
+/** What the page shows of each server in the `data` of `find`. */
+export interface FoundServer {
+  name: string;
+  description: string;
+  version: string;
+  publisher: string;
+  runs?: string;
+  deprecated: boolean;
+  statusMessage?: string;
+  needs: { key: string; description: string; secret: boolean; choices?: string[] }[];
+  /** Why it cannot be added. */
+  problem?: string;
+}
+
+/** The same for `secret list`. */
+export interface StoredKey {
+  name: string;
+  savedAt: number;
+  servers: string[];
+  hiddenBy?: string;
 }
 
 export interface ToolEntry {
@@ -111,6 +142,7 @@ export interface FormAnswer {
 /** `GET api/<name>`, with what it takes as the query. Any key may read these. */
 export interface Reads {
   state(): State;
+  options(query: { server: string }): ServerOptions;
   tools(): ToolEntry[];
   fileParameters(query: { server: string; name: string }): FileParameter[];
   /** Also one that has been answered or closed lately. */
