@@ -9,14 +9,20 @@ import type { Command } from "./command.ts";
 import { blockText } from "./content.ts";
 import { pathResolver } from "./file-paths.ts";
 import { firstLine } from "./format.ts";
+import { serverFor } from "./reach.ts";
 
 function usageOf({ name, arguments: wanted = [] }: Prompt): string {
   return [name, ...wanted.map((each) => (each.required ? `${each.name}=…` : `[${each.name}=…]`))].join(" ");
 }
 
 /** Lists a server's prompts, or fills one in. */
-export const showPrompt: Command = async ({ hub, caller, terminal }, [server = "", name, ...words], options) => {
-  await hub.discovery.settle([hub.servers.get(server)], true);
+export const showPrompt: Command = async (context, [server = "", name, ...words], options) => {
+  const { hub, caller, reach, terminal } = context;
+  const found = serverFor(context, server);
+  if (reach && !reach.mayCall(found, name === undefined ? "prompts_list" : "prompts_get")) {
+    throw new Fault("not-found", `You do not have the prompts of "${server}" in this chat.`);
+  }
+  await hub.discovery.settle([found], true);
   const view = new View(hub, BARE, server);
   const prompts = (await view.list("prompts", caller.session)) as Prompt[];
   if (name === undefined) {

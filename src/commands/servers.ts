@@ -14,6 +14,7 @@ import type { Command } from "./command.ts";
 import { resultText } from "./content.ts";
 import { pathResolver } from "./file-paths.ts";
 import { firstLine, headed, styled, table } from "./format.ts";
+import { mayKnowOf, serverFor, withinReach } from "./reach.ts";
 
 // The commands that look at servers and their tools, and call them.
 
@@ -33,20 +34,28 @@ function chosen({ transport, protocolVersion }: ServerStatus): string {
   return transport ? `${transport} ${protocolVersion}` : "";
 }
 
+function leftOut(count: number): string[] {
+  const why = "`clawspan why server__tool` says why";
+  return count > 0 ? [`Left out: ${plural(count, "tool")} that you could not call in this chat. ${why}.`] : [];
+}
+
 function emptyConfig({ config }: Hub): string {
   return `No servers are configured in ${config.paths.config}. To get one, use \`clawspan find\` and \`clawspan add\`.`;
 }
 
-export const listServers: Command = async ({ hub, caller, face, terminal }) => {
+export const listServers: Command = async (context) => {
+  const { hub, caller, face, terminal } = context;
   terminal?.progress("Reading the catalogs of new servers");
   await Promise.all([hub.discovery.settle(hub.servers.all), hub.discovery.check()]);
-  const data = statusOfAll(hub, caller.sender);
+  const data = statusOfAll(hub, caller.sender).filter(({ name }) => mayKnowOf(context, name));
+  const agentsOf = (name: string): string | undefined => hub.servers.find(name)?.config.agents?.join(" and ");
   const lines = data.map((status) => {
     const facts = [
       status.state,
       status.version && `version ${status.version}`,
       status.tools === undefined ? "" : plural(status.tools, "tool"),
       chosen(status),
+      !caller.guest && agentsOf(status.name) && `only for ${agentsOf(status.name)}`,
     ];
     return `• ${status.name}: ${facts.filter(Boolean).join(", ")}`;
   });
@@ -61,7 +70,7 @@ export const listServers: Command = async ({ hub, caller, face, terminal }) => {
       : table([["SERVER", "STATE", "TOOLS", "CONNECTIONS", "SPEAKS", hasVersions ? "VERSION" : ""], ...rows]);
   const errors = data.flatMap(({ name, error }) => (error ? `${name}: ${error}` : []));
   const notes = [...hub.config.current.errors, ...errors, ...hub.config.current.warnings];
-  if (data.length === 0) return { data, text: emptyConfig(hub), notes };
+  if (data.length === 0) return { data, text: caller.guest ? "You have no servers." : emptyConfig(hub), notes };
   const paint = (line: string, index: number): string => {
     const status = data[index - 1];
     if (!status) return headed(line, index);
@@ -71,14 +80,16 @@ export const listServers: Command = async ({ hub, caller, face, terminal }) => {
   return { data, text, notes, paint };
 };
 
-export const listTools: Command = async ({ hub, caller, face, terminal }, [name]) => {
+export const listTools: Command = async (context, [name]) => {
+  const { hub, caller, face, terminal } = context;
   terminal?.progress(`Reading the catalog of ${name ?? "each new server"}`);
   if (name !== undefined) {
-    const server = hub.servers.get(name);
+    const server = serverFor(context, name);
     using _ = server.installation?.onProgress((message) => terminal?.progress(message));
     await hub.discovery.settle([server], true);
   }
-  const data = await new View(hub, PREFIXED, name).list("tools", caller.session);
+  const all = await new View(hub, PREFIXED, name).list("tools", caller.session);
+  const data = withinReach(context, all);
   const missing = statusOfAll(hub, caller.sender).filter(
     (status) => (name ?? status.name) === status.name && status.state !== "disabled" && status.tools === undefined,
   );
@@ -93,15 +104,22 @@ export const listTools: Command = async ({ hub, caller, face, terminal }, [name]
   return {
     data,
     text: text || (hub.config.current.entries.length > 0 ? "No tools." : emptyConfig(hub)),
-    notes: [...hub.config.current.errors, ...notes, ...hub.config.current.warnings],
+    notes: [
+      ...hub.config.current.errors,
+      ...notes,
+      ...leftOut(all.length - data.length),
+      ...hub.config.current.warnings,
+    ],
     failed: name !== undefined && missing.length > 0,
     paint: data.length > 0 ? (line) => line.replace(/^\S+/, (tool) => styled("cyan", tool)) : undefined,
   };
 };
 
-export const searchTools: Command = async ({ hub, caller, face, terminal }, words) => {
+export const searchTools: Command = async (context, words) => {
+  const { hub, caller, face, terminal } = context;
   terminal?.progress("Reading the catalogs of new servers");
-  const data = await new View(hub, PREFIXED).search(words.join(" "), SEARCH_HITS, caller.session);
+  const hits = await new View(hub, PREFIXED).search(words.join(" "), Infinity, caller.session);
+  const data = withinReach(context, hits).slice(0, SEARCH_HITS);
   const unread = hub.servers.all.filter((server) => !server.catalog.of(caller.sender)).map((server) => server.name);
   const notes = unread.length > 0 ? [`Not searched, since their tools are not known yet: ${unread.join(", ")}.`] : [];
   const hit = (tool: Tool): string =>

@@ -7,6 +7,7 @@ import { confinementOf } from "./confinement.ts";
 import { secretsOf } from "./entry-secrets.ts";
 import { readCustomTools } from "./gateway-tools.ts";
 import { guardHint, isGuard } from "./guards.ts";
+import { unknownAgents } from "./host-agents.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { expandHome } from "./paths.ts";
 import type { RawEntry, Surroundings } from "./reading.ts";
@@ -96,7 +97,9 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
     return faulty([{ path: guard.path, message }]);
   }
 
-  const warnings = unknown.map(describe);
+  const strangers =
+    options.agents && around.paths.hostConfig ? unknownAgents(options.agents, around.gatewayConfig()) : [];
+  const warnings = [...unknown, ...strangers].map(describe);
   if (target.transport === "gateway") {
     target.custom = readCustomTools(options, file, around.files, warnings);
     target.notice = notice;

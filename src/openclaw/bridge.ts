@@ -92,8 +92,8 @@ export class Bridge {
   }
 
   chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
-    const parts = { hub: this.#hub, publish: this.#publish, inbox: this.inbox };
-    return answerChatCommand(parts, this.#host.api, name, context, [
+    const parts = { hub: this.#hub, publish: this.#publish, inbox: this.inbox, people: this.agents.runs.people };
+    return answerChatCommand(parts, this.#host, name, context, [
       ...this.#host.complaints,
       ...this.inbox.complaints,
       ...this.#entries.complaints,

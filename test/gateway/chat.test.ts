@@ -73,7 +73,7 @@ test("anyone who may give commands sees servers and tools, but only the owner se
   expect(seenByGuest).not.toContain("no-such-program");
   expect(await telegram.say(OWNER, "/mcp Servers")).toContain("no-such-program");
   expect(await telegram.say(GUEST, "/mcp tools broken")).not.toContain("no-such-program");
-  expect(await telegram.say(GUEST, "/mcp tools invalid")).toContain("The owner can see why");
+  expect(await telegram.say(GUEST, "/mcp tools invalid")).toContain('There is no server "invalid".');
   expect(await telegram.say(GUEST, "/clawspan tools notes")).toContain("• notes__echo");
   expect(await telegram.say(GUEST, "/mcp tools ntoes")).toContain('Did you mean "notes"?');
   expect(await telegram.say(GUEST, "/mcp call notes__echo")).toContain("/mcp connect <server>");

@@ -11,6 +11,7 @@ export type Layer =
   | "no such tool"
   | "toolFilter"
   | "approval"
+  | "agents"
   | "plugin"
   | "facade"
   | "gateway"
@@ -18,6 +19,7 @@ export type Layer =
   | "profile"
   | "deny list"
   | "allow list"
+  | "toolsBySender"
   | "sandbox"
   | "policy";
 

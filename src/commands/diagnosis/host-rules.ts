@@ -1,5 +1,6 @@
 import { isDenied } from "../../config/host-names.ts";
 import { type JsonObject, membersOf, valueAt } from "../../json.ts";
+import type { Sender } from "../command.ts";
 import { lineOf } from "./config-line.ts";
 import type { Layer, Reason } from "./explanation.ts";
 import type { HostVerdict, PolicyQuery } from "./host-verdict.ts";
@@ -12,20 +13,32 @@ export const ALL_MCP = ["bundle-mcp", "group:plugins"];
 
 type Path = string[];
 
-/** OpenClaw's config, as it bears on one tool in one session. */
+/** A turn that nobody's message has started. OpenClaw's verdict is for such a one. */
+export const NO_SENDER: Sender = { keyIn: (toolsBySender) => ("*" in toolsBySender ? "*" : undefined) };
+
+interface Subject extends Pick<HostVerdict, "agent" | "session"> {
+  sender: Sender;
+}
+
+const layerOf = (scope: Path, otherwise: Layer): Layer =>
+  scope.includes("toolsBySender") ? "toolsBySender" : otherwise;
+
+/** OpenClaw's config, as it bears on one tool for one sender in one session. */
 export class HostRules {
   readonly #config: JsonObject;
-  readonly #file: string;
+  readonly #file?: string;
   readonly #question: PolicyQuery;
-  readonly #verdict: HostVerdict;
+  readonly #subject: Subject;
   readonly #agent: Path;
 
-  constructor(config: JsonObject, file: string, question: PolicyQuery, verdict: HostVerdict) {
+  /** Without the config's `file`, no line is looked up. */
+  constructor(config: JsonObject, question: PolicyQuery, subject: Subject, file?: string) {
     this.#config = config;
     this.#file = file;
     this.#question = question;
-    this.#verdict = verdict;
-    this.#agent = ["agents", "entries", verdict.agent];
+    this.#subject = subject;
+    const ids = Object.keys(membersOf(valueAt(config, "agents", "entries")));
+    this.#agent = ["agents", "entries", ids.find((id) => id.toLowerCase() === subject.agent) ?? subject.agent];
   }
 
   /** The lines that rule the tool out. */
@@ -33,17 +46,19 @@ export class HostRules {
     const scopes = this.#scopes;
     return [
       ...this.#profiles(),
-      ...scopes.flatMap((scope) => this.#denial([...scope, "deny"], "deny list")),
+      ...scopes.flatMap((scope) => this.#denial([...scope, "deny"], layerOf(scope, "deny list"))),
       ...scopes.flatMap((scope) => this.#omission(scope)),
       ...this.sandbox,
     ];
   }
 
-  /** The lines that rule the tool out for some senders. OpenClaw's verdict is for no sender. */
-  get againstSenders(): Reason[] {
-    const inGroups = this.#groups.map((group) => [...group, "toolsBySender"]);
-    return [...this.#both("tools", "toolsBySender"), ...inGroups]
+  /** The lines that rule the tool out for other senders. */
+  get againstOthers(): Reason[] {
+    const own = new Set(this.#scopes.map(String));
+    return [...this.#both("tools"), ...this.#chats]
+      .map((holder) => [...holder, "toolsBySender"])
       .flatMap((path) => Object.keys(membersOf(this.#at(path))).map((sender) => [...path, sender]))
+      .filter((scope) => !own.has(`${scope}`))
       .flatMap((scope) => [...this.#denial([...scope, "deny"], "deny list"), ...this.#omission(scope)]);
   }
 
@@ -58,24 +73,45 @@ export class HostRules {
 
   /** The objects with `allow` and `deny` that apply to the session, but for the sandbox's. */
   get #scopes(): Path[] {
-    const [, , channel] = this.#verdict.session?.key.split(":") ?? [];
+    const [, , channel] = this.#subject.session?.key.split(":") ?? [];
     return [
       ...this.#both("tools").flatMap((tools) => [tools, this.#byProvider(tools)]),
-      this.#first(this.#groups.map((group) => [...group, "tools"])),
+      this.#first(this.#both("tools").flatMap((tools) => this.#bySender(tools))),
+      this.#first(this.#chats.flatMap((chat) => [...this.#bySender(chat), [...chat, "tools"]])),
       channel === "subagent" ? ["tools", "subagents", "tools"] : undefined,
     ].filter((path) => path !== undefined);
   }
 
-  /** The settings of the session's group chat, then those of all groups. */
-  get #groups(): Path[] {
-    const [, , channel = "", ...rest] = this.#verdict.session?.key.split(":") ?? [];
-    return rest.includes("group") ? [...rest, "*"].map((id) => ["channels", channel, "groups", id]) : [];
+  /** The settings of the session's chat, then those of all chats of its kind. An account's take the place of its channel's. */
+  get #chats(): Path[] {
+    const { session, sender } = this.#subject;
+    const [, , named = "", ...rest] = session?.key.split(":") ?? [];
+    const channel = ["channels", sender.channel ?? named];
+    const kind = rest.includes("group") ? "groups" : rest.includes("channel") ? "channels" : "direct";
+    const chats = this.#first([
+      [...channel, "accounts", sender.accountId ?? "default", kind],
+      [...channel, kind],
+    ]);
+    if (!chats) return [];
+    // A session's key is in lower case.
+    const ids = Object.keys(membersOf(this.#at(chats)));
+    const own = ids.find((id) => (kind === "direct" && id === sender.id) || rest.includes(id.toLowerCase()));
+    // A direct chat's entry takes nothing from the one for all.
+    const keys = own === undefined ? ["*"] : kind === "direct" ? [own] : [own, "*"];
+    return keys.map((key) => [...chats, key]);
+  }
+
+  /** The sender's entry in the `toolsBySender` of `holder`, if they have one. */
+  #bySender(holder: Path): Path[] {
+    const path = [...holder, "toolsBySender"];
+    const key = this.#subject.sender.keyIn(membersOf(this.#at(path)));
+    return key === undefined ? [] : [[...path, key]];
   }
 
   get isSandboxed(): boolean {
     const paths = [this.#agent, ["agents", "defaults"]];
     const mode = this.#at(this.#first(paths.map((path) => [...path, "sandbox", "mode"])));
-    return mode === "all" || (mode === "non-main" && this.#verdict.session?.isMain === false);
+    return mode === "all" || (mode === "non-main" && this.#subject.session?.isMain === false);
   }
 
   #profiles(): Reason[] {
@@ -104,7 +140,7 @@ export class HostRules {
     const unclear = !this.#question.entry && rules.some((rule) => rule.startsWith("group:"));
     if (rules.length === 0 || unclear || this.#match(path) || this.#match([...scope, "alsoAllow"])) return [];
     const problem = `${path.join(".")} does not have it. Add ${this.#wanted}.`;
-    return [{ layer: "allow list", problem, place: this.#line(path) }];
+    return [{ layer: layerOf(scope, "allow list"), problem, place: this.#line(path) }];
   }
 
   /** What the sandbox's own lists say. Its default lists have no MCP tool, and only OpenClaw knows what else. */
@@ -131,7 +167,7 @@ export class HostRules {
   }
 
   #byProvider(tools: Path): Path | undefined {
-    const { modelProvider = "", model } = this.#verdict.session ?? {};
+    const { modelProvider = "", model } = this.#subject.session ?? {};
     return this.#first([`${modelProvider}/${model}`, modelProvider].map((key) => [...tools, "byProvider", key]));
   }
 
@@ -154,7 +190,7 @@ export class HostRules {
     return path && valueAt(this.#config, ...path);
   }
 
-  #line(path: Path): string {
-    return lineOf({ file: this.#file, path });
+  #line(path: Path): string | undefined {
+    return this.#file && lineOf({ file: this.#file, path });
   }
 }

@@ -6,17 +6,18 @@ import type { HostSection } from "../../config/host-file.ts";
 import { isDenied } from "../../config/host-names.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import { isForAgent } from "../../hub/catalog/agents.ts";
 import { approvalOf, passesFilter, restricts } from "../../hub/catalog/policy.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
 import { SEPARATOR } from "../../protocol/tool-names.ts";
 import { didYouMean } from "../../suggest.ts";
-import type { Command, Output } from "../command.ts";
+import type { Command, Context, Output, Sender } from "../command.ts";
 import { lineOf } from "./config-line.ts";
 import { tryServer } from "./connection-test.ts";
 import { type Explanation, hidden, output, type Reason } from "./explanation.ts";
 import { findBreaks, hostOf } from "./host-entries.ts";
-import { HostRules } from "./host-rules.ts";
+import { HostRules, NO_SENDER } from "./host-rules.ts";
 import { askHost, type HostVerdict, type PolicyQuery } from "./host-verdict.ts";
 import { findOwner, findTool } from "./subject.ts";
 
@@ -94,17 +95,40 @@ function switchedOff(host: HostSection, file: string, key: string, name: string,
   return reasons;
 }
 
+/** Why a server's `agents` keeps it from an agent, or with none, from MCP clients. */
+function forOthers({ name, config, place }: Entry, agent?: string): Reason[] {
+  if (!config || isForAgent(config, agent)) return [];
+  const change = agent ? setCommand({ "agents+": agent }, name) : setCommand({ agents: "" }, name);
+  const problem = `${place.path.join(".")}.agents gives the server only to ${config.agents?.join(", ")}. To change that, use ${change}.`;
+  return [{ layer: "agents", problem, place: lineOf(place, "agents") }];
+}
+
 /** OpenClaw's verdict, with the lines of its config that explain it. */
-async function askOpenClaw(hub: Hub, host: HostSection, question: PolicyQuery, realName: string): Promise<Explanation> {
+async function askOpenClaw(
+  { hub, reach }: Context,
+  host: HostSection,
+  question: PolicyQuery,
+  realName: string,
+  ours: Entry | undefined,
+): Promise<Explanation> {
   const { id, entry } = question;
   const verdict = await askHost(await hub.config.loader.localGateway(), question);
   const { agent, session, visible, notices, known } = verdict;
   const answer = { tool: id, confirmed: visible !== undefined, agent, session: session?.key, notes: notices };
   const file = `${hub.config.paths.hostConfig}`;
-  const rules = new HostRules(host.config, file, question, verdict);
-  const senders = rules.againstSenders.map(
+  const rulesFor = (sender: Sender): HostRules => new HostRules(host.config, question, { ...verdict, sender }, file);
+  const rules = rulesFor(reach?.sender ?? NO_SENDER);
+  const senders = rules.againstOthers.map(
     ({ problem, place }) => `Some senders may not have it: ${problem} (${place})`,
   );
+  const reasons = [...(entry ? switchedOff(host, file, entry, realName, verdict) : []), ...rules.against];
+  // OpenClaw's verdict leaves out both our hook and the sender.
+  const excluded = ours ? forOthers(ours, agent) : [];
+  if (excluded.length > 0) return { ...answer, visible: false, confirmed: true, reasons: [...excluded, ...reasons] };
+  if (visible && reasons.some(({ layer }) => layer === "toolsBySender"))
+    return { ...answer, visible: false, confirmed: false, reasons, notes: senders };
+  if (visible === false && reasons.length === 0 && rulesFor(NO_SENDER).against.length > 0)
+    return { ...answer, visible: null, confirmed: false, reasons, notes: senders };
   if (visible && !rules.isSandboxed) return { ...answer, visible, reasons: [], notes: [...notices, ...senders] };
   if (visible) {
     const { sandbox } = rules;
@@ -119,7 +143,6 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: PolicyQuery, r
     };
   }
 
-  const reasons = [...(entry ? switchedOff(host, file, entry, realName, verdict) : []), ...rules.against];
   if (visible === undefined) {
     const cause = session ? "the session has had no turn under the present config" : `${agent} has no session`;
     const note = `OpenClaw has no verdict yet, because ${cause}. Send it any message, and ask again.`;
@@ -131,19 +154,23 @@ async function askOpenClaw(hub: Hub, host: HostSection, question: PolicyQuery, r
     const problem = `OpenClaw does not list it, and no line of its config names it.${didYouMean(id, known)}${where}`;
     reasons.push({ layer: "policy", problem });
   }
-  return { ...answer, visible, reasons };
+  return { ...answer, visible, reasons, notes: [...notices, ...senders] };
 }
 
 /** With `--config` there is no OpenClaw to ask, and the hub applies that file's `tools.deny` itself. */
-function forClients(hub: Hub, answer: Explanation, name: string): Output {
+function forClients(hub: Hub, ours: Entry, answer: Explanation, name: string): Output {
   const rule = hub.config.current.deny.find((each) => isDenied([each], [answer.tool, name]));
-  if (rule === undefined) return output(answer, false);
-  const place = lineOf({ file: hub.config.paths.config, path: ["tools", "deny"] });
-  const denial: Reason = { layer: "deny list", problem: `tools.deny has "${rule}". Take it out.`, place };
-  return output({ ...answer, visible: false, reasons: [...answer.reasons, denial] }, false);
+  const hiding = forOthers(ours);
+  if (rule !== undefined) {
+    const place = lineOf({ file: hub.config.paths.config, path: ["tools", "deny"] });
+    hiding.push({ layer: "deny list", problem: `tools.deny has "${rule}". Take it out.`, place });
+  }
+  if (hiding.length === 0) return output(answer, false);
+  return output({ ...answer, visible: false, reasons: [...answer.reasons, ...hiding] }, false);
 }
 
-export const why: Command = async ({ hub, terminal }, [name = ""], options) => {
+export const why: Command = async (context, [name = ""], options) => {
+  const { hub, terminal } = context;
   const { agent, session } = options as Pick<PolicyQuery, "agent" | "session">;
   if (hub.config.current.errors.length > 0) throw new Fault("usage", hub.config.current.errors.join("\n"));
   const host = hostOf(hub);
@@ -153,16 +180,17 @@ export const why: Command = async ({ hub, terminal }, [name = ""], options) => {
   terminal?.progress(`Following ${name}…`);
   const { ours, key } = await findOwner(hub, host, name);
   const [own, tool] = ours ? await askHub(hub, ours, name) : [];
-  if (own && !host) return forClients(hub, own, name);
+  if (ours && own && !host) return forClients(hub, ours, own, name);
   if (own && !own.visible) return output(own);
   if (!host) throw new Fault("not-found", `There is no tool "${name}".`);
 
   const [id, before] = [own?.tool ?? name, own?.reasons ?? []];
   const breaks = ours && key ? await unwired(hub, host, key) : [];
-  if (breaks.length > 0) return output(hidden(id, ...before, ...breaks));
+  const excluded = ours && agent ? forOthers(ours, agent) : [];
+  if (breaks.length > 0) return output(hidden(id, ...before, ...excluded, ...breaks));
   const realName = tool?.name ?? name.slice(name.indexOf(SEPARATOR) + SEPARATOR.length);
   try {
-    const theirs = await askOpenClaw(hub, host, { id, entry: key, agent, session }, realName);
+    const theirs = await askOpenClaw(context, host, { id, entry: key, agent, session }, realName, ours);
     const notes = [...(own?.notes ?? []), ...theirs.notes];
     return output({ ...theirs, reasons: [...before, ...theirs.reasons], notes });
   } catch (error) {

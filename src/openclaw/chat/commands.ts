@@ -11,9 +11,11 @@ import { type JsonObject, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
 import { wordsIn } from "../../words.ts";
-import { senderOf, WEB_CHAT } from "../turns/people.ts";
+import type { Host } from "../host.ts";
+import { type People, senderOf, WEB_CHAT } from "../turns/people.ts";
 import type { InboxChat } from "./inbox-chat.ts";
 import { holdsKey, pastedKeyReply } from "./pasted-keys.ts";
+import { reachOf } from "./reach.ts";
 
 export interface ChatReply {
   text: string;
@@ -80,8 +82,8 @@ async function handToAgent(
 
 /** The reply to `/clawspan …` or `/mcp …`. */
 export async function answerChatCommand(
-  { hub, publish, inbox }: Pick<Context, "hub" | "publish"> & { inbox: InboxChat },
-  api: OpenClawPluginApi,
+  { hub, publish, inbox, people }: Pick<Context, "hub" | "publish"> & { inbox: InboxChat; people: People },
+  host: Host,
   slash: string,
   context: PluginCommandContext,
   complaints: string[],
@@ -125,8 +127,9 @@ export async function answerChatCommand(
     const caller = { session, sender, agent: agentOf(agentId), guest: !owner, isCommand: true };
     const here = { agent: agentId, session: sessionKey };
     const group = isDirect(context) ? undefined : `${sessionKey}`;
+    const reach = reachOf(host, people, context, !owner);
     const run = (options = {}): Promise<Output> =>
-      runCommand({ hub, publish, caller, group, face: "chat", fleeting: false }, name, args, {
+      runCommand({ hub, publish, caller, group, reach, face: "chat", fleeting: false }, name, args, {
         ...here,
         ...given,
         ...options,
@@ -136,7 +139,7 @@ export async function answerChatCommand(
     if (name === "auth") output = await inbox.signingIn(first, sender, chat, run);
     else if (name === "answer" && args.length > 1) output = await inbox.answering(first.toLowerCase(), chat, run);
     else output = await run();
-    if (name === "prompt" && args.length > 1) return await handToAgent(api, context, output);
+    if (name === "prompt" && args.length > 1) return await handToAgent(host.api, context, output);
     // Errors quote paths and servers' stderr, which are the owner's business.
     const notes = owner ? [...(output.notes ?? []), ...(name === "servers" || name === "tools" ? complaints : [])] : [];
     const item = output.item && hub.inbox.get(output.item);

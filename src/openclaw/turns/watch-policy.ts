@@ -90,10 +90,12 @@ export function bearingOn({ id, isCall }: Watched, origin: Asker, config: OpenCl
   return { against, others: settings.filter(overrides).map(([path]) => path) };
 }
 
+const overridesOf = (host: Host, { agentId, sessionKey }: Asker): HostSession["toolOverrides"] =>
+  host.toolOverrides(agentId, sessionKey) as HostSession["toolOverrides"];
+
 /** Whether the server's entry, or the session's own switches, take the tool away. */
-function isSwitchedOff(host: Host, { entry, name }: Watched, { agentId, sessionKey }: Asker): boolean {
+export function isSwitchedOff(host: Host, { entry, name }: Watched, overrides: HostSession["toolOverrides"]): boolean {
   const { enabled, toolFilter } = host.config.mcp?.servers?.[entry] ?? {};
-  const overrides = host.toolOverrides(agentId, sessionKey) as HostSession["toolOverrides"];
   const isOn = overrides?.mcpServers?.[entry] ?? enabled !== false;
   return !isOn || !passesFilter(toolFilter, name) || !!overrides?.mcpToolsDeny?.[entry]?.includes(name);
 }
@@ -101,12 +103,17 @@ function isSwitchedOff(host: Host, { entry, name }: Watched, { agentId, sessionK
 /** Whether no setting can hide a tool from a running turn. Its sender has been let in, if only by pairing. */
 export function isUnopposed(host: Host, watched: Watched, asker: Asker): boolean {
   const { against } = bearingOn(watched, asker, host.config);
-  return against.every((each) => each === NOT_LISTED) && !isSwitchedOff(host, watched, asker);
+  return against.every((each) => each === NOT_LISTED) && !isSwitchedOff(host, watched, overridesOf(host, asker));
 }
 
 /** `before` is from a turn that had the tool. In doubt, the answer is no. */
 export function isStillAllowed(host: Host, watched: Watched, origin: Origin, before: Bearing): boolean {
-  if (!hasAgent(host, origin) || isChatOff(host.config, origin) || isSwitchedOff(host, watched, origin)) return false;
+  if (
+    !hasAgent(host, origin) ||
+    isChatOff(host.config, origin) ||
+    isSwitchedOff(host, watched, overridesOf(host, origin))
+  )
+    return false;
   const { against, others } = bearingOn(watched, origin, host.config);
   if (against.length === 0) return true;
   return against.every((each) => before.against.includes(each)) && before.others.every((each) => others.includes(each));
