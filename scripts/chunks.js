@@ -11,7 +11,8 @@ const source = (pattern) => (id) => new RegExp(`^(${pattern})`).test(relative(SR
  */
 export const GROUPS = Object.entries({
   base: (id) =>
-    id.startsWith("\0builtin:") || source("version|lazy|config/paths|cli/(report|control-client|terminal)")(id),
+    id.startsWith("\0builtin:") ||
+    source("version|lazy|config/(paths|upgrade)|cli/(report|control-client|terminal)")(id),
   shell: source("cli/main"),
   hub: source("cli/(own-hub|token)|commands/(?!diagnosis)|auth/faults"),
   process: source("sources/(transports/stdio|process/(?!sandbox/))"),

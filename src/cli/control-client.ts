@@ -4,6 +4,7 @@ import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import type { Terminal } from "../commands/terminal.ts";
 import type { Paths } from "../config/paths.ts";
+import { upgradeNoticeFor } from "../config/upgrade.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
 import { compareText, digest, type JsonObject, parseJson } from "../json.ts";
 import { readLines } from "../lines.ts";
@@ -30,6 +31,8 @@ export interface Card {
   origin: string;
   secret: string;
   pid: number;
+  /** 0.1.0 gave none. */
+  version?: string;
 }
 
 /** With several hubs on one config, commands go to the earliest kind. */
@@ -47,7 +50,7 @@ export function cardPlace({ home, config, hostConfig }: Paths, kind?: HubKind): 
   return { folder: join(home, "hubs"), stem: kind ? `${stem}-${KINDS.indexOf(kind)}` : stem };
 }
 
-function liveCards(paths: Paths, reach?: Reach): Card[] {
+export function liveCards(paths: Paths, reach?: Reach): Card[] {
   const { folder, stem } = reach === "anywhere" ? { ...cardPlace(paths), stem: "" } : cardPlace(paths, reach);
   let files: string[];
   try {
@@ -66,6 +69,13 @@ function liveCards(paths: Paths, reach?: Reach): Card[] {
       return [];
     }
   });
+}
+
+/** What to say if the hub that commands go to runs another version than this command. */
+export function versionNotice(paths: Paths): string | undefined {
+  const [gateway] = liveCards(paths, "gateway");
+  const card = gateway ?? liveCards(paths)[0];
+  return card && upgradeNoticeFor(paths, card.version ?? "0.1.0", card === gateway);
 }
 
 async function post({ origin, secret }: Card, path: string, body: object): Promise<IncomingMessage> {

@@ -10,6 +10,7 @@ import { requireBearer, requireDirectLoopback } from "../serve/guards.ts";
 import { listen } from "../serve/listen.ts";
 import { readJson } from "../serve/replies.ts";
 import { makePrivateFolder, newSecret } from "../store/secret-file.ts";
+import { IMPLEMENTATION } from "../version.ts";
 import {
   ANSWER_PATH,
   type Card,
@@ -83,7 +84,8 @@ export async function acceptCommands(hub: Hub, kind: HubKind, publish?: Publish)
   const file = join(folder, `${stem}-${process.pid}.json`);
   try {
     makePrivateFolder(folder);
-    writeFileSync(file, JSON.stringify({ origin, secret, pid: process.pid } satisfies Card), { mode: 0o600 });
+    const card: Card = { origin, secret, pid: process.pid, version: IMPLEMENTATION.version };
+    writeFileSync(file, JSON.stringify(card), { mode: 0o600 });
   } catch (error) {
     hub.log.warn(`Shell commands will not find this hub: ${messageOf(error)}.`);
     return close;

@@ -21,6 +21,7 @@ export const LOCAL_COMMANDS: Record<LocalCommandName, ShellCommand> = {
   add: printing(async (args, options) => (await import("./config/add.ts")).add(args, options)),
   adopt: printing(async (args, options) => (await import("./config/adopt.ts")).adopt(args, options)),
   eject: printing(async (args, options) => (await import("./config/eject.ts")).eject(args, options)),
+  uninstall: printing(async (_args, options) => (await import("./uninstall.ts")).uninstall(options)),
   import: printing(async ([source = ""], options) =>
     (await import("./config/import.ts")).importServers(source, options),
   ),

@@ -1,8 +1,10 @@
 import { Command, CommanderError } from "commander";
 import { toOption } from "../commands/option-parser.ts";
 import { COMMAND_ENTRIES, type LocalCommandName } from "../commands/table.ts";
+import { findPaths } from "../config/paths.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import type { Common } from "./common-options.ts";
+import { versionNotice } from "./control-client.ts";
 import { LOCAL_COMMANDS } from "./local-commands.ts";
 import { runOnHub } from "./on-hub.ts";
 import { print, reportOfError } from "./report.ts";
@@ -27,6 +29,9 @@ export async function main(argv: string[], name = "clawspan"): Promise<number> {
     for (const option of options) command.addOption(toOption(option));
     command.addHelpText("after", `\nExample:\n  ${name} ${word} ${example}`.trimEnd()).action(async () => {
       const given = command.optsWithGlobals<Common>();
+      // It comes first, since an older hub may not know the command. `setup` and `uninstall` end the matter.
+      const notice = word === "setup" || word === "uninstall" ? undefined : versionNotice(findPaths(given));
+      if (notice) process.stderr.write(`${notice}\n`);
       exitCode = await (load && !local
         ? runOnHub(word, command.args, given)
         : LOCAL_COMMANDS[word as LocalCommandName](command.args, given as never));

@@ -9,7 +9,7 @@ import type { Common } from "./common-options.ts";
 import { IS_PASSING_COPY } from "./config/package.ts";
 import { print, reportOf } from "./report.ts";
 
-const KEY = ["mcp", "servers", "clawspan"];
+export const NODE_ENTRY = ["mcp", "servers", "clawspan"];
 /** The node host's own limit on a call. Its default for an entry is half of that. */
 const CALL_MS = 120_000;
 
@@ -21,11 +21,11 @@ export function setupNode({ config, json = false }: Common): number {
   const paths = findPaths({ config });
   const host = new HostSection(paths.gatewayConfig, "nodeHost");
   const { file } = host.document;
-  const existing = valueAt(host.config, "nodeHost", ...KEY);
+  const existing = valueAt(host.config, "nodeHost", ...NODE_ENTRY);
   if (existing !== undefined && valueAt(existing, "env", "CLAWSPAN_HOME") === undefined) {
-    throw new Fault("usage", `${file} has an entry nodeHost.${KEY.join(".")} of its own. Rename it first.`);
+    throw new Fault("usage", `${file} has an entry nodeHost.${NODE_ENTRY.join(".")} of its own. Rename it first.`);
   }
-  const written = host.written(...KEY);
+  const written = host.written(...NODE_ENTRY);
   const before = membersOf(written);
   // A service has neither this shell's PATH nor its variables, so every place is spelled out.
   const entry = {
@@ -43,7 +43,7 @@ export function setupNode({ config, json = false }: Common): number {
   readOrCreate(paths.config, STARTER);
   const paste = host.readOnly ? { nodeHost: { mcp: { servers: { clawspan: entry } } } } : undefined;
   if (!paste) {
-    host.set(KEY, entry);
+    host.set(NODE_ENTRY, entry);
     host.document.save();
   }
   const lines = [

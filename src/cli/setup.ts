@@ -1,19 +1,21 @@
-import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
-import { spawn } from "cross-spawn";
 import type { Output } from "../commands/command.ts";
 import { HostSection } from "../config/host-file.ts";
 import { STARTER } from "../config/own-file.ts";
 import { findPaths, PACKAGE_ROOT, type Paths } from "../config/paths.ts";
+import { setupNoteOf } from "../config/upgrade.ts";
 import { withDraftFolder } from "../drafts.ts";
-import { codeOf, Fault, messageOf } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import { IMPLEMENTATION } from "../version.ts";
 import { awaitDelivery, describeDelivery, isApplied } from "./applied.ts";
 import { type AdoptOptions, adopt } from "./config/adopt.ts";
 import { IS_CAPTURED, IS_PASSING_COPY } from "./config/package.ts";
+import { versionNotice } from "./control-client.ts";
 import { print, reportOf } from "./report.ts";
+import { runProgram } from "./run-program.ts";
 
 /** Without this, OpenClaw lets no plugin add to the prompt. */
 const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
@@ -21,31 +23,19 @@ const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
 /** It is on unless it is set to false, so to set it and take it out again changes nothing but the file. */
 const NUDGE = ["entries", "clawspan", "hooks", "allowPromptInjection"];
 
-async function run(command: string, args: string[], cwd?: string): Promise<string> {
-  const child = spawn(command, args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
-  try {
-    const [[code], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
-    if (code === 0) return stdout;
-    throw new Fault("rejected", `"${command} ${args.join(" ")}" failed:\n${(stdout + stderr).trim()}`);
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") throw error;
-    throw new Fault("usage", `"${command}" is not on PATH. Install it first: npm install -g ${command}`);
-  }
-}
-
 /**
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
  * checkout goes away, and would have OpenClaw copy all of a checkout on every load.
  */
 function install(): Promise<void> {
   return withDraftFolder(async (folder) => {
-    const packed = await run(
+    const packed = await runProgram(
       "npm",
       ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder],
       PACKAGE_ROOT,
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
-    await run("openclaw", ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"]);
+    await runProgram("openclaw", ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"]);
   });
 }
 
@@ -76,7 +66,7 @@ async function enable(paths: Required<Paths>): Promise<"stopped" | "loaded" | "n
   const { config, reloads } = new HostSection(paths.hostConfig, "plugins");
   const nudges = reloads && lacksNudge(config);
   if (nudges) nudge(paths.hostConfig, true);
-  const said = await run("openclaw", ["plugins", "enable", "clawspan"]).finally(() => {
+  const said = await runProgram("openclaw", ["plugins", "enable", "clawspan"]).finally(() => {
     if (nudges) nudge(paths.hostConfig, undefined);
   });
   if (/next Gateway start/i.test(said)) return "stopped";
@@ -122,6 +112,8 @@ export async function setup(options: AdoptOptions): Promise<number> {
     if (!IS_CAPTURED) {
       process.stderr.write("Installing the plugin in OpenClaw…\n");
       await install();
+      const note = { version: IMPLEMENTATION.version, source: IS_PASSING_COPY ? undefined : PACKAGE_ROOT };
+      writeFileSync(setupNoteOf(paths), JSON.stringify(note));
     }
     notes.push(...grant(paths.hostConfig));
     state = await enable(paths);
@@ -142,6 +134,8 @@ export async function setup(options: AdoptOptions): Promise<number> {
   const delivery = state === "stopped" ? undefined : await awaitDelivery(paths, []);
   const silent = !delivery && state !== undefined && state !== "stopped";
   if (silent) notes.push("The plugin does not answer, so agents have none of its servers. The gateway's log says why.");
+  const stale = versionNotice(paths);
+  if (stale) notes.push(stale);
   const hasNews = delivery && Object.values(delivery).flat().length > 0;
   const text = [offered && `\n${offer.text}`, hasNews && describeDelivery(paths, delivery)].filter(Boolean).join("\n");
   const failed = offer.failed || silent || !!delivery?.problems.length;

@@ -123,6 +123,12 @@ export const COMMANDS = {
     example: "",
     options: [yes("hand them back")],
   },
+  uninstall: {
+    usage: "",
+    summary: "hand adopted servers back, and remove the plugin and its entries from OpenClaw",
+    example: "",
+    options: [option("--yes", "ask nothing, and keep the state folder")],
+  },
   import: {
     usage: "<file-or-client>",
     summary: "copy the servers of another client, or of openclaw-mcp-bridge",

@@ -70,10 +70,15 @@ export class HostSection {
     this.document.set([...this.#path, ...path], value);
   }
 
+  /** An empty path stands for the section, which stays if it is a file of its own. */
+  remove(path: string[]): void {
+    if (this.#path.length + path.length > 0) this.set(path, undefined);
+  }
+
   /** Replaces a server, unless the file would then be under half its size, which OpenClaw takes for damage. */
-  replaceServer(name: string, entry: JsonObject | undefined): boolean {
+  replaceServer(name: string, entry: JsonObject | undefined, isOnlyPlanned = false): boolean {
     const { bytesBefore } = this.document;
-    const guarded = this.#path.length > 0 && bytesBefore >= GUARDED_BYTES;
+    const guarded = !isOnlyPlanned && this.#path.length > 0 && bytesBefore >= GUARDED_BYTES;
     return this.document.set([...this.#path, "servers", name], entry, guarded ? bytesBefore / 2 : 0);
   }
 }

@@ -6,11 +6,12 @@ import type {
 import { acceptCommands } from "../cli/control-server.ts";
 import { carryOutProposals } from "../cli/proposals.ts";
 import type { Publish } from "../commands/command.ts";
+import { upgradeNotice } from "../config/upgrade.ts";
 import type { Hub } from "../hub/hub.ts";
 import { loadEverything } from "../lazy.ts";
 import { LIMITS } from "../limits.ts";
 import { settlesWithin } from "../time.ts";
-import { answerChatCommand, type ChatReply } from "./chat/commands.ts";
+import { answerChatCommand, type ChatReply, isOwner } from "./chat/commands.ts";
 import { InboxChat } from "./chat/inbox-chat.ts";
 import { HostMessenger } from "./chat/messenger.ts";
 import { EntrySync } from "./facades/entry-sync.ts";
@@ -91,14 +92,16 @@ export class Bridge {
     await this.#loaded;
   }
 
-  chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
+  async chat(name: string, context: PluginCommandContext): Promise<ChatReply> {
     const parts = { hub: this.#hub, publish: this.#publish, inbox: this.inbox, people: this.agents.runs.people };
-    return answerChatCommand(parts, this.#host, name, context, [
+    const reply = await answerChatCommand(parts, this.#host, name, context, [
       ...this.#host.complaints,
       ...this.inbox.complaints,
       ...this.#entries.complaints,
       ...this.#senderReload.complaints,
     ]);
+    const notice = upgradeNotice(this.#hub.config.paths, true);
+    return notice && isOwner(context) ? { ...reply, text: `${reply.text}\n\n${notice}` } : reply;
   }
 
   async close(): Promise<void> {

@@ -1,12 +1,15 @@
+import { hash } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { filesystem, fixture, ROOT, run, save, until } from "../support/basics.ts";
+import { sharedBrowser } from "../support/browser.ts";
 import { actionsOf, parsed, text } from "../support/configs.ts";
 import { Gateway } from "../support/gateway.ts";
 import { startTelegram } from "../support/telegram.ts";
+import { test } from "../support/test.ts";
 
 // A user's way from `npm install -g` to tools, and back out. The tests share one gateway, and each starts where the one
 // before it ended. With INSTALL_FROM=git, the package comes from this checkout's last commit in the place of a tarball.
@@ -18,6 +21,9 @@ const SECRET = "a-secret-in-dotenv";
 const ADOPTED = ["my.notes", "web"];
 const OWNER = 101;
 const telegram = await startTelegram();
+const open = await sharedBrowser();
+/** So many that taking their entries out more than halves OpenClaw's config. */
+const MANY = Array.from({ length: 20 }, (_, at) => `extra${at}`);
 
 let gateway = null;
 let web = null;
@@ -66,6 +72,24 @@ async function installGlobally() {
   await npm(["install", "-g", "--prefix", join(home, "npm"), source], { env: FROM_GIT ? process.env : env, cwd: home });
   env.PATH = join(home, "npm/bin") + delimiter + env.PATH;
   gateway.clawspan = (...args) => run("clawspan", args, { env, cwd: home });
+}
+
+const installed = (...path) => join(gateway.home, "npm/lib/node_modules/clawspan", ...path);
+
+/** Makes the installed package another build, with one text changed. */
+function rebuild(from, to) {
+  const rewrite = (file, from, to) => save(installed(file), text(installed(file)).replaceAll(from, to));
+  const code = readdirSync(installed("dist")).filter((name) => name.endsWith(".js"));
+  rewrite("dist/attach.js", /[\da-f]{64}/g, hash("sha256", to));
+  for (const file of ["package.json", ...code.map((name) => `dist/${name}`)]) rewrite(file, from, to);
+}
+
+/** OpenClaw's config is as it was before `setup`, and its servers run as they did. */
+async function isAsBefore(session) {
+  await gateway.applied();
+  expect(mcpTools(await gateway.turn(session))).toEqual(names);
+  expect(JSON.stringify(gateway.config.mcp)).toBe(JSON.stringify(mcp));
+  expect(text(gateway.configFile)).not.toMatch(/"clawspan"|facade/);
 }
 
 beforeAll(async () => {
@@ -119,14 +143,26 @@ test("a server that is added reaches an agent's next turn, and goes when it is r
 });
 
 test("setup puts another build of the same version in the running hub's place", async () => {
-  const dist = join(gateway.home, "npm/lib/node_modules/clawspan/dist");
-  const rewrite = (file, from, to) => save(join(dist, file), text(join(dist, file)).replace(from, to));
-  rewrite("attach.js", /[\da-f]{64}/g, "another build");
-  for (const file of readdirSync(dist).filter((name) => name.endsWith(".js")))
-    rewrite(file, "No servers are configured", "The new build has no servers");
+  rebuild("No servers are configured", "The new build has no servers");
   await json("setup");
   expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");
   await approvesOnTelegram();
+});
+
+test("the shell, chat, the console and doctor name a newer version, until setup has loaded it", async ({ home }) => {
+  const { version } = parsed(installed("package.json"));
+  rebuild(version, "9.0.0");
+  const notice = `Clawspan 9.0.0 is installed, but the gateway still runs ${version}. In a shell there, run "clawspan setup".`;
+  for (const line of ["inbox", "token list"])
+    expect((await gateway.clawspan(...line.split(" "))).stderr).toBe(`${notice}\n`);
+  for (const line of ["/clawspan inbox", "/clawspan logs nothing"]) expect(await gateway.say(line)).toContain(notice);
+  expect((await json("doctor")).warnings).toContain(notice);
+  const [link] = /http\S+/.exec((await gateway.clawspan("console")).stdout);
+  await (await open(home, link)).shows(notice);
+  const { stderr } = await gateway.clawspan("setup");
+  expect(stderr + (await gateway.clawspan("inbox")).stderr + (await gateway.say("/clawspan doctor"))).not.toContain(
+    "still runs",
+  );
 });
 
 test("adopted servers keep their tools' names, the deny rules and their references", async () => {
@@ -161,18 +197,43 @@ test("eject gives back the same config, and OpenClaw runs the servers again", as
   expect(await json("servers")).toEqual([]);
 });
 
-test("setup runs from inside OpenClaw, and eject still works after an uninstall", async () => {
-  await json("add", "extra", web.url);
+test("setup runs from inside OpenClaw, and uninstall undoes it in one run", async () => {
   const { stdout, stderr } = await gateway.openclaw("clawspan", "setup", "--yes");
   expect([stdout, stderr]).toEqual([
     expect.stringContaining("Adopted 2 servers"),
     expect.not.stringContaining("Installing"),
   ]);
-  await facades(...ADOPTED, "extra");
-  expect((await gateway.openclaw("plugins", "uninstall", "clawspan", "--force")).code).toBe(0);
-  expect(actionsOf(await json("eject", "--yes"))).toEqual({ "my.notes": "restore", web: "restore", extra: "clear" });
-  await gateway.applied();
-  expect(mcpTools(await gateway.turn("uninstalled"))).toEqual(names);
-  expect(JSON.stringify(gateway.config.mcp)).toBe(JSON.stringify(mcp));
-  expect(parsed(gateway.ownFile)).toEqual({ servers: { extra: { url: web.url } } });
+  const inBlock = { url: web.url, apiKey: "${NOTES_KEY}" };
+  await facades(...ADOPTED);
+  gateway.edit(({ plugins }) => Object.assign(plugins.entries.clawspan, { config: { servers: { inBlock } } }));
+  const { servers, ...settings } = parsed(gateway.ownFile);
+  save(gateway.ownFile, {
+    ...settings,
+    servers: { ...servers, ...Object.fromEntries(MANY.map((name) => [name, { url: web.url }])) },
+  });
+  await gateway.hasEntries(...Object.keys(mcp.servers), ...MANY, "inBlock");
+  const size = text(gateway.configFile).length;
+  const result = await json("uninstall");
+  expect([result.stateDeleted, actionsOf(result)]).toMatchObject([
+    false,
+    { web: "restore", extra0: "clear", inBlock: "clear" },
+  ]);
+  expect(text(gateway.configFile).length).toBeLessThan(size / 2);
+  await isAsBefore("uninstalled");
+  expect(Object.keys(parsed(gateway.ownFile).servers)).toEqual([...MANY, "inBlock"]);
+  expect(parsed(gateway.ownFile).servers.inBlock).toEqual(inBlock);
+});
+
+test("uninstall needs no gateway, and the next start keeps what it did", async () => {
+  await gateway.stop();
+  const entry = (name) => ({
+    url: `http://127.0.0.1:${gateway.port}/clawspan/facade/${name}`,
+    headers: { Authorization: "x".repeat(200) },
+  });
+  gateway.edit(({ mcp }) => Object.assign(mcp.servers, Object.fromEntries(MANY.map((name) => [name, entry(name)]))));
+  await json("setup", "--yes");
+  expect(actionsOf(await json("uninstall"))).toMatchObject({ web: "restore", extra19: "clear" });
+  await gateway.start();
+  await isAsBefore("started again");
+  expect(gateway.log).not.toMatch(/anomaly|restored/i);
 });

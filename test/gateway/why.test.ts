@@ -2,12 +2,16 @@ import { afterAll, expect, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { freePort, save } from "../support/basics.ts";
 import { lineAt } from "../support/configs.ts";
+import { startTelegram } from "../support/telegram.ts";
 import { SANDBOX_PLUGIN, sharedGateway } from "./shared.ts";
 
 const web = await remoteServer({ names: ["echo", "count", "repo.delete", "filtered", "refused", "banned"] });
 const locked = await remoteServer({ intercept: (_, response) => response.writeHead(401).end() });
 const brief = await remoteServer({ names: ["echo"] });
-afterAll(() => Promise.all([web, locked, brief].map((server) => server.close())));
+const ledger = await remoteServer({ names: ["echo", "count"] });
+const telegram = await startTelegram();
+const [OWNER, GUEST] = [101, 7];
+afterAll(() => Promise.all([web, locked, brief, ledger, telegram].map((server) => server.close())));
 
 const AGENTS = {
   main: { default: true, tools: { profile: "coding" } },
@@ -25,27 +29,35 @@ const AGENTS = {
   },
   fresh: { tools: { deny: ["bundle-mcp"] } },
   idle: {},
+  work: {},
+  choosy: { tools: { toolsBySender: { "*": { deny: ["my-web__echo"] }, "id:7": {} } } },
 };
 
 const gateway = await sharedGateway(
   {
     tools: {
       toolSearch: false,
-      toolsBySender: { "id:7": { deny: ["theirs__echo"] } },
+      toolsBySender: { "id:7": { deny: ["theirs__echo", "my-web__repo-*", "brief__*"] } },
       deny: ["my-web__banned"],
       subagents: { tools: { deny: ["my-web__count"] } },
     },
-    channels: { telegram: { enabled: false, groups: { "*": { tools: { allow: ["my-web__count"] } } } } },
+    channels: {
+      telegram: { ...telegram.channel(OWNER, GUEST), groups: { "*": { tools: { allow: ["my-web__count"] } } } },
+    },
+    commands: { ownerAllowFrom: [`telegram:${OWNER}`], allowFrom: { telegram: [`${OWNER}`, `${GUEST}`] } },
+    session: { dmScope: "per-channel-peer" },
+    bindings: [{ agentId: "main", match: { channel: "telegram" } }],
     mcp: { servers: { theirs: { url: web.url, transport: "streamable-http", toolFilter: { exclude: ["count"] } } } },
   },
   async (gateway) => {
     gateway.edit(({ agents, plugins }) => {
       agents.entries = AGENTS;
-      plugins.allow.push("box");
+      plugins.allow.push("box", "telegram");
       plugins.load = { paths: [SANDBOX_PLUGIN] };
     });
     const servers = {
       "my.web": { url: web.url, toolFilter: { exclude: ["filt*"] }, approval: { refused: "deny" } },
+      ledger: { url: ledger.url, agents: ["work", "wrok"] },
       brief: { url: brief.url },
       locked: { url: locked.url },
       down: { url: `http://127.0.0.1:${await freePort()}/mcp` },
@@ -61,7 +73,7 @@ const why = async (...args) => JSON.parse((await gateway.clawspan("why", ...args
 /** By session, the tools that the model was given in a real turn. */
 const turns = new Map();
 async function toolsOf(session) {
-  if (turns.size === 0) await gateway.hasEntries("theirs", "my.web", "brief", "locked", "down");
+  if (turns.size === 0) await gateway.hasEntries("theirs", "my.web", "brief", "locked", "down", "ledger");
   if (!turns.has(session)) turns.set(session, (await gateway.turn(session)).tools);
   return turns.get(session);
 }
@@ -72,6 +84,8 @@ test.for([
   ["main", "read"],
   ["allowing", "my-web__count"],
   ["denying", "my-web__echo"],
+  ["work", "ledger__echo"],
+  ["main", "ledger__echo", "agents", '"agents": ['],
   ["main", "down__echo", "server down", '"down": {'],
   ["main", "locked__echo", "sign-in"],
   ["main", "off__echo", "disabled", '"enabled": false'],
@@ -131,6 +145,40 @@ test("it says when OpenClaw has no verdict yet, and when the question is wrong",
   }
 });
 
+/** The reply to a command in a direct chat on Telegram. */
+async function command(user, line, pattern) {
+  return (await telegram.message(user, pattern, telegram.send(user, line))).text;
+}
+
+test("chat commands show a person what their own turn has, and no more", async () => {
+  await toolsOf("agent:main:main");
+  for (const user of [OWNER, GUEST]) {
+    const { prompt, played } = gateway.model.script();
+    await command(user, prompt, /Done/);
+    const given = (await played).tools.filter((name) => /^(my-web|brief|ledger)__(?!resources|prompts)/.test(name));
+    const listed = await command(user, "/mcp tools", /•/);
+    expect(listed.match(/(?<=• )\S+/g).filter((name) => !name.startsWith("locked"))).toHaveLength(given.length);
+    expect([listed.includes("repo"), listed.includes("brief__")]).toEqual([user === OWNER, user === OWNER]);
+    expect(listed).not.toContain("ledger__");
+    expect(await command(user, "/mcp search echo", /•/)).not.toContain("ledger__");
+  }
+  expect(await command(GUEST, "/mcp servers", /•/)).not.toMatch(/ledger|brief/);
+  expect(await command(GUEST, "/mcp tools ledger", /no server/)).toContain('There is no server "ledger".');
+  expect(await command(OWNER, "/mcp servers", /•/)).toMatch(/ledger.*only for work.*no agent "wrok"/s);
+  expect(await command(OWNER, "/mcp prompt ledger", /prompts/)).toContain("You do not have");
+  expect(await gateway.say("/mcp tools ledger", "agent:work:main")).toContain("ledger__echo");
+  expect(await gateway.say("/mcp tools my.web", "agent:denying:main")).not.toMatch(/count|repo/);
+});
+
+test("a rule for all senders is named, and spares the owner in web chat", async () => {
+  expect(await toolsOf("agent:choosy:main")).toContain("my-web__echo");
+  expect(await why("my-web__echo", "--agent", "choosy")).toMatchObject({ visible: false, layer: "toolsBySender" });
+  expect(await gateway.say("/clawspan why my-web__echo", "agent:choosy:main")).toMatch(
+    /(can|should) see.*Some senders/s,
+  );
+  expect(await gateway.say("/mcp tools my.web", "agent:choosy:main")).toContain("__echo");
+});
+
 test("a server that has gone down is still listed, and doctor finds the wiring sound", async () => {
   expect(await toolsOf("agent:main:main")).toContain("brief__echo");
   await brief.close();
@@ -139,7 +187,7 @@ test("a server that has gone down is still listed, and doctor finds the wiring s
   expect(JSON.parse(stdout)).toMatchObject({
     ok: true,
     problems: [],
-    warnings: [expect.stringContaining("No chat channel reaches the owner")],
+    warnings: [],
   });
 });
 
@@ -148,4 +196,42 @@ test("it names a rule that hides a tool from one sender", async () => {
   const notes = async (tool) => (await why(tool, "--agent", "main")).notes.join();
   expect(await notes("theirs__echo")).toMatch(/Some senders may not have it: tools.toolsBySender.id:7.deny has/);
   expect(await notes("my-web__count")).not.toContain("senders");
+});
+
+test("a server is hidden from other agents, a new one included, and under Tool Search too", async () => {
+  await toolsOf("agent:main:main");
+  const before = (await gateway.turn("agent:work:one", ["ledger__echo"])).results;
+  expect(before).toEqual([expect.stringContaining("ran echo")]);
+  const own = await toolsOf("agent:work:main");
+  gateway.edit(({ agents }) => Object.assign(agents.entries, { later: {} }));
+  await gateway.applied();
+  const later = await gateway.turn("agent:later:main");
+  expect(later.tools).toEqual(own.filter((name) => !name.startsWith("ledger__")));
+  expect(JSON.stringify(later.request)).not.toContain("ledger");
+  expect(gateway.config.mcp.servers.ledger.codex).toEqual({ agents: ["work", "wrok"] });
+
+  gateway.edit(({ tools }) => delete tools.toolSearch);
+  await gateway.applied();
+  const steps = [["tool_search", { query: "echo" }], ["ledger__echo"]];
+  const { request, results } = await gateway.turn("agent:later:searching", ...steps);
+  expect(results[0]).toContain("my-web__echo");
+  expect(JSON.stringify([request, results[0]])).not.toContain("ledger");
+  expect(ledger.received("tools/call")).toHaveLength(1);
+  expect((await gateway.turn("agent:work:searching", ...steps)).results).toEqual([
+    expect.stringContaining("ledger__echo"),
+    expect.stringContaining("ran echo"),
+  ]);
+});
+
+test("an edit of agents holds in mid-turn, and in the prompt of the next", async () => {
+  const moveTo = async (agent) => expect((await gateway.clawspan("set", "ledger", `agents=${agent}`)).code).toBe(0);
+  const session = "agent:work:moving";
+  await gateway.turn(session);
+  const { request, results } = await gateway.turn(session, () => moveTo("later"), ["ledger__count"]);
+  expect(JSON.stringify(request.messages[0])).toContain("ledger__*");
+  expect(results).toEqual([expect.stringContaining("keeps it for certain OpenClaw agents")]);
+  await gateway.applied();
+  expect(JSON.stringify((await gateway.turn(session)).request.messages[0])).not.toContain("ledger");
+  const moved = await gateway.turn("agent:later:searching", ["ledger__echo"]);
+  expect(moved.results).toEqual([expect.stringContaining("ran echo")]);
 });

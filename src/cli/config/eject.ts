@@ -13,7 +13,7 @@ import { plural } from "../../plural.ts";
 import { cleanUpAfterEdit, handBack } from "../../sources/process/install/leaving.ts";
 import { loadConfig, withConfig } from "../../store/secrets.ts";
 import { didYouMean } from "../../suggest.ts";
-import { hostPaths, whenApplied } from "./handover.ts";
+import { hostPaths, showToHost, whenApplied } from "./handover.ts";
 import { agreed, type Consent, settled } from "./preview.ts";
 
 type Return = Step<"restore" | "clear" | "leave">;
@@ -54,8 +54,8 @@ function lostRestriction(ours: unknown): string | undefined {
   return roots === undefined ? undefined : "roots";
 }
 
-/** Makes the changes on `host` and `own`, which the caller saves or drops. */
-function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen: string[]): Return[] {
+/** Makes the changes on `host` and `own`, which the caller saves, or if it `plans`, drops. */
+function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen: string[], plans = false): Return[] {
   const adopted = adoptions.servers;
   const present = new Map(host.servers);
   const steps: Return[] = [];
@@ -74,7 +74,7 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
       leave(
         `OpenClaw's config is read-only; paste servers.${name}.original from ${adoptions.file} as mcp.servers.${name}, and run this again`,
       );
-    } else if (!same(entry, restored) && !host.replaceServer(name, restored)) leave(HALVED);
+    } else if (!same(entry, restored) && !host.replaceServer(name, restored, plans)) leave(HALVED);
     else {
       const notes = Object.keys(later).map((option) => `it keeps the "${option}" that it has now`);
       if (lost) notes.push(`it goes back turned off, since its "${lost}" would no longer hold`);
@@ -89,7 +89,7 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
   // While the plugin is on, it looks after its entries itself.
   for (const [name, { url }] of host.pluginIsOn || host.readOnly || chosen.length > 0 ? [] : present) {
     if (adopted.has(name) || !isFacadeUrl(url) || !isFacadeUrl(host.written("servers", name, "url"))) continue;
-    const cleared = host.replaceServer(name, undefined);
+    const cleared = host.replaceServer(name, undefined, plans);
     const why = `with the plugin off, its entry leads nowhere; the server stays in Clawspan's config`;
     steps.push({ name, action: cleared ? "clear" : "leave", notes: [cleared ? why : HALVED] });
   }
@@ -102,14 +102,25 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
 }
 
 /** OpenClaw's file comes first and the record last, so that a server is never in neither place. */
-function apply(paths: Required<Paths>, chosen: string[]): void {
+function apply(paths: Required<Paths>, chosen: string[]): Return[] {
+  let steps: Return[] = [];
   OwnFile.edit(paths, (own) => {
     const host = new HostSection(paths.hostConfig, "mcp");
     const adoptions = new Adoptions(paths);
-    giveBack(host, own, adoptions, chosen);
+    steps = giveBack(host, own, adoptions, chosen);
     host.document.save();
     return adoptions;
   }).save();
+  return steps;
+}
+
+/** OpenClaw undoes an edit that halves its config, so a large one is made in parts. Resolves to the steps that none could hold. */
+async function applyInParts(paths: Required<Paths>, chosen: string[]): Promise<Return[]> {
+  const steps = apply(paths, chosen);
+  const waiting = steps.filter(({ notes }) => notes.includes(HALVED));
+  if (waiting.length === 0 || steps.every(({ action }) => action === "leave")) return waiting;
+  await showToHost();
+  return applyInParts(paths, chosen);
 }
 
 export async function eject(chosen: string[], options: Consent): Promise<Output> {
@@ -119,7 +130,7 @@ export async function eject(chosen: string[], options: Consent): Promise<Output>
   const adopted = adoptions.servers;
   const unknown = chosen.find((name) => !adopted.has(name));
   if (unknown) throw new Fault("not-found", `"${unknown}" was not adopted.${didYouMean(unknown, adopted.keys())}`);
-  const steps = giveBack(host, new OwnFile(paths), adoptions, chosen);
+  const steps = giveBack(host, new OwnFile(paths), adoptions, chosen, true);
   for (const step of steps) step.target = await describe(step.name, adopted.get(step.name)?.original ?? {});
 
   const plan = { heading: `Back to ${host.document.file}:`, steps, notes: [] };
@@ -134,8 +145,17 @@ export async function eject(chosen: string[], options: Consent): Promise<Output>
     const goes = steps.some((step) => step.name === name && step.action === "restore");
     if (goes) notes.push(...(await handBack(paths, name, config)).map((note) => `${name}: ${note}.`));
   }
-  apply(paths, chosen);
+  const stuck = await applyInParts(paths, chosen);
+  for (const step of steps)
+    Object.assign(
+      step,
+      stuck.find(({ name }) => name === step.name),
+    );
   notes.push(...(await cleanUpAfterEdit(paths)));
   const count = plural(steps.filter(({ action }) => action === "restore").length, "server");
-  return { ...settled(plan, options, `Handed ${count} back to OpenClaw.\n${whenApplied(host)}`), notes, failed };
+  return {
+    ...settled(plan, options, `Handed ${count} back to OpenClaw.\n${whenApplied(host)}`),
+    notes,
+    failed: failed || stuck.length > 0,
+  };
 }

@@ -12,7 +12,7 @@ export interface Consent extends Common {
 /** Prompts go to stderr, so that stdout holds the outcome alone. */
 const TERMINAL = { output: process.stderr };
 
-const canAsk = ({ yes, json }: Consent): boolean =>
+export const canAsk = ({ yes, json }: Consent): boolean =>
   !yes && !json && Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
 /** Shows a plan at a terminal and asks. Elsewhere only `--yes` agrees. */

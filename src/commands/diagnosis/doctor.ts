@@ -1,6 +1,7 @@
 import { quote } from "shlex";
 import type { Entry } from "../../config/entry.ts";
 import { whyOwnerIsUnreachable } from "../../config/owner-chats.ts";
+import { oldCopyNotice, upgradeNotice } from "../../config/upgrade.ts";
 import { recordDefinitions } from "../../hub/catalog/definition-history.ts";
 import { plural } from "../../plural.ts";
 import { sendFailureIn } from "../../store/send-failure.ts";
@@ -142,6 +143,8 @@ export const doctor: Command = async (context, [only], { accept }) => {
 
   const own = new Set(entries.flatMap((entry) => entry.warnings));
   const warnings = [
+    upgradeNotice(hub.config.paths, !!publish) ?? [],
+    (host?.pluginIsOn && !publish && oldCopyNotice(hub.config.paths)) || [],
     hub.config.current.warnings.filter((warning) => !own.has(warning)),
     host && !host.pluginIsOn ? 'The plugin is not on, so agents have none of these servers: run "clawspan setup".' : [],
     host?.pluginIsOn ? (sendFailureIn(hub.store) ?? whyOwnerIsUnreachable(host.config) ?? []) : [],

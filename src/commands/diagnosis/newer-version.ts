@@ -2,6 +2,7 @@ import { quote } from "shlex";
 import { messageOf } from "../../errors.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import { LIMITS } from "../../limits.ts";
+import { isAfter } from "../../version.ts";
 
 export interface Available {
   /** The installed one. */
@@ -12,12 +13,6 @@ export interface Available {
   latest?: string;
   /** Why the registry could not say. */
   unknown?: string;
-}
-
-/** By the numbers before any suffix, such as `-beta.1`. */
-function isAfter(one: string, other: string): boolean {
-  const [first = "", second = ""] = [one, other].map((version) => /^[\d.]*/.exec(version)?.[0]);
-  return first.localeCompare(second, "en", { numeric: true }) > 0;
 }
 
 /** Asks an installed server's registry for newer versions. */

@@ -154,7 +154,7 @@ async function askOpenClaw(
     const problem = `OpenClaw does not list it, and no line of its config names it.${didYouMean(id, known)}${where}`;
     reasons.push({ layer: "policy", problem });
   }
-  return { ...answer, visible, reasons, notes: [...notices, ...senders] };
+  return { ...answer, visible, reasons };
 }
 
 /** With `--config` there is no OpenClaw to ask, and the hub applies that file's `tools.deny` itself. */

@@ -29,7 +29,7 @@ const CHAT_COMMANDS = new Map(
 );
 
 /** The host tells a command who the owner is only if all of it is owner-only, so we ask its own check. */
-function isOwner(context: PluginCommandContext): boolean {
+export function isOwner(context: PluginCommandContext): boolean {
   if (context.gatewayClientScopes) return context.gatewayClientScopes.includes("operator.admin");
   const { channel, senderId, from, to, accountId, config, isAuthorizedSender } = context;
   const ctx = { Provider: channel, Surface: channel, SenderId: senderId, From: from, To: to, AccountId: accountId };

@@ -7,6 +7,7 @@ import { fileIn } from "../../commands/result-file.ts";
 import { runCommand } from "../../commands/run.ts";
 import { storeSecret } from "../../commands/secret.ts";
 import { COMMAND_ENTRIES } from "../../commands/table.ts";
+import { upgradeNotice } from "../../config/upgrade.ts";
 import { Fault } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
 import { shownItem } from "../../hub/calls/inbox.ts";
@@ -120,9 +121,13 @@ async function shownFile(block: unknown): Promise<ShownFile | null> {
 }
 
 export const READS: Handlers<Reads> = {
-  state: async ({ hub, canAct }) => ({
+  state: async ({ hub, canAct, publish }) => ({
     canAct,
-    complaints: [...hub.config.current.errors, ...hub.config.current.warnings],
+    complaints: [
+      upgradeNotice(hub.config.paths, !!publish) ?? [],
+      hub.config.current.errors,
+      hub.config.current.warnings,
+    ].flat(),
     servers: await cardsOf(hub, canAct),
     toolsVersion: toolsVersionOf(hub),
     inbox: hub.inbox.waiting.map(shownItem),

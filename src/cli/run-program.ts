@@ -1,0 +1,17 @@
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { spawn } from "cross-spawn";
+import { codeOf, Fault } from "../errors.ts";
+
+/** Runs `npm` or `openclaw` to its end, and resolves to what it printed. */
+export async function runProgram(command: string, args: string[], cwd?: string): Promise<string> {
+  const child = spawn(command, args, { cwd, stdio: ["ignore", "pipe", "pipe"] });
+  try {
+    const [[code], stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)]);
+    if (code === 0) return stdout;
+    throw new Fault("rejected", `"${command} ${args.join(" ")}" failed:\n${(stdout + stderr).trim()}`);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    throw new Fault("usage", `"${command}" is not on PATH. Install it first: npm install -g ${command}`);
+  }
+}
