@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the config's own variables.
 
 import { randomUUID } from "node:crypto";
-import { globSync, readFileSync, renameSync, statSync } from "node:fs";
+import { chmodSync, globSync, readFileSync, renameSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import { remoteServer } from "./fixtures/http-server.js";
@@ -123,6 +123,9 @@ test("import stores literal credentials once it saves, under names that stand fo
   home.configure({ other: { url: server.url, apiKey: "${MCP_MY_API_AUTHORIZATION}", enabled: false } });
   save(home.dotenv, "MCP_MY_API_AUTHORIZATION_2=taken");
   await run();
+  chmodSync(home.config, 0o400);
+  expect((await home.run("import", source, "--yes")).stderr).toContain("read-only");
+  chmodSync(home.config, 0o600);
   expect(await names()).toEqual([]);
 
   expect(await run("--yes")).toEqual(["add", "add"]);

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../limits.ts";
 import { PASTED_KEY } from "../../commands/secret.ts";
 import { literalsIn } from "../../config/literal-credentials.ts";
 import { isPlain, looksRandom, providerTokensIn } from "../../config/secret-shapes.ts";
@@ -40,8 +41,8 @@ function givesValue([action = "", name = "", ...more]: string[]): boolean {
 export function holdsKey(command: string, typed: string, setsOptions: boolean): boolean {
   if (command === "secret" && givesValue(wordsIn(typed))) return true;
   // The address that ends a sign-in is meant to be pasted, and its code is of no use to anyone else.
-  const text = command === "auth" ? typed.replace(/\S*\bcode=\S*/g, "") : typed;
-  return credentialsIn(text).some((value) => setsOptions || looksRandom(value) || providerTokensIn(value).length > 0);
+  const text = command === "auth" ? typed.replace(/\S+/g, (word) => (/\bcode=/.test(word) ? "" : word)) : typed;
+  return credentialsIn(text.slice(0, LIMITS.secret.bytes)).some((value) => setsOptions || looksRandom(value) || providerTokensIn(value).length > 0);
 }
 
 export function pastedKeyReply(slash: string, isOwner: boolean): string {
