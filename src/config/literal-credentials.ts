@@ -9,6 +9,11 @@ import { isSecretRef, REFERENCE } from "./variables.ts";
 /** A credential of this length is one wherever it stands. A shorter one, such as "postgres", may also be a word. */
 const DISTINCT_CHARS = 16;
 
+// In these places a reference would be read as something else, or change how its neighbour is.
+const UNCLOSED = String.raw`\$\{\w+:-[^}]*$`;
+const NOT_AFTER_DOLLAR = String.raw`(?<!\$)`;
+const NOT_INTO_REFERENCE = String.raw`(?!(?<=\$)\$?\{)`;
+
 export interface Literal {
   value: string;
   /** What the entry calls it. */
@@ -42,8 +47,10 @@ export function withReferences(entry: JsonObject, nameOf: (literal: Literal) => 
     const here = all.filter((each) => each.value.length >= DISTINCT_CHARS || `${each.path}` === `${path}`);
     if (here.length === 0 || at(earlier, path) === text) return text;
     const values = here.map(({ value }) => RegExp.escape(value)).join("|");
-    // After a `$`, a reference would be read as text.
-    const pattern = new RegExp(`${REFERENCE.source}|(?<!\\$)(?:${values})`, "g");
+    const pattern = new RegExp(
+      `${REFERENCE.source}|${UNCLOSED}|${NOT_AFTER_DOLLAR}(?:${values})${NOT_INTO_REFERENCE}`,
+      "g",
+    );
     return text.replace(pattern, (value, _escaped, name, _fallback, start: number) => {
       const literal = name === undefined && here.find((each) => each.value === value);
       if (!literal) return value;
