@@ -39,13 +39,13 @@ test("find ranks 20,000 servers, and then asks only for what has changed", async
   registry.publish({ ...ELEPHANT, version: "2.0.0", description: "Postgres, with branches" });
   expect((await home.run("find", "postgres", "weather")).stdout).toBe(
     `com.example/elephant
-  Postgres, with branches
   By example.com; remote; lists no needs
+  Postgres, with branches
 
 io.github.ann/postgres-mcp (deprecated)
+  By github.com/ann; local, from npm; needs DATABASE_URL (secret)
   Query your database, read-only
   Deprecated: Use elephant
-  By github.com/ann; local, from npm; needs DATABASE_URL (secret)
 
 To add one: clawspan add <name>
 `,
@@ -57,6 +57,11 @@ test("with the registry down, find uses that registry's copy, and says so", asyn
   const registry = await setUp(home);
   await home.serve();
   expect(await namesFor(home, "weather")).toEqual([WEATHER.name]);
+  registry.intercept = () => new Promise(() => {});
+  expect(await home.run("find", "weather")).toMatchObject({
+    stdout: expect.stringContaining(WEATHER.name),
+    stderr: expect.stringContaining("is slow to answer. This is from the copy"),
+  });
   await registry.close();
   const { code, stdout, stderr } = await home.run("--json", "find", "weather");
   expect([code, JSON.parse(stdout)]).toMatchObject([0, [{ name: WEATHER.name }]]);

@@ -7,17 +7,24 @@ import { styled } from "./format.ts";
 const RUNS = { remote: "remote", npm: "local, from npm", pypi: "local, from PyPI", oci: "local, in Docker" };
 const NEEDS_SHOWN = 5;
 
-function needsIn({ needs }: Hit): string {
+function listed(needs: Hit["needs"]): string {
   const names = needs.map(({ key, secret }) => `${key.slice(key.indexOf(".") + 1)}${secret ? " (secret)" : ""}`);
   const more = names.length > NEEDS_SHOWN ? ` and ${names.length - NEEDS_SHOWN} more` : "";
-  return names.length > 0 ? `needs ${names.slice(0, NEEDS_SHOWN).join(", ")}${more}` : "lists no needs";
+  return `${names.slice(0, NEEDS_SHOWN).join(", ")}${more}`;
 }
 
-/** A publisher's own words are on one line, after which come ours. */
+/** A server that takes either of two keys lists both as optional. */
+function needsIn({ needs, optional }: Hit): string {
+  const keys = optional.filter(({ secret }) => secret);
+  if (needs.length > 0) return `needs ${listed(needs)}`;
+  return keys.length > 0 ? `may need ${listed(keys)}` : "lists no needs";
+}
+
+/** Our line comes first, so that a description cannot pass for it. */
 function linesOf(hit: Hit): string[] {
   const { name, deprecated, statusMessage, description, publisher, via } = hit;
   const facts = via ? `${RUNS[via]}; ${needsIn(hit)}` : "cannot be added from the registry";
-  const details = [description, statusMessage && `Deprecated: ${statusMessage}`, `By ${publisher}; ${facts}`];
+  const details = [`By ${publisher}; ${facts}`, description, statusMessage && `Deprecated: ${statusMessage}`];
   return [`${name}${deprecated ? " (deprecated)" : ""}`, ...details.flatMap((line) => (line ? `  ${line}` : []))];
 }
 

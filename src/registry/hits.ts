@@ -24,6 +24,7 @@ export interface Hit {
   runs?: "local" | "remote";
   via?: Via;
   needs: Need[];
+  optional: Need[];
   /** Why it cannot be added. */
   problem?: string;
 }
@@ -36,10 +37,11 @@ export function hitOf({ name, title, description, version, status, statusMessage
     deprecated: status === "deprecated",
     statusMessage: statusMessage || undefined,
     needs: [],
+    optional: [],
   };
   try {
-    const { via, needs } = entryOf(server);
-    return { ...hit, runs: via === "remote" ? "remote" : "local", via, needs };
+    const { via, needs, optional } = entryOf(server);
+    return { ...hit, runs: via === "remote" ? "remote" : "local", via, needs, optional };
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
     return { ...hit, problem: error.message };

@@ -76,7 +76,7 @@ export class Inputs {
 
   /** Nothing if it is optional and has no value. In a `remote`'s text, a placeholder that is not declared is asked for too. */
   fill(key: string, input: Input, remote = false): Value | undefined {
-    const parts = input.value ? this.#template(input, remote) : this.#single(key, input);
+    const parts = input.value ? this.#template(key, input, remote) : this.#single(key, input);
     if (!parts) return undefined;
     return { text: joined(parts), isOwners: parts.some((part) => part.isOwners) };
   }
@@ -85,7 +85,7 @@ export class Inputs {
     this.notes.push(`left out, since it ${why}: ${scrubForPrompt(what, LIMITS.registry.chars)}`);
   }
 
-  #template(input: Input, remote: boolean): Part[] | undefined {
+  #template(key: string, input: Input, remote: boolean): Part[] | undefined {
     const pieces = visible(`${input.value}`).split(PLACEHOLDER);
     const parts = pieces.flatMap((text, at): Part[] | undefined[] => {
       const name = text.replace(/^\$?\{|\}$/g, "");
@@ -97,7 +97,10 @@ export class Inputs {
       const isSecret = variable.isSecret || (input.isSecret && pieces.length === 3);
       const isRequired = variable.isRequired || input.isRequired;
       const description = variable.description || input.description;
-      return this.#single(`input.${name}`, { ...variable, isSecret, isRequired, description }) ?? [undefined];
+      const isWhole = text === input.value && /^(env|headers)\./.test(key);
+      return (
+        this.#single(isWhole ? key : `input.${name}`, { ...variable, isSecret, isRequired, description }) ?? [undefined]
+      );
     });
     return parts.every((part) => part !== undefined) ? parts : undefined;
   }

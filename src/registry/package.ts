@@ -3,7 +3,7 @@ import type { JsonObject } from "../json.ts";
 import { pythonName, requestOf } from "../sources/process/install/request.ts";
 import { type Inputs, Unusable, visible } from "./inputs.ts";
 import { argumentsOf, environmentOf, wordsOf } from "./package-inputs.ts";
-import type { LocalPackage } from "./server-json.ts";
+import type { Input, LocalPackage } from "./server-json.ts";
 
 // The command line is built here, from a name and a version. A `runtimeHint` is never run, and of the runner's arguments
 // only those are kept that choose among the package's own programs and extras.
@@ -25,9 +25,18 @@ const RUNNERS = {
 
 /** Words that change nothing. */
 const IDLE = /^(-[yq]|--(yes|quiet|silent)|true|npx|uvx)$/;
+const CHOOSES = /^(-p|--package|--from)$/;
 const PROGRAM = /^\w[\w.-]*$/;
+/** Signs of a server that opens its own TCP connections. */
+const NOT_HTTP = /postgres|mysql|mariadb|mssql|mongo|redis|neo4j|imap|smtp|^(dsn|database_ur[li]|db_host)$/i;
 /** A package, its extras, and any version. */
 const SPEC = /^(@?[\w./-]+)(\[[\w,-]+\])?((@|==|>=)[\w.!+^~-]+)?$/;
+
+/** Publishers list these among the runner's too. After the package's name they do no harm. */
+function isServersFlag({ type, name = "", value, default: fallback, isRequired, isSecret, format }: Input): boolean {
+  const isAsked = !value && !fallback && (!isRequired || isSecret || !!format);
+  return type === "named" && isAsked && !IDLE.test(name) && !CHOOSES.test(name);
+}
 
 interface Choices {
   extras: string;
@@ -46,11 +55,11 @@ function choicesIn({ runtimeArguments, identifier, registryType }: LocalPackage,
     if (same && isPython && extras) choices.extras = extras;
     return same;
   };
-  const words = wordsOf(runtimeArguments).map(({ word }) => word);
+  const words = wordsOf(runtimeArguments.filter((each) => !isServersFlag(each))).map(({ word }) => word);
   const others: string[] = [];
   let isNamed = false;
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    if (/^(-p|--package|--from)$/.test(word) && isOwn(words[0])) isNamed = !!words.shift();
+    if (CHOOSES.test(word) && isOwn(words[0])) isNamed = !!words.shift();
     else if (isPython && /^(-p|--python)$/.test(word) && /^3\.\d+$/.test(words[0] ?? ""))
       choices.python = words.shift();
     else if (IDLE.test(word)) continue;
@@ -71,19 +80,25 @@ export function packageEntry(kind: "npm" | "pypi", from: LocalPackage, fallback:
   if (!runner.name.test(visible(identifier))) throw new Unusable("its name is not that of a package");
   const version = visible(!from.version || from.version === "latest" ? fallback : from.version).replace(/^v/, "");
   if (!runner.version.test(version)) throw new Unusable("it names no exact version");
-  if (runtimeHint && runtimeHint !== runner.command) inputs.leaveOut(runtimeHint, `runs with ${runner.command}`);
+  if (runtimeHint && runtimeHint !== runner.command)
+    inputs.leaveOut(runtimeHint, `is not ${runner.command}, which runs such packages`);
 
   const { extras, python, program, args: leading } = choicesIn(from, inputs);
   const spec = kind === "npm" ? `${identifier}@${version}` : `${identifier}${extras}==${version.replaceAll("-", ".")}`;
   const options = kind === "npm" ? ["-y"] : python ? ["--python", python] : [];
   const named = program ? [kind === "npm" ? "--package" : "--from", spec, program] : [spec];
-  const args = [...options, ...named, ...leading, ...argumentsOf(from.packageArguments, inputs)];
+  const own = argumentsOf([...from.packageArguments, ...from.runtimeArguments.filter(isServersFlag)], inputs);
+  const args = [...options, ...named, ...leading, ...own];
   // What is not understood there would run as written, and "server.tgz" would be a file.
   if (!requestOf({ command: runner.command, args })) throw new Unusable("its name is not that of a package");
 
   const env = [...environmentOf(from.environmentVariables, inputs)].map(([name, { text }]) => [name, text]);
   const read = [...inputs.paths];
   if (read.length > 0) inputs.notes.push(`it can read ${read.join(", ")}, and writes only what is in sandbox.write`);
+  if ([identifier, ...from.environmentVariables.map(({ name }) => `${name}`)].some((name) => NOT_HTTP.test(name)))
+    inputs.notes.push(
+      "the sandbox lets only HTTP out, so it can reach a database or mail server only with sandbox=false",
+    );
   return {
     command: runner.command,
     args,
