@@ -7,6 +7,7 @@ import { features, methods, relay, remote, stdio } from "./calls.ts";
 import { coldStart } from "./cold-start.ts";
 import { chores, commands, expose } from "./commands.ts";
 import { files } from "./files.ts";
+import { find } from "./find.ts";
 import { firstCall } from "./first-call.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
@@ -31,6 +32,7 @@ const BENCHMARKS = {
   chores,
   expose,
   catalog,
+  find,
   idle,
   watches,
   "long-call": longCall,

@@ -55,11 +55,16 @@ const others = new Endpoints(hub, { token: "serve", naming: BARE, identify: () =
 
 const PROBES = {
   longest: watchBlocks(),
-  parse(file) {
+  parse({ file }) {
     const text = readFileSync(file, "utf8");
     const start = threadMs();
     JSON.parse(text);
     return threadMs() - start;
+  },
+  find: async ({ words }) => (await hub.registry.find(words)).hits[0]?.name,
+  heap() {
+    globalThis.gc();
+    return process.memoryUsage().heapUsed;
   },
   reload: () => hub.config.reload(),
 };
@@ -69,6 +74,6 @@ await listen({ host: "127.0.0.1", port: Number(process.argv[2]) }, hub.log, asyn
   const name = pathname.slice(1);
   if (name === "host") await facades.handle("s", request, response);
   else if (name === "any") await others.handle("", request, response);
-  else response.end(`${await PROBES[name](searchParams.get("file"))}`);
+  else response.end(`${await PROBES[name](Object.fromEntries(searchParams))}`);
 });
 process.once("SIGTERM", () => hub.close().then(() => process.exit()));
