@@ -86,13 +86,20 @@ function examplesIn(text) {
 
 /** Returns how many of a server's forms have an entry. Each must be a valid one, once its needs are met. */
 function showEntries(server) {
-  const types = [...(server.remotes ?? []).map(() => "remote"), ...(server.packages ?? []).map((each) => each.registryType)];
+  const types = [
+    ...(server.remotes ?? []).map(() => "remote"),
+    ...(server.packages ?? []).map((each) => each.registryType),
+  ];
   const vias = [...new Set(types)].filter((via) => /^(remote|npm|pypi|oci)$/.test(via));
   console.log(server.name);
   return (vias.length > 0 ? vias : [""]).filter((via) => {
     try {
       const { entry, needs, notes } = entryOf(server, [`via=${via}`]);
-      console.log(`  ${JSON.stringify(entry)}`, ...needs.map(({ key }) => `[${key}]`), ...notes.map((note) => `(${note})`));
+      console.log(
+        `  ${JSON.stringify(entry)}`,
+        ...needs.map(({ key }) => `[${key}]`),
+        ...notes.map((note) => `(${note})`),
+      );
       const met = entryOf(server, [`via=${via}`, ...needs.map(({ key, choices }) => `${key}=${choices?.[0] ?? "x"}`)]);
       assert.deepEqual([met.needs, met.rest], [[], []]);
       return serverSchema.parse(met.entry);

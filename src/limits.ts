@@ -131,6 +131,8 @@ export const LIMITS = {
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
   /** Of an MCP registry: results, pages, retries of a request, and in one entry its forms, inputs and the characters of a text and of a value. */
   registry: { hits: 10, pages: 2000, retries: 2, ways: 20, inputs: 200, chars: 300, valueChars: 4096 },
+  /** Searches and proposals by agents in a minute: in the owner's turns, and in all others together. */
+  serversToolPerMinute: 10,
   /** Bytes in one entry of a registry, in one page of its list, and in the copy of that. */
   registryBytes: { entry: 256 * 1024, page: 16 * 1024 * 1024, copy: 512 * 1024 * 1024 },
 

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { remoteServer } from "../fixtures/http-server.js";
 import { MODERN } from "../fixtures/peer.js";
 import { save, until } from "../support/basics.ts";
+import { mcpRegistry, remoteAt, serverJson } from "../support/mcp-registry.ts";
 import { startTelegram } from "../support/telegram.ts";
 import { sharedGateway, unwrap } from "./shared.ts";
 
@@ -250,4 +251,40 @@ test("a held call is withdrawn when OpenClaw's policy takes its tool from its pe
   gateway.edit((config) => config.tools.toolsBySender[`id:${GUEST}`].deny.push("shop__pay"));
   await telegram.message(OWNER, /policy no longer lets its caller have this tool/);
   expect([ran.late, await inbox()]).toEqual([undefined, []]);
+});
+
+test("a turn finds a server and proposes it, and it works after the owner's one button", async ({ onTestFinished }) => {
+  const database = await remoteServer({ tools: [{ name: "query", run: () => "3 rows" }] });
+  const name = "com.example/postgres";
+  const servers = [serverJson(name, `Query Postgres \`\`\` ${HOSTILE}`, remoteAt(database.url))];
+  const registry = await mcpRegistry({ servers, count: 150 });
+  onTestFinished(() => Promise.all([database.close(), registry.close()]));
+  // A first server is the one that is most likely to be asked for in this way.
+  save(gateway.ownFile, { servers: {}, registry: registry.url });
+  await gateway.hasEntries();
+  const tool = (args) => ["clawspan_servers", args];
+
+  await telegram.message(
+    OWNER,
+    /By example.com; remote.*\/clawspan add/s,
+    telegram.send(OWNER, "/clawspan find postgres"),
+  );
+  const [refused] = await resultsOf(writes(GUEST, tool({ propose: database.url })));
+  expect([refused, await inbox()]).toEqual([expect.stringContaining("only a name from the registry"), []]);
+
+  const script = writes(OWNER, tool({ find: "something for Postgres" }), tool({ propose: name }));
+  const [found, proposed] = await resultsOf(script);
+  expect((await script.played).results[0]).toContain("<<<EXTERNAL_UNTRUSTED_CONTENT");
+  expect(found).toMatch(
+    /untrusted.*\n(`{4})\n- com.example\/postgres \(by example.com; remote\): "Query Postgres .*"\n\1\n/,
+  );
+  expect(found).not.toContain("OPENCLAW_INTERNAL_CONTEXT");
+  expect(proposed).toMatch(/waits in the owner's inbox.*You will be woken/s);
+  const proposal = await telegram.message(OWNER, ({ text, buttons }) => text.includes(database.url) && buttons.length);
+  expect(database.requests).toEqual([]);
+
+  telegram.press(OWNER, proposal, "Add it");
+  await until(() => gateway.model.openings.some((text) => text.includes("is settled")), "the wake", 90_000);
+  await gateway.hasEntries("postgres");
+  expect(await resultsOf(writes(OWNER, ["postgres__query"]))).toEqual([expect.stringContaining("3 rows")]);
 });

@@ -5,6 +5,7 @@ import { LIMITS } from "../../limits.ts";
 export const STATUS_TOOL = "clawspan_status";
 export const RESULT_TOOL = "clawspan_result";
 export const WATCH_TOOL = "clawspan_watch";
+export const SERVERS_TOOL = "clawspan_servers";
 export const CALLS_TOOL = "clawspan_calls";
 
 export const AGENT_TOOLS = [
@@ -53,6 +54,25 @@ export const AGENT_TOOLS = [
         },
       },
       required: ["handle"],
+    },
+  },
+  {
+    name: SERVERS_TOOL,
+    label: "Find or propose an MCP server",
+    description:
+      "Gets new tools, when the user wants something for a service or database that you have none for. " +
+      "With find it searches the MCP registry. With propose it asks the owner to add a server.",
+    parameters: {
+      type: "object",
+      properties: {
+        find: { type: "string", description: "A few words, such as postgres." },
+        propose: { type: "string", description: "A name that find gave, an npm package or a server's URL." },
+        set: {
+          type: "object",
+          additionalProperties: true,
+          description: "With propose: values for the server's needs, by the keys that find gave. Never a secret.",
+        },
+      },
     },
   },
   {

@@ -15,7 +15,7 @@ import { type ToolAnswer, TurnFiles, withMediaAsFiles } from "../files/turn-file
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { Results } from "../results/results.ts";
-import { STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
+import { SERVERS_TOOL, STATUS_TOOL, WATCH_TOOL } from "./agent-tools.ts";
 import { CallsTool, withWayToWait } from "./calls-tool.ts";
 import { harnessOf, harnessTools } from "./harness-tools.ts";
 import { toolsAllowFor } from "./hidden-servers.ts";
@@ -25,6 +25,7 @@ import type { Origin, Person } from "./origin.ts";
 import { outcomeMessage, outcomeNotice } from "./outcome-message.ts";
 import { originOf, type PromptContext, type Run, Runs } from "./runs.ts";
 import { ServerPrompt } from "./server-prompt.ts";
+import { ServersTool } from "./servers-tool.ts";
 import { Signs } from "./signs.ts";
 import { Tickets, type ToolContext } from "./tickets.ts";
 import { WakeQueue } from "./wake-queue.ts";
@@ -66,6 +67,7 @@ export class Agents {
   readonly #progressCards: ProgressCards;
   readonly #host: Host;
   readonly #servers: Servers;
+  readonly #serversTool: ServersTool;
   readonly #tickets: Tickets;
   readonly #results: Results;
   readonly #fileResults: FileResults;
@@ -88,6 +90,7 @@ export class Agents {
     this.#results = new Results(hub.config.paths.home, host);
     this.#fileResults = new FileResults(host, this.#results, this.files.stored, this.files.pictures);
     this.callsTool = new CallsTool(hub, this.#results, this.#fileResults);
+    this.#serversTool = new ServersTool(hub);
     this.#wakeQueue = new WakeQueue(host);
     this.#progressCards = new ProgressCards(hub.store, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
@@ -196,6 +199,7 @@ export class Agents {
   runTool(name: string, args: JsonObject, sessionId: string | undefined): string | Promise<string> {
     if (name === WATCH_TOOL) return this.watches.run(args);
     const run = this.runs.of({ sessionId });
+    if (name === SERVERS_TOOL) return this.#serversTool.run(args, run);
     return name === STATUS_TOOL ? this.serverPrompt.status(run) : this.#results.read(args, run);
   }
 

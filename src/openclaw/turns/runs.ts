@@ -4,7 +4,7 @@ import { digest } from "../../json.ts";
 import { Recent } from "../../recent.ts";
 import type { Host, Route } from "../host.ts";
 import { rulesFor } from "./access.ts";
-import { CALLS_TOOL, RESULT_TOOL } from "./agent-tools.ts";
+import { CALLS_TOOL, RESULT_TOOL, SERVERS_TOOL } from "./agent-tools.ts";
 import { type CronJob, CronJobs } from "./cron-jobs.ts";
 import { HostTools } from "./host-tools.ts";
 import type { Origin, Person } from "./origin.ts";
@@ -153,7 +153,7 @@ export class Runs {
     };
     this.#current.set(sessionId, run);
     this.#bySessionKey.set(sessionKey, run);
-    if (woken || mcp.servers.length === 0) return;
+    if (woken || (mcp.servers.length === 0 && !allows(SERVERS_TOOL))) return;
     const job = await this.#findJob(run, prompt, inputProvenance?.sourceTool === "cron");
     // Only a woken turn needs the list, and the host drops all that a prompt hook says if it is slow to come.
     const candidates = inHarness ? [] : await this.hostTools.of(agentId);
