@@ -7,15 +7,14 @@ import { connect, createServer } from "node:net";
 import { describe } from "vitest";
 import { freePort, ROOT, save, stop, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
+import { buttonOf, card, says } from "./support/console.ts";
 import { httpsProxy } from "./support/nginx.ts";
 import { mockProvider, realProvider } from "./support/providers.ts";
 import { local, remote, test } from "./support/test.ts";
 
 const open = await sharedBrowser();
 
-const card = (page, name) => page.getByRole("article", { name, exact: true });
-const press = (place, name) => place.getByRole("button", { name, exact: true }).click();
-const says = (place, text) => place.getByText(text).first().waitFor();
+const press = (place, name) => buttonOf(place, name).click();
 const providerLink = (page) => card(page, "wiki").getByRole("link", { name: /^Open / });
 const redirectOf = async (page) =>
   new URL(await providerLink(page).getAttribute("href")).searchParams.get("redirect_uri");
@@ -131,7 +130,7 @@ describe.concurrent("the console's site", () => {
     home,
     expect,
   }) => {
-    const hub = await home.configure({}).serve();
+    const hub = await home.configure({}).preload("fixed-globals").serve();
     const link = async () => (await home.json("console")).url;
     const tokens = () => home.json("token", "list");
     const userAgent = "Mozilla/5.0 (Linux; Android 10; K) Chrome/140.0.0.0 Mobile Safari/537.36 EdgA/140.0.0.0";
