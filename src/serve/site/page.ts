@@ -34,6 +34,7 @@ export function page(c: Context, content: PageContent, status: 200 | 400 = 200):
 <html lang="en">
 <meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover">
 <title>Clawspan</title>
+<link rel="icon" href="data:,">
 <style>${raw(STYLE)}</style>
 <body${data}>
 <noscript>This page needs JavaScript.</noscript>
