@@ -111,6 +111,8 @@ describe("an agent's proposal", () => {
       ['"args"', "com.acme/box", "args=run,--privileged,other"],
       ["a container", "com.acme/box", "env.MODE=x"],
       ["NODE_OPTIONS", "@acme/x", "env.NODE_OPTIONS=--import=x"],
+      ["a script", "@acme/x /home/me/project/main.js"],
+      ["SecretRef", "http://127.0.0.1:1/mcp", "apiKey={source:'store',id:'MINE'}"],
       ["by its path", "x /tmp/mine/npx -y tool"],
       ["no options before it", "x uvx --python /tmp/mine/python tool"],
       ["already", "old @acme/x"],
@@ -171,7 +173,7 @@ describe("an agent's proposal", () => {
 test("add in chat takes no key, and replaces a server only with --force", async ({ home }) => {
   const headers = [secretInput("X-Key")];
   const world = await start(home, serverJson("com.acme/crm", "CRM", remoteAt("http://127.0.0.1:1/mcp", { headers })));
-  await expect(world.add(["com.acme/crm"], { set: ["headers.X-Key=abc"] })).rejects.toThrow("change it");
+  await expect(world.add(["com.acme/crm"], { set: ["headers.X-Key=abc"] })).rejects.toThrow("change the key");
   await expect(world.add(["old", "com.acme/crm"])).rejects.toThrow("--force");
   expect((await world.add(["old", "com.acme/crm"], { force: true })).text).toContain('Replace the server "old"?');
 });

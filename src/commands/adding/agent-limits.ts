@@ -1,7 +1,9 @@
 import { same } from "../../config/document.ts";
+import { referencesIn } from "../../config/variables.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, listOf, membersOf } from "../../json.ts";
 import { isServersOwn } from "../../registry/package-inputs.ts";
+import { SCRIPT } from "../../sources/process/sandbox/program.ts";
 import type { Candidate } from "./request.ts";
 
 /** What an agent may set. Any other option opens files, uses a sign-in or passes for another server. */
@@ -34,6 +36,12 @@ function objectionToCommand({ listing, entry: { command, args } = {} }: Candidat
   return isPlain ? undefined : 'Write a package as "npx -y <package>" or "uvx <package>", with no options before it.';
 }
 
+/** The sandbox opens the project of a script among the arguments. A variable's fallback could spell one. */
+function mayNameScript(arg: unknown): boolean {
+  const word = `${arg}`;
+  return /\$\{\w+:-/.test(word) || (SCRIPT.test(word) && word.includes("/") && !/^@[\w.-]+\/[\w.-]+$/.test(word));
+}
+
 function objection({ name, entry = {}, secrets = {} }: Candidate): string | undefined {
   if (Object.keys(secrets).length > 0) return "Leave its keys out. The owner is asked for them.";
   if (!NAME.test(name)) return "A server's name has only letters, digits, - and _.";
@@ -45,6 +53,8 @@ function objection({ name, entry = {}, secrets = {} }: Candidate): string | unde
   const opensMore = !isObject(sandbox) || Object.keys(sandbox).some((key) => key !== "network");
   if (sandbox !== true && opensMore)
     return 'A proposed server is confined. Of its "sandbox", only "sandbox.network" can be proposed.';
+  if (listOf(entry.args).some(mayNameScript)) return "Only the owner can name a script by its path.";
+  if (referencesIn(entry).some(({ isVariable }) => !isVariable)) return "Only the owner can use a SecretRef.";
   const variable = Object.keys(membersOf(entry.env)).find((each) => !isServersOwn(each));
   return variable && `Only the owner can set "env.${variable}".`;
 }

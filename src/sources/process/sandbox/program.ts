@@ -4,7 +4,7 @@ import { type Folders, wayTo } from "./folders.ts";
 
 // What "its own program" is: the command, its interpreter, and the script or project that it runs.
 
-const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|php|jar)$/;
+export const SCRIPT = /\.([cm]?[jt]s|py|sh|rb|php|jar)$/;
 const MANIFESTS = ["package.json", "pyproject.toml", "deno.json"];
 /** With no script named, these find what they run in their working folder. To any other program that is the user's data. */
 const PROJECT_RUNNER = /^(node|npm|npx|pnpm|yarn|bun|deno|uv|poetry|pdm|hatch|python[\d.]*|make|env|(ba|z)?sh)$/;
