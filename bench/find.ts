@@ -39,10 +39,12 @@ export async function find({ rounds = 7, servers = 20_000 }) {
     await inHub(words);
     return Number(await probe("longest"));
   };
-  await inHub("postgres");
   const heap = Number(await probe("heap"));
+  await inHub("postgres");
   const timed = (words) => milliseconds(() => inHub(words));
   report(`In a running hub, ${title}`, "ms", await interleave(arms(timed), { rounds }));
   report(`The longest block of its thread, ${title}`, "ms", await interleave(arms(longestBlock), { rounds }));
-  console.log(`Its heap at rest grew by ${((Number(await probe("heap")) - heap) / 2 ** 20).toFixed(1)} MiB.`);
+  console.log(
+    `Its heap at rest grew by ${((Number(await probe("heap")) - heap) / 2 ** 20).toFixed(1)} MiB, with the code that it loaded.`,
+  );
 }
