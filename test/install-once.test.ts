@@ -78,7 +78,7 @@ describe.concurrent("an npx entry", () => {
 
     registry.publish(NAME, "2.0.0", { files: { "main.js": notesServer("2.0.0", ["new"]) } });
     expect((await home.run("doctor")).stdout).toContain(
-      "newer version, 2.0.0. To move to it from 1.0.0: clawspan update notes",
+      "newer version, 2.0.0. To move to it from 1.0.0, use `clawspan update notes`",
     );
     const slow = client.inspect("notes__wait", { file: home.file("go"), text: "b" });
     await until(() => existsSync(home.file("go.waiting")));
@@ -203,7 +203,9 @@ describe.concurrent("an npx entry", () => {
     expect(`${home.lines("script-env")}`).not.toContain(env.NOTES_API_KEY);
     expect(inState(home, "packages/*/*/.npmrc")).toEqual([]);
     const { stdout } = await home.run("update");
-    expect(stdout).toContain("notes: 1.0.0 is the newest that its entry allows.\n  For 2.0.0, change the version");
+    expect(stdout).toContain(
+      "notes: 1.0.0 is the newest that its entry allows.\n  For 2.0.0, use `clawspan set notes args.",
+    );
     expect(stdout).toMatch(/npm could not install gone:\s+npm error code E404/);
   });
 

@@ -11,6 +11,7 @@ interface Outcome extends Partial<Update> {
   version?: string;
   /** A newer version that its entry rules out. */
   latest?: string;
+  toLatest?: string;
   error?: string;
 }
 
@@ -21,15 +22,15 @@ async function updateOne({ hub, terminal }: Context, server: Server): Promise<Ou
     const moved = await hub.updates.update(server);
     const version = installation?.version;
     if (version === undefined) return { name, state: "as written" };
-    const { latest } = installation?.hasBounds ? await availableFor(server) : {};
-    return { name, state: moved ? "updated" : "current", version, latest, ...moved };
+    const { latest, toLatest } = installation?.hasBounds ? await availableFor(server) : {};
+    return { name, state: moved ? "updated" : "current", version, latest, toLatest, ...moved };
   } catch (error) {
     const words = server.health.faultFor(error).message.replace(`Server "${name}": `, "");
     return { name, state: "failed", version: installation?.version, error: words };
   }
 }
 
-function render({ name, state, version, from, to, tools, latest, error = "" }: Outcome): string[] {
+function render({ name, state, version, from, to, tools, latest, toLatest, error = "" }: Outcome): string[] {
   const head = {
     updated: `updated from ${from} to ${to}.`,
     current: latest ? `${version} is the newest that its entry allows.` : `${version} is the newest.`,
@@ -38,7 +39,7 @@ function render({ name, state, version, from, to, tools, latest, error = "" }: O
   }[state];
   const details = [
     describeChanges(tools),
-    latest ? `For ${latest}, change the version in its entry.` : [],
+    latest ? `For ${latest}, use ${toLatest}.` : [],
     error.split("\n").filter(Boolean),
   ];
   return [`${name}: ${head}`, ...details.flat().map((line) => `  ${line}`)];

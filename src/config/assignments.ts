@@ -2,6 +2,7 @@ import JSON5 from "json5";
 import type * as z from "zod";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
+import { plural } from "../plural.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
 import { typedSecretRef } from "./variables.ts";
@@ -56,6 +57,16 @@ function changedList(old: unknown, { path, sign, text }: Assignment): unknown[] 
   return list.filter((each) => `${each}` !== text);
 }
 
+/** `args.1=x` sets one item of a list, and with no value takes it out. */
+function withItem(list: unknown[], { path, text }: Assignment): unknown[] {
+  const at = Number(path.at(-1));
+  if (at in list) return text === "" ? list.toSpliced(at, 1) : list.with(at, text);
+  throw new Fault(
+    "usage",
+    `${path.join(".")} is not there: that list has ${plural(list.length, "item")}, counted from 0.`,
+  );
+}
+
 /** Another spelling of an option would still count once the option was removed. */
 function withoutAliases(entry: JsonObject, option: string | undefined): JsonObject {
   const isAlias = (key: string): boolean => (key === "disabled" ? "enabled" : SERVER_ALIASES.get(key)) === option;
@@ -65,7 +76,11 @@ function withoutAliases(entry: JsonObject, option: string | undefined): JsonObje
 function applied(before: JsonObject, assignment: Assignment, schema: z.ZodType): JsonObject {
   const { path, sign, text } = assignment;
   const options = withoutAliases(before, path[0]);
-  const old = valueAt(before, ...path);
+  const [parent, old] = [valueAt(before, ...path.slice(0, -1)), valueAt(before, ...path)];
+  if (Array.isArray(parent) && !sign) {
+    const whole = { path: path.slice(0, -1), sign, text: JSON.stringify(withItem(parent, assignment)) };
+    return applied(before, whole, schema);
+  }
   if (text === "" && !sign && old !== undefined) return withValue(options, path, undefined);
   const isAbout = (remark: Remark): boolean => remark.path.every((key, at) => key === (path[at] ?? key));
   const isText = path.length > 1 && (path[0] === "env" || path[0] === "headers");

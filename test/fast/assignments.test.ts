@@ -21,6 +21,8 @@ test.each([
   [{ sandbox: true }, "sandbox.read=", { sandbox: true }],
   [{ args: ["-v"] }, "args+=-v", { args: ["-v", "-v"] }],
   [{ toolFilter: { exclude: ["a", "b"] } }, "toolFilter.exclude-=a", { toolFilter: { exclude: ["b"] } }],
+  [{ args: ["-y", "a@1", "b"] }, "args.1=a@2", { args: ["-y", "a@2", "b"] }],
+  [{ args: ["a", "b"] }, "args.0=", { args: ["b"] }],
   [{ disabled: true }, "enabled=true", { enabled: true }],
   [{ connectionTimeoutMs: 5 }, "connectTimeoutMs=", {}],
   [{ typo: 1, sharing: "wrong" }, "typo=", { sharing: "wrong" }],
@@ -39,6 +41,8 @@ test.each([
   [{}, "__proto__.enabled=false", /unknown option/],
   [{}, "sk-secret", /^Expected key=value/],
   [{ approval: "always" }, "approval.read=allow", /Set all of approval/],
+  [{ args: ["a"] }, "args.1=x", /has 1 item, counted from 0/],
+  [{ sandbox: { network: ["a.b"] } }, "sandbox.network.0=localhost", /needs a port/],
   [{ args: [] }, "args-=x", /does not have that/],
 ])("%j with %s is refused", (before, word, message) => {
   expect(() => assign(before, [word])).toThrow(message);

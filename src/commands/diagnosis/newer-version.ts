@@ -1,4 +1,4 @@
-import { quote } from "shlex";
+import { setCommand, wordOf } from "../../advice.ts";
 import { messageOf } from "../../errors.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import { LIMITS } from "../../limits.ts";
@@ -11,6 +11,8 @@ export interface Available {
   newer?: string;
   /** A still newer one, which the entry rules out. */
   latest?: string;
+  /** The command that has the entry name that one. */
+  toLatest?: string;
   /** Why the registry could not say. */
   unknown?: string;
 }
@@ -23,17 +25,26 @@ export async function availableFor({ installation, config }: Server): Promise<Av
   try {
     const { allowed, latest } = await (await installation.installer(signal)).available();
     const newer = allowed === version || isAfter(version, allowed) ? undefined : allowed;
-    return { version, newer, latest: isAfter(latest, newer ?? version) ? latest : undefined };
+    if (!isAfter(latest, newer ?? version)) return { version, newer };
+    const [at, text] = installation.argumentFor(latest);
+    return {
+      version,
+      newer,
+      latest,
+      toLatest: setCommand(at < 0 ? { args: "…" } : { [`args.${at}`]: text }, config.name),
+    };
   } catch (error) {
     const why = signal.aborted ? "its registry did not answer." : config.secrets.redact(messageOf(error));
     return { version, unknown: why.split("\n").slice(0, 3).join(" ") };
   }
 }
 
-export function adviceOn(name: string, { version, newer, latest, unknown }: Available): string[] {
+export function adviceOn(name: string, { version, newer, latest, toLatest, unknown }: Available): string[] {
   return [
-    newer ? `There is a newer version, ${newer}. To move to it from ${version}: clawspan update ${quote(name)}` : [],
-    latest ? `There is a newer version, ${latest}, which its entry rules out. For that, change the entry.` : [],
+    newer
+      ? `There is a newer version, ${newer}. To move to it from ${version}, use \`clawspan update ${wordOf(name)}\`.`
+      : [],
+    latest ? `There is a newer version, ${latest}, which its entry rules out. For that, use ${toLatest}.` : [],
     unknown ? `It is not known whether there is a newer version: ${unknown}` : [],
   ].flat();
 }

@@ -66,6 +66,8 @@ export class ServerCatalog {
   #wayToConnect?: WayToConnect;
   /** What stands in for the catalog of a server that has never let us in. */
   #signInCatalog?: Catalog;
+  /** That of another version of the same package, which the first reading is compared with. */
+  #earlier?: Catalog;
 
   constructor(config: ServerConfig, rules: Rules, context: CatalogContext, pin?: Pin) {
     this.#config = config;
@@ -146,7 +148,12 @@ export class ServerCatalog {
     this.changing(sessions, () => this.#catalogs.set(sender, catalog));
     store.saveCatalog(this.#storedName(sender), this.#fingerprint, { catalog, verdict: wayToConnect } satisfies Stored);
     if (sender === undefined) store.tryRead(() => recordDefinitions(store, this.#config, catalog));
-    this.reportChanges(known, catalog, sender === undefined);
+    this.reportChanges(known ?? this.#earlier, catalog, sender === undefined);
+    this.#earlier = undefined;
+  }
+
+  succeed(earlier: ServerCatalog): void {
+    this.#earlier = earlier.common ?? earlier.#earlier;
   }
 
   /** Has the owner told how the tools differ. In a catalog that is not `common`, they may come and go with its user's state. */

@@ -36,7 +36,8 @@ export class Server {
   #config: ServerConfig;
   #retired = false;
 
-  constructor(config: ServerConfig, rules: Rules, context: ServerContext) {
+  /** `earlier` is what the entry was before an edit. */
+  constructor(config: ServerConfig, rules: Rules, context: ServerContext, earlier?: Server) {
     this.name = config.name;
     this.place = digest(config.target);
     this.#config = config;
@@ -48,6 +49,8 @@ export class Server {
     this.log = { debug: write("debug"), info: write("info"), warn: write("warn") };
     this.installation = Installation.of(config, context.paths, this.log);
     this.catalog = new ServerCatalog(config, rules, context, this.installation?.pin);
+    if (earlier?.installation && earlier.installation.packageName === this.installation?.packageName)
+      this.catalog.succeed(earlier.catalog);
     this.toolProtocols = new ToolProtocols(context.store, this.name, this.place);
     this.copies = new Copies(context.store, this.name, this.place);
     const failure = new StoredFailure(context.store, context.configFile, this.name, this.place);

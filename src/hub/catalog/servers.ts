@@ -117,7 +117,7 @@ export class Servers {
       const stays = old !== undefined && identityOf(old.config) === identityOf(options);
       if (remodelled || !stays || digest([rules, options.agents]) !== digest([old.rules, old.config.agents]))
         changed.add(name);
-      if (!stays) return new Server(options, rules, this.#context);
+      if (!stays) return new Server(options, rules, this.#context, old);
       if (digest(old.config) !== digest(options)) edited.set(old, old.config);
       old.reconfigure(options, rules);
       return old;

@@ -82,6 +82,17 @@ export class Installation {
     return !["", "latest"].includes(this.#request.packages[0].wanted);
   }
 
+  /** The argument that bounds the version, by its index, as it would read for `version`. */
+  argumentFor(version: string): [index: number, text: string] {
+    const { manager, packages } = this.#request;
+    // uv takes `name@1.0` for `name==1.0`.
+    const [name, wanted] = [packages[0].name, packages[0].wanted.replace(/^==/, "")];
+    const { args } = this.#target;
+    const at = args.findIndex((arg) => arg.includes(name) && arg.endsWith(wanted));
+    const operator = manager === "uv" && /^\D/.test(wanted) ? "==" : "";
+    return [at, `${args[at]?.slice(0, -wanted.length)}${operator}${version}`];
+  }
+
   /** As it is stored now. Another process may have changed it. */
   get pin(): Pin | undefined {
     const pin = this.#folders.pin(this.#key);
