@@ -42,6 +42,8 @@ describe.concurrent("add", () => {
       notes: { command: "npx", args: ["-y", "@acme/notes@1.0.0", home.mark], requestTimeoutMs: 9000, sandbox: true },
     });
     expect([(await about(home)).notes, leftBehind(home)]).toEqual(["built", []]);
+    const again = await home.json("add", "@acme/notes", home.mark, "--set", "requestTimeoutMs=9000");
+    expect(again.servers).toMatchObject([{ action: "unchanged" }]);
   });
 
   test("saves nothing that it cannot confine", async ({ home }) => {

@@ -1,7 +1,7 @@
 import { describe, expect } from "vitest";
 import { save } from "./support/basics.ts";
 import { parsed, text } from "./support/configs.ts";
-import { local, test } from "./support/test.ts";
+import { local, remote, test } from "./support/test.ts";
 
 describe.concurrent("set", () => {
   test("it changes a running hub at once, keeps comments, and a wrong value changes nothing", async ({ home }) => {
@@ -43,6 +43,15 @@ describe.concurrent("set", () => {
       maxConcurrentServers: 30,
     });
     expect((await home.run("set", "b", "env.KEY=${NOT_SET}")).stderr).toMatch(/does not work yet.*NOT_SET/);
+  });
+
+  test("a key that a server turns down is reported when it is stored", async ({ home }) => {
+    const intercept = ({ headers }, response) =>
+      headers.authorization !== "Bearer the-right-key" && response.writeHead(401).end();
+    await home.configure({ s: { url: (await remote(home, { intercept })).url, apiKey: "${S_KEY}" } }).serve();
+    const store = async (input) => (await home.run("secret", "set", "S_KEY", { input })).stderr;
+    expect(await store("a-wrong-key")).toMatch(/^s does not work yet: .*HTTP 401/);
+    expect(await store("the-right-key")).toBe("");
   });
 
   test("the command that an error gives cures it", async ({ home }) => {

@@ -6,6 +6,7 @@ import { newConsoleCode } from "../store/console-code.ts";
 import { requireSecretName } from "../store/secrets.ts";
 import { didYouMean } from "../suggest.ts";
 import type { Command, Context, Output } from "./command.ts";
+import { type EditPlace, troubleOf } from "./trouble.ts";
 
 export const PASTED_KEY =
   "That message holds a key, so nothing was done. A chat keeps what is sent in it: change the key where you got it, and delete the message.";
@@ -44,14 +45,16 @@ function unreadable(hub: Hub, secrets: ShownSecret[]): string[] {
   return names.length > 0 ? [`${names.join(", ")} cannot be read: ${hub.cipher.trouble}. ${remedy}`] : [];
 }
 
-/** Stores a value from a masked field or standard input, and has the hub take it up. */
-export async function storeSecret(hub: Hub, name: string, typed: string): Promise<Output> {
+/** Stores a value from a masked field or standard input, and tries the servers that get it. */
+export async function storeSecret(place: EditPlace, name: string, typed: string): Promise<Output> {
+  const { hub } = place;
   await hub.store.write(() => hub.secrets.put(name, typed.replace(/^\uFEFF/, "").replace(/(?<![\r\n])[\r\n]+$/, "")));
   await hub.config.reload();
   const [servers, hiddenBy] = [usersOf(hub, name), hub.config.loader.sourceOf(name)];
   const use = servers.length > 0 ? `, for ${servers.join(", ")}.` : `. An entry can refer to it as \${${name}}.`;
   const hidden = hiddenBy ? ` It is not used while ${name} is also set in ${hiddenBy}.` : "";
-  const notes = unreadable(hub, await shownSecrets(hub));
+  const troubles = await Promise.all(servers.map((server) => troubleOf(place, server)));
+  const notes = [...unreadable(hub, await shownSecrets(hub)), ...troubles.flat()];
   return { data: { name, servers, hiddenBy }, text: `Stored ${name}${use}${hidden}`, notes };
 }
 
@@ -78,12 +81,12 @@ export async function linkToField({ hub, face }: Pick<Context, "hub" | "face">, 
 }
 
 async function set(context: Context, name: string): Promise<Output> {
-  const { hub, terminal, caller } = context;
+  const { terminal, caller } = context;
   requireSecretName(name);
   if (!terminal) return linkToField(context, name);
   const typed = await terminal.readSecret(name, caller.signal as AbortSignal);
   if (typed === undefined) throw new Fault("cancelled", "Stopped. Nothing was stored.");
-  return storeSecret(hub, name, typed);
+  return storeSecret(context, name, typed);
 }
 
 async function list({ hub, face }: Context): Promise<Output> {

@@ -4,11 +4,10 @@ import { OwnFile } from "../config/own-file.ts";
 import { settingsSchema } from "../config/schema.ts";
 import { Fault } from "../errors.ts";
 import { type JsonObject, membersOf } from "../json.ts";
-import { LIMITS } from "../limits.ts";
-import { settlesWithin } from "../time.ts";
 import { readShape } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";
 import { asSavedBefore, editWithCredentials } from "./credentials.ts";
+import { troubleOf } from "./trouble.ts";
 
 /** It names options, and no value, since one may be a secret. */
 function outcome(subject: string, words: string[], changed: boolean, data: JsonObject): Output {
@@ -23,20 +22,6 @@ async function checkEdit(name: string, before: JsonObject, after: JsonObject): P
     (await readShape(name, entry)).problem ?? "";
   const [old, fresh] = [await problemOf(before), await problemOf(after)];
   if (fresh && !old) throw new Fault("usage", `${fresh}.`);
-}
-
-/** What keeps a server from working, once the hub and OpenClaw have taken up its entry. */
-async function troubleOf({ hub, publish, terminal }: Context, name: string): Promise<string[]> {
-  await hub.config.reload();
-  const server = hub.servers.find(name);
-  terminal?.progress(`Trying ${name}`);
-  const [{ refused = [], unwritten = [] } = {}] = await Promise.all([
-    publish?.([hub.servers.prefixOf(name)]),
-    server && publish && settlesWithin(hub.discovery.settle([server], true), LIMITS.deliveryMs),
-  ]);
-  const { problem, warnings = [] } = hub.config.current.entries.find((entry) => entry.name === name) ?? {};
-  const failure = problem ?? (server?.catalog.common ? undefined : server?.health.error);
-  return [failure ? `It does not work yet: ${failure}` : [], warnings, refused, unwritten].flat();
 }
 
 async function setServer(context: Context, name: string, words: string[]): Promise<Output> {

@@ -1,6 +1,7 @@
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { type Assessment, completeArrival } from "../../config/popular/needs.ts";
+import { listOf, valueAt } from "../../json.ts";
 import { asSavedBefore } from "../credentials.ts";
 import { readShape } from "./inspect.ts";
 import { isChange, type Placement, place } from "./placement.ts";
@@ -17,6 +18,17 @@ export function refuse(step: Placement, reason: string): void {
   step.notes.push(reason);
 }
 
+/** A package that names no version is the one that an earlier `add` has pinned. */
+function withSavedVersion(candidate: Candidate, existing: unknown): Candidate {
+  const { unpinned, entry } = candidate;
+  const start = unpinned?.slice(0, unpinned.lastIndexOf("@") + 1);
+  const pinned =
+    unpinned === `${start}latest` && listOf(valueAt(existing, "args")).find((arg) => `${arg}`.startsWith(`${start}`));
+  if (!pinned) return candidate;
+  const args = listOf(entry?.args).map((arg) => (arg === unpinned ? pinned : arg));
+  return { ...candidate, entry: { ...entry, args }, unpinned: undefined };
+}
+
 /** What would become of each server, with what a popular one needs and any sandbox. Nothing is run or written. */
 export async function planAdditions(
   paths: Paths,
@@ -27,7 +39,7 @@ export async function planAdditions(
   const own = new OwnFile(paths);
   const steps: Addition[] = [];
   for (const asked of candidates) {
-    const candidate = await asSavedBefore(paths, own, asked);
+    const candidate = await asSavedBefore(paths, own, force ? asked : withSavedVersion(asked, own.get(asked.name)));
     const existing = force ? undefined : own.get(candidate.name);
     const { assessment, ...completed } = completeArrival(paths, withSandboxOf(existing, candidate), existing);
     // What is there already stays as it is, so it is offered nothing.

@@ -1,5 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import * as z from "zod";
+import { inFormFor } from "../../advice.ts";
 import type { Publish } from "../../commands/command.ts";
 import { answerItem } from "../../commands/inbox.ts";
 import { shownCall, shownWatch } from "../../commands/long-work.ts";
@@ -188,9 +189,9 @@ export const ACTS: Handlers<Acts> = {
       return { data, text, notes, failed };
     },
   ),
-  secret: taking(z.object({ name: z.string(), value: z.string() }), async ({ hub }, { name, value }) => {
-    const { text, notes = [] } = await storeSecret(hub, name, value);
-    return { text: [text, ...notes].join("\n") };
+  secret: taking(z.object({ name: z.string(), value: z.string() }), async ({ hub, publish }, { name, value }) => {
+    const { text, notes = [] } = await storeSecret({ hub, publish, fleeting: false }, name, value);
+    return { text: inFormFor("console", [text, ...notes].join("\n")) };
   }),
   call: taking(
     z.object({ name: z.string(), arguments: json, files: z.array(z.tuple([z.string(), z.string()])).default([]) }),
