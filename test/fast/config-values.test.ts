@@ -19,7 +19,7 @@ test.for([
   const file = save(home.file(name), text);
   const holder = name === "a.toml" ? "mcp_servers" : "servers";
   if (holder === "servers") expect(new ConfigFiles().document(file)).toEqual({ servers: { s: entry } });
-  expect(readTyped([text])[0].entry).toEqual(entry);
+  expect(readTyped([text], ".")[0].entry).toEqual(entry);
   const document = new Document(file);
   expect(document.value[holder].s).toEqual(entry);
   document.set([holder, "other"], { command: "y" });
@@ -28,7 +28,10 @@ test.for([
 });
 
 it("keeps a header's number as written, and an option's number a number", () => {
-  const [{ entry }] = readTyped([`{servers: {env: {url: "http://a", requestTimeoutMs: 1e4, headers: {V: 2.10}}}}`]);
+  const [{ entry }] = readTyped(
+    [`{servers: {env: {url: "http://a", requestTimeoutMs: 1e4, headers: {V: 2.10}}}}`],
+    ".",
+  );
   expect(entry).toMatchObject({ requestTimeoutMs: 10_000, headers: { V: "2.10" } });
 });
 
@@ -40,5 +43,5 @@ it.each([
   ["profiles", ["*"], false],
 ])("%s: %j on an entry is a restriction: %s", (key, value, restricts) => {
   expect(isGuard({ path: [key], value, message: "" })).toBe(restricts);
-  expect(readTyped([JSON.stringify({ command: "x", [key]: value })])[0].entry.enabled === false).toBe(restricts);
+  expect(readTyped([JSON.stringify({ command: "x", [key]: value })], ".")[0].entry.enabled === false).toBe(restricts);
 });

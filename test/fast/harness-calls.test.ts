@@ -89,7 +89,7 @@ test("a server that the harness reaches directly is left alone", () => {
 });
 
 test("a harness is told of its servers once in a session, and its system prompt never changes", () => {
-  const server = { name: "s", rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const server = { name: "s", config: {}, rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
   const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
   const turn = (sessionId, runId) => {
@@ -101,7 +101,7 @@ test("a harness is told of its servers once in a session, and its system prompt 
 });
 
 test("a first turn whose prompt is built twice has the list beside its message, and the next in its system prompt", () => {
-  const server = { name: "s", rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const server = { name: "s", config: {}, rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
   const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
   const places = ["1", "1", "2", "3"].map((runId) => {

@@ -4,7 +4,12 @@ import { ServerPrompt } from "../../src/openclaw/turns/server-prompt.ts";
 const skill = (name, description, uri = `skill://${name}/SKILL.md`) => ({ uri, frontmatter: { name, description } });
 
 function promptFor(skills, allows = () => true) {
-  const server = { name: "s", rules: { prefix: "s" }, catalog: { common: { skills }, offerFor: () => undefined } };
+  const server = {
+    name: "s",
+    config: {},
+    rules: { prefix: "s" },
+    catalog: { common: { skills }, offerFor: () => undefined },
+  };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
   return new ServerPrompt({ servers: { all: [server] } }, host).settle({ toolAuthority: { allows } }, () => []).text;
 }
