@@ -23,11 +23,16 @@ const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
 /** It is on unless it is set to false, so to set it and take it out again changes nothing but the file. */
 const NUDGE = ["entries", "clawspan", "hooks", "allowPromptInjection"];
 
+function noteCopy(paths: Paths): void {
+  const note = { version: IMPLEMENTATION.version, source: IS_PASSING_COPY ? undefined : PACKAGE_ROOT };
+  writeFileSync(setupNoteOf(paths), JSON.stringify(note));
+}
+
 /**
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
  * checkout goes away, and would have OpenClaw copy all of a checkout on every load.
  */
-function install(): Promise<void> {
+function install(paths: Paths): Promise<void> {
   return withDraftFolder(async (folder) => {
     const packed = await runProgram(
       "npm",
@@ -35,7 +40,13 @@ function install(): Promise<void> {
       PACKAGE_ROOT,
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
-    await runProgram("openclaw", ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"]);
+    const args = ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"];
+    await runProgram("openclaw", args).catch((error) => {
+      // OpenClaw has the copy, and only the running gateway has not loaded it.
+      if (messageOf(error).includes("installation is saved")) noteCopy(paths);
+      throw error;
+    });
+    noteCopy(paths);
   });
 }
 
@@ -111,9 +122,7 @@ export async function setup(options: AdoptOptions): Promise<number> {
     // Under `openclaw clawspan`, this code is the installed plugin.
     if (!IS_CAPTURED) {
       process.stderr.write("Installing the plugin in OpenClaw…\n");
-      await install();
-      const note = { version: IMPLEMENTATION.version, source: IS_PASSING_COPY ? undefined : PACKAGE_ROOT };
-      writeFileSync(setupNoteOf(paths), JSON.stringify(note));
+      await install(paths);
     }
     notes.push(...grant(paths.hostConfig));
     state = await enable(paths);

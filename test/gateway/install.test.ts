@@ -159,6 +159,13 @@ test("the shell, chat, the console and doctor name a newer version, until setup 
   expect((await json("doctor")).warnings).toContain(notice);
   const [link] = /http\S+/.exec((await gateway.clawspan("console")).stdout);
   await (await open(home, link)).shows(notice);
+
+  let inTurn = null;
+  await gateway.turn("busy", async () => (inTurn = await gateway.clawspan("setup")));
+  expect(inTurn).toMatchObject({ code: 1, stderr: expect.stringContaining("while an agent is in a turn") });
+  for (const said of [(await gateway.clawspan("inbox")).stderr, await gateway.say("/clawspan inbox")])
+    expect(said).toContain(`still runs ${version}. Restart it: "openclaw gateway restart".`);
+
   const { stderr } = await gateway.clawspan("setup");
   expect(stderr + (await gateway.clawspan("inbox")).stderr + (await gateway.say("/clawspan doctor"))).not.toContain(
     "still runs",
