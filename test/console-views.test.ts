@@ -249,6 +249,12 @@ describe.concurrent("the console and the hub", () => {
         ]);
       }
     }
+    // The narrowest widths at which the views are in the top bar, without and with their icons.
+    for (const width of [761, 1021]) {
+      await page.setViewportSize({ width, height: 740 });
+      const { x, width: size } = await page.getByRole("link", { name: "Logs" }).boundingBox();
+      expect(x + size).toBeLessThanOrEqual((await page.button("Sign out").boundingBox()).x);
+    }
     expect(page.faults).toEqual([]);
   });
 
