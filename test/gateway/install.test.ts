@@ -20,6 +20,8 @@ const FROM_GIT = process.env.INSTALL_FROM === "git";
 const SECRET = "a-secret-in-dotenv";
 const ADOPTED = ["my.notes", "web"];
 const OWNER = 101;
+/** For a test that runs OpenClaw's command several times, each of which takes a minute on a busy machine. */
+const LONG = { timeout: 900_000 };
 const telegram = await startTelegram();
 const open = await sharedBrowser();
 /** So many that taking their entries out more than halves OpenClaw's config. */
@@ -149,28 +151,32 @@ test("setup puts another build of the same version in the running hub's place", 
   await approvesOnTelegram();
 });
 
-test("the shell, chat, the console and doctor name a newer version, until setup has loaded it", async ({ home }) => {
-  const { version } = parsed(installed("package.json"));
-  rebuild(version, "9.0.0");
-  const notice = `Clawspan 9.0.0 is installed, but the gateway still runs ${version}. In a shell there, run "clawspan setup".`;
-  for (const line of ["inbox", "token list"])
-    expect((await gateway.clawspan(...line.split(" "))).stderr).toBe(`${notice}\n`);
-  for (const line of ["/clawspan inbox", "/clawspan logs nothing"]) expect(await gateway.say(line)).toContain(notice);
-  expect((await json("doctor")).warnings).toContain(notice);
-  const [link] = /http\S+/.exec((await gateway.clawspan("console")).stdout);
-  await (await open(home, link)).shows(notice);
+test(
+  "the shell, chat, the console and doctor name a newer version, until setup has loaded it",
+  LONG,
+  async ({ home }) => {
+    const { version } = parsed(installed("package.json"));
+    rebuild(version, "9.0.0");
+    const notice = `Clawspan 9.0.0 is installed, but the gateway still runs ${version}. In a shell there, run "clawspan setup".`;
+    for (const line of ["inbox", "token list"])
+      expect((await gateway.clawspan(...line.split(" "))).stderr).toBe(`${notice}\n`);
+    for (const line of ["/clawspan inbox", "/clawspan logs nothing"]) expect(await gateway.say(line)).toContain(notice);
+    expect((await json("doctor")).warnings).toContain(notice);
+    const [link] = /http\S+/.exec((await gateway.clawspan("console")).stdout);
+    await (await open(home, link)).shows(notice);
 
-  let inTurn = null;
-  await gateway.turn("busy", async () => (inTurn = await gateway.clawspan("setup")));
-  expect(inTurn).toMatchObject({ code: 1, stderr: expect.stringContaining("while an agent is in a turn") });
-  for (const said of [(await gateway.clawspan("inbox")).stderr, await gateway.say("/clawspan inbox")])
-    expect(said).toContain(`still runs ${version}. Restart it: "openclaw gateway restart".`);
+    let inTurn = null;
+    await gateway.turn("busy", async () => (inTurn = await gateway.clawspan("setup")));
+    expect(inTurn).toMatchObject({ code: 1, stderr: expect.stringContaining("while an agent is in a turn") });
+    for (const said of [(await gateway.clawspan("inbox")).stderr, await gateway.say("/clawspan inbox")])
+      expect(said).toContain(`still runs ${version}. Restart it: "openclaw gateway restart".`);
 
-  const { stderr } = await gateway.clawspan("setup");
-  expect(stderr + (await gateway.clawspan("inbox")).stderr + (await gateway.say("/clawspan doctor"))).not.toContain(
-    "still runs",
-  );
-});
+    const { stderr } = await gateway.clawspan("setup");
+    expect(stderr + (await gateway.clawspan("inbox")).stderr + (await gateway.say("/clawspan doctor"))).not.toContain(
+      "still runs",
+    );
+  },
+);
 
 test("adopted servers keep their tools' names, the deny rules and their references", async () => {
   await json("adopt", "--yes", "--share", "web");
@@ -204,7 +210,7 @@ test("eject gives back the same config, and OpenClaw runs the servers again", as
   expect(await json("servers")).toEqual([]);
 });
 
-test("setup runs from inside OpenClaw, and uninstall undoes it in one run", async () => {
+test("setup runs from inside OpenClaw, and uninstall undoes it in one run", LONG, async () => {
   const { stdout, stderr } = await gateway.openclaw("clawspan", "setup", "--yes");
   expect([stdout, stderr]).toEqual([
     expect.stringContaining("Adopted 2 servers"),
@@ -231,7 +237,7 @@ test("setup runs from inside OpenClaw, and uninstall undoes it in one run", asyn
   expect(parsed(gateway.ownFile).servers.inBlock).toEqual(inBlock);
 });
 
-test("uninstall needs no gateway, and the next start keeps what it did", async () => {
+test("uninstall needs no gateway, and the next start keeps what it did", LONG, async () => {
   await gateway.stop();
   const entry = (name) => ({
     url: `http://127.0.0.1:${gateway.port}/clawspan/facade/${name}`,
