@@ -29,3 +29,10 @@ test("a wrong option in chat is refused as in a shell", () => {
   expect(() => read("logs", "-n many")).toThrow("Expected a number");
   expect(() => read("add", "db --set")).toThrow("argument missing");
 });
+
+test.for(["{ ".repeat(10_000), `${"[ ".repeat(5000)}${"]x ".repeat(5000)}`].map((text) => [text.slice(-3), text]))(
+  "thousands of brackets that end in %j are words, and are read once",
+  ([, text]) => {
+    expect(wordsIn(text)).toEqual(text.trim().split(" "));
+  },
+);
