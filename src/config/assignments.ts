@@ -13,6 +13,10 @@ import { typedSecretRef } from "./variables.ts";
 const MAPS = /^(env|headers|approval|auth\.params)\.(.+)$/s;
 /** Short forms that an object can take the place of, with nothing lost. */
 const SHORT_FORMS: JsonObject = { sandbox: [true, false], auth: ["oauth"], approval: ["never"] };
+/** Lists in whose items a comma is a character like any other. */
+const WHOLE_ITEMS = /^(args|roots|customTools|sandbox\.(read|write))$/;
+const LOCAL_ONLY = /^(args|env|cwd)$/;
+const REMOTE_ONLY = /^(url|headers|apiKey|sslVerify|clientCert|clientKey|caCert|o?auth)$/;
 
 interface Assignment {
   path: string[];
@@ -25,8 +29,11 @@ function parse(word: string): Assignment {
   const [, key, sign = "", text = ""] = /^([^=]+?)([+-]?)=(.*)$/s.exec(word) ?? [];
   // It may be a key, so it is not quoted.
   if (!key) throw new Fault("usage", "Expected key=value. Put a value with spaces in quotes.");
+  if (/^(\w+:\/\/)?…$/.test(text)) throw new Fault("usage", `${key}: put a value in the place of "…".`);
   const [, map, member] = MAPS.exec(key) ?? [];
-  return { path: map && member ? [...map.split("."), member] : key.split("."), sign, text };
+  const path = map && member ? [...map.split("."), member] : key.split(".");
+  // A phone makes a dash of two hyphens.
+  return { path, sign, text: path[0] === "args" ? text.replace(/(?<=^|[,["'])[—–](?=[a-z])/g, "--") : text };
 }
 
 function withValue(parent: JsonObject, [key = "", ...rest]: string[], value: unknown): JsonObject {
@@ -52,9 +59,11 @@ function readings(text: string): unknown[] {
 
 function changedList(old: unknown, { path, sign, text }: Assignment): unknown[] {
   const list = [old ?? []].flat();
-  if (sign === "+") return path[0] !== "args" && list.includes(text) ? list : [...list, text];
-  if (!list.some((each) => `${each}` === text)) throw new Fault("usage", `${path.join(".")} does not have that.`);
-  return list.filter((each) => `${each}` !== text);
+  const option = path.join(".");
+  const items: unknown[] = WHOLE_ITEMS.test(option) ? [text] : (readings(text).find(Array.isArray) ?? [text]);
+  if (sign === "+") return option === "args" ? [...list, text] : [...new Set([...list, ...items])];
+  if (!new Set(items).isSubsetOf(new Set(list.map(String)))) throw new Fault("usage", `${option} does not have that.`);
+  return list.filter((each) => !items.includes(`${each}`));
 }
 
 /** `args.1=x` sets one item of a list, and with no value takes it out. */
@@ -102,15 +111,34 @@ function applied(before: JsonObject, assignment: Assignment, schema: z.ZodType):
   return text === "" && !sign ? options : best.result;
 }
 
+/** Throws if an assignment that the schema takes would do nothing, or the opposite of what was meant. */
+function checkEffect(result: JsonObject, { path, sign, text }: Assignment): void {
+  const [option = ""] = path;
+  const include = valueAt(result, "toolFilter", "include");
+  if (path[1] === "include" && Array.isArray(include) && include.length === 0) {
+    const ways = "To offer them all, use toolFilter.include=, and to offer none, enabled=false";
+    throw new Fault("usage", `An empty toolFilter.include hides no tool. ${ways}.`);
+  }
+  if (text === "" || sign === "-") return;
+  if (result.command && REMOTE_ONLY.test(option)) {
+    const way = option === "url" ? "Take that out with command=" : `It takes a key as env.NAME=\${KEY}`;
+    throw new Fault("usage", `${option} has no effect on a server with a "command". ${way}.`);
+  }
+  if (result.url && !result.command && LOCAL_ONLY.test(option))
+    throw new Fault("usage", `${option} has no effect on a server with a "url". It takes apiKey and headers.Name.`);
+}
+
 /**
  * `options` with each `key=value` applied. A dotted key goes deeper, an empty value removes an option, and a value is
  * read as the type that its option takes. They are a server's, unless there is another `schema`.
  */
 export function assign(options: JsonObject, words: string[], schema?: z.ZodType): JsonObject {
   const isGateway = `${options.transport ?? options.type}`.toLowerCase() === "openclaw";
-  return words
-    .map(parse)
-    .reduce((result, each) => applied(result, each, schema ?? (isGateway ? gatewaySchema : serverSchema)), options);
+  const known = schema ?? (isGateway ? gatewaySchema : serverSchema);
+  const assignments = words.map(parse);
+  const result = assignments.reduce((before, each) => applied(before, each, known), options);
+  for (const each of assignments) checkEffect(result, each);
+  return result;
 }
 
 /** The options that `words` name, each once. */

@@ -22,6 +22,12 @@ test.each([
   [{ args: ["-v"] }, "args+=-v", { args: ["-v", "-v"] }],
   [{ toolFilter: { exclude: ["a", "b"] } }, "toolFilter.exclude-=a", { toolFilter: { exclude: ["b"] } }],
   [{ args: ["-y", "a@1", "b"] }, "args.1=a@2", { args: ["-y", "a@2", "b"] }],
+  [{ toolFilter: { exclude: ["a"] } }, "toolFilter.exclude+=a,b,c", { toolFilter: { exclude: ["a", "b", "c"] } }],
+  [{}, 'toolFilter.exclude+=["a"]', { toolFilter: { exclude: ["a"] } }],
+  [{ agents: ["a", "b", "c"] }, "agents-=a,c", { agents: ["b"] }],
+  [{}, "args+=—isolated", { args: ["--isolated"] }],
+  [{}, 'args=["—port","1","a — b"]', { args: ["--port", "1", "a — b"] }],
+  [{ command: "a", apiKey: "b" }, "apiKey=", { command: "a" }],
   [{ args: ["a", "b"] }, "args.0=", { args: ["b"] }],
   [{ disabled: true }, "enabled=true", { enabled: true }],
   [{ connectionTimeoutMs: 5 }, "connectTimeoutMs=", {}],
@@ -43,9 +49,19 @@ test.each([
   [{ approval: "always" }, "approval.read=allow", /Set all of approval/],
   [{ args: ["a"] }, "args.1=x", /has 1 item, counted from 0/],
   [{ sandbox: { network: ["a.b"] } }, "sandbox.network.0=localhost", /needs a port/],
+  [{ toolFilter: { include: ["a"] } }, "toolFilter.include-=a", /hides no tool/],
+  [{ toolFilter: { include: ["a"] } }, "toolFilter.include.0=", /hides no tool/],
+  [{ command: "a" }, "apiKey=${KEY}", /no effect .* env\.NAME=/],
+  [{ command: "a" }, "url=https://a.test", /no effect .* command=/],
+  [{ url: "https://a.test" }, "env.KEY=${KEY}", /no effect .* apiKey/],
+  [{}, "auth.clientId=…", /in the place of "…"/],
   [{ args: [] }, "args-=x", /does not have that/],
 ])("%j with %s is refused", (before, word, message) => {
   expect(() => assign(before, [word])).toThrow(message);
+});
+
+test("a local server becomes a remote one in one command", () => {
+  expect(assign({ command: "a" }, ["url=https://a.test", "command="])).toEqual({ url: "https://a.test" });
 });
 
 test("advice takes its reader's form, and a server's text stays text in it", () => {

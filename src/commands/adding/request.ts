@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { assign } from "../../config/assignments.ts";
+import { assign, optionsIn } from "../../config/assignments.ts";
 import type { Arrival } from "../../config/clients/gather.ts";
 import { RUNNERS, readTyped } from "../../config/clients/snippet.ts";
 import { typedSecretRef } from "../../config/variables.ts";
@@ -97,6 +97,8 @@ function asAssignments({ env = {}, header = {}, set = [] }: AddOptions): string[
 async function read(words: string[], isCommandLine: boolean, options: AddOptions, place: Place): Promise<Candidate[]> {
   const [first = ""] = words;
   if (!isCommandLine && words.length === 1 && isRegistryName(first, place.folder)) {
+    // Those that are a server's inputs never come to `assign`, which checks their form.
+    optionsIn(options.set ?? []);
     const { listed, rest } = await readListed(first, asAssignments(options), place);
     return [withOptions(listed, { set: rest })];
   }
