@@ -10,6 +10,8 @@ type Value = string | number | boolean;
 
 /** Stands for the server in the advice of code that does not know its name. */
 const SERVER = "<server>";
+/** What `setCommand` writes: the server, and its assignments. */
+const SET_ADVICE = /`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g;
 
 /** A word that a shell and a chat both take as it is. One that would need more than quotes is left to the reader. */
 export function wordOf(text: string): string {
@@ -36,11 +38,17 @@ export function withServerName(text: string, server: string): string {
   return text.replaceAll(`\`clawspan set ${SERVER} `, () => `\`clawspan set ${wordOf(server)} `);
 }
 
+/** For a server that was tried and not saved, which `set` does not know: `text` with its advice as options of `add`. */
+export function asOptionsOfAdd(text: string): string {
+  const options = (pairs: string): string => pairs.replace(/(?:"[^"]*"|'[^']*'|\S)+/g, "--set $&");
+  return text.replace(SET_ADVICE, (_advice, _server, pairs) => `\`${options(pairs)}\` with "add"`);
+}
+
 /** `text` with its advice in the form for where it is read. */
 export function inFormFor(face: Face, text: string): string {
   if (face === "chat") return text.replaceAll("`clawspan ", "`/clawspan ");
   if (face !== "console") return text;
-  return text.replace(/`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g, "`$2` in the Options of $1");
+  return text.replace(SET_ADVICE, "`$2` in the Options of $1");
 }
 
 /** The same for one of our own faults. Any other error is its server's. */

@@ -1,4 +1,5 @@
 import { describe, expect } from "vitest";
+import { wordsIn } from "../src/words.ts";
 import { save } from "./support/basics.ts";
 import { parsed, text } from "./support/configs.ts";
 import { local, remote, test } from "./support/test.ts";
@@ -60,6 +61,17 @@ describe.concurrent("set", () => {
     const [, advised] = /`clawspan (set s [^`]+)`/.exec((await call()).stderr);
     await home.json(...advised.split(" "));
     expect(await call()).toMatchObject({ code: 0, stdout: "slept\n" });
+  });
+
+  test("so does the option that a failed add gives", async ({ home }) => {
+    const intercept = ({ headers }, response) =>
+      headers.authorization !== "Bearer the-right-key" && response.writeHead(401).end();
+    const { url } = await remote(home, { intercept });
+    const { stdout } = await home.run("add", "s", url, "--set", "apiKey=a-wrong-key");
+    expect(stdout).not.toContain("clawspan set");
+    const [, advised] = /`(--set [^`]+)` with "add"/.exec(stdout);
+    await home.run("secret", "set", "NAME", { input: "the-right-key" });
+    expect(await home.json("add", "s", url, ...wordsIn(advised))).toMatchObject({ applied: true });
   });
 
   test("a change to a server's tools is spelled out", async ({ home }) => {

@@ -1,3 +1,4 @@
+import { asOptionsOfAdd } from "../../advice.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { type Assessment, completeArrival } from "../../config/popular/needs.ts";
@@ -15,7 +16,7 @@ export interface Addition extends Placement, Candidate {
 
 export function refuse(step: Placement, reason: string): void {
   step.action = "skip";
-  step.notes.push(reason);
+  step.notes.push(asOptionsOfAdd(reason));
 }
 
 /** A package that names no version is the one that an earlier `add` has pinned. */
