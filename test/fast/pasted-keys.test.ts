@@ -29,6 +29,8 @@ test.for([
   "add {url:'https://a.test',auth:{clientId:'me',clientSecret:'hunter'}}",
   "add x --set apiKey=hunter",
   "set x apiKey=hunter",
+  `set x apiKey ${KEY}`,
+  `set SEARCH_KEY ${KEY}`,
   "set x apikey=“hunter two”",
   "set x apiKey= hunter22",
   "set x env.TOKEN=hunter",

@@ -40,6 +40,8 @@ function givesValue([action = "", name = "", ...more]: string[]): boolean {
  */
 export function holdsKey(command: string, typed: string, setsOptions: boolean): boolean {
   if (command === "secret" && givesValue(wordsIn(typed))) return true;
+  // As in `set search apiKey <key>`, or `set NAME <key>` for `secret set`.
+  if (command === "set" && wordsIn(typed).slice(1).some(looksRandom)) return true;
   // The address that ends a sign-in is meant to be pasted, and its code is of no use to anyone else.
   const text = command === "auth" ? typed.replace(/\S+/g, (word) => (/\bcode=/.test(word) ? "" : word)) : typed;
   return credentialsIn(text.slice(0, LIMITS.secret.bytes)).some(
