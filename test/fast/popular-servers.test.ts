@@ -71,6 +71,7 @@ describe("what add gives a popular server", () => {
     ["npx @playwright/mcp --cdp-endpoint=http://localhost:9222", {}, /the one browser/],
     ["npx @playwright/mcp --extension", {}, /the one browser/],
     ["npx @playwright/mcp --config /not/there.json", {}, /cannot be read/],
+    ["npx @playwright/mcp --config /dev/null", {}, /cannot be read/],
     ["npx chrome-devtools-mcp --no-isolated", {}, /locks its profile/],
     ["npx chrome-devtools-mcp --userDataDir=/p", {}, /locks its profile/],
     ["npx chrome-devtools-mcp -u http://localhost:9222", {}, /the one browser/],

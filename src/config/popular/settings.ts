@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { LIMITS } from "../../limits.ts";
 import { expandHome } from "../paths.ts";
 import type { PopularServer } from "./servers.ts";
 
@@ -48,7 +49,7 @@ export class Settings {
     const named = this.#values.get("config");
     const file = named ?? server.configFile;
     try {
-      const text = file ? readFileSync(resolve(expandHome(cwd ?? ""), expandHome(`${file}`)), "utf8") : "";
+      const text = file ? readOptions(resolve(expandHome(cwd ?? ""), expandHome(`${file}`))) : "";
       for (const { groups: { json, ini, value } = {} } of text.matchAll(FILE_OPTION)) {
         this.#values.getOrInsert(this.#key(json ?? ini ?? ""), value !== "false");
       }
@@ -72,4 +73,11 @@ export class Settings {
   #key(name: string): string {
     return name === name.toUpperCase() ? name : (this.#aliases.get(plain(name)) ?? plain(name));
   }
+}
+
+/** An agent may have named it, and a pipe or a device would hold the thread for ever. */
+function readOptions(file: string): string {
+  const stats = statSync(file);
+  if (!stats.isFile() || stats.size > LIMITS.configBytes) throw new Error(`${file} is no config file.`);
+  return readFileSync(file, "utf8");
 }
