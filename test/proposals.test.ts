@@ -112,6 +112,7 @@ describe("an agent's proposal", () => {
       ["a container", "com.acme/box", "env.MODE=x"],
       ["NODE_OPTIONS", "@acme/x", "env.NODE_OPTIONS=--import=x"],
       ["a script", "@acme/x /home/me/project/main.js"],
+      ["Leave its keys out", "http://127.0.0.1:1/mcp", "apiKey=k3y9Zq7Lm2Xw8Rt5Vb1N"],
       ["SecretRef", "http://127.0.0.1:1/mcp", "apiKey={source:'store',id:'MINE'}"],
       ["by its path", "x /tmp/mine/npx -y tool"],
       ["no options before it", "x uvx --python /tmp/mine/python tool"],

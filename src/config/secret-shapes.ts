@@ -52,3 +52,8 @@ export function providerTokensIn(text: string): string[] {
   const isToken = (token: string): boolean => looksRandom(token) || longRuns(token).some((run) => !isPlain(run));
   return (text.match(PROVIDER_TOKEN) ?? []).filter(isToken);
 }
+
+/** Whether a value is a key by its look alone. */
+export function looksLikeKey(value: string): boolean {
+  return looksRandom(value) || providerTokensIn(value).length > 0;
+}

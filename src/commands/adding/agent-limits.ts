@@ -1,4 +1,6 @@
 import { same } from "../../config/document.ts";
+import { type Literal, literalsIn } from "../../config/literal-credentials.ts";
+import { looksLikeKey } from "../../config/secret-shapes.ts";
 import { referencesIn } from "../../config/variables.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, listOf, membersOf } from "../../json.ts";
@@ -42,8 +44,17 @@ function mayNameScript(arg: unknown): boolean {
   return /\$\{\w+:-/.test(word) || (SCRIPT.test(word) && word.includes("/") && !/^@[\w.-]+\/[\w.-]+$/.test(word));
 }
 
-function objection({ name, entry = {}, secrets = {} }: Candidate): string | undefined {
-  if (Object.keys(secrets).length > 0) return "Leave its keys out. The owner is asked for them.";
+/** A key that the model knows has passed through a chat. One that the registry lists is public. */
+function holdsKey({ entry = {}, listing, secrets = {} }: Candidate): boolean {
+  const listed = JSON.stringify(listing?.entry ?? {});
+  const isKey = ({ value }: Literal): boolean => looksLikeKey(value) && !listed.includes(value);
+  return Object.keys(secrets).length > 0 || literalsIn(entry).some(isKey);
+}
+
+function objection(candidate: Candidate): string | undefined {
+  const { name, entry = {} } = candidate;
+  if (holdsKey(candidate))
+    return `Leave its keys out, or write \${NAME}: the owner is asked for them. Tell whoever gave you one to change it.`;
   if (!NAME.test(name)) return "A server's name has only letters, digits, - and _.";
   const option = Object.keys(entry).find((each) => !OPTIONS.has(each));
   if (option) return `Only the owner can set "${option}".`;

@@ -1,6 +1,6 @@
 import { PASTED_KEY } from "../../commands/secret.ts";
 import { literalsIn } from "../../config/literal-credentials.ts";
-import { isPlain, looksRandom, providerTokensIn } from "../../config/secret-shapes.ts";
+import { isPlain, looksLikeKey, looksRandom } from "../../config/secret-shapes.ts";
 import { withoutSecretRefs } from "../../config/variables.ts";
 import { LIMITS } from "../../limits.ts";
 import { wordsIn } from "../../words.ts";
@@ -44,9 +44,7 @@ export function holdsKey(command: string, typed: string, setsOptions: boolean): 
   if (command === "set" && wordsIn(typed).slice(1).some(looksRandom)) return true;
   // The address that ends a sign-in is meant to be pasted, and its code is of no use to anyone else.
   const text = command === "auth" ? typed.replace(/\S+/g, (word) => (/\bcode=/.test(word) ? "" : word)) : typed;
-  return credentialsIn(text.slice(0, LIMITS.secret.bytes)).some(
-    (value) => setsOptions || looksRandom(value) || providerTokensIn(value).length > 0,
-  );
+  return credentialsIn(text.slice(0, LIMITS.secret.bytes)).some((value) => setsOptions || looksLikeKey(value));
 }
 
 export function pastedKeyReply(slash: string, isOwner: boolean): string {
