@@ -115,6 +115,8 @@ export const LIMITS = {
   frontmatterBytes: 32 * 1024,
   /** Characters of a server's text in one chat message. A longer question goes to the inbox, whole. */
   chatQuestionChars: 3500,
+  /** Characters of a chat command. It is searched for keys on the gateway's thread. Telegram sends at most 4,096. */
+  chatCommandChars: { owner: 32_768, guest: 4096 },
   /** Characters of one inbox item that chat shows when the owner asks for it. */
   chatItemChars: 15_000,
   /** Unanswered inbox items that a chat gets one by one, and in what time. The rest of that time has one summary. */

@@ -93,6 +93,8 @@ export async function answerChatCommand(
   const name = word.toLowerCase();
   const command = CHAT_COMMANDS.get(name);
   const owner = isOwner(context);
+  const most = LIMITS.chatCommandChars[owner ? "owner" : "guest"];
+  if (word.length + rest.length > most) return { text: `That is too long: a command has at most ${most} characters.` };
   const answered = name === "answer" && hub.inbox.get(`${wordsIn(rest)[0]}`.toLowerCase());
   const setsOptions = name === "add" || name === "set" || (!!answered && answered.kind === "proposal");
   if (holdsKey(name, command ? rest : `${word} ${rest}`, setsOptions)) return { text: pastedKeyReply(slash, owner) };

@@ -2,7 +2,6 @@ import { PASTED_KEY } from "../../commands/secret.ts";
 import { literalsIn } from "../../config/literal-credentials.ts";
 import { isPlain, looksLikeKey, looksRandom } from "../../config/secret-shapes.ts";
 import { withoutSecretRefs } from "../../config/variables.ts";
-import { LIMITS } from "../../limits.ts";
 import { wordsIn } from "../../words.ts";
 
 // A key in a chat command has passed through the chat's provider, and in web chat it reaches the transcript and the model.
@@ -44,7 +43,7 @@ export function holdsKey(command: string, typed: string, setsOptions: boolean): 
   if (command === "set" && wordsIn(typed).slice(1).some(looksRandom)) return true;
   // The address that ends a sign-in is meant to be pasted, and its code is of no use to anyone else.
   const text = command === "auth" ? typed.replace(/\S+/g, (word) => (/\bcode=/.test(word) ? "" : word)) : typed;
-  return credentialsIn(text.slice(0, LIMITS.secret.bytes)).some((value) => setsOptions || looksLikeKey(value));
+  return credentialsIn(text).some((value) => setsOptions || looksLikeKey(value));
 }
 
 export function pastedKeyReply(slash: string, isOwner: boolean): string {
