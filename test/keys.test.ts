@@ -20,6 +20,15 @@ function filesWith(home, text) {
   return files.filter((file) => statSync(file).isFile() && readFileSync(file).includes(text));
 }
 
+test("a key is stored without the spaces that came with it", async ({ home }) => {
+  const key = newKey();
+  const server = home.keep(await remoteServer());
+  home.configure({ search: { url: server.url, headers: { Authorization: "Bearer <${SEARCH_KEY}>" } } });
+  await store(home, "SEARCH_KEY", ` ${key} \n  \n`);
+  await home.run("call", "search__count");
+  expect(bearerSeenBy(server)).toBe(`<${key}>`);
+});
+
 test("a running hub takes up a secret that is set, changed and removed, and no file holds it", async ({ home }) => {
   const server = home.keep(await remoteServer());
   home.configure({ search: { url: server.url, apiKey: "${SEARCH_KEY}" } });

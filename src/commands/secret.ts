@@ -48,7 +48,7 @@ function unreadable(hub: Hub, secrets: ShownSecret[]): string[] {
 /** Stores a value from a masked field or standard input, and tries the servers that get it. */
 export async function storeSecret(place: EditPlace, name: string, typed: string): Promise<Output> {
   const { hub } = place;
-  await hub.store.write(() => hub.secrets.put(name, typed.replace(/^\uFEFF/, "").replace(/(?<![\r\n])[\r\n]+$/, "")));
+  await hub.store.write(() => hub.secrets.put(name, typed.trim()));
   await hub.config.reload();
   const [servers, hiddenBy] = [usersOf(hub, name), hub.config.loader.sourceOf(name)];
   const use = servers.length > 0 ? `, for ${servers.join(", ")}.` : `. An entry can refer to it as \${${name}}.`;
