@@ -99,3 +99,10 @@ test("a first copy that is cut off keeps its pages, and does not pass for whole"
   writeFileSync(join(folder, copy), "damaged".repeat(1000));
   expect(await namesFor(home, "postgres")).toEqual([POSTGRES.name]);
 });
+
+test("a slip in the option does not lead to the official registry", async ({ home }) => {
+  for (const settings of [{ registry: "registry.example" }, { regsitry: "https://registry.example" }]) {
+    const { code, stderr } = await home.configure({}, settings).run("find", "weather");
+    expect([code, stderr]).toEqual([2, expect.stringContaining("not certain which registry")]);
+  }
+});

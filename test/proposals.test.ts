@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import { afterEach, beforeAll, describe, expect, vi } from "vitest";
 import { carryOutProposals } from "../src/cli/proposals.ts";
 import { propose } from "../src/commands/adding/propose.ts";
@@ -100,6 +101,7 @@ describe("an agent's proposal", () => {
   test("cannot leave the sandbox, take a server's place or fill the inbox", async ({ home }) => {
     const image = packaged("oci", "images.example/ann/box:1.0.0", { environmentVariables: [{ name: "MODE" }] });
     const world = await start(home, serverJson("com.acme/box", "Box", image));
+    save(join(dirname(home.config), "servers/gone/data/memory.jsonl"), "private");
     for (const [cause, words, ...set] of [
       ["is confined", "@acme/x", "sandbox=false"],
       ["is confined", "@acme/x", "sandbox.write=/"],
@@ -117,6 +119,7 @@ describe("an agent's proposal", () => {
       ["by its path", "x /tmp/mine/npx -y tool"],
       ["no options before it", "x uvx --python /tmp/mine/python tool"],
       ["already", "old @acme/x"],
+      ["data of an earlier server", "gone @acme/x"],
     ])
       await expect(world.propose(words, ...set), words).rejects.toThrow(cause);
     expect(world.hub.inbox.waiting).toEqual([]);

@@ -1,3 +1,4 @@
+import type { Config } from "../config/loader.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { lazy } from "../lazy.ts";
 import { LIMITS } from "../limits.ts";
@@ -15,7 +16,7 @@ const loadSync = lazy(() => import("./sync.ts"));
 /** A hub's `LiveConfig` is one. */
 interface RegistryConfig {
   paths: { home: string };
-  current: { registry: string };
+  current: Pick<Config, "registry" | "errors" | "warnings">;
 }
 
 interface RunningSync {
@@ -88,7 +89,11 @@ export class Registry {
   }
 
   get #url(): string {
-    const { origin, pathname } = new URL(this.#config.current.registry);
+    const { registry, errors, warnings } = this.#config.current;
+    // In the official registry, a name from a private one could be a stranger's.
+    const [doubt] = [...errors, ...warnings.filter((warning) => /[ ."]registry(: |")/.test(warning))];
+    if (doubt) throw new Fault("usage", `It is not certain which registry the config names. ${doubt}`);
+    const { origin, pathname } = new URL(registry);
     return origin + pathname.replace(/(\/v0(\.1)?(\/servers)?)?\/*$/, "");
   }
 

@@ -14,7 +14,10 @@ beforeEach(async () => {
   vi.useRealTimers();
   now.home = scratch();
   now.mock = await mcpRegistry({ servers: [ZEPHYR], count: 250 });
-  now.registry = new Registry({ paths: { home: now.home }, current: { registry: `${now.mock.url}/v0.1/` } });
+  now.registry = new Registry({
+    paths: { home: now.home },
+    current: { registry: `${now.mock.url}/v0.1/`, errors: [], warnings: [] },
+  });
 });
 afterEach(async () => {
   await Promise.all([now.registry.close(), now.mock.close()]);
