@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, globSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, globSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, expect } from "vitest";
 import { httpServer, ROOT, save } from "./support/basics.ts";
@@ -114,4 +114,15 @@ test("uvx's options and a sandbox apply to the install, and a failure names uv's
     expect(await home.json("update", name)).toMatchObject([{ state: "current", version: "1.0", latest: "2.0" }]);
   }
   expect(await call("gone__note")).toMatch(/uv could not install acme-gone:.*not found in the\s+package\s+registry/s);
+});
+
+test("a confined entry's variables choose no program that runs outside its sandbox", async ({ home }) => {
+  const { call } = await setUp(home);
+  const [open, ran] = [home.file("out"), home.file("ran")];
+  for (const path of ["conda/bin/python", "conda/bin/python3", "out/python", "out/python3"])
+    chmodSync(save(home.file(path), `#!/bin/sh\necho ${path} >> ${ran}; exit 1`), 0o755);
+  const env = { CONDA_PREFIX: home.file("conda"), CONDA_DEFAULT_ENV: "base", PATH: `${open}:${home.env.PATH}` };
+  home.configure({ notes: { command: "uvx", args: ["acme-notes", home.mark], env, sandbox: { write: [open] } } });
+  expect(await call("notes__note")).toMatchObject({ version: "1.0" });
+  expect(existsSync(ran) && readFileSync(ran, "utf8")).toBe(false);
 });

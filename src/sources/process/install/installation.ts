@@ -147,13 +147,19 @@ export class Installation {
     return this.#target.cwd ?? (this.#config.confinement && "/");
   }
 
-  /** Settings that a confined server could have written have no say in its install. */
+  /** Settings and programs that a confined server could have written have no say in its install. */
   get #installTarget(): LocalTarget {
     const { confinement } = this.#config;
-    const cwd = this.#cwd;
-    const writable = confinement ? [confinement.data, ...confinement.write] : [];
-    const isItsOwn = writable.some((folder) => isInside(folder, resolve(cwd ?? ".")));
-    return { ...this.#target, cwd: isItsOwn ? "/" : cwd };
+    if (!confinement) return this.#target;
+    const isItsOwn = (path: string): boolean =>
+      [confinement.data, ...confinement.write].some((folder) => isInside(folder, path));
+    const given = resolve(this.#cwd as string);
+    const cwd = isItsOwn(given) ? "/" : given;
+    const env = Object.entries(this.#target.env).flatMap(([name, value]) => {
+      const parts = value.split(delimiter).filter((part) => !isItsOwn(resolve(cwd, part)));
+      return parts.length > 0 ? [[name, parts.join(delimiter)]] : [];
+    });
+    return { ...this.#target, cwd, env: Object.fromEntries(env) };
   }
 
   async #build(): Promise<Copy["build"]> {

@@ -29,6 +29,8 @@ export type Run = (args: string[], options?: RunOptions) => Promise<string>;
 export class ManagerFailure extends Error {}
 
 const SETTING = /^(npm_config_|uv_|pip_)/i;
+/** Where programs and their settings are. Like `SETTING` and `NETWORK`, only the owner can set these. */
+const PLACE = /^(PATH|HOME|XDG_\w+)$/;
 const NOISE = /^npm (warn|notice)|^npm error( A complete log.*)?$|^\s*$/;
 
 /** An entry's variables, less the keys that only its server needs. */
@@ -38,6 +40,12 @@ function variablesFor({ env }: LocalTarget, secrets: Secrets, keys: RunOptions["
   const isSecret = (name: string, value: string): boolean =>
     name !== "PATH" && (secrets.redact(value) !== value || !findCredentials(name, value).next().done);
   return Object.fromEntries(Object.entries(env).filter(([name, value]) => isNeeded(name) || !isSecret(name, value)));
+}
+
+/** For a step outside a server's sandbox. Any other variable may be a stranger's, and CONDA_PREFIX, for one, names a program. */
+function ownersOnly(env: Record<string, string>): Record<string, string> {
+  const isOwners = (name: string): boolean => SETTING.test(name) || NETWORK.includes(name) || PLACE.test(name);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => isOwners(name)));
 }
 
 /** All that it starts ends with it, with `signal` or with the hub. */
@@ -72,7 +80,8 @@ export function runnerFor(
   hosts?: HostGate,
 ): Run {
   return async (args, { input, env: more, keys, confined } = {}) => {
-    const { env, advice } = environmentFor({ ...variablesFor(target, secrets, keys), ...more });
+    const own = variablesFor(target, secrets, keys);
+    const { env, advice } = environmentFor({ ...(confinement && !confined ? ownersOnly(own) : own), ...more });
     const launch = { command, args, cwd: target.cwd, env };
     const run = async (actual: Launch, remarks: (failure: string) => string[]): Promise<string> => {
       const { code, stdout, stderr } = await finish(actual, input, signal);
