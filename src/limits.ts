@@ -63,6 +63,8 @@ export const LIMITS = {
   hostOnceMs: 10 * 60_000,
   /** Network connections that one confined process has open. */
   sandboxSockets: 256,
+  /** Addresses that one confined process can reach by plain TCP. Each has a relay, and further ones get none. */
+  sandboxRoutes: 16,
   /** Files that one confined process has been handed as paths. The oldest copy makes way. */
   handedFiles: 50,
   /** Items that wait for the owner. */

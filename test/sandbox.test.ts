@@ -165,6 +165,48 @@ test("a host that is not listed waits for the owner, whose answer holds for that
   expect(await get("a", "api.test")).toContain(`blocked its connection to ${host}`);
 });
 
+/** Answers "ping" with "ping back". */
+async function tcpServer(home) {
+  const server = createServer((peer) => peer.on("error", () => {}).once("data", (data) => peer.end(`${data} back`)));
+  await once(home.keep(server.listen(0, "127.0.0.1")), "listening");
+  return server.address().port;
+}
+
+test("plain TCP reaches what is listed or allowed, and nothing else", async ({ home }) => {
+  const [port, other] = [await tcpServer(home), await tcpServer(home)];
+  const [asked, local] = [`postgres://app:Hunter2pass@asked.test:${port}/app`, `redis://localhost:${other}`];
+  const network = [`127.0.0.1:${port}`, `listed.test:${port}`];
+  const a = { ...confined(home, { network }, local), env: { DATABASE_URL: "${DB}" } };
+  home.configure({ a }).preload("test-hosts");
+  await home.run("secret", "set", "DB", { input: asked });
+  const { hub, call } = await serve(home);
+  for (const host of ["127.0.0.1", "localhost", "listed.test"])
+    expect(await call("a__talk", { url: `tcp://${host}:${port}` })).toBe("ping back");
+  expect(await call("a__talk", { url: local })).toContain(`clawspan set a sandbox.network+=localhost:${other}`);
+  expect(await call("a__connect", { host: "listed.test", port: other })).toMatch(/ECONNREFUSED.*HOST:PORT/s);
+  expect(await call("a__talk")).toContain(`blocked its connection to asked.test:${port}. The owner has been asked`);
+  const [item] = await waiting(home);
+  expect(item).toMatchObject({ kind: "host", subject: `asked.test:${port}` });
+  await answer(home, item.id, "always");
+  expect(await call("a__talk")).toBe("ping back");
+
+  const relays = () => home.running(`TCP4-LISTEN:${port},`);
+  await until(() => relays().length >= 3);
+  expect(home.running("Hunter2pass")).toEqual([]);
+  await stop(hub.child, "SIGKILL");
+  await until(() => relays().length === 0);
+});
+
+test("add saves a server that exits for want of a connection, and one command lets it start", async ({ home }) => {
+  const address = `localhost:${await tcpServer(home)}`;
+  const entry = { ...confined(home, true, "--talk-first"), env: { DATABASE_URL: `postgres://${address}/app` } };
+  const { stdout } = await home.run("add", "db", JSON.stringify(entry));
+  expect(stdout).toMatch(/^Saved.*it cannot start yet. The sandbox blocked its connection/s);
+  const [, advice] = /`clawspan (set db .*?)`/.exec(stdout);
+  await home.run(...advice.split(" "));
+  expect((await home.run("call", "db__talk")).stdout).toContain("ping back");
+});
+
 test("an edit of the sandbox restarts the server, and a killed hub leaves nothing running", async ({ home }) => {
   const path = save(home.file("docs/note"), "note");
   home.configure({ a: confined(home) });

@@ -27,8 +27,8 @@ const RUNNERS = {
 const IDLE = /^(-[yq]|--(yes|quiet|silent)|true|npx|uvx)$/;
 const CHOOSES = /^(-p|--package|--from)$/;
 const PROGRAM = /^\w[\w.-]*$/;
-/** Signs of a server that opens its own TCP connections. */
-const NOT_HTTP = /postgres|mysql|mariadb|mssql|mongo|redis|neo4j|imap|smtp|^(dsn|database_ur[li]|db_host)$/i;
+/** Signs of a server that connects to a port too low for the sandbox's relays. */
+const MAIL = /imap|smtp/i;
 /** A package, its extras, and any version. */
 const SPEC = /^(@?[\w./-]+)(\[[\w,-]+\])?((@|==|>=)[\w.!+^~-]+)?$/;
 
@@ -95,10 +95,8 @@ export function packageEntry(kind: "npm" | "pypi", from: LocalPackage, fallback:
   const env = [...environmentOf(from.environmentVariables, inputs)].map(([name, { text }]) => [name, text]);
   const read = [...inputs.paths];
   if (read.length > 0) inputs.notes.push(`it can read ${read.join(", ")}, and writes only what is in sandbox.write`);
-  if ([identifier, ...from.environmentVariables.map(({ name }) => `${name}`)].some((name) => NOT_HTTP.test(name)))
-    inputs.notes.push(
-      "the sandbox lets only HTTP out, so it can reach a database or mail server only with sandbox=false",
-    );
+  if ([identifier, ...from.environmentVariables.map(({ name }) => `${name}`)].some((name) => MAIL.test(name)))
+    inputs.notes.push("it can reach a mail server on the usual ports only with sandbox=false");
   return {
     command: runner.command,
     args,

@@ -220,7 +220,8 @@ test("no text of the registry's reads a variable, however it is put together", a
   expect((await expand(entry, {})).expanded.env.A).toBe("${HOME} $${HOME}");
 });
 
-test("the owner is told that a confined server cannot reach a database", () => {
-  const { notes } = entryOf(npm({ environmentVariables: [secretInput("DATABASE_URL")] }));
-  expect(notes).toEqual([expect.stringContaining("only HTTP")]);
+test("the owner is told that a confined server cannot reach a mail server", () => {
+  const notesFor = (name) => entryOf(npm({ environmentVariables: [secretInput(name)] })).notes;
+  expect(notesFor("IMAP_PASSWORD")).toEqual([expect.stringContaining("only with sandbox=false")]);
+  expect(notesFor("DATABASE_URL")).toEqual([]);
 });

@@ -6,6 +6,7 @@ import { Hub } from "../../hub/hub.ts";
 import { statusOf } from "../../hub/pool/status.ts";
 import { listOf } from "../../json.ts";
 import { plural } from "../../plural.ts";
+import { connectionNotesIn } from "../../sources/process/host-gate.ts";
 import type { Terminal } from "../terminal.ts";
 import { describe, keysGiven, unplaced, withDraft } from "./inspect.ts";
 import { type Addition, refuse } from "./planning.ts";
@@ -19,6 +20,9 @@ export interface TrialPlace {
 }
 
 const QUIET = { info: () => {}, warn: () => {} };
+
+const reasonOf = ({ name, config }: Server, error: unknown): string =>
+  config.secrets.redact(messageOf(error)).replace(`Server "${name}": `, "");
 
 /** Runs `work` for each server, on a hub that has just these. One that is faulty, or for which it fails, is turned down. */
 async function onDraftHub(
@@ -38,9 +42,8 @@ async function onDraftHub(
         const { config, problem } = hub.config.current.entries.find((entry) => entry.name === name) ?? {};
         if (problem) refuse(step, unplaced(problem, draft.config, name));
         if (!config || stop.aborted) continue;
-        await work(step, hub.servers.get(name), hub).catch((error) =>
-          refuse(step, config.secrets.redact(messageOf(error)).replace(`Server "${name}": `, "")),
-        );
+        const server = hub.servers.get(name);
+        await work(step, server, hub).catch((error) => refuse(step, reasonOf(server, error)));
       }
     } finally {
       stop.removeEventListener("abort", close);
@@ -69,7 +72,7 @@ export async function pinVersions(place: TrialPlace, steps: Addition[]): Promise
   }
 }
 
-/** Connects to each server once, and turns down those that do not work. */
+/** Connects to each server once, and turns down those that do not work, unless the owner has only to let them. */
 export function probe(place: TrialPlace, steps: Addition[]): Promise<void> {
   return onDraftHub(place, steps, async ({ name, notes }, server, hub) => {
     place.terminal?.remark(`Trying ${name}…`);
@@ -77,6 +80,13 @@ export function probe(place: TrialPlace, steps: Addition[]): Promise<void> {
     try {
       await hub.discovery.connect(server);
     } catch (error) {
+      const reason = reasonOf(server, error);
+      const blocked = connectionNotesIn(reason);
+      // To allow a connection, the owner needs the server saved.
+      if (blocked.length > 0) {
+        notes.unshift(`it cannot start yet. ${blocked.join(" ")}`);
+        return void notes.push(blocked.reduce((rest, note) => rest.replace(note, () => ""), reason).trim());
+      }
       // A server that turns down a key which it was given will not be helped by signing in.
       const { target } = server.config;
       const canSignIn = target.transport !== "stdio" && target.signIn;

@@ -4,3 +4,7 @@ export interface HostGate {
   /** Asks the owner, where that is due. Returns a sentence on how things stand. */
   ask(host: string): string;
 }
+
+/** The sandbox's notes on connections in a failure's text. Each says how the owner can allow one. */
+export const connectionNotesIn = (failure: string): string[] =>
+  failure.match(/^The sandbox (blocked its connection to|lets it connect only) .*/gm) ?? [];

@@ -24,7 +24,7 @@ const SIGNS: [RegExp, string][] = [
   [/(connect|listen) EPERM|socket: operation not permitted/i, "The sandbox allows no Unix sockets."],
   [
     /ENETUNREACH|EAI_AGAIN|ECONNREFUSED|network is unreachable|failure in name resolution|fetch failed.*\/\/(localhost|127\.)/is,
-    `The sandbox lets it connect only through the proxy in HTTPS_PROXY. For an address of this machine, the owner can use ${setCommand({ "sandbox.network+": "localhost:PORT" })}.`,
+    `The sandbox lets it connect only through the proxy in HTTPS_PROXY, or to a name that is listed with a port above 1023. The owner can use ${setCommand({ "sandbox.network+": "HOST:PORT" })}, as in localhost:5432.`,
   ],
 ];
 

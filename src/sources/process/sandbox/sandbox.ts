@@ -12,6 +12,7 @@ import { Folders, wayTo } from "./folders.ts";
 import { deferredProxy } from "./node-proxy.ts";
 import { findProgram, isOurNode, openOwnProgram } from "./program.ts";
 import { HostProxy } from "./proxy.ts";
+import { Routes } from "./routes.ts";
 import { wrap } from "./wrap.ts";
 
 /** What to spawn. */
@@ -191,8 +192,11 @@ export class Sandbox {
     const isPlainNode =
       isOurNode(program, path) && !env.NODE_OPTIONS && !(basename(program) === "node" && args[0]?.startsWith("-"));
     const { step = "", ...preload } = isPlainNode ? deferredProxy(this.#inbound) : {};
-    const inner = carried([program, ...args], {
-      ...Object.fromEntries(kept),
+    const routes = new Routes(confinement.network);
+    // On macOS it has no loopback of its own.
+    const routed = (text: string): string => (process.platform === "linux" ? routes.addFrom(text) : text);
+    const inner = carried([program, ...args.map(routed)], {
+      ...Object.fromEntries(kept.map(([name, value]) => [name, value && routed(value)])),
       ...{ HOME: this.#home, TMPDIR: isInherited("TMPDIR") ? temp : env.TMPDIR },
       ...{ NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1", ...preload },
     });
@@ -201,6 +205,7 @@ export class Sandbox {
       cwd,
       folders,
       proxy: this.#proxy,
+      routes: routes.all,
       socket,
       state,
     });

@@ -1,14 +1,18 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { isIP } from "node:net";
 import { dirname } from "node:path";
 import {
   cleanupBwrapMountPoints,
   wrapCommandWithSandboxLinux,
 } from "@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
+import { formatAuthority } from "@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js";
 import { join, quote, split } from "shlex";
 import { searchPath } from "../search-path.ts";
 import { type Folders, wayTo } from "./folders.ts";
 import { findProgram } from "./program.ts";
 import type { HostProxy } from "./proxy.ts";
+import { PROXY_PORT, type Route } from "./routes.ts";
 import { seccompHelperIn } from "./seccomp.ts";
 
 // The runtime's `SandboxManager` is one for a whole process: it hooks the signals, leaves a relay behind when that is
@@ -20,7 +24,8 @@ interface Wrapping {
   cwd: string;
   folders: Folders;
   proxy: HostProxy;
-  /** Where the proxy may listen. */
+  routes: Route[];
+  /** Where the proxy may listen, in a private folder. */
   socket: string;
   /** Clawspan's state folder. */
   state: string;
@@ -40,21 +45,44 @@ function neededPrograms(): string[] {
 }
 
 /**
- * What runs inside bubblewrap: the relay from the runtime's proxy port to ours, and then the script under seccomp. The
- * runtime's own also starts a relay for SOCKS, keeps four shells, and spins until they listen.
+ * What runs inside bubblewrap: the relay from the runtime's proxy port to ours, one to that port for each route, and then
+ * the script under seccomp. The runtime's own also starts a relay for SOCKS, keeps four shells, and spins until they listen.
  */
-function relayThen(script: string, socat: string, socket: string, seccomp: string): string {
-  const ends = ["TCP4-LISTEN:3128,bind=127.0.0.1,fork,backlog=1024", `UNIX-CONNECT:${socket}`];
+function relayThen({ script, socket, routes }: Wrapping, socat: string, seccomp: string, login: string): string {
+  const relay = (address: string, port: number, to: string): string => {
+    const ends = [`TCP4-LISTEN:${port},bind=${address},fork,nodelay,backlog=1024`, to];
+    return `{ ${join([socat, "-d", "-d", ...ends])} 2>&1 & } | while read -r line; do case $line in *listening*) break; esac; done`;
+  };
+  const options = `proxyport=${PROXY_PORT},proxyauthfile=${login},nodelay`;
   return [
-    `{ ${join([socat, "-d", "-d", ...ends])} 2>&1 & } | while read -r line; do case $line in *listening*) break; esac; done`,
+    relay("127.0.0.1", PROXY_PORT, `UNIX-CONNECT:${socket}`),
+    ...routes.map(({ host, port, inside }) =>
+      relay(inside, port, `PROXY:127.0.0.1:${formatAuthority(host, port, 0)},${options}`),
+    ),
     `SRT_ALLOW_NESTED_USERNS=0 exec ${quote(seccomp)} /bin/sh -c ${quote(script)}`,
   ].join("\n");
 }
 
-async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping): Promise<string[]> {
+/** Writes a hosts file in which the routes' names lead to their relays. Returns bubblewrap's words for it. */
+function privateHosts(routes: Route[], file: string): string[] {
+  const named = routes.filter(({ host }) => !isIP(host) && host !== "localhost");
+  if (named.length === 0) return [];
+  const { real } = wayTo("/etc/hosts");
+  const ours = new Set(named.map(({ host, inside }) => `${inside} ${host}\n`));
+  const others = readFileSync(real, "utf8").replace(/\S+/g, (word) =>
+    named.some(({ host }) => host === word.toLowerCase()) ? "" : word,
+  );
+  writeFileSync(file, [...ours, others].join(""));
+  return ["--ro-bind", file, real];
+}
+
+async function onLinux(wrapping: Wrapping): Promise<string[]> {
+  const { cwd, folders, proxy, routes, socket, state } = wrapping;
   const [bwrapPath, socatPath] = neededPrograms() as [string, string];
   const applyPath = wayTo(seccompHelperIn(state)).real;
   await proxy.listen(socket);
+  const login = `${socket}.login`;
+  if (routes.length > 0) writeFileSync(login, `relay:${proxy.token}`, { mode: 0o600 });
   const writable = folders.with("write");
   // The runtime mounts what may be read over what may be written. Within a rule of its own, the order is right.
   const covered = writable.filter((path) => path !== "/" && folders.accessTo(dirname(path)) === "read");
@@ -67,7 +95,7 @@ async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping)
     proxyAuthToken: proxy.token,
     readConfig: {
       denyOnly: [...folders.with("none"), ...covered],
-      allowWithinDeny: [...folders.with("read"), applyPath, socatPath, socket],
+      allowWithinDeny: [...folders.with("read"), applyPath, socatPath, socket, ...(routes.length > 0 ? [login] : [])],
     },
     // `allowByDefault` opens nothing here. It skips a search of the hub's own working folder for files to protect.
     writeConfig: { allowOnly: [], literalAllowOnly: writable, denyWithinAllow: [], allowByDefault: true },
@@ -79,7 +107,7 @@ async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping)
   cleanupBwrapMountPoints();
   const words = split(line)
     .map((word) => word.replace(/(?<=^http:.*@)localhost(?=:3128$)/, "127.0.0.1"))
-    .with(-1, relayThen(script, socatPath, socket, applyPath));
+    .with(-1, relayThen(wrapping, socatPath, applyPath, login));
   if (words[0] !== bwrapPath) throw new Error("it has too many folders for one command line");
   const isHidden = (path: string): boolean => folders.accessTo(path) === "none";
   const links = [...folders.links].filter(([path]) => isHidden(path));
@@ -89,6 +117,7 @@ async function onLinux({ script, cwd, folders, proxy, socket, state }: Wrapping)
     words.indexOf("--dev"),
     0,
     ...links.flatMap(([path, text]) => ["--symlink", text, path]),
+    ...privateHosts(routes, `${socket}.hosts`),
     ...(isHidden(cwd) ? ["--dir", cwd] : []),
     ...[...empty].flatMap((path) => ["--remount-ro", path]),
     ...["--chdir", cwd, "--unshare-ipc"],
