@@ -8,7 +8,7 @@ import { ConfigLoader } from "../src/config/loader.ts";
 import { Hub } from "../src/hub/hub.ts";
 import { LIMITS } from "../src/limits.ts";
 import { InboxChat } from "../src/openclaw/chat/inbox-chat.ts";
-import { freePort, save, stop, until } from "./support/basics.ts";
+import { freePort, ROOT, save, stop, until } from "./support/basics.ts";
 import { parsed } from "./support/configs.ts";
 import { consoleOf } from "./support/console-api.ts";
 import { needSandbox } from "./support/debian.ts";
@@ -204,4 +204,15 @@ test("add in the console waits for a yes, which one of several hubs carries out,
   await expect.poll(() => answer(home, data.id)).toMatch(/s was added.*it works/s);
   expect(new Set(home.lines("starts")).size).toBe(2);
   expect(parsed(home.config).servers).toEqual({ s: { command: "sh", args: words.slice(3), sharing: "shared" } });
+});
+
+test("a server that exits for want of its database is added, with the command that allows it", async ({ home }) => {
+  const act = await consoleOf(home, await home.configure({}).serve());
+  const address = `localhost:${await freePort()}`;
+  const args = [join(ROOT, "test/fixtures/confined-server.js"), home.mark, "--talk-first"];
+  const entry = { command: process.execPath, args, env: { DATABASE_URL: `postgres://${address}/app` }, sandbox: true };
+  const { data } = await act("command", { name: "add", args: ["db", JSON.stringify(entry)] });
+  await act("answer", { id: data.id, ...YES });
+  await expect.poll(() => answer(home, data.id)).toMatch(`set db sandbox.network+=${address}`);
+  expect(parsed(home.config).servers).toEqual({ db: entry });
 });
