@@ -13,6 +13,20 @@ const SERVER = "<server>";
 /** What `setCommand` writes: the server, and its assignments. */
 const SET_ADVICE = /`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g;
 
+/** The console has no command line, so its advice names the place on the page. */
+const IN_CONSOLE: [command: RegExp, place: string][] = [
+  [SET_ADVICE, "`$2` in the Options of $1"],
+  [/`clawspan set ([^`\n]+)`/g, "`$1` in the Options of the hub"],
+  // A proposal's card has the field, and its text has to stay true once that is filled.
+  [/which is not set yet: `clawspan secret set \w+`/g, "from the field below."],
+  [/(?:run |use )?`clawspan secret set (\w+)`/g, "store $1 under Keys"],
+  [/`clawspan secret remove (\w+)`/g, "you remove $1 under Keys"],
+  [/`clawspan auth ([^`\n]+)`/g, "press Sign in on the card of $1"],
+  [/`clawspan find ([^`\n]+)`/g, "`$1` in the search field"],
+  [/`clawspan add ([^`\n]+)`/g, "`$1` in the field Server"],
+  [/`clawspan add` takes --set key=value( to try it with other options)[^\n]*/g, "Add it again with Options$1."],
+];
+
 /** A word that a shell and a chat both take as it is. One that would need more than quotes is left to the reader. */
 export function wordOf(text: string): string {
   if (/^[\p{L}\p{N}_@%+=:,./…-]+$/u.test(text)) return text;
@@ -48,7 +62,7 @@ export function asOptionsOfAdd(text: string): string {
 export function inFormFor(face: Face, text: string): string {
   if (face === "chat") return text.replaceAll("`clawspan ", "`/clawspan ");
   if (face !== "console") return text;
-  return text.replace(SET_ADVICE, "`$2` in the Options of $1");
+  return IN_CONSOLE.reduce((said, [command, place]) => said.replace(command, place), text);
 }
 
 /** The same for one of our own faults. Any other error is its server's. */

@@ -51,6 +51,7 @@ describe.concurrent("servers, from a phone", () => {
     await masked.fill(KEY);
     await buttonOf(proposal, "Save key").tap();
     await says(proposal, /^Stored /);
+    expect(await proposal.innerText()).not.toMatch(/not set yet|clawspan secret/);
     expect([entries(home), server.requests.length, await masked.inputValue()]).toEqual([{}, 0, ""]);
     await buttonOf(proposal, "Add it").tap();
     await says(proposal, "parcels was added.");
@@ -143,6 +144,7 @@ describe.concurrent("servers, from a phone", () => {
     expect(new URL(page.url()).hash).toBe("#keys/FIRST");
 
     await page.view("Servers");
+    await says(card(page, "s"), "SECOND is not set; store SECOND under Keys");
     const second = card(page, "s").getByLabel(/^Key /);
     await second.evaluate((input) => {
       const clipboardData = new DataTransfer();

@@ -64,6 +64,17 @@ test("a local server becomes a remote one in one command", () => {
   expect(assign({ command: "a" }, ["url=https://a.test", "command="])).toEqual({ url: "https://a.test" });
 });
 
+test.for([
+  ["use `clawspan set maxConcurrentServers=40`.", "use `maxConcurrentServers=40` in the Options of the hub."],
+  ["it is not set; run `clawspan secret set A_KEY`, or", "it is not set; store A_KEY under Keys, or"],
+  ["stored, until `clawspan secret remove A_KEY`.", "stored, until you remove A_KEY under Keys."],
+  ["sign in: `clawspan auth mail`", "sign in: press Sign in on the card of mail"],
+  ["To search the registry: `clawspan find psql`", "To search the registry: `psql` in the search field"],
+  ["as a server: `clawspan add -- psql`", "as a server: `-- psql` in the field Server"],
+])("the console names a place for %s", ([advice, place]) => {
+  expect(inFormFor("console", advice)).toBe(place);
+});
+
 test("advice takes its reader's form, and a server's text stays text in it", () => {
   const advice = withServerName(setCommand({ "sandbox.read+": "/my files" }), "my server");
   expect(wordsIn(inFormFor("chat", advice).slice(1, -1))).toEqual([

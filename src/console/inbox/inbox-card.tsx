@@ -57,7 +57,7 @@ function Description({ item: { kind, server, sender, params, arguments: args } }
       <h2>{own ?? first}</h2>
       {own && <p class="muted">{first}</p>}
       {kind === "proposal" ? (
-        <ul class="lines">{lines.map((line) => line && <li>{line}</li>)}</ul>
+        <ul class="lines">{lines.map((line) => line && <li>{inFormFor("console", line)}</li>)}</ul>
       ) : (
         lines.length > 0 && <Block>{lines.join("\n")}</Block>
       )}
