@@ -84,6 +84,25 @@ describe.concurrent("a tool's form", () => {
     expect([calls.map(({ size }) => size), page.faults]).toEqual([[undefined, undefined, undefined, 1.5, 1.5], []]);
   });
 
+  test("a call goes on while another view is open, runs once, and keeps its failure", async ({ home, expect }) => {
+    const { page } = await onWrite(home, {});
+    const held = [];
+    await page.route("**/api/call", (route) => void held.push(route));
+    await page.button("Run").tap();
+    await expect.poll(() => held.length).toBe(1);
+    await page.view("Servers");
+    await card(page, "s").waitFor();
+    await page.goBack();
+    await page.button("Run").press("Enter");
+    expect(await page.button("Run").getAttribute("aria-busy")).toBe("true");
+    await page.view("Servers");
+    await card(page, "s").waitFor();
+    await Promise.all([page.waitForResponse("**/api/call"), held[0].continue({ postData: '{"name":1}' })]);
+    await page.goBack();
+    await page.getByRole("alert").getByText("expected string").waitFor();
+    expect([held.length, await page.button("Run").getAttribute("aria-busy")]).toEqual([1, null]);
+  });
+
   test("keeps what was typed through JSON and other views, a typo too", async ({ home, expect }) => {
     const properties = {
       content: TEXT,

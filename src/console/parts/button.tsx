@@ -13,12 +13,15 @@ interface ButtonProps extends Parent {
   submits?: boolean;
   /** It may appear under the finger that has just tapped something else. */
   restsAtFirst?: boolean;
+  /** Its work was begun before its view was last opened, and goes on. */
+  isStillBusy?: boolean;
   onPress(): Promise<void>;
 }
 
 /** A button whose work runs once for a press, however that is doubled or held. Then the page looks at the hub again. */
-export function Button({ class: look, submits, restsAtFirst, onPress, children }: ButtonProps): VNode {
-  const [isBusy, setBusy] = useState(false);
+export function Button({ class: look, submits, restsAtFirst, isStillBusy, onPress, children }: ButtonProps): VNode {
+  const [isWorking, setWorking] = useState(false);
+  const isBusy = isWorking || isStillBusy;
   const [isResting, setResting] = useState(restsAtFirst);
   const isPaused = useContext(IsPaused);
   const timer = useRef<number>(undefined);
@@ -33,10 +36,10 @@ export function Button({ class: look, submits, restsAtFirst, onPress, children }
   const press = async ({ detail: clicks }: MouseEvent): Promise<void> => {
     // Not `disabled`, which would take the focus away. A key makes no clicks.
     if (isBusy || (clicks > 0 && isResting)) return;
-    setBusy(true);
+    setWorking(true);
     rest();
     await onPress();
-    setBusy(false);
+    setWorking(false);
     lookAgain();
   };
   return (

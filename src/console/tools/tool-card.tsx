@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { messageOf } from "../../errors.ts";
 import { CONSOLE_CALLER, type ToolEntry } from "../../serve/site/contract.ts";
 import { act, read } from "../api.ts";
 import type { Field } from "../form/fields.ts";
@@ -8,7 +9,6 @@ import { json } from "../format.ts";
 import { useArrival } from "../hooks/arrival.ts";
 import { useHub } from "../hooks/hub-state.ts";
 import { useKept } from "../hooks/kept.ts";
-import { useProblem } from "../hooks/problem.ts";
 import { useLoaded } from "../hooks/read.ts";
 import { Cards, useCards } from "../inbox/cards.tsx";
 import { Button, Form } from "../parts/button.tsx";
@@ -29,14 +29,20 @@ export function ToolName({ name }: { name: string }): VNode {
   );
 }
 
+/** A tool's latest call. It goes on while another view is open. */
+interface Try {
+  isRunning?: boolean;
+  outcome?: Outcome;
+  problem?: string;
+}
+
 /** One tool, with a form to try it. */
 export function ToolCard({ tool, onBack }: { tool: ToolEntry; onBack(): void }): VNode {
   const { server, name, description, inputSchema, annotations } = tool;
   const { inbox, toolsVersion } = useHub();
   const args = useArguments(tool);
   const [chosen, keepChosen] = useKept(`files ${name}`, new ChosenFiles());
-  const [outcome, setOutcome] = useKept<Outcome | undefined>(`outcome ${name}`, undefined);
-  const [problem, attempt] = useProblem(toolsVersion);
+  const [{ isRunning, outcome, problem }, keepTry] = useKept<Try>(`try ${name}`, {});
   const files = useLoaded(name, () => read("fileParameters", { server, name }), toolsVersion);
   const questions = useCards(inbox.filter((item) => item.caller === CONSOLE_CALLER && item.server === server));
   const heading = useRef<HTMLHeadingElement>(null);
@@ -49,12 +55,16 @@ export function ToolCard({ tool, onBack }: { tool: ToolEntry; onBack(): void }):
   const run = async (): Promise<void> => {
     const values = args.read();
     if (!values) return;
-    setOutcome(undefined);
+    keepTry({ isRunning: true });
     questions.clear();
-    const uploaded = await chosen.uploadFor(values);
-    const startedAt = performance.now();
-    const reply = await act("call", { name, arguments: values, files: uploaded });
-    setOutcome({ ...reply, ms: performance.now() - startedAt });
+    try {
+      const uploaded = await chosen.uploadFor(values);
+      const startedAt = performance.now();
+      const reply = await act("call", { name, arguments: values, files: uploaded });
+      keepTry({ outcome: { ...reply, ms: performance.now() - startedAt } });
+    } catch (error) {
+      keepTry({ problem: messageOf(error) });
+    }
   };
   const picker = (field: Field): VNode | undefined => {
     const takes = args.isJson ? "inside" : files.data?.find((each) => each.name === field.name)?.takes;
@@ -80,7 +90,7 @@ export function ToolCard({ tool, onBack }: { tool: ToolEntry; onBack(): void }):
       <Form>
         <Fields form={args.form} below={picker} />
         <div class="actions acts">
-          <Button submits restsAtFirst onPress={attempt(run)}>
+          <Button submits restsAtFirst isStillBusy={isRunning} onPress={run}>
             Run
           </Button>
           <button type="button" class="plain" onClick={({ detail }) => detail > 1 || args.toggle()}>
