@@ -1,5 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect } from "vitest";
 import { ROOT, save } from "./support/basics.ts";
 import { parsed, text } from "./support/configs.ts";
@@ -55,6 +55,26 @@ describe.concurrent("uninstall", () => {
     await terminal.answer("Remove Clawspan from OpenClaw", "y");
     await terminal.answer("Delete", key);
     expect([(await terminal.ended).code, existsSync(state)]).toEqual([0, key === "n"]);
+  });
+
+  test("keeps the plugin's block as it was meant, and an entry that it overruled", async ({ home }) => {
+    const mine = { url, approval: "always" };
+    home.configure({ files: mine });
+    const files = { command: "files", roots: ["workspace", "~/docs", "${DOCS}"], sandbox: { write: ["./out"] } };
+    save(home.hostConfig, { plugins: { entries: { clawspan: { config: { servers: { files }, debug: true } } } } });
+    // This OpenClaw has lost the plugin already.
+    chmodSync(save(home.file("openclaw"), "#!/bin/sh\necho Plugin not found >&2\nexit 1\n"), 0o755);
+    const env = { PATH: `${dirname(home.file("openclaw"))}:${process.env.PATH}` };
+    const { code, stderr } = await home.run("uninstall", { env });
+    expect([code, stderr, parsed(home.hostConfig)]).toEqual([0, expect.stringContaining('stays as "files-old"'), {}]);
+    const roots = [join(home.state, "workspace"), "~/docs", "${DOCS}"];
+    expect(parsed(home.config)).toEqual({
+      servers: {
+        files: { ...files, roots, sandbox: { write: [join(home.state, "out")] } },
+        "files-old": { ...mine, enabled: false },
+      },
+      debug: true,
+    });
   });
 
   test("never offers a folder that holds more than our state", async ({ home }) => {

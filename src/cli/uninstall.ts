@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { quote } from "shlex";
 import type { Output } from "../commands/command.ts";
 import { fromHostConfig } from "../config/blocks.ts";
-import { Document } from "../config/document.ts";
+import { Document, same } from "../config/document.ts";
 import { HostSection } from "../config/host-file.ts";
 import { OwnFile } from "../config/own-file.ts";
 import type { Paths } from "../config/paths.ts";
+import type { RawEntry } from "../config/reading.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
@@ -26,14 +28,37 @@ const NEARLY_HALVED = 0.7;
 
 const isEmpty = (value: unknown): boolean => isObject(value) && Object.keys(value).length === 0;
 
+/** An entry's folders are relative to its file, so one that moves needs them whole. */
+function withWholeFolders({ file, value }: RawEntry): JsonObject {
+  const entry = structuredClone(value) as JsonObject;
+  const lists = [valueAt(entry, "roots"), valueAt(entry, "sandbox", "read"), valueAt(entry, "sandbox", "write")];
+  for (const list of lists.filter(Array.isArray)) {
+    for (const [at, folder] of list.entries())
+      if (typeof folder === "string" && !/^(~([\\/]|$)|\$\{)/.test(folder)) list[at] = resolve(dirname(file), folder);
+  }
+  return entry;
+}
+
 /** OpenClaw deletes the plugin's block with the plugin, so what it holds goes to our own file first. */
-function keepBlock(paths: Required<Paths>): void {
+function keepBlock(paths: Required<Paths>): string[] {
   const host = new HostSection(paths.hostConfig, "plugins");
   const { entries, settings } = fromHostConfig(host.config, paths.hostConfig);
-  if (entries.length + Object.keys(settings).length === 0) return;
-  OwnFile.edit({ ...paths, hostConfig: undefined }, (own) => {
-    for (const { name, value } of entries) own.set(name, value as JsonObject);
+  if (entries.length + Object.keys(settings).length === 0) return [];
+  return OwnFile.edit({ ...paths, hostConfig: undefined }, (own) => {
+    const notes: string[] = [];
+    for (const each of entries) {
+      const [entry, overruled] = [withWholeFolders(each), own.get(each.name)];
+      own.set(each.name, entry);
+      if (!isObject(overruled) || same(overruled, entry)) continue;
+      let aside = `${each.name}-old`;
+      while (own.names.includes(aside) || entries.some(({ name }) => name === aside)) aside += "-old";
+      own.set(aside, { ...overruled, enabled: false });
+      notes.push(
+        `${own.file} had another "${each.name}", which the plugin's block overruled. It stays as "${aside}", turned off.`,
+      );
+    }
     for (const [option, value] of Object.entries(settings)) own.setSetting(option, value);
+    return notes;
   });
 }
 
@@ -113,13 +138,13 @@ export async function uninstall(options: Consent): Promise<Output> {
   if (canAsk(options) && !(await whether("Remove Clawspan from OpenClaw, and hand adopted servers back?", options)))
     return { data: { uninstalled: false }, text: "Nothing was changed." };
 
-  keepBlock(paths);
+  const setAside = keepBlock(paths);
   // First, or the plugin would write its entries again.
   const removed = await removePlugin(paths);
   const { bytesBefore } = new Document(paths.hostConfig, false);
   const ejected = await eject([], { ...options, yes: true });
   if (new Document(paths.hostConfig, false).bytesBefore < bytesBefore * NEARLY_HALVED) await showToHost();
-  const notes = [...(ejected.notes ?? []), ...removeTraces(paths)];
+  const notes = [...setAside, ...(ejected.notes ?? []), ...removeTraces(paths)];
   const allowed = (config: unknown): number => listOf(valueAt(config, "plugins", "allow")).length;
   if (allowed(before.config) > 0 && allowed(new HostSection(paths.hostConfig, "plugins").config) === 0)
     notes.push("plugins.allow named only Clawspan. Without it, OpenClaw may load any plugin.");
