@@ -17,6 +17,11 @@ describe.concurrent("a server for certain agents", () => {
       expect([refusal, home.lines("ran")]).toEqual([expect.stringContaining('"agents" keeps it'), []]);
     }
     expect(await (await hub.connect({ path: "/s" })).names()).toEqual([]);
+    const typo = (path) => hub.connect({ path }).catch(String);
+    expect([await typo("/plian"), await typo("/ss")]).toEqual([
+      expect.stringContaining("Did you mean"),
+      expect.stringMatching(/There is no server \\?"ss\\?"\.(?! Did)/),
+    ]);
     expect((await home.run("call", "s__echo", "text=mine")).stdout).toBe("mine\n");
     expect(await home.json("why", "s__echo", "--config", home.config)).toMatchObject({
       visible: false,

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { unescape as percentDecode } from "node:querystring";
+import { isListedFor } from "../hub/catalog/agents.ts";
 import { type Naming, PREFIXED } from "../hub/catalog/naming.ts";
 import type { TokenHolder } from "../hub/session.ts";
 import { View, type ViewParts } from "../hub/view.ts";
@@ -32,10 +33,9 @@ export class Endpoints {
     let endpoint = this.#endpoints.get(name);
     // Sessions outlast their server's entry, so that their calls finish.
     if (name && !(hub.servers.prefixes.has(name) && hub.servers.reaches(scope, name)) && endpoint?.unused !== false) {
-      throw new Refusal(
-        404,
-        `There is no server "${name}".${scope ? "" : didYouMean(name, hub.servers.prefixes.keys())}`,
-      );
+      const isKnown = (each: string): boolean => isListedFor(hub.servers.find(each)?.config ?? {}, this.#options);
+      const hint = scope ? "" : didYouMean(name, hub.servers.prefixes.keys().filter(isKnown));
+      throw new Refusal(404, `There is no server "${name}".${hint}`);
     }
     if (!endpoint) {
       const { token, tokenId, sender, role, naming, scope, ...face } = this.#options;

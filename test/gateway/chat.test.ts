@@ -192,6 +192,10 @@ test("each sender signs in for themselves: by a device code, or through the publ
   const [unattended] = await calls(gateway, "nobody", echo);
   expect(unattended).toMatch(/Unknown tool id|no known sender/);
   expect(coding.server.users).toEqual(["guest", "owner", "guest"]);
+
+  onTestFinished(() => void configure(gateway, { publicOrigin }));
+  configure(gateway, { publicOrigin, servers: { ...servers, mail: { ...servers.mail, agents: ["work"] } } });
+  expect(await telegram.say(GUEST, "/mcp auth mail")).toContain("Only the owner");
 });
 
 const bearerAt = (server) => server.received("tools/call").at(-1).headers.authorization.replace("Bearer ", "");

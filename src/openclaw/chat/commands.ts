@@ -6,7 +6,7 @@ import { takeOptions } from "../../commands/option-parser.ts";
 import { runCommand } from "../../commands/run.ts";
 import { COMMAND_ENTRIES, type CommandEntry } from "../../commands/table.ts";
 import { Fault, messageOf } from "../../errors.ts";
-import { agentOf } from "../../hub/catalog/agents.ts";
+import { agentOf, isForAgent } from "../../hub/catalog/agents.ts";
 import { type JsonObject, valueAt } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { didYouMean } from "../../suggest.ts";
@@ -111,8 +111,8 @@ export async function answerChatCommand(
   if (typeof read === "string") return { text: literal(read) };
   const { args, options: given } = read;
   await hub.config.reload();
-  const ownAccount =
-    command.who === "account" && hub.servers.all.some((each) => each.name === args[0] && each.perSender);
+  const named = hub.servers.find(`${args[0]}`);
+  const ownAccount = command.who === "account" && named?.perSender && isForAgent(named.config, context.agentId);
   if (command.who !== "anyone" && !owner && !ownAccount) {
     return { text: `Only the owner can use "${name}" here. OpenClaw's commands.ownerAllowFrom says who that is.` };
   }
