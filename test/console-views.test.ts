@@ -101,6 +101,16 @@ describe.concurrent("a tool's form", () => {
     await page.goBack();
     await page.getByRole("alert").getByText("expected string").waitFor();
     expect([held.length, await page.button("Run").getAttribute("aria-busy")]).toEqual([1, null]);
+
+    // The hub stops, or a proxy gives up on it.
+    for (const cut of [(route) => route.abort(), (route) => route.fulfill({ status: 504, body: "Time-out" })]) {
+      held.length = 0;
+      await page.button("Run").press("Enter");
+      await expect.poll(() => held.length).toBe(1);
+      await page.getByRole("alert").getByText(/./).waitFor({ state: "hidden" });
+      await cut(held[0]);
+      await page.shows("it is not known whether this was carried out");
+    }
   });
 
   test("keeps what was typed through JSON and other views, a typo too", async ({ home, expect }) => {

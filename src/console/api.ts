@@ -27,6 +27,8 @@ async function send<T>(method: string, path: string, body?: unknown, headers = {
   }).catch(() => Promise.reject(new NoAnswer()));
   if (response.ok) return parseJson(await response.text()) as T;
   const refusal = await response.json().catch(() => undefined);
+  // A proxy says these in the hub's place.
+  if (!refusal?.error && [502, 504].includes(response.status)) throw new NoAnswer();
   const message = refusal?.error?.message ?? `The hub answered with HTTP ${response.status}.`;
   throw response.status === 401 ? new SignedOut(message) : new Error(message);
 }
@@ -42,7 +44,10 @@ export function act<Name extends keyof Acts>(
   name: Name,
   body: Parameters<Acts[Name]>[0],
 ): Promise<ReturnType<Acts[Name]>> {
-  return send("POST", name, body);
+  return send<ReturnType<Acts[Name]>>("POST", name, body).catch((error) => {
+    if (!(error instanceof NoAnswer)) throw error;
+    throw new Error("No answer came from the hub, so it is not known whether this was carried out.");
+  });
 }
 
 export function command(name: string, ...args: string[]): Promise<ReturnType<Acts["command"]>> {
