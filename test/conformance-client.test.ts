@@ -68,8 +68,10 @@ async function play(home, hub, name, { context }) {
   );
   let signIns = 0;
   const { tools } = await until(async () => {
-    const listed = await client.listTools(undefined, { cacheMode: "bypass" });
-    return (listed.tools.length > 0 || (await home.status(name)).state !== "starting") && listed;
+    const list = () => client.listTools(undefined, { cacheMode: "bypass" });
+    const listed = await list();
+    // It may have got its tools since.
+    return listed.tools.length > 0 ? listed : (await home.status(name)).state !== "starting" && list();
   });
   if (name.startsWith("sep-2640")) return useSkills(client, name).finally(client.end);
   const use = async (tools) => {

@@ -29,7 +29,9 @@ test("3,000 tools whose models refer to each other are listed in one page", asyn
     home,
     times(3000, (n) => ({ name: `t${n}`, inputSchema })),
   );
-  await home.configure({ many, small: local(home, { names: ["echo"] }) }).json("search", "echo");
+  // Unlike a search, this waits for the catalog however long it takes.
+  await home.configure({ many, small: local(home, { names: ["echo"] }) }).json("connect", "many");
+  await home.json("connect", "small");
   const client = await home.overStdio();
   const { tools, nextCursor } = await client.request({ method: "tools/list" });
   expect([tools.length, tools.at(-1).name, nextCursor]).toEqual([3001, "small__echo", undefined]);
