@@ -10,7 +10,7 @@ import { RowOwner } from "../store/owner.ts";
 import { StoredSecrets } from "../store/secrets.ts";
 import { Store } from "../store/store.ts";
 import { Calls } from "./calls/calls.ts";
-import { hostGateFor } from "./calls/host-approvals.ts";
+import { hostGateFor, retryWhenAllowed } from "./calls/host-approvals.ts";
 import { Inbox } from "./calls/inbox.ts";
 import { Incidents } from "./calls/incidents.ts";
 import { Proposals } from "./calls/proposals.ts";
@@ -146,6 +146,7 @@ export class Hub {
     this.discovery.watch();
     this.updates.watch();
     this.proposals.stay();
+    retryWhenAllowed(this.servers, this.store, this.inbox, (server) => this.discovery.retryIfFailed(server));
     this.calls.stay(kind);
   }
 

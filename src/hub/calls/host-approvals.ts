@@ -5,6 +5,7 @@ import type { HostGate } from "../../sources/process/host-gate.ts";
 import { type Grant, isGranted } from "../../store/grants.ts";
 import type { Store } from "../../store/store.ts";
 import type { Server } from "../catalog/server.ts";
+import type { Servers } from "../catalog/servers.ts";
 import { decisionForm } from "./approvals.ts";
 import { newId } from "./call.ts";
 import type { Inbox, StoredItem } from "./inbox.ts";
@@ -52,4 +53,19 @@ export function hostGateFor({ name, config }: Server, store: Store, inbox: Inbox
       return asked(id);
     },
   };
+}
+
+/** Has a confined server that could not start tried again, once each time that the owner allows it a host. */
+export function retryWhenAllowed(servers: Servers, store: Store, inbox: Inbox, retry: (server: Server) => void): void {
+  let taken = new Set<string>();
+  inbox.changes.listen(() => {
+    const failed = servers.all.filter(({ config, health }) => config.confinement && health.error);
+    if (failed.length === 0) return;
+    const allowed = (store.tryRead(() => inbox.all) ?? []).filter(
+      ({ kind, answered }) => kind === "host" && answered && answered.words !== DECISIONS.deny,
+    );
+    for (const server of failed)
+      if (allowed.some((item) => item.server === server.name && !taken.has(item.id))) retry(server);
+    taken = new Set(allowed.map(({ id }) => id));
+  });
 }

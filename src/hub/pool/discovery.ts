@@ -68,6 +68,10 @@ export class Discovery {
     void this.settle(this.#parts.servers.all);
   }
 
+  retryIfFailed(server: Server): void {
+    this.#byServer.get(server)?.retryIfFailed();
+  }
+
   /** Brings the state of remote servers up to date for someone who looks, and waits a moment for that. */
   async check(): Promise<void> {
     const checks = Array.from(this.#byServer.values(), (discovery) => discovery.check());
