@@ -1,5 +1,6 @@
-import { processes, until } from "../test/support/basics.ts";
-import { httpCaller } from "./callers.ts";
+import { join } from "node:path";
+import { processes, ROOT, stop, until } from "../test/support/basics.ts";
+import { httpCaller, stdioCaller } from "./callers.ts";
 import { interleave, mapValues, quiet, report } from "./measure.ts";
 import { CALLS, npxServers, throughNpx } from "./npx-servers.ts";
 import { milliseconds, Stage } from "./stage.ts";
@@ -28,7 +29,18 @@ export async function coldStart({ rounds = 9 }) {
         return ms;
       },
     );
-    const results = await interleave(arms, { rounds, warmups: 1 });
+    // What no client can go below: the same program, with a compile cache, and no hub.
+    const alone = async () => {
+      const program = join(ROOT, "node_modules", servers[name].args[1], "dist/index.js");
+      await quiet();
+      const start = performance.now();
+      const child = stage.spawn([program, mark], { NODE_OPTIONS: "", NODE_COMPILE_CACHE: stage.home.file("compiled") });
+      await (await stdioCaller(child)).request("tools/call", { name: tool, arguments: {} });
+      const ms = performance.now() - start;
+      await stop(child);
+      return ms;
+    };
+    const results = await interleave({ ...arms, "the server alone": alone }, { rounds, warmups: 1 });
     report(`A session's first call to ${servers[name].args[1]}, ${rounds} rounds`, "ms", results, {
       "× npx": ({ median }) => (median / results["through npx as written"].median).toFixed(2),
     });

@@ -42,6 +42,8 @@ describe.concurrent("add", () => {
       notes: { command: "npx", args: ["-y", "@acme/notes@1.0.0", home.mark], requestTimeoutMs: 9000, sandbox: true },
     });
     expect([(await about(home)).notes, leftBehind(home)]).toEqual(["built", []]);
+    const { stderr } = await home.run("call", "notes__note", "text=more");
+    expect(stderr.match(/(?<=does not let it write ".*\/)[\w.]+(?=")/g)).toEqual(["notes.txt"]);
     const again = await home.json("add", "@acme/notes", home.mark, "--set", "requestTimeoutMs=9000");
     expect(again.servers).toMatchObject([{ action: "unchanged" }]);
   });

@@ -93,7 +93,7 @@ test("the owner finds a server, gives it a key in a masked field, adds it and us
 test("they limit it to one agent", async () => {
   await reply("/clawspan set notes agents=work", /Changed agents of notes/);
   expect((await turn(OWNER)).tools).not.toContain("notes__about");
-  expect((await turn(WORK_GROUP, ["notes__note", { text: "at work" }])).results[0]).toContain('"notes":"at work"');
+  expect((await turn(WORK_GROUP, ["notes__about"])).results[0]).toContain('"version":"1.0.0"');
 });
 
 test("they change an option in the console, and with the command that an error gives", async () => {

@@ -71,7 +71,7 @@ export class StdioTransport implements Transport {
   get lastWords(): string {
     const stderr = this.#stderrTail && `\nIts stderr ended with:${this.#stderrTail}`;
     // The frames of a stack trace name files that it has read.
-    const blocked = this.#blocked?.(this.#stderrTail.replace(/^\s+at .*/gm, ""), this.#target.args) ?? [];
+    const blocked = this.#blocked?.(this.#stderrTail.replace(/^\s*at .*/gm, ""), this.#target.args) ?? [];
     return [stderr, ...blocked.map((note) => this.#secrets.redact(note)), ...(this.#advice ? [this.#advice] : [])].join(
       "\n",
     );
