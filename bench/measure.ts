@@ -8,9 +8,15 @@ export function median(sorted) {
   return (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2;
 }
 
+/** Holds the true median about 95 times in 100, whatever the samples' distribution. With under nine, it is their range. */
+function interval(sorted) {
+  const outside = Math.max(0, Math.round((sorted.length - 1.96 * Math.sqrt(sorted.length)) / 2) - 1);
+  return { low: sorted[outside], high: sorted.at(-1 - outside) };
+}
+
 /**
  * Takes one sample of each arm per round, each round starting one arm later, so that drift and order fall on all alike.
- * `arms` maps a name to a function that resolves to a number, or to nothing to sit a round out. Resolves to `{ median, min, max }` by name.
+ * `arms` maps a name to a function that resolves to a number, or to nothing to sit a round out. Resolves to `{ median, low, high }` by name.
  */
 export async function interleave(arms, { rounds, warmups = 0 }) {
   const samples = Object.entries(arms).map(([name, sample]) => ({ name, sample, values: [] }));
@@ -24,19 +30,22 @@ export async function interleave(arms, { rounds, warmups = 0 }) {
   return Object.fromEntries(
     samples.map(({ name, values }) => {
       values.sort((a, b) => a - b);
-      return [name, { median: median(values), min: values[0], max: values.at(-1) }];
+      return [name, { median: median(values), ...interval(values) }];
     }),
   );
 }
+
+const rounded = (value) => value.toFixed(value < 10 ? 2 : 0);
 
 /** Prints what `interleave` found. `extra` maps the heading of a further column to its cell for one result. */
 export function report(title, unit, results, extra = {}) {
   const rows = Object.entries(results).map(([name, result]) => [
     name,
-    ...[result.median, result.min, result.max].map((value) => value.toFixed(value < 10 ? 2 : 0)),
+    rounded(result.median),
+    `${rounded(result.low)} to ${rounded(result.high)}`,
     ...Object.values(extra).map((cell) => cell(result, name)),
   ]);
-  console.log(`${title}\n\n${table([["", `median ${unit}`, "min", "max", ...Object.keys(extra)], ...rows])}\n`);
+  console.log(`${title}\n\n${table([["", `median ${unit}`, "95% interval", ...Object.keys(extra)], ...rows])}\n`);
 }
 
 /** A column for `report`: each arm's median as a multiple of one arm's. */
