@@ -3,9 +3,11 @@ import { defineConfig } from "vitest/config";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
-  "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,install,read-only,scripts,site,watch,why}.test.ts",
+  "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,files,install,read-only,scripts,site,watch,why}.test.ts",
   // It fetches uv and Python.
   "test/install-uv.test.ts",
+  // It fetches Firefox.
+  "test/firefox.test.ts",
 ];
 
 // Through the built command. These wait on real processes, so more run at once than there are cores.
