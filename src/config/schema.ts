@@ -128,7 +128,7 @@ export const serverSchema = z.strictObject({
     .preprocess((on) => (on === true ? {} : on === false ? undefined : on), sandboxSchema.optional())
     .optional(),
 
-  // Only OpenClaw acts on these; they are copied to the facade's entry.
+  // OpenClaw acts on these, so they are copied to the facade's entry.
   supportsParallelToolCalls: z.boolean().optional(),
   codex: z
     .strictObject({
