@@ -6,6 +6,8 @@ import { outwaiting } from "./faults.ts";
 import { type Reach, stayingSecure } from "./reach.ts";
 import { fieldsOf, listIn, textIn } from "./replies.ts";
 
+// The SDK's own discovery tries fewer places, and does not say which one answered, which is what proves an issuer.
+
 export type ProviderMetadata = AuthorizationServerMetadata & {
   device_authorization_endpoint?: string;
   revocation_endpoint?: string;

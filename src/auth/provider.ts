@@ -195,7 +195,8 @@ export class Provider {
 
   /**
    * Posts a form as this client, and throws the provider's `OAuthError`. A refusal of how we asked, and not of what we
-   * asked for, is met once for each of its kinds.
+   * asked for, is met once for each of its kinds. The SDK's token requests refuse plain HTTP on a private network, and
+   * it cannot start a device grant or revoke a token, which need the same client authentication.
    */
   async post(endpoint: string, form: Form): Promise<JsonObject> {
     const tried = new Set<string>();

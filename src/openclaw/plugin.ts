@@ -94,6 +94,7 @@ function registerHooks(api: OpenClawPluginApi): void {
   });
   api.on("before_tool_call", ({ toolName }) => sharedState().bridge?.site.beforeToolCall(toolName));
   registerTurnHooks(api);
+  // With any such hook, the host acknowledges a Control UI message without first saving it for restart recovery.
   api.on("before_dispatch", async (message) => {
     const questions = sharedState().bridge?.agents.questions;
     if (await questions?.takeReply(message)) return { handled: true };

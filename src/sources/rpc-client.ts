@@ -38,8 +38,8 @@ interface Pending {
 const OPENING = /^(initialize|server\/discover)$/;
 
 /**
- * The client's half of JSON-RPC on one transport. It stands in for the SDK's client, which drops members that it does not
- * know, refuses a list over one odd item, and spends more on validating a message than a whole relayed call may cost.
+ * The client's half of JSON-RPC on one transport. It stands in for the SDK's client, which spends more on validating a
+ * message than a whole relayed call may cost.
  */
 export class RpcClient {
   readonly transport: Transport;

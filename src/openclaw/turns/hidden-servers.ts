@@ -7,6 +7,8 @@ import type { Host } from "../host.ts";
 import { isOwnRuntime } from "./harness-tools.ts";
 import type { PromptContext } from "./runs.ts";
 
+// A hook hides other agents' servers, since deny rules would have to follow each new agent, and be taken out again.
+
 /** What any model provider takes in a tool's name. The host's patterns ignore case. */
 const NAME_CHARS = [..."abcdefghijklmnopqrstuvwxyz0123456789_-.:"];
 

@@ -23,7 +23,7 @@ function toBlock(block: unknown): unknown {
   return { type: "resource", resource: { uri, mimeType, blob: data }, _meta: { "clawspan/file": rest } };
 }
 
-/** Gives the wayToConnect of OpenClaw's `isToolResultError`, so that a client is told what an agent would be. */
+/** Gives the verdict of OpenClaw's `isToolResultError`, so that a client is told what an agent would be. */
 function hasFailed(details: unknown): boolean {
   const { ok, success, status, error, timedOut, exitCode } = membersOf(details);
   const verdicts = [ok, success];
