@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
-import { limitsPage } from "../scripts/limits-table.ts";
+import { LIMITS } from "../src/limits.ts";
 import { ROOT } from "./support/basics.ts";
 import { test } from "./support/test.ts";
 
@@ -14,9 +14,26 @@ const slug = (heading) =>
     .replace(/[^\w -]/g, "")
     .replaceAll(" ", "-");
 
-test("the table of limits is current", () => {
-  const { actual, wanted } = limitsPage();
-  expect(actual, "Run: npm run limits").toBe(wanted);
+test("the table of limits has the values of src/limits.ts", () => {
+  const UNITS = { KiB: 2 ** 10, MiB: 2 ** 20, MB: 1e6, hours: 3_600_000 };
+  const rows = read("docs/security.md").matchAll(/^\| (.+) \| ([\d,]+) ?(.*?) \|$/gm);
+  const shown = rows.map(([, name, count, unit]) => [name, count.replaceAll(",", "") * (UNITS[unit] ?? 1)]);
+  expect(Object.fromEntries(shown)).toEqual({
+    "Size of a message": LIMITS.messageBytes,
+    "Size of a call's files": LIMITS.fileBytes,
+    "Size of a held call's arguments": LIMITS.heldBytes,
+    "Size of a stored key": LIMITS.secret.bytes,
+    "Tools of one server": LIMITS.listItems,
+    "Length of a call that shows progress": LIMITS.callMs,
+    "Time that an item waits in the inbox": LIMITS.inboxMs,
+    "Inbox items": LIMITS.waitingQuestions,
+    "Inbox items from one caller": LIMITS.waitingQuestionsPerCaller,
+    "Sampling requests of one server": LIMITS.samplingsPerMinute,
+    "Length of a sampled answer": LIMITS.samplingTokens,
+    "Calls at once": LIMITS.callsInFlight,
+    "Connections at once": LIMITS.connections,
+    "Sessions at once": LIMITS.sessions,
+  });
 });
 
 test.for(PAGES)("every link in %s leads somewhere", (page) => {
