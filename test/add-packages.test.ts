@@ -48,6 +48,26 @@ describe.concurrent("add", () => {
     expect(again.servers).toMatchObject([{ action: "unchanged" }]);
   });
 
+  test("builds the entries of a PyPI package and an image, and runs the image with its key", async ({ home }) => {
+    const image = packaged("oci", "images.example/ann/box:1.0.0", { environmentVariables: [secretInput("TOKEN")] });
+    await listing(
+      home,
+      serverJson("com.acme/py", "Py", packaged("pypi", "acme-py")),
+      serverJson("com.acme/box", "Box", image),
+    );
+    await home.json("add", "--no-probe", "com.acme/py");
+    expect(parsed(home.config).servers.py).toEqual({ command: "uvx", args: ["acme-py==1.0.0"], sandbox: true });
+
+    // It stands in for Docker's client, and is the server itself.
+    const docker = save(home.file("bin/docker"), notesServer("1.0.0"));
+    chmodSync(docker, 0o755);
+    home.env.PATH = `${home.file("bin")}:${home.env.PATH}`;
+    await home.json("add", "com.acme/box", "--set", "env.TOKEN=k3y9Zq7Lm2Xw8Rt5Vb1N");
+    const { args, env } = JSON.parse((await home.run("call", "box__about")).stdout);
+    expect(args).toEqual(expect.arrayContaining(["run", "--cap-drop=ALL", "TOKEN", "images.example/ann/box:1.0.0"]));
+    expect([env.TOKEN, text(home.config).includes("k3y9")]).toEqual([expect.stringMatching(/^\[\w+\]$/), false]);
+  });
+
   test("saves nothing that it cannot confine", async ({ home }) => {
     const npm = await publishNotes(home);
     await listing(home, serverJson(NOTES, "Notes", packaged("npm", "@acme/notes")));
