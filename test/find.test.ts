@@ -104,5 +104,6 @@ test("a slip in the option does not lead to the official registry", async ({ hom
   for (const settings of [{ registry: "registry.example" }, { regsitry: "https://registry.example" }]) {
     const { code, stderr } = await home.configure({}, settings).run("find", "weather");
     expect([code, stderr]).toEqual([2, expect.stringContaining("not certain which registry")]);
+    expect((await home.run("doctor")).stdout).toMatch(/config.json: reg/);
   }
 });

@@ -91,8 +91,11 @@ export class Registry {
   get #url(): string {
     const { registry, errors, warnings } = this.#config.current;
     // In the official registry, a name from a private one could be a stranger's.
-    const [doubt] = [...errors, ...warnings.filter((warning) => /[ ."]registry(: |")/.test(warning))];
-    if (doubt) throw new Fault("usage", `It is not certain which registry the config names. ${doubt}`);
+    if (errors.length > 0 || warnings.some((warning) => /[ ."]registry(: |")/.test(warning)))
+      throw new Fault(
+        "usage",
+        "The config has a fault, so it is not certain which registry it names. See `clawspan doctor`.",
+      );
     const { origin, pathname } = new URL(registry);
     return origin + pathname.replace(/(\/v0(\.1)?(\/servers)?)?\/*$/, "");
   }

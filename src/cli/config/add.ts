@@ -52,12 +52,7 @@ function askerAt(terminal: OwnTerminal, isSet: IsSet): ListingPlace["ask"] {
 async function planOf({ config, loader }: LoadedConfig, args: string[], options: Options, ask: ListingPlace["ask"]) {
   const { paths } = loader;
   const registry = new Registry({ paths, current: config });
-  const lookUp: Registry["lookUp"] = (name) => {
-    // The file that names the registry may be the one that cannot be read.
-    if (config.errors.length > 0) throw new Fault("usage", config.errors.join("\n"));
-    return registry.lookUp(name);
-  };
-  const candidates = await candidatesFor(args, options, { folder: process.cwd(), registry: { lookUp }, ask });
+  const candidates = await candidatesFor(args, options, { folder: process.cwd(), registry, ask });
   return planAdditions(paths, candidates, options, (question) => whether(question, options));
 }
 
