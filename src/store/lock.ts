@@ -39,15 +39,21 @@ export function share(file: string): () => void {
   return begin(file, `PRAGMA busy_timeout = ${POLL_MS}; BEGIN; SELECT * FROM sqlite_schema`);
 }
 
-/** Whether anyone holds a `share` of it. */
-export function isShared(file: string): boolean {
+/** As `lock`, but it returns nothing if another holds it. */
+export function tryLock(file: string, take = lock): (() => void) | undefined {
   try {
-    begin(file, "BEGIN EXCLUSIVE")();
-    return false;
+    return take(file);
   } catch (error) {
-    if (isLocked(error)) return true;
+    if (isLocked(error)) return undefined;
     throw error;
   }
+}
+
+/** Whether anyone holds a `share` of it. */
+export function isShared(file: string): boolean {
+  const unlock = tryLock(file, () => begin(file, "BEGIN EXCLUSIVE"));
+  unlock?.();
+  return !unlock;
 }
 
 function begin(file: string, sql: string): () => void {

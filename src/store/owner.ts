@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Paths } from "../config/paths.ts";
 import { digest } from "../json.ts";
-import { isLocked, lock } from "./lock.ts";
+import { lock, tryLock } from "./lock.ts";
 
 /** This hub as the owner of rows in the store. It holds a lock for as long as it lives, so that others can tell. */
 export class RowOwner {
@@ -30,14 +30,11 @@ export class RowOwner {
 
   hasGone(owner: string): boolean {
     if (this.is(owner)) return false;
-    try {
-      lock(this.#fileOf(owner))();
-      rmSync(this.#fileOf(owner), { force: true });
-      return true;
-    } catch (error) {
-      if (isLocked(error)) return false;
-      throw error;
-    }
+    const unlock = tryLock(this.#fileOf(owner));
+    if (!unlock) return false;
+    unlock();
+    rmSync(this.#fileOf(owner), { force: true });
+    return true;
   }
 
   close(): void {

@@ -3,21 +3,12 @@ import { rm, rmdir } from "node:fs/promises";
 import { same } from "../../../config/document.ts";
 import type { Config } from "../../../config/loader.ts";
 import type { Paths } from "../../../config/paths.ts";
-import { isLocked, isShared, lock } from "../../../store/lock.ts";
+import { isShared, tryLock } from "../../../store/lock.ts";
 import { filesOf, InstallFolders, namesIn, writeJson } from "./folders.ts";
 import { hasKeptFiles, syncCopies } from "./kept-files.ts";
 import { keyOf, requestOf } from "./request.ts";
 
 type Warn = (message: string) => void;
-
-function tryLock(file: string): (() => void) | undefined {
-  try {
-    return lock(file);
-  } catch (error) {
-    if (isLocked(error)) return undefined;
-    throw error;
-  }
-}
 
 /** Removes the copies that are not pinned and that nothing runs. Only with the install lock can `halfDone` ones go too. */
 export function removeUnused(folders: InstallFolders, warn: Warn, halfDone = true): Promise<void> {
