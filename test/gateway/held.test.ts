@@ -251,6 +251,9 @@ test("a held call is withdrawn when OpenClaw's policy takes its tool from its pe
   gateway.edit((config) => config.tools.toolsBySender[`id:${GUEST}`].deny.push("shop__pay"));
   await telegram.message(OWNER, /policy no longer lets its caller have this tool/);
   expect([ran.late, await inbox()]).toEqual([undefined, []]);
+  // OpenClaw would merge the next test's message into this turn.
+  const isWake = (text) => text.includes("This message is from Clawspan") && text.includes("late");
+  await until(() => gateway.model.openings.some(isWake), "the wake", 120_000);
 });
 
 test("a turn finds a server and proposes it, and it works after the owner's one button", async ({ onTestFinished }) => {
