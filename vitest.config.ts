@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
-  "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,files,install,read-only,scripts,site,watch,why}.test.ts",
+  "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,files,held,install,read-only,scripts,site,watch,why}.test.ts",
   // It fetches uv and Python.
   "test/install-uv.test.ts",
   // It fetches Firefox.
