@@ -1,5 +1,6 @@
+import { once } from "node:events";
 import { join } from "node:path";
-import { processes, ROOT, stop, until } from "../test/support/basics.ts";
+import { processes, ROOT, until } from "../test/support/basics.ts";
 import { httpCaller, stdioCaller } from "./callers.ts";
 import { interleave, mapValues, quiet, report } from "./measure.ts";
 import { CALLS, npxServers, throughNpx } from "./npx-servers.ts";
@@ -37,7 +38,9 @@ export async function coldStart({ rounds = 9 }) {
       const child = stage.spawn([program, mark], { NODE_OPTIONS: "", NODE_COMPILE_CACHE: stage.home.file("compiled") });
       await (await stdioCaller(child)).request("tools/call", { name: tool, arguments: {} });
       const ms = performance.now() - start;
-      await stop(child);
+      // A signal would end it before it has written its compile cache.
+      child.stdin.end();
+      await once(child, "exit");
       return ms;
     };
     const results = await interleave({ ...arms, "the server alone": alone }, { rounds, warmups: 1 });
