@@ -9,11 +9,8 @@ const root = process.cwd();
 const inClone = basename(root).startsWith("git-clone");
 // npm runs this twice in a clone: during that install, which sets this variable, and then to pack the result.
 const packing = !process.env._PACOTE_NO_PREPARE_;
-const run = (command) => execSync(command, { stdio: "inherit" });
 
-if (!existsSync("node_modules"))
-  run("npm ci --global=false --location=project --no-dry-run --include=dev --ignore-scripts");
-if (!inClone || packing) run("node scripts/run.js build");
+if (!inClone || packing) execSync("node scripts/run.js build", { stdio: "inherit" });
 if (inClone && packing) {
   const place = join(execSync("npm root --global", { encoding: "utf8" }).trim(), "clawspan");
   if (existsSync(place) && realpathSync(place) === realpathSync(root)) {

@@ -1,7 +1,7 @@
 // Runs an npm script from a fresh clone: gets a Node that is new enough, installs, builds, then does the task.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, statSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isNewEnough, tooOld } from "../bin/node-version.js";
@@ -9,6 +9,12 @@ import { isNewEnough, tooOld } from "../bin/node-version.js";
 const root = dirname(dirname(fileURLToPath(import.meta.url)));
 const windows = process.platform === "win32";
 const [task, ...rest] = process.argv.slice(2);
+
+/** An install that npm's own `pack` or `install -g` has started would otherwise inherit their options. */
+const HERE = ["--global=false", "--location=project", "--no-dry-run", "--include=dev"];
+
+/** Leaves out test/package.json, which has OpenClaw and the test tools, and those of them that tsdown takes as peers. */
+const FOR_BUILD = ["--workspaces=false", "--legacy-peer-deps", "--ignore-scripts"];
 
 const TASKS = {
   build: [],
@@ -55,13 +61,23 @@ async function nodeFolder() {
   return folder;
 }
 
-function isInstalled() {
-  const record = join(root, "node_modules", ".package-lock.json");
-  return existsSync(record) && statSync(record).mtimeMs >= statSync(join(root, "package-lock.json")).mtimeMs;
+const packagesIn = (lock) => (existsSync(lock) ? JSON.parse(readFileSync(lock, "utf8")).packages : {});
+
+/** Whether these workspaces' packages are there, and all that is there has the lock file's version. */
+function isInstalled(...workspaces) {
+  const locked = packagesIn(join(root, "package-lock.json"));
+  const installed = packagesIn(join(root, "node_modules", ".package-lock.json"));
+  const names = workspaces.flatMap((workspace) => Object.keys(locked[workspace].devDependencies));
+  const folders = [...names.map((name) => `node_modules/${name}`), ...Object.keys(installed)];
+  return folders.every((folder) => installed[folder]?.version === locked[folder]?.version);
 }
 
 process.env.PATH = [await nodeFolder(), join(root, "node_modules", ".bin"), process.env.PATH].join(delimiter);
-// `npm ci` ends in the `prepare` script, which builds and must not install again.
-if (process.env.npm_lifecycle_event !== "prepare" && !isInstalled()) await run("npm", "ci");
-else if (task !== "fast") await run("tsdown");
+if (task === "build") {
+  if (!isInstalled("")) await run("npm", "ci", ...HERE, ...FOR_BUILD);
+  await run("tsdown");
+} else if (!isInstalled("", "test")) {
+  // This ends in the `prepare` script, which builds.
+  await run("npm", "ci", ...HERE);
+} else if (task !== "fast") await run("tsdown");
 for (const step of TASKS[task]) await run(...step);
