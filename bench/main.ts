@@ -9,6 +9,7 @@ import { chores, commands, expose } from "./commands.ts";
 import { files } from "./files.ts";
 import { find } from "./find.ts";
 import { firstCall } from "./first-call.ts";
+import { freshClone } from "./fresh-clone.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
@@ -42,6 +43,7 @@ const BENCHMARKS = {
   turn,
   "first-call": firstCall,
   "cold-start": coldStart,
+  "fresh-clone": freshClone,
   memory,
   "at-rest": atRest,
   sandbox,
