@@ -110,3 +110,22 @@ test("a first turn whose prompt is built twice has the list beside its message, 
   });
   expect(places).toEqual(["beside", "beside", "system", "system"]);
 });
+
+test.each([
+  ["query", "db"],
+  ["ro__drop", "db"],
+  ["query", "db__ro"],
+])("a call to %s of %s gets that server's ticket, though another's name begins alike", (name, server) => {
+  const tools = { db: ["query", "ro__drop"], db__ro: ["query"] };
+  const all = Object.entries(tools).map(([prefix, realNames]) => {
+    const offer = { tools: () => ({ realNames }) };
+    return { name: prefix, rules: { prefix }, catalog: { offerFor: () => offer } };
+  });
+  const facade = { url: "http://127.0.0.1:1/clawspan/facade/x" };
+  const tickets = new Tickets({ all }, { entries: { db: facade, db__ro: facade } }, { of: () => ({ person: OWNER }) });
+  const turn = { runId: "owner", toolCallId: "1" };
+  const issued = tickets.redeem({ name, arguments: tickets.issue(`${server}__${name}`, {}, turn) });
+  tickets.announce(`mcp__${server}__${name}`, {}, turn);
+  const announced = tickets.redeem({ name, _meta: { callId: "1" } });
+  expect([issued?.server, announced?.server]).toEqual([server, server]);
+});

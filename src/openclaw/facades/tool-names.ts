@@ -15,6 +15,22 @@ export function namesByRealName(server: Server, sender?: string): ReadonlyMap<st
 
 export const toolNames = (server: Server, sender?: string): string[] => [...namesByRealName(server, sender).values()];
 
+/**
+ * Which of the servers whose prefix fits a tool's name has that tool. Both `db` and `db__ro` fit `db__ro__query`, so it is
+ * one that `lists` it, or else the one with the longest prefix.
+ */
+export function likeliest(fitting: Server[], lists: (server: Server) => boolean): Server | undefined {
+  if (fitting.length < 2) return fitting[0];
+  const sorted = fitting.toSorted((a, b) => b.rules.prefix.length - a.rules.prefix.length);
+  return sorted.find(lists) ?? sorted[0];
+}
+
+/** The server of a tool that OpenClaw has named. */
+export function serverOfTool(servers: readonly Server[], name: string): Server | undefined {
+  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(hostPrefix(rules.prefix).toLowerCase()));
+  return likeliest(fitting, (server) => toolNames(server).includes(name));
+}
+
 export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "prompts_get"] as const;
 
 /** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */

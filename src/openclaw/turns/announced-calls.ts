@@ -13,6 +13,10 @@ export const harnessPrefix = (entry: string): string => `mcp__${entry}__`;
 export const isToolOf = (entry: string, toolName: string): boolean =>
   plain(toolName).startsWith(plain(harnessPrefix(entry)));
 
+/** Whether `toolName` is what a harness calls an entry's tool `name`. */
+export const isNameOf = (entry: string, name: string, toolName: string): boolean =>
+  plain(toolName).slice(0, NAME_CHARS) === plain(harnessPrefix(entry) + name).slice(0, NAME_CHARS);
+
 /** A call as the hook sees it, before the harness sends it. */
 export interface Announcement {
   callId: string;
@@ -44,8 +48,7 @@ export class AnnouncedCalls<T> {
     const key = keyOf(id, args);
     const [first, ...others] = this.#waiting.get(key) ?? [];
     if (!first || others.some(({ runId }) => runId !== first.runId)) return undefined;
-    const expected = plain(harnessPrefix(first.entry) + name);
-    if (plain(first.toolName).slice(0, NAME_CHARS) !== expected.slice(0, NAME_CHARS)) return undefined;
+    if (!isNameOf(first.entry, name, first.toolName)) return undefined;
     this.#keep(key, others);
     return first.value;
   }

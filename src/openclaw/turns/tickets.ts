@@ -7,9 +7,9 @@ import type { Server } from "../../hub/catalog/server.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
-import { namesByRealName, utilityName } from "../facades/tool-names.ts";
+import { likeliest, namesByRealName, serverOfTool, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
-import { AnnouncedCalls, isToolOf } from "./announced-calls.ts";
+import { AnnouncedCalls, isNameOf, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
 import { conversationOf } from "./people.ts";
 import type { Run, Runs } from "./runs.ts";
@@ -59,7 +59,8 @@ export class Tickets {
 
   /** The arguments with a ticket, or nothing if the tool is not a facade's. */
   issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
-    const server = toolName.includes("__") && this.#serverOf((entry) => toolName.startsWith(hostPrefix(entry)));
+    const fitting = toolName.includes("__") ? this.#fitting((entry) => toolName.startsWith(hostPrefix(entry))) : [];
+    const server = serverOfTool(fitting, toolName);
     if (!server) return undefined;
     const id = randomUUID();
     this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
@@ -77,7 +78,9 @@ export class Tickets {
   announce(toolName: string, args: JsonObject, context: ToolContext): boolean {
     const { toolCallId: callId, runId, requester } = context;
     const run = this.#runOf(context);
-    const server = !run?.isEmbedded && this.#serverOf((entry) => isToolOf(entry, toolName));
+    const lists = (server: Server): boolean =>
+      namesByRealName(server).keys().some((name) => isNameOf(server.rules.prefix, name, toolName));
+    const server = !run?.isEmbedded && likeliest(this.#fitting((entry) => isToolOf(entry, toolName)), lists);
     if (!server) return false;
     // Of the host's two words on who is asking, the lesser counts.
     const isDoubted = run?.attended && !run.person.guest && requester?.senderIsOwner === false;
@@ -133,9 +136,9 @@ export class Tickets {
   }
 
   /** A server that the host reaches directly would get the ticket as an argument, so any doubt means no ticket. */
-  #serverOf(fits: (entry: string) => boolean): Server | undefined {
+  #fitting(fits: (entry: string) => boolean): Server[] {
     const entries = Object.entries(this.#host.entries).filter(([key]) => fits(key));
-    if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return undefined;
-    return this.#servers.all.find(({ rules }) => fits(rules.prefix));
+    if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return [];
+    return this.#servers.all.filter(({ rules }) => fits(rules.prefix));
   }
 }

@@ -14,7 +14,7 @@ import { LIMITS } from "../../limits.ts";
 import type { CallRequest } from "../../protocol/call-request.ts";
 import { Recent } from "../../recent.ts";
 import { didYouMean } from "../../suggest.ts";
-import { FACADE, facadeHolder, namesByRealName, utilityName } from "../facades/tool-names.ts";
+import { FACADE, facadeHolder, namesByRealName, serverOfTool, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { isChatOff } from "./access.ts";
@@ -150,13 +150,11 @@ export class WatchTool {
   /** Of the turn's own servers, so that an error tells nothing of the others. */
   #serverFor({ server: given, tool = "" }: Start, run: Run): Server {
     const own = this.#hub.servers.all.filter(({ name }) => run.servers.includes(name));
-    const prefixed = (name: string): Server | undefined =>
-      own.find(({ rules }) => name.toLowerCase().startsWith(hostPrefix(rules.prefix).toLowerCase()));
     const found = given
       ? (own.find(({ name }) => name === given) ??
         own.find(({ rules }) => rules.prefix === given) ??
-        prefixed(`${given}__`))
-      : prefixed(tool);
+        serverOfTool(own, `${given}__`))
+      : serverOfTool(own, tool);
     if (found) return found;
     const problem = given ? `You have no server ${given}` : "Name the server";
     throw new Fault("not-found", `${problem}. Those that can be watched: ${run.servers.join(", ") || "none"}.`);
