@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { findOwner } from "../../src/commands/diagnosis/subject.ts";
 import { PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { View } from "../../src/hub/view.ts";
 import { entry, test } from "../support/memory-hub.ts";
@@ -70,4 +71,13 @@ test("a watch ends when its agent loses the server, and tells no later change", 
     [expect.stringContaining(REFUSED), undefined],
   ]);
   await expect(world.watch(agent(world, "main"), { resource: "note://common" })).rejects.toThrow(REFUSED);
+});
+
+test("a diagnosis finds the server of a tool, though another's name begins alike", async ({ world }) => {
+  await world.configure({ db: entry(), db__ro: entry() });
+  const host = { servers: [["db__own", { command: "x" }]] };
+  const owners = await Array.fromAsync(["db__pay", "db__ro__pay", "db__own__pay"], (name) =>
+    findOwner(world.hub, host, name),
+  );
+  expect(owners.map(({ key }) => key)).toEqual(["db", "db__ro", "db__own"]);
 });

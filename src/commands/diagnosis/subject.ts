@@ -50,10 +50,20 @@ export async function findOwner(hub: Hub, host: HostSection | undefined, name: s
     if (ours || host) return { ours, key: ours && hub.servers.prefixOf(ours.name) };
     throw new Fault("not-found", `No server that has listed its tools has "${name}". Write it as server__${name}.`);
   }
-  const ours = hub.config.current.entries.find((entry) => begins(name, hub.servers.prefixOf(entry.name)));
   const theirs = (host?.servers ?? []).filter(([, { url }]) => !isFacadeUrl(url)).map(([key]) => key);
-  const key = ours ? hub.servers.prefixOf(ours.name) : theirs.find((each) => begins(name, each));
-  if (key !== undefined) return { ours, key };
+  const fitting = [
+    ...hub.config.current.entries.map((ours) => ({ ours, key: hub.servers.prefixOf(ours.name) })),
+    ...theirs.map((key) => ({ ours: undefined, key })),
+  ]
+    .filter(({ key }) => begins(name, key))
+    .sort((a, b) => b.key.length - a.key.length);
+  // Both `db` and `db__ro` fit `db__ro__query`.
+  const hasTool = ({ ours }: Owner): boolean => {
+    const server = ours && hub.servers.find(ours.name);
+    return !!server && !!findTool(server, name).tool;
+  };
+  const owner = fitting.find(hasTool) ?? fitting[0];
+  if (owner) return owner;
   const [head = ""] = name.split(SEPARATOR, 1);
   throw new Fault(
     "not-found",
