@@ -18,7 +18,11 @@ test.each([
   const tools = { db: ["query", "ro__drop"], db__ro: ["query"], db_: ["x"] };
   const all = Object.entries(tools).map(([prefix, realNames]) => {
     const offer = { tools: () => ({ realNames }) };
-    return { config: { agents: prefix === hidden ? ["work"] : undefined }, rules: { prefix }, catalog: { offerFor: () => offer } };
+    return {
+      config: { agents: prefix === hidden ? ["work"] : undefined },
+      rules: { prefix },
+      catalog: { offerFor: () => offer },
+    };
   });
   const facades = Object.keys(tools).map((key) => [key, { url: `http://127.0.0.1:1/clawspan/facade/${key}` }]);
   const host = { config: {}, entries: { ...Object.fromEntries(facades), db__own: { command: "x" } } };

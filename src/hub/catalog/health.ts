@@ -118,10 +118,8 @@ export class Health {
   /** A process failed to start, or ended by itself. It counts against a `culprit`, or with none, against everyone. */
   crashed(startedAt: number, error: unknown, culprit: Culprit | undefined): void {
     if (!culprit) return void this.#failedStarts.add(startedAt, this.#explain(error));
-    const bySender = this.#crashes.get(culprit.session) ?? new Map<string | undefined, Crashes>();
-    const crashes = bySender.get(culprit.sender) ?? new Crashes();
-    this.#crashes.set(culprit.session, bySender.set(culprit.sender, crashes));
-    crashes.add(startedAt, this.#explain(error));
+    const bySender = this.#crashes.getOrInsertComputed(culprit.session, () => new Map());
+    bySender.getOrInsertComputed(culprit.sender, () => new Crashes()).add(startedAt, this.#explain(error));
   }
 
   /** Throws while a server that keeps failing is given a rest, from one caller or from all. */

@@ -123,13 +123,8 @@ export class ServerCatalog {
   }
 
   offerOf(catalog: Catalog, scope?: Scope): Offer {
-    const offers = this.#offers.get(catalog) ?? new Map<Scope | undefined, Offer>();
-    let offer = offers.get(scope);
-    if (!offer) {
-      offer = new Offer(catalog, this.#rules, scope);
-      this.#offers.set(catalog, offers.set(scope, offer));
-    }
-    return offer;
+    const offers = this.#offers.getOrInsertComputed(catalog, () => new Map());
+    return offers.getOrInsertComputed(scope, () => new Offer(catalog, this.#rules, scope));
   }
 
   /** The stored catalog or `previous` if it is the same, so that many connections hold one copy. */

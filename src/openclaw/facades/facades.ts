@@ -48,20 +48,20 @@ export class Facades {
   }
 
   #endpointsOf(sender: string | undefined): Endpoints {
-    const endpoints =
-      this.#endpoints.get(sender) ??
-      new Endpoints(this.#hub, {
-        ...facadeHolder(sender),
-        naming: FACADE,
-        // OpenClaw pauses a server for a minute after three JSON-RPC errors in a row.
-        failsSoftly: true,
-        // In 2026, all of Claude Code's conversations would share one connection, and it would get their questions.
-        needsSessions: true,
-        identify: (params, session) => this.#agents.identify(params, session),
-        finish: (answer, caller) => this.#agents.finish(answer, caller),
-      });
-    this.#endpoints.set(sender, endpoints);
-    return endpoints;
+    return this.#endpoints.getOrInsertComputed(
+      sender,
+      () =>
+        new Endpoints(this.#hub, {
+          ...facadeHolder(sender),
+          naming: FACADE,
+          // OpenClaw pauses a server for a minute after three JSON-RPC errors in a row.
+          failsSoftly: true,
+          // In 2026, all of Claude Code's conversations would share one connection, and it would get their questions.
+          needsSessions: true,
+          identify: (params, session) => this.#agents.identify(params, session),
+          finish: (answer, caller) => this.#agents.finish(answer, caller),
+        }),
+    );
   }
 
   #storedSecret(): string | undefined {

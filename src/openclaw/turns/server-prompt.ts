@@ -114,7 +114,7 @@ export class ServerPrompt {
       const skills = (utilities.includes(utilityName(server, "resources_read")) && server.catalog.common?.skills) || [];
       return tools.length > 0 || utilities.length > 0 ? [{ server, tools, viaHarness, utilities, skills }] : [];
     });
-    const text = describe(usable.sort((a, b) => (a.server.name < b.server.name ? -1 : 1)));
+    const text = describe(usable);
     const { sessionId, runId } = context;
     const viaHarness = usable.some((each) => each.viaHarness);
     const known = this.#toldBefore(context);

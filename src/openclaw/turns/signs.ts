@@ -49,7 +49,9 @@ export class Signs {
     if (!SEARCHES.has(toolName)) return;
     const allowed = new Set(run.tools);
     const servers = new Map(
-      this.#serversOf(run).flatMap((server) => toolNames(server).map((name) => [name, server] as const)),
+      this.#serversOf(run).flatMap((server) =>
+        toolNames(server, run.person.sender).map((name) => [name, server] as const),
+      ),
     );
     const words = content.flatMap((block) => `${membersOf(block).text}`.match(/[\w-]+/g) ?? []);
     const found = words.flatMap((word) => (allowed.has(word) && servers.get(word)) || []);

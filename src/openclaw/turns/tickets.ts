@@ -79,8 +79,15 @@ export class Tickets {
     const { toolCallId: callId, runId, requester } = context;
     const run = this.#runOf(context);
     const lists = (server: Server): boolean =>
-      namesByRealName(server).keys().some((name) => isNameOf(server.rules.prefix, name, toolName));
-    const server = !run?.isEmbedded && likeliest(this.#fitting((entry) => isToolOf(entry, toolName)), lists);
+      namesByRealName(server)
+        .keys()
+        .some((name) => isNameOf(server.rules.prefix, name, toolName));
+    const server =
+      !run?.isEmbedded &&
+      likeliest(
+        this.#fitting((entry) => isToolOf(entry, toolName)),
+        lists,
+      );
     if (!server) return false;
     // Of the host's two words on who is asking, the lesser counts.
     const isDoubted = run?.attended && !run.person.guest && requester?.senderIsOwner === false;
