@@ -16,8 +16,8 @@ export class Gateways {
   }
 
   /** Whose own client has these servers. */
-  async builtIn(servers, env = {}) {
-    return (await this.#create({ mcp: { servers } })).start({ env });
+  async builtIn(servers, env = {}, extra = {}) {
+    return (await this.#create({ ...extra, mcp: { servers } })).start({ env });
   }
 
   /** With these servers in Clawspan, once it has the catalogs of all but `unanswering` of them. */
@@ -63,6 +63,12 @@ export class Gateways {
   async [Symbol.asyncDispose]() {
     await Promise.all(this.#all.map((gateway) => gateway.destroy()));
   }
+}
+
+/** Makes these the servers of a running gateway's own client. */
+export async function giveServers(gateway, servers) {
+  gateway.edit((config) => (config.mcp = { servers }));
+  await gateway.hasEntries(...Object.keys(servers));
 }
 
 /** `count` copies of server-everything, named s1, s2…, and the mark by which to find their processes. */

@@ -14,9 +14,17 @@ function interval(sorted) {
   return { low: sorted[outside], high: sorted.at(-1 - outside) };
 }
 
+function summary(values) {
+  const sorted = values.filter((value) => value !== undefined).sort((a, b) => a - b);
+  return { median: median(sorted), ...interval(sorted), values };
+}
+
+/** What one arm of `interleave` took more than another, round by round. */
+export const difference = (arm, base) => summary(arm.values.map((value, round) => value - base.values[round]));
+
 /**
  * Takes one sample of each arm per round, each round starting one arm later, so that drift and order fall on all alike.
- * `arms` maps a name to a function that resolves to a number, or to nothing to sit a round out. Resolves to `{ median, low, high }` by name.
+ * `arms` maps a name to a function that resolves to a number, or to nothing to sit a round out. Resolves to `{ median, low, high, values }` by name.
  */
 export async function interleave(arms, { rounds, warmups = 0 }) {
   const samples = Object.entries(arms).map(([name, sample]) => ({ name, sample, values: [] }));
@@ -24,18 +32,13 @@ export async function interleave(arms, { rounds, warmups = 0 }) {
     for (const turn of samples.keys()) {
       const { sample, values } = samples[(round + turn) % samples.length];
       const value = await sample();
-      if (round >= warmups && value !== undefined) values.push(value);
+      if (round >= warmups) values.push(value);
     }
   }
-  return Object.fromEntries(
-    samples.map(({ name, values }) => {
-      values.sort((a, b) => a - b);
-      return [name, { median: median(values), ...interval(values) }];
-    }),
-  );
+  return Object.fromEntries(samples.map(({ name, values }) => [name, summary(values)]));
 }
 
-const rounded = (value) => value.toFixed(value < 10 ? 2 : 0);
+const rounded = (value) => value.toFixed(Math.abs(value) < 10 ? 2 : 0);
 
 /** Prints what `interleave` found. `extra` maps the heading of a further column to its cell for one result. */
 export function report(title, unit, results, extra = {}) {

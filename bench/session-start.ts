@@ -1,57 +1,90 @@
 import { randomUUID } from "node:crypto";
-import { fixture } from "../test/support/basics.ts";
-import { bareFacade } from "./floor.ts";
-import { Gateways, referenceServers } from "./gateways.ts";
-import { interleave, quiet, report } from "./measure.ts";
+import { filesystem, fixture } from "../test/support/basics.ts";
+import { startFloor } from "./floor.ts";
+import { Gateways, giveServers, together } from "./gateways.ts";
+import { difference, interleave, quiet, report } from "./measure.ts";
+import { npxServers } from "./npx-servers.ts";
+import { Stage } from "./stage.ts";
 
-/** The delay that MCP servers add between a new session's first message and its first model request. */
-async function measure({ count, hanging, rounds, warmups }) {
-  await using facade = await bareFacade();
-  await using gateways = new Gateways();
-  const answering = Object.keys(referenceServers(count - hanging).servers);
-  // No session is deleted: that slows the gateway's next turn by up to a second and a half, whatever its servers.
-  const arm = (gateway, { names = answering, samples = Infinity } = {}) => {
-    let left = samples + warmups;
-    return async () => {
-      if (left-- <= 0) return undefined;
-      await quiet();
-      const session = randomUUID();
-      // A session that started early without its tools would be no win.
-      const lookups = names.map((name) => ["tool_describe", { id: `${name}__get-sum` }]);
-      const { delayMs, results } = await gateway.turn(session, ...lookups.slice(0, 1), ...lookups.slice(1).slice(-1));
-      const missing = results.find((result) => !result.includes("sum of two numbers"));
-      if (missing) throw new Error(`A session lacked a server's tools: ${missing}`);
-      return delayMs;
-    };
-  };
-  const configured = () => {
-    const { mark, servers } = referenceServers(count - hanging);
-    return { mark, servers: { ...servers, ...(hanging && { hanging: fixture({ hang: true }) }) } };
-  };
-  const [theirs, ours] = [configured(), configured()];
-  const bare = Object.fromEntries(Object.keys(ours.servers).map((name) => [name, facade.entry]));
+/** Up to so many servers run through npx. The built-in client would take minutes to start more in that way. */
+const MOST_THROUGH_NPX = 5;
+/** A gateway loads and compiles code during its first turns. */
+const WARMUPS = 10;
+/** Each of the built-in client's sessions keeps all its servers running. It gets to start so many in all. */
+const BUILT_IN_STARTS = 60;
+const FLOOR = "floor";
 
-  // Each of the built-in client's sessions keeps all its servers running, and waits half a minute for one that hangs.
-  const samples = Math.min(rounds, hanging ? 2 : Math.ceil(75 / count));
-  const results = await interleave(
-    {
-      "no servers": arm(await gateways.builtIn({}), { names: [] }),
-      "built-in client": arm(await gateways.builtIn(theirs.servers), { samples }),
-      "host's floor": arm(await gateways.builtIn(bare)),
-      Clawspan: arm(await gateways.clawspan(ours.servers, hanging)),
-    },
-    { rounds, warmups },
-  );
-  const added = ({ median }) => median - results["no servers"].median;
-  const title = `First model request of a new session: ${count} servers, ${hanging} hanging, ${rounds} rounds (built-in: ${samples})`;
-  report(title, "ms", results, {
-    "added ms": (result) => added(result).toFixed(0),
-    "of built-in": (result) => `${((100 * added(result)) / added(results["built-in client"])).toFixed(1)}%`,
-  });
+/** The session is not deleted: that slows the gateway's next turn by up to a second and a half, whatever its servers. */
+async function sample(gateway) {
+  await quiet();
+  return (await gateway.turn(randomUUID())).delayMs;
 }
 
-export const firstRequest = ({ servers = 5, rounds = 15 }) =>
-  measure({ count: servers, hanging: 0, rounds, warmups: 1 });
+/** A session that started early without its tools would be no win. */
+function checkLog({ log }) {
+  const [failure] = /failed to start server "s\d.*/.exec(log) ?? [];
+  if (failure) throw new Error(`OpenClaw ${failure}`);
+}
 
-export const firstRequestHanging = ({ servers = 5, rounds = 9 }) =>
-  measure({ count: servers, hanging: 1, rounds, warmups: 1 });
+/** It is no part of a sample, since it has Clawspan start the servers that it looks up. */
+async function checkTools(gateway, names) {
+  const lookups = [names[0], names.at(-1)].map((name) => ["tool_describe", { id: `${name}__read_text_file` }]);
+  const { results } = await gateway.turn(randomUUID(), ...lookups);
+  const missing = results.find((result) => !result.includes("contents of a file"));
+  if (missing) throw new Error(`A session lacked a server's tools: ${missing}`);
+  checkLog(gateway);
+}
+
+/** The delay that MCP servers add between a new session's first message and its first model request. */
+async function measure({ count, hanging, rounds }) {
+  await using stage = new Stage();
+  const { folder } = stage.home;
+  const npx = count <= MOST_THROUGH_NPX ? await npxServers(folder) : undefined;
+  const names = Array.from({ length: count - hanging }, (_, index) => `s${index + 1}`);
+  const servers = Object.fromEntries(names.map((name) => [name, npx?.serversIn(folder).files ?? filesystem(folder)]));
+  if (hanging) servers.hanging = fixture({ hang: true });
+
+  await using gateways = new Gateways({ npmrc: npx?.npmrc });
+  const [ours, bare, floor] = await together([
+    gateways.clawspan(servers, hanging),
+    gateways.builtIn({}),
+    startFloor(gateways, folder),
+  ]);
+  await floor.imitate(ours);
+  for (let turn = 0; turn < WARMUPS; turn++)
+    await together([ours, bare, floor.gateway].map((gateway) => gateway.turn(randomUUID())));
+  const { none, ...cheap } = await interleave(
+    { none: () => sample(bare), [FLOOR]: () => sample(floor.gateway), Clawspan: () => sample(ours) },
+    { rounds, warmups: 1 },
+  );
+  for (const gateway of [ours, floor.gateway]) await checkTools(gateway, names);
+
+  const added = { [FLOOR]: difference(cheap[FLOOR], none), Clawspan: difference(cheap.Clawspan, none) };
+  const over = difference(cheap.Clawspan, cheap[FLOOR]);
+  const title = `First model request of a new session: ${count} × server-filesystem${npx ? " through npx" : ""}, ${hanging} hanging`;
+  report(`${title}, ${rounds} rounds`, "ms", { "no servers": none, ...cheap });
+  report("The differences, round by round", "ms", {
+    "floor less no servers": added[FLOOR],
+    "Clawspan less no servers": added.Clawspan,
+    "Clawspan less floor": over,
+  });
+  const share = (base) => `${((100 * over.median) / base.median).toFixed(0)}%`;
+  console.log(`Over the floor: ${share(added[FLOOR])} of what it adds, ${share(cheap[FLOOR])} of its whole time.\n`);
+
+  // The built-in client goes last, so that its processes fall on no other sample. It waits half a minute for one that hangs.
+  const samples = Math.min(rounds, hanging ? 2 : Math.floor(BUILT_IN_STARTS / count), 5);
+  if (samples === 0) return;
+  await together([ours.stop(), floor.gateway.stop()]);
+  await giveServers(bare, servers);
+  await checkTools(bare, names);
+  const theirs = await interleave(
+    { "built-in client": async () => (await sample(bare)) - none.median },
+    { rounds: samples },
+  );
+  checkLog(bare);
+  report(`Less the median with no servers, ${samples} rounds`, "ms", theirs);
+}
+
+export const firstRequest = ({ servers = 5, rounds = 30 }) => measure({ count: servers, hanging: 0, rounds });
+
+export const firstRequestHanging = ({ servers = 5, rounds = 15 }) => measure({ count: servers, hanging: 1, rounds });
