@@ -10,6 +10,7 @@ import { files } from "./files.ts";
 import { find } from "./find.ts";
 import { firstCall } from "./first-call.ts";
 import { freshClone } from "./fresh-clone.ts";
+import { held } from "./held.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
@@ -18,6 +19,7 @@ import { sandbox } from "./sandbox.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
 import { stalls } from "./stalls.ts";
+import { storedCalls } from "./stored-calls.ts";
 import { turn } from "./turn.ts";
 import { watches } from "./watches.ts";
 
@@ -36,6 +38,8 @@ const BENCHMARKS = {
   find,
   idle,
   watches,
+  held,
+  "stored-calls": storedCalls,
   "long-call": longCall,
   load,
   "first-request": firstRequest,
