@@ -69,6 +69,8 @@ export const LIMITS = {
   handedFiles: 50,
   /** Items that wait for the owner. */
   waitingQuestions: 200,
+  /** Uncollected outcomes in a list of calls. The latest count, and the others can still be collected. */
+  listedOutcomes: 100,
   /** Tokens in one answer of the host's model to a server. */
   samplingTokens: 4096,
   /** Characters in one server's request to the host's model. */

@@ -60,10 +60,10 @@ async function start(home) {
     texts: async (ms) => (await world.news(ms)).map(({ text }) => text.replaceAll("```", "").trim()),
     /** Resolves to the inbox item of a call that waits. */
     async call(name, args) {
-      const known = world.hub.inbox.all.length;
+      const known = world.hub.inbox.withTopicStart("").length;
       const request = { method: "tools/call", params: { name: `shop__${name}`, arguments: args } };
       new View(world.hub, PREFIXED).start(request, callerWith({ holder: "cron:1", label: "the job Nightly" }));
-      return until(() => world.hub.inbox.all[known]);
+      return until(() => world.hub.inbox.withTopicStart("")[known]);
     },
     order: (ticket) => world.call("ticket", { ticket, record: home.file("ran") }),
     form: (properties) => {

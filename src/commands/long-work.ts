@@ -88,8 +88,9 @@ export const calls: Command = async (context, [action = "list", given]) => {
   const { list } = hub.calls;
   hub.calls.review();
   if (action === "list" && given === undefined) {
-    const data = list.all.filter((each) => isFor(context, each)).map(shownCall);
-    return { data, text: data.map(callLine).join("\n") || "No call is held, running or uncollected." };
+    const { records, notes } = await list.select((each) => isFor(context, each));
+    const data = records.map(shownCall);
+    return { data, notes, text: data.map(callLine).join("\n") || "No call is held, running or uncollected." };
   }
   if (action !== "cancel" || given === undefined) throw new Fault("usage", 'Write "calls", or "calls cancel <id>".');
   const id = given.toLowerCase();

@@ -108,6 +108,11 @@ export function WorkView(): VNode {
         about={aboutCall}
         end={["Cancel", "calls", "cancel"]}
       />
+      {data?.notes.map((note) => (
+        <p key={note} class="hint">
+          {note}
+        </p>
+      ))}
       <List
         heading="Watches"
         none='Nothing is being watched. Ask an OpenClaw agent: "Tell me when this changes."'

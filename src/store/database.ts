@@ -33,11 +33,15 @@ const MIGRATIONS = [
    ) STRICT;
    CREATE INDEX calls_by_key ON calls (key) WHERE key IS NOT NULL;
    CREATE INDEX calls_open ON calls (config) WHERE (state IN ('running', 'held', 'asking') OR wakes OR key IS NOT NULL);
+   CREATE INDEX calls_due ON calls (config) WHERE (state IN ('running', 'held', 'asking') OR wakes);
+   CREATE INDEX calls_by_topic ON calls (config, topic) WHERE key IS NOT NULL;
+   CREATE INDEX calls_by_expiry ON calls (expires_at);
    CREATE TABLE inbox (
      id TEXT PRIMARY KEY, status TEXT NOT NULL, topic TEXT NOT NULL, version INTEGER NOT NULL,
      expires_at INTEGER NOT NULL, sealed BLOB NOT NULL
    ) STRICT;
    CREATE INDEX inbox_by_status ON inbox (status, topic);
+   CREATE INDEX inbox_by_expiry ON inbox (expires_at, version, id);
    CREATE TABLE watches (id TEXT PRIMARY KEY, config TEXT NOT NULL, owner TEXT NOT NULL, sealed BLOB NOT NULL) STRICT;
    CREATE TABLE files (
      id TEXT NOT NULL, conversation TEXT NOT NULL, holder TEXT NOT NULL, attached INTEGER NOT NULL,

@@ -138,7 +138,9 @@ class Model {
     await world.settle();
     this.check();
     expect(this.started.filter(({ text }) => text === undefined)).toEqual([]);
-    expect(world.hub.inbox.all.filter(({ status, kind }) => status !== "closed" && kind !== "outage")).toEqual([]);
+    expect(
+      world.hub.inbox.withTopicStart("").filter(({ status, kind }) => status !== "closed" && kind !== "outage"),
+    ).toEqual([]);
     const unfinished = "SELECT id, state FROM calls WHERE wakes OR state IN ('running', 'held', 'asking')";
     expect([world.hub.store.query(unfinished), memory.open.size]).toEqual([[], 0]);
     const woken = world.woken.map(({ id }) => id);

@@ -175,10 +175,10 @@ describe("the inbox", () => {
     for (let tries = 0; tries < 3; tries++) await world.call(ann, "s__pay").then(() => world.pass(30_000));
     await world.restart();
     await world.call(world.caller("ann"), "s__pay");
-    expect(world.hub.inbox.all).toMatchObject([{ kind: "outage", status: "open" }]);
+    expect(world.hub.inbox.withTopicStart("")).toMatchObject([{ kind: "outage", status: "open" }]);
     memory.down = undefined;
     await world.pass(10 * 60_000);
-    expect(world.hub.inbox.all).toMatchObject([{ kind: "outage", ending: "It is back." }]);
+    expect(world.hub.inbox.withTopicStart("")).toMatchObject([{ kind: "outage", ending: "It is back." }]);
   });
 });
 

@@ -79,7 +79,7 @@ describe("a call in the background", () => {
     await world.pass(2 * MINUTE, 25_000);
     await world.restart();
     expect(world.woken.map(summaryOf)).toEqual(["It ran: all steps are done"]);
-    expect([world.runs.length, memory.open.size, world.hub.calls.list.all]).toEqual([1, 0, []]);
+    expect([world.runs.length, memory.open.size, (await world.hub.calls.list.select()).records]).toEqual([1, 0, []]);
   });
 
   test.for([undefined, SESSION_ENDED])(
@@ -101,7 +101,11 @@ describe("a call in the background", () => {
     expect(await list.collect(id, 0)).toMatchObject({ state: "running", progress: { progress: 2 } });
     const collected = list.collect(id, 5 * MINUTE);
     await world.pass(2 * MINUTE, 25_000);
-    expect([summaryOf(await collected), world.woken, list.all]).toEqual(["It ran: all steps are done", [], []]);
+    expect([summaryOf(await collected), world.woken, (await list.select()).records]).toEqual([
+      "It ran: all steps are done",
+      [],
+      [],
+    ]);
   });
 
   test.for([{ killed: false }, { killed: true }])("is unknown after a restart: %j", async (how, { world }) => {

@@ -78,7 +78,12 @@ export async function startTelegram() {
       return updates;
     },
     sendMessage(params) {
-      sent.push({ id: nextId++, chat: Number(params.chat_id), thread: params.message_thread_id, at: performance.now() });
+      sent.push({
+        id: nextId++,
+        chat: Number(params.chat_id),
+        thread: params.message_thread_id,
+        at: performance.now(),
+      });
       return write(sent.at(-1), params);
     },
     getFile: ({ file_id }) => ({ file_id, file_size: uploads.get(file_id).length, file_path: `files/${file_id}` }),

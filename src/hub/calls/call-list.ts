@@ -1,12 +1,14 @@
 import { Fault } from "../../errors.ts";
 import type { JsonObject } from "../../json-values.ts";
+import { LIMITS } from "../../limits.ts";
+import { pauseWhenSpent } from "../../slices.ts";
 import type { Store } from "../../store/store.ts";
 import type { TokenHolder } from "../session.ts";
 import type { Call } from "./call.ts";
 import type { CallStore } from "./call-store.ts";
 import type { Inbox } from "./inbox.ts";
 import type { Outcomes } from "./outcomes.ts";
-import { type CallRecord, type Outcome, resultOf } from "./record.ts";
+import { type CallRecord, hasEnded, type Outcome, resultOf } from "./record.ts";
 
 interface Parts {
   store: Store;
@@ -20,6 +22,12 @@ interface Parts {
 /** As much of a call as a client's task needs. It may run in another hub, or have ended in one. */
 export type Task = Pick<Call, "record" | "questions" | "statusMessage" | "changed" | "answer" | "cancel" | "collect">;
 
+interface Selection {
+  records: CallRecord[];
+  /** Says so, if some were left out. */
+  notes: string[];
+}
+
 export const cancelledOnRequest = (): Fault =>
   new Fault("cancelled", "Clawspan cancelled the call, as it was asked to.");
 
@@ -31,20 +39,29 @@ export class CallList {
     this.#parts = parts;
   }
 
-  /** Those that are held, running or uncollected, oldest first. */
-  get all(): CallRecord[] {
+  /** Those that are held or running, and the latest that are uncollected. Oldest first. */
+  async select(isWanted: (record: CallRecord) => boolean = () => true): Promise<Selection> {
     const { rows, live } = this.#parts;
+    const isListed = (record: CallRecord): boolean => (!record.outcome || record.told !== "yes") && isWanted(record);
     const own = [...live].filter(({ record, caller }) => record.aim && !caller.look);
     const ids = new Set(own.map((call) => call.identify()));
-    const stored = rows.heads().flatMap(({ id }) => (ids.has(id) ? [] : (rows.read(id) ?? [])));
-    return [...own.map(({ record }) => record), ...stored]
-      .filter(({ told, outcome }) => !outcome || told !== "yes")
-      .sort((a, b) => a.createdAt - b.createdAt);
+    const records = own.map(({ record }) => record).filter(isListed);
+    let outcomes = 0;
+    for (const { id, state } of rows.listed()) {
+      if (ids.has(id) || (outcomes > LIMITS.listedOutcomes && hasEnded(state))) continue;
+      await pauseWhenSpent();
+      const record = rows.read(id);
+      if (record && isListed(record) && (!record.outcome || ++outcomes <= LIMITS.listedOutcomes)) records.push(record);
+    }
+    const cut = `Only the latest ${LIMITS.listedOutcomes} uncollected calls are listed.`;
+    return {
+      records: records.sort((a, b) => a.createdAt - b.createdAt),
+      notes: outcomes > LIMITS.listedOutcomes ? [cut] : [],
+    };
   }
 
   get(id: string): CallRecord | undefined {
-    const { rows } = this.#parts;
-    return this.#live(id)?.record ?? (rows.head(id) && rows.read(id));
+    return this.#live(id)?.record ?? this.#parts.rows.read(id);
   }
 
   runsHere(id: string): boolean {

@@ -5,7 +5,6 @@ import type { Paths } from "../../config/paths.ts";
 import { Fault, type FaultCode, messageOf } from "../../errors.ts";
 import { type JsonObject, valueAt } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
-import { hasFileReference } from "../../protocol/file-reference.ts";
 import { DECISIONS, RERUN } from "../../protocol/inbox-item.ts";
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { CODE, RpcError } from "../../protocol/messages.ts";
@@ -27,10 +26,11 @@ import type { Pool } from "../pool/pool.ts";
 import { type Turn, turnTaking } from "../pool/write-queue.ts";
 import type { Session } from "../session.ts";
 import type { Sessions } from "../sessions.ts";
+import { aimCall } from "./aim.ts";
 import { agrees, approvalEnquiry, checkMayBePolled, decisionForm, grantFor, needsApproval } from "./approvals.ts";
 import { Asking, type Enquiry, UNANSWERED } from "./asking.ts";
 import type { Call } from "./call.ts";
-import { findFiles, withFiles, withPathAdvice } from "./file-arguments.ts";
+import { withFiles, withPathAdvice } from "./file-arguments.ts";
 import { fitResult } from "./fit-result.ts";
 import { linksIn, needsLinks, visitLinks } from "./links.ts";
 import { learnEra, otherProtocolFor } from "./other-era.ts";
@@ -229,12 +229,9 @@ export class CallPath {
         const connection = this.#connect();
         const { server } = this;
         const source = connection.source ?? (await this.#started(connection));
-        const { request, tool } = await targetOn(connection, this.#route);
-        const args = request.params.arguments;
-        const files =
-          call.record.aim?.files ??
-          (hasFileReference(args) ? await findFiles(args, tool, server, call.caller) : undefined);
-        call.aimAt({ server: server.name, place: server.place, request, tool, files });
+        const aiming = aimCall(call, server, await targetOn(connection, this.#route));
+        if (aiming) await aiming;
+        const { request, tool, files } = call.record.aim as Aim;
         if (connection.terms.protocol !== this.#otherProtocol) {
           this.#letGo();
           continue;
@@ -259,7 +256,7 @@ export class CallPath {
         const isFollowed = call.record.checkpoint && "taskId" in call.record.checkpoint;
         const params =
           files && !isFollowed
-            ? { ...request.params, arguments: await withFiles(args, files, source.sandbox) }
+            ? { ...request.params, arguments: await withFiles(request.params.arguments, files, source.sandbox) }
             : request.params;
         const saving = !subscription && call.beforeSending();
         if (saving) await saving;

@@ -11,20 +11,17 @@ export interface CallHead {
   id: string;
   owner: string;
   state: CallState;
-  /** Its holder and its server. */
-  topic: string;
-  /** The same for identical calls. Absent unless one can stand for it. */
-  key: string | null;
   /** Whether its conversation has yet to be woken with its outcome. */
   wakes: number;
-  expiresAt: number;
   /** Whether someone has asked its hub to cancel it. */
   cancelled: number;
 }
 
 const ENDED = "state NOT IN ('running', 'held', 'asking')";
+/** As the store's partial indexes spell it. */
+const DUE = "state IN ('running', 'held', 'asking') OR wakes";
 const TASKS_PER_SWEEP = 100;
-const HEAD = "id, owner, state, topic, key, wakes, cancelled, expires_at AS expiresAt";
+const HEAD = "id, owner, state, wakes, cancelled";
 
 export const topicOf = (holder: string, server: string): string => `${holder} at ${server}`;
 
@@ -43,6 +40,7 @@ export class CallStore {
     this.#config = owner.config;
   }
 
+  /** The same for identical calls. A row has one only while such a call can stand for it. */
   keyOf(
     { holder, sender, conversation }: Maker,
     { server, request, files }: Pick<Aim, "server" | "request" | "files">,
@@ -53,13 +51,21 @@ export class CallStore {
     return this.#cipher.digest([holder, sender, conversation, server, ...what]);
   }
 
-  /** Less the ended tasks, which only their clients ask after, and of which there may be thousands. */
-  heads(): CallHead[] {
-    const isOpen = "(state IN ('running', 'held', 'asking') OR wakes OR key IS NOT NULL)";
-    return this.#store.query(
-      `SELECT ${HEAD} FROM calls INDEXED BY calls_open WHERE config = ? AND ${isOpen} ORDER BY rowid`,
-      this.#config,
-    );
+  /** Those that a hub has yet to see through, or to wake a conversation for. Oldest first. */
+  due(): CallHead[] {
+    return this.#store.query(`SELECT ${HEAD} FROM calls WHERE config = ? AND (${DUE}) ORDER BY rowid`, this.#config);
+  }
+
+  /** Newest first. Less the ended tasks, which only their clients ask after. */
+  listed(): Pick<CallHead, "id" | "state">[] {
+    const sql = `SELECT id, state FROM calls WHERE config = ? AND (${DUE} OR key IS NOT NULL) ORDER BY rowid DESC`;
+    return this.#store.query(sql, this.#config);
+  }
+
+  /** Those with a call that an identical one can stand for. */
+  topics(): string[] {
+    const sql = "SELECT DISTINCT topic FROM calls WHERE config = ? AND key IS NOT NULL";
+    return this.#store.query<{ topic: string }>(sql, this.#config).map(({ topic }) => topic);
   }
 
   head(id: string): CallHead | undefined {
@@ -67,11 +73,13 @@ export class CallStore {
   }
 
   withKey(key: string): CallHead | undefined {
-    return this.#store.query<CallHead>(`SELECT ${HEAD} FROM calls WHERE key = ? AND config = ?`, key, this.#config)[0];
+    const sql = `SELECT ${HEAD} FROM calls INDEXED BY calls_by_key WHERE key = ? AND config = ?`;
+    return this.#store.query<CallHead>(sql, key, this.#config)[0];
   }
 
   read(id: string): CallRecord | undefined {
-    const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM calls WHERE id = ?", id);
+    const sql = "SELECT sealed FROM calls WHERE id = ? AND config = ?";
+    const [row] = this.#store.query<{ sealed: Uint8Array }>(sql, id, this.#config);
     return row && this.#cipher.open(row.sealed, `call ${id}`);
   }
 

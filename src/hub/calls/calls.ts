@@ -2,7 +2,6 @@ import type { LiveConfig } from "../../config/live-config.ts";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
-import { hasFileReference } from "../../protocol/file-reference.ts";
 import { Quota } from "../../quota.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import type { Journal } from "../../store/journal.ts";
@@ -15,12 +14,12 @@ import type { Pool } from "../pool/pool.ts";
 import type { Session } from "../session.ts";
 import type { Sessions } from "../sessions.ts";
 import type { Site } from "../site.ts";
+import { aimCall } from "./aim.ts";
 import { Asking } from "./asking.ts";
 import { Call, type CallContext, newId } from "./call.ts";
 import { CallList, cancelledOnRequest } from "./call-list.ts";
 import { CallPath, type PathParts } from "./call-path.ts";
 import { type CallHead, CallStore } from "./call-store.ts";
-import { findFiles } from "./file-arguments.ts";
 import { recordInHistory } from "./history.ts";
 import { IdenticalCalls } from "./identical.ts";
 import type { Inbox } from "./inbox.ts";
@@ -149,11 +148,14 @@ export class Calls {
             : this.#whyWithdrawn(call.record, state === "held");
         if (reason) call.cancel(reason);
       }
-      for (const head of this.#rows.heads()) {
+      const gone = new Map<string, boolean>();
+      const isLeft = ({ owner }: CallHead): boolean =>
+        gone.getOrInsertComputed(owner, () => this.#rows.owner.hasGone(owner));
+      for (const head of this.#rows.due()) {
         if (head.cancelled) own.get(head.id)?.cancel(cancelledOnRequest());
         if (own.has(head.id)) continue;
-        if (!hasEnded(head.state)) this.#adoptIf(head, (record) => !!head.cancelled || this.#isOurs(record));
-        else if (head.wakes) this.#outcomes.wake(head);
+        if (hasEnded(head.state)) this.#outcomes.wake(head.id);
+        else if (isLeft(head)) this.#adoptIf(head, (record) => !!head.cancelled || this.#isOurs(record));
       }
     });
   }
@@ -234,14 +236,14 @@ export class Calls {
     const { server } = route;
     const target = targetIn(server.catalog.offerFor(route.caller.session), route);
     if (!target) return undefined;
-    const args = target.request.params.arguments;
-    // The call's path tells of a file that cannot be had.
-    const files = hasFileReference(args)
-      ? await findFiles(args, target.tool, server, call.caller).catch(() => {})
-      : undefined;
-    call.aimAt({ server: server.name, place: server.place, ...target, files: files ?? undefined });
+    try {
+      await aimCall(call, server, target);
+    } catch {
+      // The call's path tells of a file that cannot be had.
+      return undefined;
+    }
     // A hub that runs one command looks at what it finds only now.
-    this.review();
+    if (!this.#pathParts.stays()) this.review();
     return this.#identical.join(call, false);
   }
 
@@ -294,9 +296,10 @@ export class Calls {
     return hubKind === this.#context.hubKind || servers.find(`${aim?.server}`)?.place === aim?.place;
   }
 
+  /** For a call whose hub has gone. */
   #adoptIf(head: CallHead, isWanted: (record: CallRecord) => boolean): boolean {
     const { sessions, servers, config } = this.#parts;
-    const record = this.#rows.owner.hasGone(head.owner) ? this.#rows.read(head.id) : undefined;
+    const record = this.#rows.read(head.id);
     if (!record || !isWanted(record)) return false;
     const { aim, maker } = record;
     // An entry that has a slip in it may be mended.

@@ -14,14 +14,19 @@ import type { Inbox, StoredItem } from "./inbox.ts";
 const HOLDER = "sandbox";
 const ENDINGS = { yes: "The call that needed it can be made again.", no: "It is not asked again for a day." };
 
+/** What an answer is about. It outlives an edit of the sandbox, but not one of what runs in it. */
+function scopeOf({ name, config }: Server): { definition: string; topic: string } {
+  const definition = digest({ ...config.target, sandbox: undefined });
+  return { definition, topic: `hosts ${name} ${definition}` };
+}
+
 /**
  * Puts the hosts that a confined server wants in the inbox. Its connection is refused meanwhile: no client waits as long
  * as a person takes.
  */
-export function hostGateFor({ name, config }: Server, store: Store, inbox: Inbox): HostGate {
-  // An answer outlives an edit of the sandbox, but not one of what runs in it.
-  const definition = digest({ ...config.target, sandbox: undefined });
-  const topic = `hosts ${name} ${definition}`;
+export function hostGateFor(server: Server, store: Store, inbox: Inbox): HostGate {
+  const { name, config } = server;
+  const { definition, topic } = scopeOf(server);
   const grantOf = (host: string): Grant => ({ server: name, tool: host, holder: HOLDER, definition });
   const items = (): StoredItem[] => store.tryRead(() => inbox.latelyWithTopic(topic)) ?? [];
   const isOnce = ({ answered, answeredAt = 0 }: StoredItem): boolean =>
@@ -57,15 +62,15 @@ export function hostGateFor({ name, config }: Server, store: Store, inbox: Inbox
 
 /** Has a confined server that could not start tried again, once each time that the owner allows it a host. */
 export function retryWhenAllowed(servers: Servers, store: Store, inbox: Inbox, retry: (server: Server) => void): void {
-  let taken = new Set<string>();
+  /** By server, the answers that it has been tried with. */
+  const taken = new Map<string, Set<string>>();
   inbox.changes.listen(() => {
-    const failed = servers.all.filter(({ config, health }) => config.confinement && health.error);
-    if (failed.length === 0) return;
-    const allowed = (store.tryRead(() => inbox.all) ?? []).filter(
-      ({ kind, answered }) => kind === "host" && answered && answered.words !== DECISIONS.deny,
-    );
-    for (const server of failed)
-      if (allowed.some((item) => item.server === server.name && !taken.has(item.id))) retry(server);
-    taken = new Set(allowed.map(({ id }) => id));
+    for (const server of servers.all.filter(({ config, health }) => config.confinement && health.error)) {
+      const items = store.tryRead(() => inbox.latelyWithTopic(scopeOf(server).topic));
+      if (!items) continue;
+      const allowed = items.filter(({ answered }) => answered && answered.words !== DECISIONS.deny);
+      if (allowed.some(({ id }) => !taken.get(server.name)?.has(id))) retry(server);
+      taken.set(server.name, new Set(allowed.map(({ id }) => id)));
+    }
   });
 }

@@ -34,7 +34,7 @@ export class IdenticalCalls {
 
   mayExist(holder: string, server: string): boolean {
     const { store, rows } = this.#parts;
-    this.#topics ??= new Set(store.tryRead(() => rows.heads())?.flatMap(({ key, topic }) => (key ? topic : [])));
+    this.#topics ??= new Set(store.tryRead(() => rows.topics()));
     return this.#topics.size > 0 && this.#topics.has(topicOf(holder, server));
   }
 

@@ -7,6 +7,7 @@ import { DECISIONS, DECISIONS_OF, type InboxItem } from "../../protocol/inbox-it
 import type { ElicitResult } from "../../protocol/input-request.ts";
 import { Recent } from "../../recent.ts";
 import { clip } from "../../repair/values.ts";
+import { pauseWhenSpent } from "../../slices.ts";
 import { StoreChanges } from "../../store/changes.ts";
 import type { Cipher } from "../../store/cipher.ts";
 import { type Grant, saveGrant } from "../../store/grants.ts";
@@ -53,6 +54,9 @@ interface Row {
 /** How long a closed item is kept, so that every place that showed it can say what came of it. */
 const CLOSED_MS = 24 * 60 * 60_000;
 
+/** With this, a search by topic can use the index, which begins with the status. */
+const ANY_STATUS = "status IN ('open', 'answered', 'closed')";
+
 export const isIncident = ({ kind }: Pick<InboxItem, "kind">): boolean =>
   ["sign-in", "outage", "watch-end", "tool-change"].includes(kind);
 
@@ -97,7 +101,7 @@ export class Inbox {
   readonly changes: StoreChanges;
   readonly #store: Store;
   readonly #cipher: Cipher;
-  readonly #read = new Recent<{ version: number; item?: StoredItem }>();
+  readonly #read = new Recent<{ version: number; item: StoredItem }>();
 
   constructor(store: Store, cipher: Cipher) {
     this.changes = new StoreChanges(store);
@@ -110,9 +114,32 @@ export class Inbox {
     return this.#select("status = 'open' AND expires_at > ?", Date.now()).filter(({ kind }) => kind !== "outage");
   }
 
-  /** With those that were answered or closed lately. */
-  get all(): StoredItem[] {
-    return this.#select("expires_at > ?", Date.now());
+  get unclosed(): StoredItem[] {
+    return this.#select("status IN ('open', 'answered')");
+  }
+
+  /**
+   * For a reader of every item at every change, of which thousands may be closed. Returns the way to get those that
+   * matter to it. One that does not is not opened again, until it changes.
+   */
+  sieve(matters: (item: StoredItem) => boolean): () => Promise<StoredItem[]> {
+    let passed = new Set<number>();
+    return async () => {
+      const rows = this.#store.query<Row>("SELECT id, version FROM inbox WHERE expires_at > ?", Date.now());
+      passed = passed.intersection(new Set(rows.map(({ version }) => version)));
+      const ids: string[] = [];
+      for (const row of rows.filter(({ version }) => !passed.has(version))) {
+        await pauseWhenSpent();
+        const item = this.#open(row);
+        if (!item || matters(item)) ids.push(row.id);
+        else {
+          passed.add(row.version);
+          this.#read.delete(row.id);
+        }
+      }
+      // They may have changed during a pause.
+      return this.#select("id IN (SELECT value FROM json_each(?))", JSON.stringify(ids));
+    };
   }
 
   /** Those that are not closed. */
@@ -122,12 +149,12 @@ export class Inbox {
 
   /** With those that were closed lately. */
   latelyWithTopic(topic: string): StoredItem[] {
-    return this.#select("topic = ? AND expires_at > ?", topic, Date.now());
+    return this.#select(`${ANY_STATUS} AND topic = ? AND expires_at > ?`, topic, Date.now());
   }
 
   /** Whatever their state and age. */
   withTopicStart(start: string): StoredItem[] {
-    return this.#select("instr(topic, ?) = 1", start);
+    return this.#select(`${ANY_STATUS} AND topic BETWEEN ? AND ?`, start, `${start}\u{10FFFF}`);
   }
 
   /** The topics of the items that are not closed. */
@@ -262,8 +289,8 @@ export class Inbox {
 
   #checkRoom(topic: string): void {
     const { own, hasRoom } = this.#shareOf(topic);
-    if (!hasRoom)
-      throw new Fault("limit", `${own} of this caller's calls wait for the owner already, which is its share.`);
+    const share = `${own} of this caller's calls wait for the owner already, which is its share.`;
+    if (!hasRoom) throw new Fault("limit", own > 0 ? share : "the owner's inbox is full.");
   }
 
   #shareOf(topic: string): { own: number; hasRoom: boolean } {
@@ -275,13 +302,17 @@ export class Inbox {
   #select(condition: string, ...values: (string | number)[]): StoredItem[] {
     return this.#store
       .query<Row>(`SELECT id, version FROM inbox WHERE ${condition} ORDER BY rowid`, ...values)
-      .flatMap(({ id, version }) => {
-        if (this.#read.get(id)?.version !== version) {
-          const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM inbox WHERE id = ?", id);
-          this.#read.set(id, { version, item: row && this.#cipher.open(row.sealed, `item ${id}`) });
-        }
-        return this.#read.get(id)?.item ?? [];
-      });
+      .flatMap((row) => this.#open(row) ?? []);
+  }
+
+  #open({ id, version }: Row): StoredItem | undefined {
+    const known = this.#read.get(id);
+    if (known?.version === version) return known.item;
+    const [row] = this.#store.query<{ sealed: Uint8Array }>("SELECT sealed FROM inbox WHERE id = ?", id);
+    const item = row && this.#cipher.open<StoredItem>(row.sealed, `item ${id}`);
+    // One that does not open may do so once its key is back.
+    if (item) this.#read.set(id, { version, item });
+    return item;
   }
 
   #write(item: StoredItem): void {
@@ -295,6 +326,8 @@ export class Inbox {
          ON CONFLICT DO UPDATE SET status = ?2, version = ?4, expires_at = ?5, sealed = ?6`,
       ...values,
     );
+    // What was read of it may hold megabytes of arguments, and never be asked for again.
+    this.#read.delete(id);
     this.changes.announce();
   }
 }

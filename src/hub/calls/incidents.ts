@@ -105,7 +105,7 @@ export class Incidents {
   /** A server has left the config. */
   removed(name: string): void {
     this.#store.writeSoon(`incidents ${name}`, () => {
-      for (const item of this.#inbox.all)
+      for (const item of this.#inbox.unclosed)
         if ((isIncident(item) || item.kind === "host") && item.server === name)
           this.#inbox.close(item.id, "It is no longer in the config.");
     });

@@ -1,12 +1,11 @@
 import { messageOf } from "../../errors.ts";
 import type { JsonObject } from "../../json-values.ts";
-import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import type { Store } from "../../store/store.ts";
-import { backoff } from "../../time.ts";
-import type { CallHead, CallStore } from "./call-store.ts";
+import type { CallStore } from "./call-store.ts";
 import type { Inbox } from "./inbox.ts";
 import { type CallRecord, isWoken, type Outcome } from "./record.ts";
+import { Retries } from "./retries.ts";
 
 /** Wakes the conversation of a call that has ended. It may be given one call twice, if the hub died in between. */
 export type Waker = (record: CallRecord & { origin: JsonObject; outcome: Outcome }) => Promise<void>;
@@ -21,12 +20,10 @@ interface Parts {
   log: Log;
 }
 
-export const WAKE_RETRY_MS = { first: LIMITS.sweepMs, longest: 15 * 60_000 };
-
 /** The outcomes of calls that lost their callers. Each is told once: to an identical call, or by waking its conversation. */
 export class Outcomes {
   readonly #parts: Parts;
-  readonly #waking = new Map<string, { failures: number; retryAt: number }>();
+  readonly #waking = new Retries();
   /** By id, how many are waiting to collect a call. */
   readonly #awaited = new Map<string, number>();
   #waker?: Waker;
@@ -77,11 +74,9 @@ export class Outcomes {
     inbox.changes.announce();
   }
 
-  wake({ id }: CallHead): void {
+  wake(id: string): void {
     const { store, rows, log } = this.#parts;
-    const { failures = 0, retryAt = 0 } = this.#waking.get(id) ?? {};
-    if (!this.#waker || this.#awaited.has(id) || performance.now() < retryAt) return;
-    this.#waking.set(id, { failures, retryAt: Infinity });
+    if (!this.#waker || this.#awaited.has(id)) return;
     const wake = async (record: CallRecord): Promise<void> => {
       const waker = this.#waker;
       if (!waker || this.#awaited.has(id)) return;
@@ -101,14 +96,11 @@ export class Outcomes {
     const work = async (): Promise<void> => {
       const record = rows.read(id);
       if (record) await (this.#whenIdle ? this.#whenIdle(record, () => wake(record)) : wake(record));
-      this.#waking.delete(id);
     };
-    work().catch((error) => {
-      this.#waking.set(id, {
-        failures: failures + 1,
-        retryAt: performance.now() + backoff(WAKE_RETRY_MS, failures + 1),
-      });
-      log.warn(`The outcome of call ${id} has not reached its conversation yet: ${messageOf(error)}`);
-    });
+    this.#waking
+      .attempt(id, work)
+      .catch((error) =>
+        log.warn(`The outcome of call ${id} has not reached its conversation yet: ${messageOf(error)}`),
+      );
   }
 }

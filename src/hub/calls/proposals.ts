@@ -5,12 +5,11 @@ import type { Log } from "../../log.ts";
 import { type InboxItem, PROPOSAL } from "../../protocol/inbox-item.ts";
 import type { RowOwner } from "../../store/owner.ts";
 import type { Store } from "../../store/store.ts";
-import { backoff } from "../../time.ts";
 import { accountableFor, type Caller } from "../caller.ts";
 import { decisionForm } from "./approvals.ts";
 import { newId } from "./call.ts";
 import type { Inbox, StoredItem } from "./inbox.ts";
-import { WAKE_RETRY_MS } from "./outcomes.ts";
+import { Retries } from "./retries.ts";
 
 interface Parts {
   store: Store;
@@ -46,7 +45,7 @@ export class Proposals {
   /** What the topics of this config's proposals begin with. */
   readonly #topicStart: string;
   readonly #running = new Map<string, Promise<void>>();
-  readonly #telling = new Map<string, { failures: number; retryAt: number }>();
+  readonly #telling = new Retries();
   readonly #closing = new AbortController();
   #worker?: ProposalWorker;
   #teller?: ProposalTeller;
@@ -163,17 +162,15 @@ export class Proposals {
   #tell(item: StoredItem): void {
     const { inbox, log } = this.#parts;
     const { id, answered, proposal: { origin, summary } = {} } = item;
-    const { failures = 0, retryAt = 0 } = this.#telling.get(id) ?? {};
-    if (!origin || !this.#teller || performance.now() < retryAt) return;
-    this.#telling.set(id, { failures, retryAt: Infinity });
+    const teller = this.#teller;
+    if (!origin || !teller) return;
     const unadded = answered?.words === PROPOSAL.deny ? `The owner said no. ${NOT_ADDED}` : `${item.ending}`;
-    this.#teller(item, origin, summary ?? unadded)
-      .then(() => inbox.write(() => inbox.change(id, () => ({ proposal: {} }))))
-      .then(() => this.#telling.delete(id))
-      .catch((error) => {
-        const next = performance.now() + backoff(WAKE_RETRY_MS, failures + 1);
-        this.#telling.set(id, { failures: failures + 1, retryAt: next });
-        log.warn(`The outcome of the proposal ${id} has not reached its conversation yet: ${messageOf(error)}`);
-      });
+    const tell = async (): Promise<void> => {
+      await teller(item, origin, summary ?? unadded);
+      await inbox.write(() => inbox.change(id, () => ({ proposal: {} })));
+    };
+    this.#telling.attempt(id, tell).catch((error) => {
+      log.warn(`The outcome of the proposal ${id} has not reached its conversation yet: ${messageOf(error)}`);
+    });
   }
 }

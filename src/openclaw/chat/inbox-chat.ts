@@ -15,7 +15,17 @@ import { noteSendFailure, sendFailureIn } from "../../store/send-failure.ts";
 import { backoff } from "../../time.ts";
 import { fenced } from "./fence.ts";
 import { buttonsOf, endingOf, itemMessage, listOfLines, pressedText, summaryOf } from "./inbox-messages.ts";
-import { type ChatNote, dueIn, isNews, keyOf, noteIn, notesOf, wayToSend, withNote } from "./inbox-notes.ts";
+import {
+  type ChatNote,
+  dueIn,
+  isNews,
+  keyOf,
+  mattersToChats,
+  noteIn,
+  notesOf,
+  wayToSend,
+  withNote,
+} from "./inbox-notes.ts";
 import { hasButtons, type Press } from "./presses.ts";
 
 export interface Message {
@@ -49,6 +59,7 @@ export class InboxChat {
   readonly #unsaved = new Set<() => void>();
   /** Messages that are on their way, and whose buttons can be pressed before their ids are stored. */
   readonly #showing = new Set<Promise<unknown>>();
+  readonly #current: () => Promise<StoredItem[]>;
   #stopListening?: () => void;
   #round?: Promise<void>;
   #changed = false;
@@ -56,6 +67,7 @@ export class InboxChat {
   constructor(hub: Hub, messenger: Messenger) {
     this.#hub = hub;
     this.#messenger = messenger;
+    this.#current = hub.inbox.sieve(mattersToChats);
   }
 
   get complaints(): string[] {
@@ -165,7 +177,7 @@ export class InboxChat {
       const output = await run();
       if (!membersOf(output.data).signedIn) return output;
       await nextTurn();
-      const ended = this.#hub.inbox.all.filter((item) => isTheirs(item) && item.status === "closed");
+      const ended = (await this.#current()).filter((item) => isTheirs(item) && item.status === "closed");
       await this.#note(ended, chat, () => ({ over: true }));
       return output;
     });
@@ -183,7 +195,7 @@ export class InboxChat {
 
   async #sendDue(): Promise<void> {
     await this.#saveNotes();
-    const { all } = this.#hub.inbox;
+    const all = await this.#current();
     const owners = all.length > 0 ? this.#messenger.chatsOf(undefined) : [];
     const due = all
       .filter((item) => !this.#claims.values().some((claim) => claim(item)))

@@ -73,17 +73,25 @@ export function dueIn(item: StoredItem, note: ChatNote): "update" | "ending" | u
   return isIncident(item) ? "update" : undefined;
 }
 
+const isRecent = ({ sentAt = 0 }: ChatNote): boolean => sentAt > Date.now() - LIMITS.chatFlood.ms;
+
+/** Whether an item may yet be sent, or has a bearing on when others are. */
+export function mattersToChats(item: StoredItem): boolean {
+  return (
+    item.status !== "closed" || isIncident(item) || notesOf(item).some((note) => isRecent(note) || dueIn(item, note))
+  );
+}
+
 /** How to send `news` to a chat without flooding it. An answer leaves room for more, and signing in is one. */
 export function wayToSend(news: StoredItem[], chat: Chat, all: StoredItem[]): "each" | "summary" | "later" {
-  const { items, ms } = LIMITS.chatFlood;
   const recent = all.flatMap((item) => {
     const note = noteIn(item, chat);
-    return note?.sentAt && note.sentAt > Date.now() - ms ? [{ item, note }] : [];
+    return note && isRecent(note) ? [{ item, note }] : [];
   });
   const unanswered = recent.filter(
     ({ item, note }) => !note.inSummary && !item.answered && !isSignedIn(item) && !news.includes(item),
   );
-  if (unanswered.length + news.length <= items) return "each";
+  if (unanswered.length + news.length <= LIMITS.chatFlood.items) return "each";
   const gathered = news.some(({ askedAt }) => askedAt <= Date.now() - LIMITS.summaryWaitMs);
   return gathered && !recent.some(({ note }) => note.inSummary) ? "summary" : "later";
 }

@@ -65,10 +65,10 @@ export class CallsTool {
     if (!run) throw new Fault("usage", 'This run cannot be told about its calls. The user can send "/clawspan calls".');
     if (!id) {
       if (cancel) throw new Fault("usage", 'Give the "id" of the call to cancel.');
-      const own = list.all.filter((each) => each.collectable && belongsTo(run, each));
-      const lines = own.map((each) => callLine(shownCall(each)));
+      const { records, notes } = await list.select((each) => !!each.collectable && belongsTo(run, each));
+      const lines = records.map((each) => callLine(shownCall(each)));
       if (lines.length === 0) return [textBlock("No call is held, running or uncollected.")];
-      return [textBlock([...lines, 'Give an "id" to wait for that call, or to get its result.'].join("\n"))];
+      return [textBlock([...lines, ...notes, 'Give an "id" to wait for that call, or to get its result.'].join("\n"))];
     }
     const found = list.get(`${id}`.trim().toLowerCase());
     if (!found?.collectable || !belongsTo(run, found)) throw noSuchCall();

@@ -3,7 +3,8 @@ import type { CallRecord } from "../../hub/calls/record.ts";
 import type { Host } from "../host.ts";
 import type { Origin } from "./origin.ts";
 
-const POLL_MS = 500;
+/** The host tells no plugin when a session falls idle. To ask costs one look in a map. */
+const POLL_MS = 25;
 
 /**
  * Holds a call's wake back for as long as a turn runs that could collect the outcome. The host would queue the wake by

@@ -167,14 +167,15 @@ export const READS: Handlers<Reads> = {
       .filter((call) => !server || call.server === server)
       .slice(-HISTORY_CALLS),
   ),
-  work: ({ hub }) => ({
-    calls: hub.calls.list.all.map((call) => ({
+  work: async ({ hub }) => {
+    const { records, notes } = await hub.calls.list.select();
+    const calls = records.map((call) => ({
       ...shownCall(call),
       hasEnded: hasEnded(call.state),
       progressText: progressOf(call),
-    })),
-    watches: hub.watches.all.map(shownWatch),
-  }),
+    }));
+    return { calls, notes, watches: hub.watches.all.map(shownWatch) };
+  },
   log: taking(aServer, ({ hub }, { server }) => hub.journal.lines(server)),
 };
 

@@ -149,7 +149,8 @@ export interface Reads {
   item(query: { id: string }): { item?: InboxItem };
   /** Those of every server, if the name is empty. */
   calls(query: { server: string }): CallEntry[];
-  work(): { calls: OpenCall[]; watches: WatchEntry[] };
+  /** The `notes` say if some calls were left out. */
+  work(): { calls: OpenCall[]; notes: string[]; watches: WatchEntry[] };
   log(query: { server: string }): LogEntry[];
 }
 
