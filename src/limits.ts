@@ -248,6 +248,8 @@ export const LIMITS = {
   lockWaitMs: 90_000,
   /** How long a request or a command waits for a store that another process has locked. */
   storeWaitMs: 10_000,
+  /** How long a command waits for another one to finish its edit of the config. */
+  configLockMs: 30_000,
   /** How long a token is used before the store is asked whether another process has changed or removed it. */
   credentialCacheMs: 1000,
   /** Between looks at the config files. */

@@ -14,6 +14,7 @@ import type { RawEntry } from "../config/reading.ts";
 import { Fault, messageOf } from "../errors.ts";
 import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { editOwnFile } from "../store/config-edit.ts";
 import { isInside } from "../store/local-file.ts";
 import { eject } from "./config/eject.ts";
 import { hostPaths, showToHost } from "./config/handover.ts";
@@ -40,11 +41,11 @@ function withWholeFolders({ file, value }: RawEntry): JsonObject {
 }
 
 /** OpenClaw deletes the plugin's block with the plugin, so what it holds goes to our own file first. */
-function keepBlock(paths: Required<Paths>): string[] {
+async function keepBlock(paths: Required<Paths>): Promise<string[]> {
   const host = new HostSection(paths.hostConfig, "plugins");
   const { entries, settings } = fromHostConfig(host.config, paths.hostConfig);
   if (entries.length + Object.keys(settings).length === 0) return [];
-  return OwnFile.edit({ ...paths, hostConfig: undefined }, (own) => {
+  return editOwnFile({ ...paths, hostConfig: undefined }, (own) => {
     const notes: string[] = [];
     for (const each of entries) {
       const [entry, overruled] = [withWholeFolders(each), own.get(each.name)];
@@ -138,7 +139,7 @@ export async function uninstall(options: Consent): Promise<Output> {
   if (canAsk(options) && !(await whether("Remove Clawspan from OpenClaw, and hand adopted servers back?", options)))
     return { data: { uninstalled: false }, text: "Nothing was changed." };
 
-  const setAside = keepBlock(paths);
+  const setAside = await keepBlock(paths);
   // First, or the plugin would write its entries again.
   const removed = await removePlugin(paths);
   const { bytesBefore } = new Document(paths.hostConfig, false);

@@ -1,9 +1,10 @@
 import { wordsOfKey } from "../config/guards.ts";
 import { type Literal, literalsIn, withEarlierReferences, withReferences } from "../config/literal-credentials.ts";
-import { OwnFile } from "../config/own-file.ts";
+import type { OwnFile } from "../config/own-file.ts";
 import type { Paths } from "../config/paths.ts";
 import { variablesIn } from "../config/variables.ts";
 import type { JsonObject } from "../json.ts";
+import { editOwnFile } from "../store/config-edit.ts";
 import { type LoadedConfig, withConfig } from "../store/secrets.ts";
 
 // An entry is saved with references, and its literal credentials go into the store.
@@ -80,7 +81,7 @@ function storeCredentials(
 }
 
 /**
- * As `OwnFile.edit`, for one that saves `entries`, and `keys` by name. `move` stores the literal credentials of one, but for those in texts
+ * As `editOwnFile`, for one that saves `entries`, and `keys` by name. `move` stores the literal credentials of one, but for those in texts
  * that `kept` has too. If the file is not saved, nothing is stored.
  */
 export async function editWithCredentials<T>(
@@ -89,13 +90,14 @@ export async function editWithCredentials<T>(
   edit: (own: OwnFile, move: (name: string, entry: JsonObject, kept?: JsonObject) => Moved) => T,
 ): Promise<T> {
   if (Object.keys(keys).length === 0 && entries.every((entry) => literalsIn(entry).length === 0))
-    return OwnFile.edit(paths, (own) => edit(own, (_name, entry) => ({ entry, notes: [] })));
-  return withConfig(paths, (loaded) =>
-    loaded.secrets.store.write(() => {
+    return editOwnFile(paths, (own) => edit(own, (_name, entry) => ({ entry, notes: [] })));
+  return withConfig(paths, (loaded) => {
+    const work = (own: OwnFile): T => {
       for (const [name, value] of Object.entries(keys)) loaded.secrets.put(name, value);
-      return OwnFile.edit(paths, (own) => edit(own, (...given) => storeCredentials(loaded, own, ...given)));
-    }),
-  );
+      return edit(own, (...given) => storeCredentials(loaded, own, ...given));
+    };
+    return editOwnFile(paths, work, loaded.secrets.store);
+  });
 }
 
 /** The stored secrets that an entry gets. */

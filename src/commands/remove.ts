@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import { Adoptions } from "../config/adoptions.ts";
-import { OwnFile } from "../config/own-file.ts";
 import { cleanUpAfterEdit, whereFilesStay } from "../sources/process/install/leaving.ts";
+import { editOwnFile } from "../store/config-edit.ts";
 import type { Command } from "./command.ts";
 
 export const remove: Command = async ({ hub, publish }, [name = ""]) => {
   const { paths } = hub.config;
   const variablesOf = (): string[] => hub.config.current.entries.flatMap(({ variables }) => variables);
   const before = new Set(variablesOf());
-  OwnFile.edit(paths, (own) => {
+  await editOwnFile(paths, (own) => {
     own.require(name);
     own.remove(name);
     // Otherwise `eject` would bring it back. Only our own file has adopted servers.

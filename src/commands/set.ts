@@ -4,6 +4,7 @@ import { OwnFile } from "../config/own-file.ts";
 import { settingsSchema } from "../config/schema.ts";
 import { Fault } from "../errors.ts";
 import { type JsonObject, membersOf } from "../json.ts";
+import { editOwnFile } from "../store/config-edit.ts";
 import { readShape } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";
 import { asSavedBefore, editWithCredentials } from "./credentials.ts";
@@ -44,7 +45,7 @@ async function setServer(context: Context, name: string, words: string[]): Promi
 
 async function setSettings({ hub }: Context, words: string[]): Promise<Output> {
   const { paths } = hub.config;
-  const changed = OwnFile.edit(paths, (own) => {
+  const changed = await editOwnFile(paths, (own) => {
     const before: JsonObject = own.settings;
     const after = assign(before, words, settingsSchema);
     for (const option of optionsIn(words)) {

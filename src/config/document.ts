@@ -42,7 +42,8 @@ export class Document {
   /** Its size when it was read. */
   readonly bytesBefore: number;
   readonly #toml: boolean;
-  readonly #before: string;
+  /** What the file holds. */
+  #saved: string;
   #text: string;
   #value: JsonObject;
 
@@ -50,7 +51,7 @@ export class Document {
     const text = new ConfigFiles().text(file);
     this.file = file;
     this.#toml = toml;
-    this.#text = this.#before = text?.trim() || toml ? (text ?? "") : "{}\n";
+    this.#text = this.#saved = text?.trim() || toml ? (text ?? "") : "{}\n";
     this.bytesBefore = Buffer.byteLength(this.#text);
     this.#value = this.#parse(this.#text);
   }
@@ -89,7 +90,7 @@ export class Document {
 
   /** Replaces the file in one step, through any symbolic link. It keeps its mode, unless it is new or `secret`. */
   save({ secret = false } = {}): void {
-    if (this.#text === this.#before) return;
+    if (this.#text === this.#saved) return;
     const target = existsSync(this.file) ? realpathSync(this.file) : this.file;
     let draft: string | undefined;
     try {
@@ -102,6 +103,7 @@ export class Document {
       // Under sudo, the file would become root's.
       if (old && process.getuid?.() === 0) chownSync(draft, old.uid, old.gid);
       renameSync(draft, target);
+      this.#saved = this.#text;
     } catch (error) {
       if (draft && existsSync(draft)) rmSync(draft);
       throw new Fault("usage", `${this.file} cannot be written: ${messageOf(error)}.`);

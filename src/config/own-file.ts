@@ -1,6 +1,3 @@
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
 import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../json.ts";
 import { didYouMean } from "../suggest.ts";
@@ -10,8 +7,6 @@ import { pathOf } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
 import { isFacadeUrl, type Paths } from "./paths.ts";
 import type { Contribution, RawEntry } from "./reading.ts";
-
-const LOCK_WAIT_MS = 30_000;
 
 /** What a new file starts with. */
 export const STARTER = `// Changes here apply at once. For example:
@@ -39,21 +34,6 @@ export class OwnFile {
     this.#block = fromHostConfig(this.#host, `${hostConfig}`);
     const whole = JSON.stringify(this.#document.value).includes('"$include"') ? files.document(config) : undefined;
     this.#included = fromOwnConfig(whole ?? {}, config).entries.filter(({ name }) => !this.#written(name));
-  }
-
-  /** Runs `edit` on the file as it is now, and saves it. Commands that run at once take turns. */
-  static edit<T>(paths: Paths, edit: (own: OwnFile) => T): T {
-    mkdirSync(paths.home, { recursive: true, mode: 0o700 });
-    const lock = new DatabaseSync(join(paths.home, "config.lock"), { timeout: LOCK_WAIT_MS });
-    try {
-      lock.exec("BEGIN EXCLUSIVE");
-      const own = new OwnFile(paths);
-      const result = edit(own);
-      own.#document.save({ secret: true });
-      return result;
-    } finally {
-      lock.close();
-    }
   }
 
   get names(): string[] {
@@ -121,6 +101,11 @@ export class OwnFile {
 
   setSetting(option: string, value: unknown): void {
     this.#document.set([...this.#root, option], value);
+  }
+
+  /** Only for `editOwnFile`, which holds the lock, and for the edits that it runs. */
+  save(): void {
+    this.#document.save({ secret: true });
   }
 
   get #contribution(): Contribution {

@@ -16,6 +16,7 @@ import { settingsSchema } from "../../config/schema.ts";
 import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, valueAt } from "../../json.ts";
 import { plural } from "../../plural.ts";
+import { editOwnFile } from "../../store/config-edit.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, whenApplied } from "./handover.ts";
 import { agreed, type Consent, choose, settled } from "./preview.ts";
@@ -99,23 +100,21 @@ function fitLimit(own: OwnFile, adoptions: Adoptions): string[] {
 }
 
 /** The record comes first and OpenClaw's file last, so that a server is never in neither place. */
-function apply(paths: Required<Paths>, moves: Move[]): string[] {
+function apply(paths: Required<Paths>, own: OwnFile, moves: Move[]): string[] {
   const host = new HostSection(paths.hostConfig, "mcp");
   for (const { name, original } of moves) {
     if (!same(host.written("servers", name), original))
       throw new Fault("rejected", `mcp.servers.${name} was changed meanwhile. Nothing was adopted.`);
     host.set(["servers", name], placeholder(name, host));
   }
-  const said = OwnFile.edit(paths, (own) => {
-    const adoptions = new Adoptions(paths);
-    for (const { name, original, entry } of moves) {
-      own.set(name, entry);
-      adoptions.set(name, { original, adopted: entry });
-    }
-    const remarks = fitLimit(own, adoptions);
-    adoptions.save();
-    return remarks;
-  });
+  const adoptions = new Adoptions(paths);
+  for (const { name, original, entry } of moves) {
+    own.set(name, entry);
+    adoptions.set(name, { original, adopted: entry });
+  }
+  const said = fitLimit(own, adoptions);
+  adoptions.save();
+  own.save();
   const count = plural(moves.length, "server");
   if (host.readOnly) {
     const names = moves.map(({ name }) => name).join(", ");
@@ -160,5 +159,6 @@ export async function adopt(chosen: string[], options: AdoptOptions): Promise<Ou
     move.entry.sharing = "shared";
     move.notes.push("all conversations share it");
   }
-  return settled(plan, options, apply(paths, moves).join("\n"));
+  const said = await editOwnFile(paths, (own) => apply(paths, own, moves));
+  return settled(plan, options, said.join("\n"));
 }

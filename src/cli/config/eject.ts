@@ -11,6 +11,7 @@ import { Fault } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import { plural } from "../../plural.ts";
 import { cleanUpAfterEdit, handBack } from "../../sources/process/install/leaving.ts";
+import { editOwnFile } from "../../store/config-edit.ts";
 import { loadConfig, withConfig } from "../../store/secrets.ts";
 import { didYouMean } from "../../suggest.ts";
 import { hostPaths, showToHost, whenApplied } from "./handover.ts";
@@ -102,21 +103,21 @@ function giveBack(host: HostSection, own: OwnFile, adoptions: Adoptions, chosen:
 }
 
 /** OpenClaw's file comes first and the record last, so that a server is never in neither place. */
-function apply(paths: Required<Paths>, chosen: string[]): Return[] {
-  let steps: Return[] = [];
-  OwnFile.edit(paths, (own) => {
+function apply(paths: Required<Paths>, chosen: string[]): Promise<Return[]> {
+  return editOwnFile(paths, (own) => {
     const host = new HostSection(paths.hostConfig, "mcp");
     const adoptions = new Adoptions(paths);
-    steps = giveBack(host, own, adoptions, chosen);
+    const steps = giveBack(host, own, adoptions, chosen);
     host.document.save();
-    return adoptions;
-  }).save();
-  return steps;
+    own.save();
+    adoptions.save();
+    return steps;
+  });
 }
 
 /** OpenClaw undoes an edit that halves its config, so a large one is made in parts. Resolves to the steps that none could hold. */
 async function applyInParts(paths: Required<Paths>, chosen: string[]): Promise<Return[]> {
-  const steps = apply(paths, chosen);
+  const steps = await apply(paths, chosen);
   const waiting = steps.filter(({ notes }) => notes.includes(HALVED));
   if (waiting.length === 0 || steps.every(({ action }) => action === "leave")) return waiting;
   await showToHost();
