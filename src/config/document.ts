@@ -21,9 +21,9 @@ import { parseJsonConfig, parseKeepingNumbers } from "./parse.ts";
 
 const OWNER_ONLY = 0o600;
 
-/** TOML has integers that are too large for a number, and so for JSON. */
+/** TOML has integers that are too large for a number, and so for JSON. In a list, undefined would pass for null. */
 const asJson = (value: unknown): unknown =>
-  JSON.parse(JSON.stringify([value], (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
+  JSON.parse(JSON.stringify({ value }, (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
 
 export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
 

@@ -20,3 +20,11 @@ test("edits wait for the lock with the thread free, and none is lost", async ({ 
   await Promise.all(edits);
   expect(serversIn(paths)).toEqual({ a: { command: "a" }, b: { command: "b" } });
 });
+
+test("a server or an option that is null can be removed", async ({ home }) => {
+  const paths = pathsWith(home, { gone: null, kept: { command: "x", cwd: null } });
+  await editOwnFile(paths, (own) => own.change("kept", { command: "x" }));
+  expect(serversIn(paths)).toEqual({ gone: null, kept: { command: "x" } });
+  await editOwnFile(paths, (own) => own.remove("gone"));
+  expect(serversIn(paths)).toEqual({ kept: { command: "x" } });
+});
