@@ -51,9 +51,9 @@ export class RegistryApi implements AsyncDisposable {
     return { items, cursor: next || undefined, madeAt };
   }
 
-  /** Nothing if the registry has no such server. */
-  async latest(name: string): Promise<Listing | undefined> {
-    const { status, json } = await this.#get(`/${encodeURIComponent(name)}/versions/latest`);
+  /** Nothing if the registry has no such server or version. */
+  async listing(name: string, version: string): Promise<Listing | undefined> {
+    const { status, json } = await this.#get(`/${encodeURIComponent(name)}/versions/${encodeURIComponent(version)}`);
     if (status === 404) return undefined;
     if (status !== 200) throw new Fault("rejected", `it answered HTTP ${status}.`);
     const listing = readListing(json);

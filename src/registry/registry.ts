@@ -63,18 +63,18 @@ export class Registry {
   }
 
   /**
-   * The latest version of one server: as the registry has it now, or if that is down, as the copy has. Nothing if there
+   * One version of one server: as the registry has it now, or if that is down, as the copy has. Nothing if there
    * is no such server, or it was deleted. `notes` say if it is from the copy, or deprecated.
    */
-  async lookUp(name: string): Promise<(Listing & { notes: string[] }) | undefined> {
+  async lookUp(name: string, version = "latest"): Promise<(Listing & { notes: string[] }) | undefined> {
     if (!REGISTRY_NAME.test(name)) return undefined;
     const url = this.#url;
     const notes: string[] = [];
     await using api = new (await loadApi()).RegistryApi(url, this.#closed.signal);
-    const listing = await api.latest(name).catch(async (error) => {
+    const listing = await api.listing(name, version).catch(async (error) => {
       const { copyFile, withCopy } = await loadCopy();
       const kept = await withCopy(copyFile(this.#config.paths.home, url), (copy) => copy.get(name));
-      if (!kept) throw new Fault("unreachable", failureAt(url, error));
+      if (!kept || !["latest", kept.version].includes(version)) throw new Fault("unreachable", failureAt(url, error));
       notes.push("the registry is down, so this is from the copy of its list");
       return kept;
     });

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { candidatesFor } from "../../src/commands/adding/request.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { ServersTool } from "../../src/openclaw/turns/servers-tool.ts";
 import { Registry } from "../../src/registry/registry.ts";
@@ -111,6 +112,21 @@ test("a name is looked up in the registry itself, and in the copy only if that i
     notes: [expect.stringContaining("copy")],
   });
   await expect(registry.lookUp("a/unknown")).rejects.toThrow("is unavailable");
+});
+
+test("add takes a version after a registry name, and never reads either as a program", async () => {
+  const { mock, registry, home } = now;
+  const add = (...words) => candidatesFor(words, {}, { registry, folder: home });
+  const urlOf = async (word) => (await add(word))[0].entry.url;
+  mock.publish({ ...ZEPHYR, version: "2.0.0", ...remoteAt("https://example.com/v2") });
+  expect(await urlOf(`${ZEPHYR.name}@1.0.0`)).toBe("https://example.com/mcp");
+  expect(await urlOf(`${ZEPHYR.name}@latest`)).toBe("https://example.com/v2");
+  await expect(add(`${ZEPHYR.name}@3.0.0`)).rejects.toThrow(`no version 3.0.0 of "${ZEPHYR.name}"`);
+  await expect(add(ZEPHYR.name, "region=eu")).rejects.toThrow("--set key=value");
+  await namesFor("weather");
+  await mock.close();
+  expect(await urlOf(`${ZEPHYR.name}@2.0.0`)).toBe("https://example.com/v2");
+  await expect(add(`${ZEPHYR.name}@1.0.0`)).rejects.toThrow("is unavailable");
 });
 
 test("guests share one allowance of the agent's tool, and are not told the registry's address", async () => {

@@ -10,6 +10,12 @@ export interface ListingPlace {
   ask?(need: Need, server: string): Promise<string | undefined>;
 }
 
+/** A server of the registry. With no version, it is the latest. */
+export interface Wanted {
+  name: string;
+  version?: string;
+}
+
 function lacking(name: string, needs: Need[]): Fault {
   const lines = needs.map(({ key, description, choices }) =>
     [`• ${key}`, description, choices && `one of ${choices.join(", ")}`].filter(Boolean).join(": "),
@@ -19,11 +25,12 @@ function lacking(name: string, needs: Need[]): Fault {
 }
 
 /** A server of the registry, with its required values. `rest` has the assignments that are options of its entry. */
-export async function readListed(name: string, given: string[], { registry, ask }: ListingPlace) {
-  const found = await registry.lookUp(name);
+export async function readListed({ name, version }: Wanted, given: string[], { registry, ask }: ListingPlace) {
+  const found = await registry.lookUp(name, version);
   if (!found) {
+    const missing = version ? `version ${version} of "${name}"` : `server "${name}"`;
     const search = `\`clawspan find ${name.split("/")[1]}\` searches it`;
-    throw new Fault("not-found", `The registry has no server "${name}". ${search}. A program's path goes after "--".`);
+    throw new Fault("not-found", `The registry has no ${missing}. ${search}. A program's path goes after "--".`);
   }
   const set = [...given];
   for (const need of ask ? entryOf(found.server, set).needs : []) {

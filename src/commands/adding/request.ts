@@ -11,7 +11,7 @@ import { REGISTRY_NAME } from "../../registry/names.ts";
 import { requestOf } from "../../sources/process/install/request.ts";
 import { findProgram } from "../../sources/process/sandbox/program.ts";
 import { searchPath } from "../../sources/process/search-path.ts";
-import { type ListingPlace, readListed } from "./listed.ts";
+import { type ListingPlace, readListed, type Wanted } from "./listed.ts";
 
 // What the words after `add` stand for.
 
@@ -83,8 +83,14 @@ function withOptions(candidate: Candidate, { env, header, set = [] }: AddOptions
 }
 
 /** `bin/server` may be a path too, but a publisher's namespace has a dot. */
-function isRegistryName(word: string, folder: string): boolean {
-  return REGISTRY_NAME.test(word) && (/^[^/]*\./.test(word) || !existsSync(resolve(folder, word)));
+function wantedFromRegistry([word = "", ...args]: string[], folder: string): Wanted | undefined {
+  const [, name = "", version] = /^([^@]*)(?:@(\w[\w.+-]*))?$/.exec(word) ?? [];
+  if (!REGISTRY_NAME.test(name)) return undefined;
+  const [hasDot, isPath] = [/^[^/]*\./.test(name), existsSync(resolve(folder, word))];
+  if (args.length === 0) return hasDot || !isPath ? { name, version } : undefined;
+  if (!hasDot || isPath) return undefined;
+  const ways = 'Give its values as --set key=value. A program\'s path goes after "--"';
+  throw new Fault("usage", `Nothing may follow a name from the registry. ${ways}.`);
 }
 
 /** `--env` and `--header` may give what a server requires, as `--set` does. */
@@ -95,11 +101,11 @@ function asAssignments({ env = {}, header = {}, set = [] }: AddOptions): string[
 }
 
 async function read(words: string[], isCommandLine: boolean, options: AddOptions, place: Place): Promise<Candidate[]> {
-  const [first = ""] = words;
-  if (!isCommandLine && words.length === 1 && isRegistryName(first, place.folder)) {
+  const wanted = isCommandLine ? undefined : wantedFromRegistry(words, place.folder);
+  if (wanted) {
     // Those that are a server's inputs never come to `assign`, which checks their form.
     optionsIn(options.set ?? []);
-    const { listed, rest } = await readListed(first, asAssignments(options), place);
+    const { listed, rest } = await readListed(wanted, asAssignments(options), place);
     return [withOptions(listed, { set: rest })];
   }
   const found = (isCommandLine ? undefined : fromNpm(words, place.folder)) ?? readTyped(words, place.folder);
