@@ -135,8 +135,8 @@ export const LIMITS = {
   pictures: { count: 20, side: 2000, bytes: 3_500_000 },
   /** For large results, and again for tools' files: how long one is kept, and the bytes and the number of them all. */
   storedResults: { ms: 24 * 60 * 60_000, bytes: 512 * 1024 * 1024, files: 2000 },
-  /** Of an MCP registry: results, pages, retries of a request, and in one entry its forms, inputs and the characters of a text and of a value. */
-  registry: { hits: 10, pages: 2000, retries: 2, ways: 20, inputs: 200, chars: 300, valueChars: 4096 },
+  /** Of an MCP registry: results, matches that are ranked in full, pages, retries of a request, and in one entry its forms, inputs and the characters of a text and of a value. */
+  registry: { hits: 10, ranked: 1000, pages: 2000, retries: 2, ways: 20, inputs: 200, chars: 300, valueChars: 4096 },
   /** Searches and proposals by agents in a minute: in the owner's turns, and in all others together. */
   serversToolPerMinute: 10,
   /** Bytes in one entry of a registry, in one page of its list, and in the copy of that. */

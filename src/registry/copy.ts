@@ -4,16 +4,13 @@ import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { Fault, messageOf } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
-import { pauseWhenSpent } from "../slices.ts";
 import { whenUnlocked } from "../store/lock.ts";
 import { makePrivateFolder } from "../store/secret-file.ts";
 import type { Listing } from "./server-json.ts";
 
 /** Part of the file's name. A change to the tables, or to how words become terms, needs the next number. */
-const FORMAT = 1;
+const FORMAT = 2;
 const PAGE_BYTES = 4096;
-/** Rows that one step of a search reads. */
-const STEP_ROWS = 2000;
 /** SQLite's codes for a damaged file, and for one that is no database. */
 const DAMAGED = new Set([11, 26]);
 
@@ -23,12 +20,17 @@ const TABLES = `
   PRAGMA synchronous = NORMAL;
   PRAGMA max_page_count = ${LIMITS.registryBytes.copy / PAGE_BYTES};
   CREATE TABLE IF NOT EXISTS summaries (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL, description TEXT NOT NULL, terms TEXT NOT NULL
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, title TEXT NOT NULL, description TEXT NOT NULL
   ) STRICT;
+  CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (text, tokenize = ascii, content = '', contentless_delete = 1);
+  CREATE VIRTUAL TABLE IF NOT EXISTS holders USING fts5vocab (terms, instance);
   CREATE TABLE IF NOT EXISTS listings (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
   CREATE TABLE IF NOT EXISTS progress (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT`;
 
 export type Summary = Pick<Listing, "name" | "title" | "description">;
+
+/** A server that has a term, and how many of its terms come before that. Those of its name come first. */
+export type Holder = { id: number; place: number };
 
 /** How far a copy has got. Times are the registry's, but for `syncedAt`. */
 export interface Progress {
@@ -87,38 +89,42 @@ export class RegistryCopy {
     return row && JSON.parse(`${row.body}`);
   }
 
-  /** The servers that have any of some terms. */
-  async having(terms: string[]): Promise<Summary[]> {
-    const any = terms.map(() => "instr(terms, ?)").join(" OR ") || "0";
-    const step = this.#db.prepare(
-      `SELECT name, title, description FROM summaries WHERE id > ? AND id <= ? AND (${any})`,
-    );
-    const last = Number(this.#db.prepare("SELECT max(id) AS last FROM summaries").get()?.last);
-    const found: Summary[] = [];
-    for (let id = 0; id < last; id += STEP_ROWS) {
-      await pauseWhenSpent();
-      found.push(...(step.all(id, id + STEP_ROWS, ...terms.map((term) => ` ${term} `)) as Summary[]));
-    }
-    return found;
+  holdersOf(term: string): Holder[] {
+    return this.#db.prepare("SELECT doc AS id, offset AS place FROM holders WHERE term = ?").all(term) as Holder[];
+  }
+
+  /** In the order in which they were first saved. */
+  summaries(ids: number[]): Summary[] {
+    const sql =
+      "SELECT name, title, description FROM summaries WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id";
+    return this.#db.prepare(sql).all(JSON.stringify(ids)) as Summary[];
   }
 
   /** Saves one page together with the progress that it makes. */
   save(changes: { listing: Listing; terms: string[] }[], removed: string[], progress: Progress): void {
     const db = this.#db;
     const put = db.prepare(
-      `INSERT INTO summaries (name, title, description, terms) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE
-       SET title = excluded.title, description = excluded.description, terms = excluded.terms RETURNING id`,
+      `INSERT INTO summaries (name, title, description) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
+       SET title = excluded.title, description = excluded.description RETURNING id`,
     );
     const putListing = db.prepare("REPLACE INTO listings VALUES (?, ?)");
+    const putTerms = db.prepare("REPLACE INTO terms (rowid, text) VALUES (?, ?)");
     const remove = db.prepare("DELETE FROM summaries WHERE name = ? RETURNING id");
     const removeListing = db.prepare("DELETE FROM listings WHERE id = ?");
+    const removeTerms = db.prepare("DELETE FROM terms WHERE rowid = ?");
     // A failure ends the connection's work, and closing it rolls back.
     db.exec("BEGIN IMMEDIATE");
-    for (const name of removed) removeListing.run(remove.get(name)?.id ?? null);
-    for (const { listing, terms } of changes) {
-      const row = put.get(listing.name, listing.title, listing.description, ` ${terms.join(" ")} `);
-      putListing.run(row?.id ?? null, JSON.stringify(listing));
+    for (const id of removed.flatMap((name) => remove.get(name)?.id ?? [])) {
+      removeListing.run(id);
+      removeTerms.run(id);
     }
+    const ids = changes.map(({ listing }) => {
+      const id = Number(put.get(listing.name, listing.title, listing.description)?.id);
+      putListing.run(id, JSON.stringify(listing));
+      return BigInt(id);
+    });
+    // Any other statement in between would have FTS5 write out what it has gathered.
+    for (const [at, id] of ids.entries()) putTerms.run(id, `${changes[at]?.terms.join(" ")}`);
     db.prepare("REPLACE INTO progress VALUES (0, ?)").run(JSON.stringify(progress));
     db.exec("COMMIT");
   }

@@ -10,7 +10,7 @@ const FIELD_WEIGHTS = [3, 1, 1, 0.3, 0.2];
 /** BM25's `k1` and `b`. */
 const SATURATION = 2;
 const LENGTH_PENALTY = 0.5;
-const SYNONYM_WEIGHT = 0.4;
+export const SYNONYM_WEIGHT = 0.4;
 /** A query names what it wants first and the particulars later, so its first word counts this much more. */
 const LEAD_BONUS = 0.5;
 /** The share that each match gets of the best score on its server: a task's tools tend to live together. */
@@ -50,8 +50,21 @@ export function queryTermsOf(query: string, isInUse: (joined: string) => boolean
 
 /** The tools that hold one term, in order, and how much of it each holds. */
 interface Postings {
+  term: string;
   ids: number[];
   amounts: number[];
+}
+
+/** A whole collection, of which an index has only the likeliest matches for one query. */
+interface Collection {
+  size: number;
+  /** For each term of that query, how many members have it. */
+  holders?: Map<string, number>;
+}
+
+/** BM25's weight for a term that so many of a collection have. */
+export function rarityOf(holders: number, size: number): number {
+  return Math.log(1 + (size - holders + 0.5) / (holders + 0.5));
 }
 
 interface Hit {
@@ -63,18 +76,17 @@ interface Hit {
 /** Ranks tools by BM25F, and favours those whose whole name the query spells out. Build a new one when tools change. */
 export class ToolIndex {
   readonly #tools: Tool[];
-  readonly #among: number;
+  readonly #among: Collection;
   readonly #postings = new Map<string, Postings>();
   #names: { server: string; bare: string; terms: Postings[] }[] = [];
 
-  /** `among` is the size of the whole collection, if these are only its members that have a term of the query. */
-  static async of(tools: Tool[], among = tools.length): Promise<ToolIndex> {
+  static async of(tools: Tool[], among: Collection = { size: tools.length }): Promise<ToolIndex> {
     const index = new ToolIndex(tools, among);
     await index.#build();
     return index;
   }
 
-  private constructor(tools: Tool[], among: number) {
+  private constructor(tools: Tool[], among: Collection) {
     this.#tools = tools;
     this.#among = among;
   }
@@ -137,12 +149,12 @@ export class ToolIndex {
   }
 
   #postingsFor(term: string): Postings {
-    return this.#postings.getOrInsertComputed(term, () => ({ ids: [], amounts: [] }));
+    return this.#postings.getOrInsertComputed(term, () => ({ term, ids: [], amounts: [] }));
   }
 
   #rarity(postings: Postings | undefined): number {
-    const holders = postings?.ids.length ?? 0;
-    return Math.log(1 + (this.#among - holders + 0.5) / (holders + 0.5));
+    const { size, holders } = this.#among;
+    return rarityOf(postings ? (holders?.get(postings.term) ?? postings.ids.length) : 0, size);
   }
 
   /** Each tool scores for the term or for its best synonym, and never for both. */

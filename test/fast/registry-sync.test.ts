@@ -51,6 +51,18 @@ test("a name outranks a description, a vendor is found by its domain, and filler
   expect(await namesFor("' OR \"*")).toEqual([]);
 });
 
+test("among more matches than are ranked in full, a rare word or a name still wins, and old words go", async () => {
+  const { mock } = now;
+  for (let at = 0; at < LIMITS.registry.ranked; at++) mock.publish(remote(`a.b/item${at}`, "Serves good data"));
+  mock.publish(remote("z.last/data", "Tables"));
+  mock.publish(remote("z.last/shop", "Holds the data of 苹果 orchards"));
+  expect((await namesFor("data"))[0]).toBe("z.last/data");
+  expect((await namesFor("orchard data"))[0]).toBe("z.last/shop");
+  expect(await namesFor("苹果")).toEqual(["z.last/shop"]);
+  mock.publish({ ...remote("z.last/shop", "Vineyards"), version: "2.0.0" });
+  expect([await namesFor("orchard"), await namesFor("vineyard")]).toEqual([[], ["z.last/shop"]]);
+});
+
 test("a change to a page that was already read is not lost, nor is the return to an earlier version", async () => {
   const { mock } = now;
   const early = remote("a.first/tides", "Weather at sea");
