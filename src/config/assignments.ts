@@ -4,7 +4,7 @@ import { Fault } from "../errors.ts";
 import { isObject, type JsonObject, listOf, valueAt } from "../json.ts";
 import { plural } from "../plural.ts";
 import { parseOptions, type Remark } from "./options.ts";
-import { gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
+import { SERVER_ALIASES, schemaOf } from "./schema.ts";
 import { typedSecretRef } from "./variables.ts";
 
 // `key=value`, as `set` and `add --set` take it.
@@ -132,11 +132,9 @@ function checkEffect(result: JsonObject, { path, sign, text }: Assignment): void
  * `options` with each `key=value` applied. A dotted key goes deeper, an empty value removes an option, and a value is
  * read as the type that its option takes. They are a server's, unless there is another `schema`.
  */
-export function assign(options: JsonObject, words: string[], schema?: z.ZodType): JsonObject {
-  const isGateway = `${options.transport ?? options.type}`.toLowerCase() === "openclaw";
-  const known = schema ?? (isGateway ? gatewaySchema : serverSchema);
+export function assign(options: JsonObject, words: string[], schema: z.ZodType = schemaOf(options)): JsonObject {
   const assignments = words.map(parse);
-  const result = assignments.reduce((before, each) => applied(before, each, known), options);
+  const result = assignments.reduce((before, each) => applied(before, each, schema), options);
   for (const each of assignments) checkEffect(result, each);
   return result;
 }

@@ -11,7 +11,7 @@ import { unknownAgents } from "./host-agents.ts";
 import { parseOptions, type Remark } from "./options.ts";
 import { expandHome } from "./paths.ts";
 import type { RawEntry, Surroundings } from "./reading.ts";
-import { type GatewayOptions, gatewaySchema, SERVER_ALIASES, serverSchema } from "./schema.ts";
+import { type GatewayOptions, SERVER_ALIASES, schemaOf } from "./schema.ts";
 import { PASSED_ON, type PassedOn, type ServerConfig } from "./server-config.ts";
 import { targetOf } from "./target.ts";
 import { expand, variablesIn } from "./variables.ts";
@@ -73,9 +73,7 @@ async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Prom
   const { expanded, missing, ...filled } = await expand(spelled, around.variables);
   if (missing.length > 0) return { ...faulty(missing), unset: true };
 
-  const kind = expanded.transport ?? expanded.type;
-  const schema = typeof kind === "string" && kind.toLowerCase() === "openclaw" ? gatewaySchema : serverSchema;
-  const { value: options, wrong, unknown } = parseOptions<GatewayOptions>(schema, expanded);
+  const { value: options, wrong, unknown } = parseOptions<GatewayOptions>(schemaOf(expanded), expanded);
   if (!options) return faulty([...wrong, ...unknown]);
   const target = await targetOf(options, around);
   if ("message" in target) return faulty([target, ...unknown]);

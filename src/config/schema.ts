@@ -150,6 +150,11 @@ export const gatewaySchema = serverSchema.extend({
 
 export type GatewayOptions = z.output<typeof gatewaySchema>;
 
+/** The schema of an entry as it is written. */
+export function schemaOf({ transport, type }: Record<string, unknown>): typeof serverSchema | typeof gatewaySchema {
+  return `${transport ?? type}`.toLowerCase() === "openclaw" ? gatewaySchema : serverSchema;
+}
+
 /** Other spellings that OpenClaw accepts, with the option that each one sets. */
 export const SERVER_ALIASES: ReadonlyMap<string, keyof ServerOptions> = new Map([
   ["connectionTimeoutMs", "connectTimeoutMs"],

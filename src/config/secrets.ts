@@ -1,3 +1,4 @@
+import { Recent } from "../recent.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 
@@ -78,7 +79,7 @@ class Redactor {
 /** The secrets of one server, for keeping them out of all that it says. */
 export class Secrets {
   readonly #lasting = new Map<string, Secret>();
-  readonly #passing = new Map<string, Secret>();
+  readonly #passing = new Recent<Secret>(PASSING_KEPT);
   #redactors?: { all: Redactor; results: Redactor };
 
   /** What is not `certain` to be a credential is left alone in a success, where a wrong guess would spoil the data. */
@@ -89,7 +90,6 @@ export class Secrets {
   /** For a secret that another will replace. */
   addPassing(value: string, label: string): void {
     for (const [form, secret] of formsOf(value, label)) this.#passing.set(form, secret);
-    for (const form of this.#passing.keys()) if (this.#passing.size > PASSING_KEPT) this.#passing.delete(form);
     this.#redactors = undefined;
   }
 

@@ -4,17 +4,12 @@ import { namesIn } from "./aliases.ts";
 import { type SchemaDocument, typeOf } from "./document.ts";
 import { misfit } from "./misfit.ts";
 import { Place } from "./place.ts";
-import { typesOf } from "./schema.ts";
+import { takesOnlyIntegers } from "./schema.ts";
 import { mapItems, mapKeys, mapMembers, own } from "./values.ts";
 
 /** A list, an object, a number as JSON writes it, or one of JSON's three words in any case. */
 const LOOKS_LIKE_JSON = /^\s*[[{]|^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|true|false|null)$/i;
 const WORD = /^[a-z]+$/i;
-
-function takesOnlyIntegers({ facets }: Place): boolean {
-  const types = facets.flatMap(typesOf);
-  return types.includes("integer") && !types.includes("number");
-}
 
 /** Most values are plain strings and numbers, for which the schema is never read. */
 function isSettled(value: unknown): boolean {
@@ -30,7 +25,7 @@ export function restoreArguments(
   const unwrap = (text: string, place: Place): unknown => {
     const parsed = place.excludes("string") ? parseJson(WORD.test(text) ? text.toLowerCase() : text) : undefined;
     if (parsed === undefined || place.excludes(typeOf(parsed))) return text;
-    return typeOf(parsed) === "number" && !isWholeNumber(parsed) && takesOnlyIntegers(place) ? text : parsed;
+    return typeOf(parsed) === "number" && !isWholeNumber(parsed) && takesOnlyIntegers(place.facets) ? text : parsed;
   };
 
   const realName = (key: string, object: JsonObject, facets: JsonObject[]): string => {

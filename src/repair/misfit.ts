@@ -1,7 +1,7 @@
 import { isObject, isWholeNumber, type JsonObject, listOf, numberOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { itemSchema, namesType, type SchemaDocument, typeOf } from "./document.ts";
-import { typesOf, valuesOf } from "./schema.ts";
+import { takesOnlyIntegers, valuesOf } from "./schema.ts";
 import { clip, own } from "./values.ts";
 
 function outside(size: number, least: unknown, most: unknown): boolean {
@@ -32,9 +32,7 @@ export function misfit(whole: unknown, document: SchemaDocument): string | undef
     const type = typeOf(value);
     if (schema.type !== type) {
       if (!namesType(schema, type)) return " has the wrong type";
-      const fraction = type === "number" && !isWholeNumber(value);
-      const types = fraction ? typesOf(schema) : [];
-      if (types.includes("integer") && !types.includes("number")) return " is not an integer";
+      if (type === "number" && !isWholeNumber(value) && takesOnlyIntegers([schema])) return " is not an integer";
     }
     const values = valuesOf(schema);
     steps -= values?.length ?? 0;

@@ -1,5 +1,4 @@
-import type { JsonObject } from "../json.ts";
-import { membersOf } from "../json.ts";
+import { type JsonObject, membersOf } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { inWords, typesOf, withNote } from "./schema.ts";
 import { clip, without } from "./values.ts";

@@ -31,6 +31,11 @@ export function typesOf({ type }: JsonObject): unknown[] {
   return type === undefined ? [] : Array.isArray(type) ? type : [type];
 }
 
+export function takesOnlyIntegers(schemas: JsonObject[]): boolean {
+  const types = schemas.flatMap(typesOf);
+  return types.includes("integer") && !types.includes("number");
+}
+
 /** The values that a schema lists. Undefined if it lists none. */
 export function valuesOf(schema: JsonObject): unknown[] | undefined {
   return "const" in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;

@@ -1,3 +1,4 @@
+import { isVariableName } from "../../config/variables.ts";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as TOML from "smol-toml";
@@ -114,7 +115,7 @@ export async function exportEntry(word: string, options: ExportOptions): Promise
   const { holder, local, remote, forward, defaults } = spelling;
   const { url, tokenEnv = "CLAWSPAN_TOKEN", name = options.hub || url ? "clawspan" : "openclaw" } = options;
   if (!/^[\w-]+$/.test(name)) throw new Fault("usage", "--name takes letters, digits, - and _.");
-  if (!/^[A-Z_][A-Z0-9_]*$/.test(tokenEnv))
+  if (!isVariableName(tokenEnv))
     throw new Fault("usage", "--token-env takes a variable's name, in upper case, and not the token.");
   if (options.tokenEnv && url === undefined) throw new Fault("usage", "--token-env goes with --url.");
 

@@ -1,4 +1,5 @@
 import { setCommand } from "../../advice.ts";
+
 // What the most-used local servers need. Each fact is from the source of the package that it names.
 
 /** What is true of the machine that runs the server. */
