@@ -1,5 +1,5 @@
 import { rmSync } from "node:fs";
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { candidatesFor } from "../../src/commands/adding/request.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { ServersTool } from "../../src/openclaw/turns/servers-tool.ts";
@@ -53,7 +53,10 @@ test("a name outranks a description, a vendor is found by its domain, and filler
 
 test("among more matches than are ranked in full, a rare word or a name still wins, and old words go", async () => {
   const { mock } = now;
-  for (let at = 0; at < LIMITS.registry.ranked; at++) mock.publish(remote(`a.b/item${at}`, "Serves good data"));
+  const { ranked } = LIMITS.registry;
+  onTestFinished(() => void Object.assign(LIMITS.registry, { ranked }));
+  // Each of the generated servers has the word "data".
+  Object.assign(LIMITS.registry, { ranked: 20 });
   mock.publish(remote("z.last/data", "Tables"));
   mock.publish(remote("z.last/shop", "Holds the data of 苹果 orchards"));
   expect((await namesFor("data"))[0]).toBe("z.last/data");
