@@ -1,6 +1,6 @@
-import { Recent } from "../recent.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { Recent } from "../recent.ts";
 
 /** A shorter value would match ordinary words and numbers, and is no protection anyway. */
 const SHORTEST_SECRET = 6;

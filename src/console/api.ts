@@ -17,6 +17,8 @@ export class NoAnswer extends Error {
   override message = "The hub does not answer.";
 }
 
+const lost = (): Promise<never> => Promise.reject(new NoAnswer());
+
 async function send<T>(method: string, path: string, body?: unknown, headers = {}): Promise<T> {
   const key = frameKey ?? localStorage.getItem(STORED) ?? "";
   const response = await fetch(`${site}api/${path}`, {
@@ -24,8 +26,8 @@ async function send<T>(method: string, path: string, body?: unknown, headers = {
     headers: { "content-type": "application/json", [KEY_HEADER]: key, ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
     signal: method === "GET" ? AbortSignal.timeout(READ_MS) : undefined,
-  }).catch(() => Promise.reject(new NoAnswer()));
-  if (response.ok) return parseJson(await response.text()) as T;
+  }).catch(lost);
+  if (response.ok) return parseJson(await response.text().catch(lost)) as T;
   const refusal = await response.json().catch(() => undefined);
   // A proxy says these in the hub's place.
   if (!refusal?.error && [502, 504].includes(response.status)) throw new NoAnswer();

@@ -1,4 +1,3 @@
-import { isVariableName } from "../../config/variables.ts";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import * as TOML from "smol-toml";
@@ -9,6 +8,7 @@ import { isEntry } from "../../config/clients/layouts.ts";
 import { SPELLINGS, type Spelling } from "../../config/clients/write.ts";
 import { Document, same } from "../../config/document.ts";
 import { expandHome, findPaths } from "../../config/paths.ts";
+import { isVariableName } from "../../config/variables.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
 import type { Common } from "../common-options.ts";

@@ -30,17 +30,10 @@ function Download({ name, content, children }: Parent & { name: string; content:
   );
 }
 
-function bytesOf(base64: string): Uint8Array<ArrayBuffer> {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return bytes;
-}
-
 function FileBlock({ block, file: { name, mimeType, base64: mended } }: { block: unknown; file: ShownFile }): VNode {
   const { data, resource } = membersOf(block);
   const base64 = mended ?? `${data ?? membersOf(resource).blob}`;
-  const bytes = bytesOf(base64);
+  const bytes = Uint8Array.fromBase64(base64);
   const src = `data:${mimeType};base64,${base64}`;
   // An SVG runs no script as an image, but would in a tab of its own, so it has no menu to open one.
   const look = mimeType.includes("xml") ? "no-menu" : undefined;
