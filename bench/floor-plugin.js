@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { json } from "node:stream/consumers";
 
-/** `file` has the result of each method. It is read at the first request, since the gateway starts before it exists. */
+/** `file` has the result of each method, by server. It is read at the first request, since the gateway starts before it exists. */
 export function answering(file) {
   let results;
   return async (request, response) => {
@@ -15,7 +15,7 @@ export function answering(file) {
     const { id, method } = await json(request);
     if (id === undefined) return void response.writeHead(202).end();
     const session = request.headers["mcp-session-id"] ?? randomUUID();
-    const body = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${results[method]}}`;
+    const body = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":${results[request.url.split("/").at(-1)][method]}}`;
     response.writeHead(200, {
       "content-type": "application/json",
       "content-length": Buffer.byteLength(body),
