@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { createServer } from "node:net";
 import { BIN, freePort, save, stop } from "../test/support/basics.ts";
 import { mockProvider } from "../test/support/providers.ts";
 import { browse } from "../test/support/sign-in.ts";
@@ -25,9 +26,9 @@ export async function commands({ rounds = 15 }) {
         if (!(await stage.run(...args)).includes(expected))
           throw new Error(`${args.join(" ")} printed no "${expected}".`);
       });
-  const compare = async (title, ours, mcporter) => {
+  const compare = async (title, ours, mcporter, floors = {}) => {
     const results = await interleave(
-      { Clawspan: ours, mcporter, "node -e 0": timed("", "-e", "0") },
+      { Clawspan: ours, mcporter, ...floors, "node -e 0": timed("", "-e", "0") },
       { rounds, warmups: 2 },
     );
     report(`${title}, from spawn to exit, ${rounds} rounds`, "ms", results, against(results));
@@ -40,7 +41,16 @@ export async function commands({ rounds = 15 }) {
     timed("echo29", ...warm, "list", "s"),
   );
   await stage.serve({ s: entry });
-  await compare("call, with a hub and a daemon running", call, timed("hello", ...warm, "call", "s.echo", "text=hello"));
+  const greeter = stage.home.keep(createServer((socket) => socket.once("data", () => socket.end("hello"))));
+  await once(greeter.listen(0, "127.0.0.1"), "listening");
+  const exchange = `require("node:net").connect(${greeter.address().port}, "127.0.0.1")
+    .on("data", (data) => process.stdout.write(data)).write("?");`;
+  await compare(
+    "call, with a hub and a daemon running",
+    call,
+    timed("hello", ...warm, "call", "s.echo", "text=hello"),
+    { "Node, with one exchange on a socket": timed("hello", save(stage.home.file("exchange.cjs"), exchange)) },
+  );
 }
 
 /** The commands that no peer has in the same form, with no hub running. The provider approves at once. */

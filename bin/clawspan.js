@@ -1,9 +1,8 @@
 #!/usr/bin/env node
-import module from "node:module";
 import { isNewEnough, tooOld } from "./node-version.js";
 
 if (isNewEnough(process.version)) {
-  module.enableCompileCache();
+  process.getBuiltinModule("node:module").enableCompileCache();
   import("../dist/cli.js").then(async ({ main }) => {
     process.exitCode = await main(process.argv.slice(2));
   });

@@ -7,15 +7,15 @@ const source = (pattern) => (id) => new RegExp(`^(${pattern})`).test(relative(SR
 
 /**
  * The files of the built package. Each takes what its modules import, unless an earlier one has it. They are few
- * because OpenClaw copies and hashes each at every start, and apart because most commands need only the first two or three.
+ * because OpenClaw copies and hashes each at every start, and apart because
+ * most commands need only the first, or with no hub running, few more.
  */
 export const GROUPS = Object.entries({
-  base: (id) =>
-    id.startsWith("\0builtin:") ||
-    source("version|lazy|config/(paths|upgrade)|cli/(report|control-client|terminal)")(id),
   shell: source("cli/main"),
-  hub: source("cli/(own-hub|token)|commands/(?!diagnosis)|auth/faults"),
-  process: source("sources/(transports/stdio|process/(?!sandbox/))"),
+  parser: source("cli/(parser|local-commands)"),
+  hub: source("cli/(own-hub|token)|commands/(servers|records|inbox|long-work|prompt)\\.|auth/faults"),
+  process: source("sources/(transports/stdio|process/(?!sandbox/)|process/sandbox/program)"),
+  edit: source("commands/(?!diagnosis)"),
   sandbox: source("sources/process/sandbox/"),
   serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
   remote: source("sources/(transports/|gateway/transport)|auth/account\\."),

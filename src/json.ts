@@ -39,6 +39,12 @@ export function digest(value: unknown): string {
   return digestWith(value, (_key, number) => losesDigits(number));
 }
 
+/** TOML has integers that are too large for a number, and so for JSON. In a list, undefined would pass for null. */
+const asJson = (value: unknown): unknown =>
+  JSON.parse(JSON.stringify({ value }, (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
+
+export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
+
 const BOUND = /^(exclusiveM|m)(inimum|aximum)$|^max(Length|Items|Properties)$/;
 
 /** The digest under which a tool's definition is stored, as in a grant. Bounds and fractions count as doubles there. */

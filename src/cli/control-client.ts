@@ -1,13 +1,13 @@
-import { once } from "node:events";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import type { IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import type { Terminal } from "../commands/terminal.ts";
 import type { Paths } from "../config/paths.ts";
 import { upgradeNoticeFor } from "../config/upgrade.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
-import { compareText, digest, type JsonObject, parseJson } from "../json.ts";
+import type { JsonObject } from "../json-values.ts";
 import { readLines } from "../lines.ts";
+import { parseJson } from "../parse-json.ts";
 import type { Report } from "./report.ts";
 
 export interface Invocation {
@@ -31,8 +31,10 @@ export interface Card {
   origin: string;
   secret: string;
   pid: number;
-  /** 0.1.0 gave none. */
+  /** 0.1.0 gave neither this nor `config`. */
   version?: string;
+  /** What `configOf` gives. The card's name has its digest, but to load `node:crypto` would slow every command. */
+  config?: string;
 }
 
 /** With several hubs on one config, commands go to the earliest kind. */
@@ -44,24 +46,35 @@ const STEM_CHARS = 16;
 /** The hubs of one kind on the config, or `anywhere`, those on any config that share the state folder. */
 type Reach = HubKind | "anywhere";
 
-/** Where a hub's card goes: the folder, and the start of the name, which the hubs of one config and `kind` share. */
-export function cardPlace({ home, config, hostConfig }: Paths, kind?: HubKind): { folder: string; stem: string } {
-  const stem = digest([config, hostConfig]).slice(0, STEM_CHARS);
-  return { folder: join(home, "hubs"), stem: kind ? `${stem}-${KINDS.indexOf(kind)}` : stem };
+export const configOf = ({ config, hostConfig }: Paths): string => JSON.stringify([config, hostConfig]);
+
+const folderOf = ({ home }: Paths): string => join(home, "hubs");
+
+const stemOf = (paths: Paths): string =>
+  process.getBuiltinModule("node:crypto").hash("sha256", configOf(paths)).slice(0, STEM_CHARS);
+
+/** Where the card of this process's hub goes. */
+export function cardFile(paths: Paths, kind: HubKind): string {
+  return join(folderOf(paths), `${stemOf(paths)}-${KINDS.indexOf(kind)}-${process.pid}.json`);
 }
 
 export function liveCards(paths: Paths, reach?: Reach): Card[] {
-  const { folder, stem } = reach === "anywhere" ? { ...cardPlace(paths), stem: "" } : cardPlace(paths, reach);
+  const folder = folderOf(paths);
   let files: string[];
   try {
-    files = readdirSync(folder).filter((file) => file.startsWith(stem));
+    files = readdirSync(folder);
   } catch {
     return [];
   }
-  files.sort((a, b) => compareText(a.slice(STEM_CHARS), b.slice(STEM_CHARS)));
-  return files.flatMap((file) => {
+  const kinds = KINDS.filter((kind) => reach === "anywhere" || kind === (reach ?? kind));
+  const inOrder = kinds.flatMap((kind) =>
+    files.filter((file) => file.startsWith(`-${KINDS.indexOf(kind)}-`, STEM_CHARS)),
+  );
+  return inOrder.flatMap((file) => {
     try {
       const card = JSON.parse(readFileSync(join(folder, file), "utf8")) as Card;
+      const isOnConfig = card.config ? card.config === configOf(paths) : file.startsWith(stemOf(paths));
+      if (!isOnConfig && reach !== "anywhere") return [];
       process.kill(card.pid, 0);
       return [card];
     } catch (error) {
@@ -78,18 +91,28 @@ export function versionNotice(paths: Paths): string | undefined {
   return card && upgradeNoticeFor(paths, card.version ?? "0.1.0", card === gateway);
 }
 
-async function post({ origin, secret }: Card, path: string, body: object): Promise<IncomingMessage> {
-  const { request } = process.getBuiltinModule("node:http");
-  const sent = request(origin + path, { method: "POST", agent: false, headers: { authorization: `Bearer ${secret}` } });
-  const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
-  return response;
+/**
+ * A request in HTTP/1.0, whose answer is plain lines until the socket closes. To load and start the client of
+ * `node:http` would take longer than all the rest of a command.
+ */
+function post({ origin, secret }: Card, path: string, body: object): Socket {
+  const { host, hostname, port } = new URL(origin);
+  const json = JSON.stringify(body);
+  const headers = `host: ${host}\r\nauthorization: Bearer ${secret}\r\ncontent-length: ${Buffer.byteLength(json)}`;
+  const socket = process.getBuiltinModule("node:net").connect(Number(port), hostname);
+  socket.write(`POST ${path} HTTP/1.0\r\n${headers}\r\n\r\n${json}`);
+  return socket;
 }
 
-/** Does what the command asks of the terminal, until its report comes. */
-function follow(card: Card, response: IncomingMessage, terminal: Terminal): Promise<Report> {
+/** Does what the command asks of the terminal, until its report comes. Undefined if the command was turned away. */
+function runOn(card: Card, invocation: Invocation, terminal: Terminal): Promise<Report | undefined> {
+  const socket = post(card, "/", invocation);
   const open = new Map<string, AbortController>();
-  const outcome = Promise.withResolvers<Report>();
-  const hear = async (event: ControlEvent): Promise<void> => {
+  const outcome = Promise.withResolvers<Report | undefined>();
+  const hear = async (line: string): Promise<void> => {
+    // There is none if the hub went away in the middle of a line.
+    const event = parseJson(line) as ControlEvent | undefined;
+    if (!event) return;
     if ("report" in event) return outcome.resolve(event.report);
     if ("withdraw" in event) return open.get(event.withdraw)?.abort();
     const { id, method, argument } = event;
@@ -100,13 +123,22 @@ function follow(card: Card, response: IncomingMessage, terminal: Terminal): Prom
       (error) => ({ error: messageOf(error) }),
     );
     // A hub that has gone shows in the stream.
-    if (id && !wanted.signal.aborted) (await post(card, ANSWER_PATH, { id, ...answer }).catch(() => {}))?.resume();
+    if (id && !wanted.signal.aborted)
+      post(card, ANSWER_PATH, { id, ...answer })
+        .on("error", () => {})
+        .resume();
   };
-  const onLine = (line: string): void =>
-    void Promise.try(() => hear(parseJson(line) as ControlEvent)).catch(outcome.reject);
-  readLines(response, onLine, () => {}, Infinity);
-  response.on("error", outcome.reject).on("close", () => outcome.reject(new Error("it stopped")));
+  let isAccepted: boolean | undefined;
+  const onLine = (line: string): void => {
+    isAccepted ??= line.startsWith("HTTP/1.1 200 ");
+    if (!isAccepted) outcome.resolve(undefined);
+    // Any other line is a header.
+    else if (line.startsWith("{")) hear(line).catch(outcome.reject);
+  };
+  readLines(socket, onLine, () => {}, Infinity);
+  socket.on("error", outcome.reject).on("close", () => outcome.reject(new Error("it stopped")));
   return outcome.promise.finally(() => {
+    socket.destroy();
     for (const wanted of open.values()) wanted.abort();
   });
 }
@@ -120,9 +152,8 @@ export async function runOnRunningHub(
 ): Promise<Report | undefined> {
   for (const card of liveCards(paths, reach)) {
     try {
-      const response = await post(card, "/", invocation);
-      if (response.statusCode === 200) return await follow(card, response, terminal);
-      response.destroy();
+      const report = await runOn(card, invocation, terminal);
+      if (report) return report;
     } catch (error) {
       if (codeOf(error) === "ECONNREFUSED") continue;
       // To run it again on another hub could run a call twice.

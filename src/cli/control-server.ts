@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname } from "node:path";
 import type { Publish } from "../commands/command.ts";
 import type { Terminal } from "../commands/terminal.ts";
 import { messageOf } from "../errors.ts";
@@ -15,7 +15,8 @@ import {
   ANSWER_PATH,
   type Card,
   type ControlEvent,
-  cardPlace,
+  cardFile,
+  configOf,
   type HubKind,
   type Invocation,
 } from "./control-client.ts";
@@ -80,11 +81,11 @@ export async function acceptCommands(hub: Hub, kind: HubKind, publish?: Publish)
     send({ report: await runForShell({ hub, fleeting: false, publish }, body as Invocation, terminal, gone.signal) });
     response.end();
   });
-  const { folder, stem } = cardPlace(hub.config.paths, kind);
-  const file = join(folder, `${stem}-${process.pid}.json`);
+  const { paths } = hub.config;
+  const file = cardFile(paths, kind);
   try {
-    makePrivateFolder(folder);
-    const card: Card = { origin, secret, pid: process.pid, version: IMPLEMENTATION.version };
+    makePrivateFolder(dirname(file));
+    const card: Card = { origin, secret, pid: process.pid, version: IMPLEMENTATION.version, config: configOf(paths) };
     writeFileSync(file, JSON.stringify(card), { mode: 0o600 });
   } catch (error) {
     hub.log.warn(`Shell commands will not find this hub: ${messageOf(error)}.`);

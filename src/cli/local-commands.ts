@@ -8,14 +8,14 @@ import type { ServeOptions } from "./serve.ts";
 import type { TokenOptions } from "./token.ts";
 
 /** Resolves to the exit code. Each takes the options that the table gives its command. */
-export type ShellCommand = (args: string[], options: never) => Promise<number>;
+type ShellCommand = (args: string[], options: never) => Promise<number>;
 
 function printing<Options extends Common>(work: (args: string[], options: Options) => Promise<Output>): ShellCommand {
   return async (args, options: Options) => print(reportOf(await work(args, options), options.json === true));
 }
 
 /** The commands that serve, install the plugin or write files. Each loads when it is run. */
-export const LOCAL_COMMANDS: Record<LocalCommandName, ShellCommand> = {
+const LOCAL_COMMANDS: Record<LocalCommandName, ShellCommand> = {
   setup: async (_args, options: Common & { node?: boolean }) =>
     options.node ? (await import("./setup-node.ts")).setupNode(options) : (await import("./setup.ts")).setup(options),
   add: printing(async (args, options) => (await import("./config/add.ts")).add(args, options)),
@@ -32,3 +32,7 @@ export const LOCAL_COMMANDS: Record<LocalCommandName, ShellCommand> = {
     options.trust ? (await import("./expose-trust.ts")).trust(options) : (await import("./expose.ts")).expose(options),
   token: async (args, options: Common & TokenOptions) => (await import("./token.ts")).token(args, options),
 };
+
+export function runLocally(word: string, args: string[], options: Common): Promise<number> {
+  return LOCAL_COMMANDS[word as LocalCommandName](args, options as never);
+}

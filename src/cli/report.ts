@@ -35,6 +35,6 @@ export function reportOfError(error: unknown, json: boolean): Report {
 export function print({ stdout, stderr, exitCode }: Report): number {
   // A reader that has seen enough, such as `head`, is no error.
   process.stdout.on("error", () => {}).write(stdout);
-  process.stderr.write(stderr);
+  if (stderr) process.stderr.write(stderr);
   return exitCode;
 }

@@ -1,11 +1,10 @@
-import { spawn } from "node:child_process";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { firstLine, printable } from "../commands/format.ts";
 import type { Terminal } from "../commands/terminal.ts";
 import { expandHome } from "../config/paths.ts";
-import type { JsonObject } from "../json.ts";
+import type { JsonObject } from "../json-values.ts";
 
 /** A step that is over sooner would only flicker. */
 const PROGRESS_DELAY_MS = 500;
@@ -49,6 +48,7 @@ export class OwnTerminal implements Terminal {
     const [command = "xdg-open", ...args] = process.env.BROWSER
       ? [process.env.BROWSER]
       : (OPENERS[process.platform] ?? []);
+    const { spawn } = process.getBuiltinModule("node:child_process");
     spawn(command, [...args, url], { stdio: "ignore", detached: true })
       .on("error", () => {})
       .unref();

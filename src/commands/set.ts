@@ -1,9 +1,8 @@
 import { assign, optionsIn } from "../config/assignments.ts";
-import { same } from "../config/document.ts";
 import { OwnFile } from "../config/own-file.ts";
 import { settingsSchema } from "../config/schema.ts";
 import { Fault } from "../errors.ts";
-import { type JsonObject, membersOf } from "../json.ts";
+import { type JsonObject, membersOf, same } from "../json.ts";
 import { editOwnFile } from "../store/config-edit.ts";
 import { readShape } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";

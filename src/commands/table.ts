@@ -367,3 +367,6 @@ export type LocalCommandName = {
 }[Name];
 
 export const COMMAND_ENTRIES: ReadonlyMap<string, CommandEntry> = new Map(Object.entries(COMMANDS));
+
+/** Whether a shell gives a command to a hub. */
+export const runsOnHub = (entry?: CommandEntry): boolean => entry?.load !== undefined && !entry.local;

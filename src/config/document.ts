@@ -14,18 +14,12 @@ import { patch } from "@decimalturn/toml-patch";
 import * as TOML from "smol-toml";
 import { draftIn } from "../drafts.ts";
 import { Fault, messageOf, syntaxProblem } from "../errors.ts";
-import { digest, isObject, type JsonObject, membersOf, valueAt } from "../json.ts";
+import { isObject, type JsonObject, membersOf, same, valueAt } from "../json.ts";
 import { ConfigFiles } from "./files.ts";
 import { setInJson } from "./json-edit.ts";
 import { parseJsonConfig, parseKeepingNumbers } from "./parse.ts";
 
 const OWNER_ONLY = 0o600;
-
-/** TOML has integers that are too large for a number, and so for JSON. In a list, undefined would pass for null. */
-const asJson = (value: unknown): unknown =>
-  JSON.parse(JSON.stringify({ value }, (_key, item) => (typeof item === "bigint" ? `${item}n` : item)));
-
-export const same = (a: unknown, b: unknown): boolean => digest(asJson(a)) === digest(asJson(b));
 
 const parseToml = (text: string): JsonObject => TOML.parse(text, { integersAsBigInt: "asNeeded" });
 

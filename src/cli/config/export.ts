@@ -6,11 +6,11 @@ import { CLIENTS, type ClientId, requireClient } from "../../config/clients/clie
 import { isOurs } from "../../config/clients/gather.ts";
 import { isEntry } from "../../config/clients/layouts.ts";
 import { SPELLINGS, type Spelling } from "../../config/clients/write.ts";
-import { Document, same } from "../../config/document.ts";
+import { Document } from "../../config/document.ts";
 import { expandHome, findPaths } from "../../config/paths.ts";
 import { isVariableName } from "../../config/variables.ts";
 import { Fault, messageOf } from "../../errors.ts";
-import { isObject, type JsonObject, membersOf, valueAt } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, same, valueAt } from "../../json.ts";
 import type { Common } from "../common-options.ts";
 import { withHub } from "../own-hub.ts";
 import { launch, PLACES, variablesOf } from "./launch.ts";

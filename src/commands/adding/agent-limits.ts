@@ -1,9 +1,8 @@
-import { same } from "../../config/document.ts";
 import { type Literal, literalsIn } from "../../config/literal-credentials.ts";
 import { looksLikeKey } from "../../config/secret-shapes.ts";
 import { referencesIn } from "../../config/variables.ts";
 import { Fault } from "../../errors.ts";
-import { isObject, listOf, membersOf } from "../../json.ts";
+import { isObject, listOf, membersOf, same } from "../../json.ts";
 import { isServersOwn } from "../../registry/package-inputs.ts";
 import { SCRIPT } from "../../sources/process/sandbox/program.ts";
 import type { Candidate } from "./request.ts";

@@ -1,9 +1,8 @@
 import type { Arrival } from "../../config/clients/gather.ts";
-import { same } from "../../config/document.ts";
 import type { OwnFile } from "../../config/own-file.ts";
 import type { Paths } from "../../config/paths.ts";
 import { Fault } from "../../errors.ts";
-import { type JsonObject, membersOf } from "../../json.ts";
+import { type JsonObject, membersOf, same } from "../../json.ts";
 import { editWithCredentials } from "../credentials.ts";
 import { describe } from "./inspect.ts";
 import type { Step } from "./plan.ts";

@@ -1,5 +1,5 @@
-import { same } from "../../config/document.ts";
 import { OwnFile } from "../../config/own-file.ts";
+import { same } from "../../json.ts";
 import { prepareData } from "../../sources/process/earlier-data.ts";
 import type { Command } from "../command.ts";
 import { asSavedBefore } from "../credentials.ts";

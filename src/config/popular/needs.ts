@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import { withServerName } from "../../advice.ts";
-import { isObject, type JsonObject, membersOf } from "../../json.ts";
+import { isObject, type JsonObject, membersOf, same } from "../../json.ts";
 import type { Arrival } from "../clients/gather.ts";
-import { same } from "../document.ts";
 import { dataFolderOf, type Paths } from "../paths.ts";
 import { type Machine, machineFor } from "./machine.ts";
 import { type Recognized, recognize } from "./recognize.ts";

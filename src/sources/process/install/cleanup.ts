@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
-import { same } from "../../../config/document.ts";
 import type { Config } from "../../../config/loader.ts";
 import type { Paths } from "../../../config/paths.ts";
+import { same } from "../../../json.ts";
 import { isShared, tryLock } from "../../../store/lock.ts";
 import { filesOf, InstallFolders, namesIn, writeJson } from "./folders.ts";
 import { hasKeptFiles, syncCopies } from "./kept-files.ts";

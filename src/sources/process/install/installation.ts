@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
-import { same } from "../../../config/document.ts";
 import type { Paths } from "../../../config/paths.ts";
 import type { LocalTarget, ServerConfig } from "../../../config/server-config.ts";
 import { messageOf } from "../../../errors.ts";
+import { same } from "../../../json.ts";
 import { lazy } from "../../../lazy.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { Log } from "../../../log.ts";
