@@ -38,12 +38,19 @@ test.concurrent("doctor says that OpenClaw has an older copy while no gateway ru
 describe.concurrent("uninstall", () => {
   const stateOf = (home) => join(home.configure({ added: { url } }).state, "clawspan");
 
-  test("keeps state without a terminal, and says how to delete it", async ({ home }) => {
+  test("needs --yes without a terminal, and then keeps state and says how to delete it", async ({ home }) => {
     const state = stateOf(home);
     save(home.hostConfig, { mcp: { servers: { theirs: { url } } } });
     const before = parsed(home.hostConfig);
     await home.run("setup", "--node");
-    const { code, stdout } = await home.run("uninstall");
+    const installed = text(home.hostConfig);
+    const unasked = await home.run("uninstall");
+    expect([unasked.code, unasked.stderr, text(home.hostConfig)]).toEqual([
+      2,
+      expect.stringContaining("--yes"),
+      installed,
+    ]);
+    const { code, stdout } = await home.run("uninstall", "--yes");
     expect([code, parsed(home.hostConfig), parsed(home.config)]).toEqual([0, before, { servers: { added: { url } } }]);
     expect(stdout).toContain(`stay in ${home.config}: added.`);
     expect(stdout).toContain(`rm -r ${state}`);
@@ -65,7 +72,7 @@ describe.concurrent("uninstall", () => {
     // This OpenClaw has lost the plugin already.
     chmodSync(save(home.file("openclaw"), "#!/bin/sh\necho Plugin not found >&2\nexit 1\n"), 0o755);
     const env = { PATH: `${dirname(home.file("openclaw"))}:${process.env.PATH}` };
-    const { code, stderr } = await home.run("uninstall", { env });
+    const { code, stderr } = await home.run("uninstall", "--yes", { env });
     expect([code, stderr, parsed(home.hostConfig)]).toEqual([0, expect.stringContaining('stays as "files-old"'), {}]);
     const roots = [join(home.state, "workspace"), "~/docs", "${DOCS}"];
     expect(parsed(home.config)).toEqual({
@@ -78,13 +85,13 @@ describe.concurrent("uninstall", () => {
   });
 
   test("never offers a folder that holds more than our state", async ({ home }) => {
-    const { stdout } = await home.run("uninstall", { env: { CLAWSPAN_HOME: home.folder } });
+    const { stdout } = await home.run("uninstall", "--yes", { env: { CLAWSPAN_HOME: home.folder } });
     expect([stdout.includes("files of others"), stdout.includes("rm -r")]).toEqual([true, false]);
   });
 
   test("leaves a read-only config alone", async ({ home }) => {
     const before = text(save(home.hostConfig, { plugins: { entries: { clawspan: { enabled: true } } } }));
-    const { code, stderr } = await home.run("uninstall", { env: { OPENCLAW_CONFIG_READONLY: "1" } });
+    const { code, stderr } = await home.run("uninstall", "--yes", { env: { OPENCLAW_CONFIG_READONLY: "1" } });
     expect([code, stderr, text(home.hostConfig)]).toEqual([2, expect.stringContaining("read-only"), before]);
   });
 });

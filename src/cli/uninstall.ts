@@ -136,7 +136,9 @@ export async function uninstall(options: Consent): Promise<Output> {
         'Then take "clawspan" out of plugins in its source, and each entry of mcp.servers with /clawspan/facade/ in its url.',
     );
   }
-  if (canAsk(options) && !(await whether("Remove Clawspan from OpenClaw, and hand adopted servers back?", options)))
+  if (!options.yes && !canAsk(options))
+    throw new Fault("usage", "Nothing was changed. To remove Clawspan from OpenClaw without being asked, add --yes.");
+  if (!options.yes && !(await whether("Remove Clawspan from OpenClaw, and hand adopted servers back?", options)))
     return { data: { uninstalled: false }, text: "Nothing was changed." };
 
   const setAside = await keepBlock(paths);

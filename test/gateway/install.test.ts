@@ -226,7 +226,7 @@ test("setup runs from inside OpenClaw, and uninstall undoes it in one run", LONG
   });
   await gateway.hasEntries(...Object.keys(mcp.servers), ...MANY, "inBlock");
   const size = text(gateway.configFile).length;
-  const result = await json("uninstall");
+  const result = await json("uninstall", "--yes");
   expect([result.stateDeleted, actionsOf(result)]).toMatchObject([
     false,
     { web: "restore", extra0: "clear", inBlock: "clear" },
@@ -245,7 +245,7 @@ test("uninstall needs no gateway, and the next start keeps what it did", LONG, a
   });
   gateway.edit(({ mcp }) => Object.assign(mcp.servers, Object.fromEntries(MANY.map((name) => [name, entry(name)]))));
   await json("setup", "--yes");
-  expect(actionsOf(await json("uninstall"))).toMatchObject({ web: "restore", extra19: "clear" });
+  expect(actionsOf(await json("uninstall", "--yes"))).toMatchObject({ web: "restore", extra19: "clear" });
   await gateway.start();
   await isAsBefore("started again");
   expect(gateway.log).not.toMatch(/anomaly|restored/i);
