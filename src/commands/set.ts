@@ -4,7 +4,7 @@ import { settingsSchema } from "../config/schema.ts";
 import { Fault } from "../errors.ts";
 import { type JsonObject, membersOf, same } from "../json.ts";
 import { editOwnFile } from "../store/config-edit.ts";
-import { readShape } from "./adding/inspect.ts";
+import { checkEdit } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";
 import { asSavedBefore, editWithCredentials } from "./credentials.ts";
 import { troubleOf } from "./trouble.ts";
@@ -14,14 +14,6 @@ function outcome(subject: string, words: string[], changed: boolean, data: JsonO
   const options = optionsIn(words);
   const text = changed ? `Changed ${options.join(", ")}${subject}.` : "Nothing was changed: it is so already.";
   return { data: { ...data, options, changed }, text };
-}
-
-/** Throws if an edit breaks an entry. One that is broken already can be mended an option at a time. */
-async function checkEdit(name: string, before: JsonObject, after: JsonObject): Promise<void> {
-  const problemOf = async ({ disabled: _off, ...entry }: JsonObject): Promise<string> =>
-    (await readShape(name, entry)).problem ?? "";
-  const [old, fresh] = [await problemOf(before), await problemOf(after)];
-  if (fresh && !old) throw new Fault("usage", `${fresh}.`);
 }
 
 async function setServer(context: Context, name: string, words: string[]): Promise<Output> {

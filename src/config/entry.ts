@@ -33,6 +33,8 @@ export interface Entry {
   prefix: string;
   config?: ServerConfig;
   problem?: string;
+  /** The parts of the problem, where they are about options. */
+  faults?: Remark[];
   /** The problem is a variable or a secret that cannot be had. */
   unset?: boolean;
   /** The names of the variables that it refers to. */
@@ -62,7 +64,11 @@ export function readEntry(raw: RawEntry, around: Surroundings): Promise<Entry> {
 async function complete(entry: Entry, raw: RawEntry, around: Surroundings): Promise<Entry> {
   const { name, file, key, value, notice } = raw;
   const describe = ({ path, message }: Remark): string => `${file}: ${[key, ...path].join(".")}: ${message}.`;
-  const faulty = (remarks: Remark[]): Entry => ({ ...entry, problem: remarks.map(describe).join(" ") });
+  const faulty = (remarks: Remark[]): Entry => ({
+    ...entry,
+    problem: remarks.map(describe).join(" "),
+    faults: remarks,
+  });
   if (!/[^\s.]/.test(name)) return faulty([{ path: [], message: "give the server a name" }]);
   if (!isObject(value)) return faulty([{ path: [], message: 'expected an object with a "command" or a "url"' }]);
 

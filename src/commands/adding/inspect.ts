@@ -5,11 +5,12 @@ import type { Arrival } from "../../config/clients/gather.ts";
 import { type Entry, readEntry } from "../../config/entry.ts";
 import { ConfigFiles } from "../../config/files.ts";
 import type { ConfigLoader } from "../../config/loader.ts";
+import type { Remark } from "../../config/options.ts";
 import { findPaths, type Paths } from "../../config/paths.ts";
 import type { Surroundings } from "../../config/reading.ts";
 import { withDraftFolder } from "../../drafts.ts";
-import type { JsonObject } from "../../json.ts";
-import { membersOf } from "../../json.ts";
+import { Fault } from "../../errors.ts";
+import { type JsonObject, membersOf, same } from "../../json.ts";
 import { withLoader } from "../../store/secrets.ts";
 
 /** Gives every variable a value that is also a valid host and port. */
@@ -28,11 +29,31 @@ export function unplaced(remark: string, file: string, name: string): string {
 }
 
 /** An entry as it reads when it is on and all its variables are set. */
-export async function readShape(name: string, entry: JsonObject): Promise<Entry> {
+export async function readShape(name: string, { disabled: _off, ...entry }: JsonObject): Promise<Entry> {
   const url = typeof entry.url === "string" && entry.url.startsWith("${") ? `http://${entry.url}` : entry.url;
   const value = { ...entry, ...(url ? { url } : {}), enabled: true };
   const read = await readEntry({ name, file: "", key: `servers.${name}`, value }, anyValue());
   return { ...read, problem: read.problem && unplaced(read.problem, "", name) };
+}
+
+const valueIn = (entry: unknown, path: string[]): unknown =>
+  path.reduce((value, key) => (value as JsonObject | undefined)?.[key], entry);
+
+/** Throws if an edit gives an entry a fault. One that has some already can be mended an option at a time. */
+export async function checkEdit(name: string, before: JsonObject, after: JsonObject): Promise<void> {
+  const { problem, faults = [] } = await readShape(name, after);
+  if (!problem) return;
+  const { problem: oldProblem, faults: old = [] } = await readShape(name, before);
+  const isMade = (fault: Remark): boolean =>
+    fault.path.length > 0 &&
+    !old.some(({ path, message }) => same([path, message], [fault.path, fault.message])) &&
+    !same(valueIn(before, fault.path), valueIn(after, fault.path));
+  if (!oldProblem || faults.some(isMade)) throw new Fault("usage", `${problem}.`);
+  // One fault hides the next, so the rest of the entry is read without these.
+  const wrong = faults.map(({ path }) => path[0]);
+  const rest = (entry: JsonObject): JsonObject =>
+    Object.fromEntries(Object.entries(entry).filter(([option]) => !wrong.includes(option)));
+  if (!same(rest(after), after)) await checkEdit(name, rest(before), rest(after));
 }
 
 /** What an entry runs or reaches, for a preview: with its references, and without its secrets. */
