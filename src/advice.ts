@@ -17,14 +17,11 @@ const SET_ADVICE = /`clawspan set ("[^"]*"|[^\s=`]+) ([^`\n]+)`/g;
 const IN_CONSOLE: [command: RegExp, place: string][] = [
   [SET_ADVICE, "`$2` in the Options of $1"],
   [/`clawspan set ([^`\n]+)`/g, "`$1` in the Options of the hub"],
-  // A proposal's card has the field, and its text has to stay true once that is filled.
-  [/which is not set yet: `clawspan secret set \w+`/g, "from the field below."],
   [/(?:run |use )?`clawspan secret set (\w+)`/g, "store $1 under Keys"],
   [/`clawspan secret remove (\w+)`/g, "you remove $1 under Keys"],
   [/`clawspan auth ([^`\n]+)`/g, "press Sign in on the card of $1"],
   [/`clawspan find ([^`\n]+)`/g, "`$1` in the search field"],
   [/`clawspan add ([^`\n]+)`/g, "`$1` in the field Server"],
-  [/`clawspan add` takes --set key=value( to try it with other options)[^\n]*/g, "Add it again with Options$1."],
 ];
 
 /** A word that a shell and a chat both take as it is. One that would need more than quotes is left to the reader. */

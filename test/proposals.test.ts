@@ -73,7 +73,7 @@ describe("an agent's proposal", () => {
     expect((await world.propose("com.acme/crm")).id).toBe(id);
     const message = await world.message(/Ada proposes the server crm/);
     expect(message.text).toContain(`It reaches: ${server.url}`);
-    expect(message.text).toContain(`which is not set yet: \`/clawspan secret set ${missingKeys}\``);
+    expect(message.text).toContain(`once you have set it: \`/clawspan secret set ${missingKeys}\``);
     await world.press(message, "Add it");
     await world.message(/crm was added.*starts once it has a key/s);
     await world.message(new RegExp(`https://gateway.test/#code=\\S+&secret=${missingKeys}`));

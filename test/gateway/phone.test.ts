@@ -72,7 +72,7 @@ test("the owner finds a server, gives it a key in a masked field, adds it and us
   const found = await reply("/clawspan find a notebook", /notes-mcp/);
   expect(found.text).toMatch(/ann.*local.*API_KEY/s);
   const asked = await reply(`/clawspan add ${NAME}`, /It runs/);
-  expect(asked.text).toMatch(/npx -y @acme\/notes@1\.0\.0.*It is confined.*not set yet/s);
+  expect(asked.text).toMatch(/npx -y @acme\/notes@1\.0\.0.*It is confined.*once you have set it/s);
   expect(npm.requests).toEqual([]);
 
   const [link] = /https:\S+secret=\w+/.exec((await telegram.message(OWNER, /secret=/, asked.id - 1)).text);

@@ -11,7 +11,7 @@ export type ProposedPlan = { steps: Addition[]; probe?: boolean };
 
 const HEADS = { add: "was added", replace: "was replaced", unchanged: "is in the config", skip: "was not added" };
 const AFTER_FAILURE =
-  "`clawspan add` takes --set key=value to try it with other options, and --no-probe to save it untried.";
+  "You can add it again with other options. In a shell or a chat, --set key=value gives one, and --no-probe saves it untried.";
 
 function summaryOf(steps: Addition[], missingKeys: string[], { servers }: Hub): string {
   if (steps.some(({ action }) => action === "skip"))

@@ -18,7 +18,8 @@ const asWord = (value: unknown): string => (/^[\w@%+=:,./~-]+$/.test(`${value}`)
 function keyLines(step: Addition, isSet: IsSet): string[] {
   const missing = missingKeysIn([step], isSet);
   const stateOf = (name: string): string => {
-    if (missing.includes(name)) return `which is not set yet: \`clawspan secret set ${name}\``;
+    // It has to stay true, since the console shows it still when the key has been given.
+    if (missing.includes(name)) return `once you have set it: \`clawspan secret set ${name}\``;
     if (step.secrets?.[name]) return "which you have just given.";
     return isSet(name) ? "which is set already." : "if that is set.";
   };
