@@ -41,11 +41,10 @@ export class Accounts {
     const slot = slotOf(config, sender);
     if (!slot || target.transport === "stdio" || target.transport === "gateway" || !target.signIn) return undefined;
     const { Account } = await loadAccount();
-    const accounts = this.#accounts.get(secrets) ?? new Map<string, Account>();
-    const account =
-      accounts.get(slot.identity) ?? new Account(target, target.signIn, secrets, this.#store, this.#vault, slot);
-    this.#accounts.set(secrets, accounts.set(slot.identity, account));
-    return account;
+    const { signIn } = target;
+    return this.#accounts
+      .getOrInsert(secrets, new Map())
+      .getOrInsertComputed(slot.identity, () => new Account(target, signIn, secrets, this.#store, this.#vault, slot));
   }
 
   /** Changes when any process signs in to a server's shared account, or to a sender's own. */

@@ -5,7 +5,7 @@ import { DEFAULT_TOOLS } from "../config/gateway-tools.ts";
 import { saveTrust } from "../config/gateway-trust.ts";
 import { Fault } from "../errors.ts";
 import type { Common } from "./common-options.ts";
-import { agreed } from "./config/preview.ts";
+import { agreed, canAsk } from "./config/preview.ts";
 import { print, reportOf } from "./report.ts";
 
 /** Accepts the `openclaw-mcp.json` of the current folder as it is now. The client's variables are not known here. */
@@ -23,7 +23,7 @@ export async function trust({ config, json = false }: Common): Promise<number> {
     custom.map(({ name, description }) => step(DEFAULT_TOOLS.includes(name) ? "redefine" : "add", name, description)),
   ].flat();
   const plan = { heading: `${paths.config} would:`, steps, notes: warnings, data: { file: paths.config } };
-  const asks = !json && Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  const asks = canAsk({ json });
   const applied = await agreed(plan, "Trust this file? Its tools run with your gateway's token.", { yes: !asks });
   const ending = applied
     ? `${paths.config} is trusted until it changes. To take that back, delete ${saveTrust(paths, content)}.`

@@ -1,7 +1,7 @@
 import { Fault } from "../errors.ts";
 import { LIMITS } from "../limits.ts";
 import { settlesWithin } from "../time.ts";
-import type { Command } from "./command.ts";
+import type { Command, Context } from "./command.ts";
 
 /** How far some servers have got on their way to OpenClaw's agents. */
 export interface Delivery {
@@ -13,15 +13,45 @@ export interface Delivery {
   pending: string[];
 }
 
+export type EditPlace = Pick<Context, "hub" | "publish" | "terminal" | "fleeting">;
+
+/** Waits until OpenClaw has taken up a change to some entries. A hub that stays up tries their servers meanwhile. */
+async function takeUp({ hub, publish, fleeting }: EditPlace, names: string[]): Promise<Omit<Delivery, "pending">> {
+  const servers = names.flatMap((name) => hub.servers.find(name) ?? []);
+  const [{ entries = [], refused = [], unwritten = [] } = {}] = await Promise.all([
+    publish?.(names.map((name) => hub.servers.prefixOf(name))),
+    fleeting || settlesWithin(hub.discovery.settle(servers, true), LIMITS.deliveryMs),
+  ]);
+  return { entries, problems: [refused, unwritten].flat() };
+}
+
+/** What keeps some servers from working after an edit. */
+export async function troubleOf(place: EditPlace, names: string[]): Promise<string[]> {
+  const { hub, terminal } = place;
+  await hub.config.reload();
+  if (names.length === 0) return [];
+  terminal?.progress(`Trying ${names.join(", ")}`);
+  const { problems } = await takeUp(place, names);
+  const own = hub.config.current.entries
+    .filter(({ name }) => names.includes(name))
+    .flatMap(({ name, problem, warnings }) => {
+      const server = hub.servers.find(name);
+      const failure = problem ?? (server?.catalog.common ? undefined : server?.health.error);
+      return failure ? [`${name} does not work yet: ${failure}`, ...warnings] : warnings;
+    });
+  return [...own, ...problems];
+}
+
 /** For `add` and `setup`. It takes the names of servers, and by default all. */
-export const deliver: Command = async ({ hub, publish }, names) => {
+export const deliver: Command = async (context, names) => {
+  const { hub, publish } = context;
   if (!publish) throw new Fault("usage", "This hub is not in a gateway.");
   const isChosen = ({ name }: { name: string }): boolean => names.length === 0 || names.includes(name);
   const servers = hub.servers.all.filter(isChosen);
-  const [{ entries, refused, unwritten = [] }] = await Promise.all([
-    publish(servers.map(({ name }) => hub.servers.prefixOf(name))),
-    settlesWithin(hub.discovery.settle(servers, true), LIMITS.deliveryMs),
-  ]);
+  const { entries, problems } = await takeUp(
+    context,
+    servers.map(({ name }) => name),
+  );
   const pending = [
     ...hub.config.current.entries
       .filter(isChosen)
@@ -33,7 +63,7 @@ export const deliver: Command = async ({ hub, publish }, names) => {
       ),
   ];
   return {
-    data: { entries, problems: [hub.config.current.errors, refused, unwritten].flat(), pending } satisfies Delivery,
+    data: { entries, problems: [...hub.config.current.errors, ...problems], pending } satisfies Delivery,
     text: "",
   };
 };

@@ -6,7 +6,7 @@ import { newConsoleCode } from "../store/console-code.ts";
 import { requireSecretName } from "../store/secrets.ts";
 import { didYouMean } from "../suggest.ts";
 import type { Command, Context, Output } from "./command.ts";
-import { type EditPlace, troubleOf } from "./trouble.ts";
+import { type EditPlace, troubleOf } from "./delivery.ts";
 
 export const PASTED_KEY =
   "That message holds a key, so nothing was done. A chat keeps what is sent in it: change the key where you got it, and delete the message.";
@@ -53,8 +53,8 @@ export async function storeSecret(place: EditPlace, name: string, typed: string)
   const [servers, hiddenBy] = [usersOf(hub, name), hub.config.loader.sourceOf(name)];
   const use = servers.length > 0 ? `, for ${servers.join(", ")}.` : `. An entry can refer to it as \${${name}}.`;
   const hidden = hiddenBy ? ` It is not used while ${name} is also set in ${hiddenBy}.` : "";
-  const troubles = await Promise.all(servers.map((server) => troubleOf(place, server)));
-  const notes = [...unreadable(hub, await shownSecrets(hub)), ...troubles.flat()];
+  const troubles = await troubleOf(place, servers);
+  const notes = [...unreadable(hub, await shownSecrets(hub)), ...troubles];
   return { data: { name, servers, hiddenBy }, text: `Stored ${name}${use}${hidden}`, notes };
 }
 

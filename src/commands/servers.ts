@@ -2,7 +2,6 @@ import type { Tool } from "@modelcontextprotocol/client";
 import { setCommand } from "../advice.ts";
 import type { Caller } from "../hub/caller.ts";
 import { PREFIXED } from "../hub/catalog/naming.ts";
-import type { Hub } from "../hub/hub.ts";
 import { statusOf, statusOfAll } from "../hub/pool/status.ts";
 import { View } from "../hub/view.ts";
 import { plural } from "../plural.ts";
@@ -10,7 +9,7 @@ import { isFailure } from "../protocol/messages.ts";
 import type { ServerStatus } from "../protocol/server-status.ts";
 import { signature } from "../search/signature.ts";
 import { parseArguments } from "./arguments.ts";
-import type { Command } from "./command.ts";
+import type { Command, Context } from "./command.ts";
 import { resultText } from "./content.ts";
 import { pathResolver } from "./file-paths.ts";
 import { firstLine, headed, styled, table } from "./format.ts";
@@ -39,7 +38,8 @@ function leftOut(count: number): string[] {
   return count > 0 ? [`Left out: ${plural(count, "tool")} that you could not call in this chat. ${why}.`] : [];
 }
 
-function emptyConfig({ config }: Hub): string {
+function emptyConfig({ hub: { config }, caller }: Context): string {
+  if (caller.guest) return "You have no servers.";
   return `No servers are configured in ${config.paths.config}. To get one, use \`clawspan find\` and \`clawspan add\`.`;
 }
 
@@ -70,7 +70,7 @@ export const listServers: Command = async (context) => {
       : table([["SERVER", "STATE", "TOOLS", "CONNECTIONS", "SPEAKS", hasVersions ? "VERSION" : ""], ...rows]);
   const errors = data.flatMap(({ name, error }) => (error ? `${name}: ${error}` : []));
   const notes = [...hub.config.current.errors, ...errors, ...hub.config.current.warnings];
-  if (data.length === 0) return { data, text: caller.guest ? "You have no servers." : emptyConfig(hub), notes };
+  if (data.length === 0) return { data, text: emptyConfig(context), notes };
   const paint = (line: string, index: number): string => {
     const status = data[index - 1];
     if (!status) return headed(line, index);
@@ -103,7 +103,7 @@ export const listTools: Command = async (context, [name]) => {
       : table(data.map((tool) => [`${tool.name}`, firstLine(tool.description, DESCRIPTION_WIDTH)]));
   return {
     data,
-    text: text || (hub.config.current.entries.length > 0 ? "No tools." : emptyConfig(hub)),
+    text: text || (hub.config.current.entries.length > 0 ? "No tools." : emptyConfig(context)),
     notes: [
       ...hub.config.current.errors,
       ...notes,

@@ -7,7 +7,7 @@ import { editOwnFile } from "../store/config-edit.ts";
 import { checkEdit } from "./adding/inspect.ts";
 import type { Command, Context, Output } from "./command.ts";
 import { asSavedBefore, editWithCredentials } from "./credentials.ts";
-import { troubleOf } from "./trouble.ts";
+import { troubleOf } from "./delivery.ts";
 
 /** It names options, and no value, since one may be a secret. */
 function outcome(subject: string, words: string[], changed: boolean, data: JsonObject): Output {
@@ -31,7 +31,7 @@ async function setServer(context: Context, name: string, words: string[]): Promi
     return notes.map((note) => `${name}: ${note}.`);
   });
   const done = outcome(` of ${name}`, words, !same(before, after), { server: name, config: paths.config });
-  return { ...done, notes: [...stored, ...(await troubleOf(context, name))] };
+  return { ...done, notes: [...stored, ...(await troubleOf(context, [name]))] };
 }
 
 async function setSettings({ hub }: Context, words: string[]): Promise<Output> {

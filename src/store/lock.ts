@@ -1,8 +1,6 @@
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Fault } from "../errors.ts";
-import { LIMITS } from "../limits.ts";
 import { makePrivateFolder } from "./secret-file.ts";
 
 const POLL_MS = 25;
@@ -66,12 +64,4 @@ function begin(file: string, sql: string): () => void {
     db.close();
     throw error;
   }
-}
-
-/** Runs `work` while no other process does under the same name. */
-export async function exclusively<T>(home: string, name: string, work: () => Promise<T>): Promise<T> {
-  const unlock = await whenUnlocked(() => lock(join(home, "locks", name)), LIMITS.lockWaitMs).catch((error) => {
-    throw isLocked(error) ? new Fault("unreachable", "another process is stuck renewing its token.") : error;
-  });
-  return work().finally(unlock);
 }

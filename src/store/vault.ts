@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { Fault } from "../errors.ts";
 import { digest } from "../json.ts";
+import { LIMITS } from "../limits.ts";
 import type { Cipher } from "./cipher.ts";
-import { exclusively } from "./lock.ts";
+import { isLocked, lock, whenUnlocked } from "./lock.ts";
 import type { Store } from "./store.ts";
 
 /** Whose credential, for what. The issuer completes the key, and is only known once there is a credential. */
@@ -51,8 +53,12 @@ export class Vault {
   }
 
   /** Runs `work` while no other process changes the slot. */
-  exclusively<T>(slot: Slot, work: () => Promise<T>): Promise<T> {
-    return exclusively(this.#store.home, digest(slot).slice(0, 32), work);
+  async exclusively<T>(slot: Slot, work: () => Promise<T>): Promise<T> {
+    const file = join(this.#store.home, "locks", digest(slot).slice(0, 32));
+    const unlock = await whenUnlocked(() => lock(file), LIMITS.lockWaitMs).catch((error) => {
+      throw isLocked(error) ? new Fault("unreachable", "another process is stuck renewing its token.") : error;
+    });
+    return work().finally(unlock);
   }
 
   #row(slot: Slot): { issuer: string; sealed: Uint8Array; saved_at: number } | undefined {

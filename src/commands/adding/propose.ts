@@ -5,7 +5,7 @@ import { shownItem } from "../../hub/calls/inbox.ts";
 import type { Hub } from "../../hub/hub.ts";
 import { LIMITS } from "../../limits.ts";
 import type { InboxItem } from "../../protocol/inbox-item.ts";
-import { whereFilesStay } from "../../sources/process/install/leaving.ts";
+import { hasLeftFiles } from "../../sources/process/install/leaving.ts";
 import type { Command } from "../command.ts";
 import { PASTED_KEY } from "../secret.ts";
 import { withinAgentLimits } from "./agent-limits.ts";
@@ -62,7 +62,7 @@ export async function propose(hub: Hub, { words, set, caller }: Proposing): Prom
   if (!candidate || more.length > 0) throw new Fault("usage", "Propose one server at a time.");
   if (hub.servers.prefixes.has(candidate.name))
     throw new Fault("usage", `There is a server "${candidate.name}" already. Use it, or propose another name.`);
-  if ((await whereFilesStay(hub.config.paths, candidate.name)).length > 0)
+  if (await hasLeftFiles(hub.config.paths, candidate.name))
     throw new Fault("usage", `It would get the data of an earlier server "${candidate.name}". Propose another name.`);
   const steps = await planAdditions(hub.config.paths, [withinAgentLimits(candidate)], {});
   if (!steps.every(isChange)) throw new Fault("usage", `Nothing was proposed. ${reasonsOf(steps)}`);
@@ -80,7 +80,7 @@ export const add: Command = async ({ hub, caller, face }, args, given) => {
   const planned = await planAdditions(hub.config.paths, candidates, options);
   const steps = planned.filter(isChange);
   for (const { name, action, notes } of steps)
-    if (action === "add" && (await whereFilesStay(hub.config.paths, name)).length > 0)
+    if (action === "add" && (await hasLeftFiles(hub.config.paths, name)))
       notes.push("it gets the data that an earlier server of this name has left");
   const others = reasonsOf(planned.filter((step) => !isChange(step)));
   if (steps.length === 0) throw new Fault("usage", `Nothing was added. ${others}`);

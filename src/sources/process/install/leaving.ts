@@ -65,3 +65,8 @@ export async function whereFilesStay(paths: Paths, name: string): Promise<string
     namesIn(data).length > 0 ? `Its data stays in ${data}, and the next server of this name gets it.` : [],
   ].flat();
 }
+
+/** Whether a new server of this name would get files of an earlier one. */
+export async function hasLeftFiles(paths: Paths, name: string): Promise<boolean> {
+  return (await whereFilesStay(paths, name)).length > 0;
+}
