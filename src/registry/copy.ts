@@ -103,10 +103,8 @@ export class RegistryCopy {
   /** Saves one page together with the progress that it makes. */
   save(changes: { listing: Listing; terms: string[] }[], removed: string[], progress: Progress): void {
     const db = this.#db;
-    const put = db.prepare(
-      `INSERT INTO summaries (name, title, description) VALUES (?, ?, ?) ON CONFLICT (name) DO UPDATE
-       SET title = excluded.title, description = excluded.description RETURNING id`,
-    );
+    const find = db.prepare("SELECT id FROM summaries WHERE name = ?");
+    const put = db.prepare("REPLACE INTO summaries VALUES (?, ?, ?, ?)");
     const putListing = db.prepare("REPLACE INTO listings VALUES (?, ?)");
     const putTerms = db.prepare("REPLACE INTO terms (rowid, text) VALUES (?, ?)");
     const remove = db.prepare("DELETE FROM summaries WHERE name = ? RETURNING id");
@@ -119,9 +117,10 @@ export class RegistryCopy {
       removeTerms.run(id);
     }
     const ids = changes.map(({ listing }) => {
-      const id = Number(put.get(listing.name, listing.title, listing.description)?.id);
+      const { name, title, description } = listing;
+      const { lastInsertRowid: id } = put.run(find.get(name)?.id ?? null, name, title, description);
       putListing.run(id, JSON.stringify(listing));
-      return BigInt(id);
+      return id;
     });
     // Any other statement in between would have FTS5 write out what it has gathered.
     for (const [at, id] of ids.entries()) putTerms.run(id, `${changes[at]?.terms.join(" ")}`);

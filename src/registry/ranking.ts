@@ -26,8 +26,10 @@ export function termReader(): (summary: Summary) => string[] {
   const known = new Map<string, string[]>();
   return (summary) => {
     const { name, title, description } = asTool(summary);
-    const words = wordsOf(`${name} ${title} ${description}`);
-    return [...new Set(words.flatMap((word) => known.getOrInsertComputed(word, termsOf)))];
+    const terms = new Set<string>();
+    for (const word of wordsOf(`${name} ${title} ${description}`))
+      for (const term of known.getOrInsertComputed(word, termsOf)) terms.add(term);
+    return [...terms];
   };
 }
 
