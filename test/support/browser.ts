@@ -1,10 +1,10 @@
 import { chromium as playwright } from "playwright-core";
 import { afterAll } from "vitest";
-import { CHROMIUM_FLAGS, chromium } from "./chromium.ts";
+import { CHROMIUM_FLAGS, headlessChromium } from "./chromium.ts";
 
 /** One Chromium for the tests of a file. Resolves to the way to open a page, each in a profile of its own. */
 export async function sharedBrowser() {
-  const browser = await playwright.launch({ executablePath: chromium(), args: CHROMIUM_FLAGS });
+  const browser = await playwright.launch({ executablePath: headlessChromium(), args: CHROMIUM_FLAGS });
   afterAll(() => browser.close());
   return async (home, url, options = {}) => {
     const context = home.keep(await browser.newContext({ viewport: { width: 1180, height: 760 }, ...options }));

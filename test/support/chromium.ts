@@ -27,3 +27,10 @@ export function chromium() {
   if (!path) throw new Error(`This test needs one of ${NAMES.join(", ")} on PATH. On Debian: apt-get install chromium`);
   return path;
 }
+
+/** The same engine with no windows or toolbars, which opens a page for a third of the CPU time. Otherwise Chromium. */
+export function headlessChromium() {
+  const shell = "chromium-headless-shell";
+  installAsRoot(shell, onPath(shell));
+  return onPath(shell) ?? chromium();
+}
