@@ -29,6 +29,7 @@ import { npmRegistry } from "./support/registry.ts";
 import { atTerminal, DOWN, ENTER } from "./support/terminal.ts";
 import { local, remote, talkative, test } from "./support/test.ts";
 
+needSandbox();
 const { open, signedIn } = await consoleBrowser();
 
 const asking = (params) => ({ requests: [{ method: "elicitation/create", params }] });
@@ -472,7 +473,6 @@ describe.concurrent("the owner's sign-in", () => {
 
 describe.concurrent("the console", () => {
   test("a confined server's host is allowed on its card, and revoked", async ({ home, expect }) => {
-    await needSandbox();
     const { port } = home.keep(await httpServer((_request, response) => response.end("reached")));
     const args = [join(ROOT, "test/fixtures/confined-server.js"), home.mark];
     home.configure({ s: { command: process.execPath, args, sandbox: { network: [`127.0.0.1:${port}`] } } });

@@ -8,10 +8,11 @@ import { describe } from "vitest";
 import { freePort, ROOT, save, stop, until } from "./support/basics.ts";
 import { sharedBrowser } from "./support/browser.ts";
 import { buttonOf, card, says } from "./support/console.ts";
-import { httpsProxy } from "./support/nginx.ts";
+import { httpsProxy, nginx } from "./support/nginx.ts";
 import { mockProvider, realProvider } from "./support/providers.ts";
 import { local, remote, test } from "./support/test.ts";
 
+nginx();
 const open = await sharedBrowser();
 
 const press = (place, name) => buttonOf(place, name).click();

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 
 export const ROOT_USER = process.getuid?.() === 0;
@@ -31,9 +31,11 @@ export function installAsRoot(packages, found) {
     inTurn(found ? "true" : `apt-get update -qq && apt-get install -qq -y --no-install-recommends ${packages}`);
 }
 
-/** Root gets one package unpacked in a folder. To install a server's would start it, on every address. */
+/** Root gets one package unpacked in a folder, once. To install a server's would start it, on every address. */
 export function unpackAsRoot(name, folder) {
-  if (HAS_APT) inTurn(`apt-get update -qq && apt-get download -qq ${name} && dpkg-deb -x ${name}_*.deb .`, folder);
+  const unpack = `apt-get update -qq && apt-get download -qq ${name} && dpkg-deb -x ${name}_*.deb .`;
+  mkdirSync(folder, { recursive: true });
+  if (HAS_APT) inTurn(`test -e done || { ${unpack} && touch done; }`, folder);
 }
 
 /** Sees to it that this machine can confine a server. */

@@ -2,14 +2,15 @@ import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { untrustedCertificate } from "../fixtures/http-server.js";
-import { save, scratch, stop, until } from "./basics.ts";
+import { ROOT, save, stop, until } from "./basics.ts";
 import { onPath, unpackAsRoot } from "./debian.ts";
 
 let program = onPath("nginx");
 
-function nginx() {
+/** The path of nginx. To get it holds up this process, so a file of concurrent tests calls this before them. */
+export function nginx() {
   if (program) return program;
-  const folder = scratch();
+  const folder = join(ROOT, "node_modules/.cache/nginx");
   unpackAsRoot("nginx", folder);
   program = [join(folder, "usr/sbin/nginx")].find(existsSync);
   if (!program) throw new Error("This test needs nginx on PATH. On Debian: apt-get install nginx");

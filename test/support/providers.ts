@@ -7,6 +7,9 @@ import { httpServer } from "./basics.ts";
 
 const METADATA = "/.well-known/oauth-protected-resource";
 
+/** All real providers sign with it. To make one holds up every server in this process, for seconds on a busy machine. */
+const SIGNING_KEY = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
+
 /**
  * An MCP server behind a bearer token. `userOf(token, request)` says whose it is, and `users` lists who made each call.
  * `open` lets some requests in without one.
@@ -41,7 +44,6 @@ function provenKey({ method, headers }, url, token) {
 /** `oidc-provider`. With `device`, it offers the device grant. With `dpop`, its server takes only bound tokens. */
 export async function realProvider({ device = false, dpop = false, clients = [], ...options } = {}) {
   const listener = await httpServer();
-  const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
   const on = { enabled: true };
   const lifetimes = [
     "AccessToken",
@@ -54,7 +56,7 @@ export async function realProvider({ device = false, dpop = false, clients = [],
   ];
   const provider = new Provider(listener.origin, {
     clients,
-    jwks: { keys: [key] },
+    jwks: { keys: [SIGNING_KEY] },
     cookies: { keys: [randomUUID()] },
     scopes: ["openid", "offline_access", "notes"],
     ttl: Object.fromEntries(lifetimes.map((name) => [name, 3600])),
