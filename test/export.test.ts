@@ -6,7 +6,7 @@ import { parse } from "smol-toml";
 import { describe, expect } from "vitest";
 import { save } from "./support/basics.ts";
 import { actionsOf, parsed, text } from "./support/configs.ts";
-import { local, test } from "./support/test.ts";
+import { local, remote, test } from "./support/test.ts";
 
 const APP_DATA = process.platform === "darwin" ? "Library/Application Support" : ".config";
 const url = "https://hub.example/mcp";
@@ -155,10 +155,13 @@ describe.concurrent("export", () => {
 
   test("a client's first list does not wait for a new server while it has others to show", async ({ home }) => {
     await home.configure({ s: local(home) }).run("export", "codex", "--hub");
-    home.configure({ s: local(home), late: local(home, { startMs: 2500 }) });
-    const client = await home.overStdio();
+    const gate = Promise.withResolvers();
+    const { url } = await remote(home, { intercept: () => gate.promise });
+    home.configure({ s: local(home), late: { url, connectTimeoutMs: 600_000 } });
+    const client = await home.limits({ partialListWaitMs: undefined, discoveryWaitMs: 600_000 }).overStdio();
     const servers = async () => [...new Set((await client.names()).map((name) => name.split("__")[0]))];
     expect(await servers()).toEqual(["s"]);
+    gate.resolve();
     await client.hears("tools/list_changed");
     expect(await servers()).toEqual(["late", "s"]);
   });

@@ -13,7 +13,7 @@ const answer = ({ message }, text = "hi") =>
 
 async function serverOf(home, options, entry) {
   const server = await remote(home, options);
-  home.configure({ s: { url: server.url, requestTimeoutMs: 3000, ...entry } });
+  home.configure({ s: { url: server.url, ...entry } });
   return server;
 }
 const echo = async (home) => textOf(await home.json("call", "s__echo", "text=hi"));

@@ -40,7 +40,10 @@ describe.concurrent("the catalog", () => {
     const gate = Promise.withResolvers();
     const late = await remote(home, { intercept: () => gate.promise });
     const servers = { late: { url: late.url, connectTimeoutMs: 60_000 }, quick: { url: (await remote(home)).url } };
-    const client = await (await home.configure({ ...servers, hangs: local(home, { hang: true }) }).serve()).connect();
+    home.configure({ ...servers, hangs: local(home, { hang: true }) });
+    const hub = await home.limits({ discoveryWaitMs: undefined }).serve();
+    await home.json("tools", "quick");
+    const client = await hub.connect();
     expect(new Set((await client.names()).map((name) => name.split("__")[0]))).toEqual(new Set(["quick"]));
     client.heard.length = 0;
     gate.resolve();

@@ -7,6 +7,8 @@ import { notesServer, npmRegistry } from "./support/registry.ts";
 import { atTerminal } from "./support/terminal.ts";
 import { test } from "./support/test.ts";
 
+needSandbox();
+
 const NAME = "@acme/notes";
 const npx = (home, spec = NAME, more = {}) => ({ command: "npx", args: ["-y", spec, home.mark], ...more });
 const inState = (home, pattern) => globSync(join(dirname(home.config), pattern));
@@ -31,7 +33,7 @@ describe.concurrent("an npx entry", () => {
     registry.publish(NAME, "1.0.0");
     const gate = Promise.withResolvers();
     registry.gate = gate.promise;
-    home.configure({ notes: npx(home, NAME, { connectTimeoutMs: 2500 }) });
+    home.configure({ notes: npx(home, NAME, { connectTimeoutMs: 7500 }) }).limits({ discoveryWaitMs: 0 });
     const written = readFileSync(home.config, "utf8");
     const hub = await home.serve();
     const progress = [];
@@ -39,7 +41,7 @@ describe.concurrent("an npx entry", () => {
     const [one, two] = await Promise.all([hub.connect(), hub.connect()]);
     const calls = [one.call("notes__about", {}, { onprogress }), two.call("notes__about")];
     const otherHub = (await home.overStdio()).inspect("notes__about");
-    await until(() => progress.length > 3, "the install to outlast connectTimeoutMs");
+    await until(() => progress.length > 8, "the install to outlast connectTimeoutMs");
     gate.resolve();
     const [first, second] = (await Promise.all(calls)).map(({ content }) => JSON.parse(content[0].text));
     expect(progress[1].message).toMatch(/^Installing @acme\/notes with npm \(\d+ s\)$/);
@@ -210,7 +212,6 @@ describe.concurrent("an npx entry", () => {
   });
 
   test("with a sandbox is installed confined, and apart from its unconfined copy", async ({ home }) => {
-    await needSandbox();
     const token = "registry-token-0123456789";
     const registry = await npmRegistry(home, { token });
     writeFileSync(home.file(".npmrc"), `${registry.origin.replace("http:", "")}/:_authToken=${token}\n`, { flag: "a" });
@@ -235,7 +236,6 @@ describe.concurrent("an npx entry", () => {
   });
 
   test("shows its install at the terminal of add, which the saved entry then uses", async ({ home }) => {
-    await needSandbox();
     const registry = await npmRegistry(home);
     registry.publish(NAME, "1.0.0");
     const gate = Promise.withResolvers();

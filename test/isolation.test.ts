@@ -52,8 +52,12 @@ describe.concurrent("one caller does not reach another", () => {
 });
 
 describe.concurrent("writes to a local server", () => {
+  /** Longer than any test, so that a turn or a call does not end because the machine is slow. */
+  const LONG_MS = 600_000;
+
   test.for(["conversations", "hubs"])("all survive when two %s make them at once", async (two, { home, expect }) => {
-    const hub = await home.configure({ m: memory(home.file("memory.jsonl"), home.mark) }).serve();
+    home.configure({ m: memory(home.file("memory.jsonl"), home.mark) });
+    const hub = await home.limits({ writeTurnMs: LONG_MS }).serve();
     const clients = [await hub.connect(), await (two === "hubs" ? home.overStdio() : hub.connect())];
     const entity = (n) => ({ entities: [{ name: `e${n}`, entityType: "t", observations: [] }] });
     await Promise.all(Array.from({ length: 100 }, (_, n) => clients[n % 2].call("m__create_entities", entity(n))));
@@ -75,14 +79,14 @@ describe.concurrent("writes to a local server", () => {
   }
 
   test.for([
-    ["take turns", {}, { ms: 1500 }, undefined, false],
-    ["wait two seconds at most", {}, { ms: 60_000 }, undefined, true],
-    ["do not wait for a person", {}, { asks: true }, undefined, true],
-    ["do not hold up other tools", {}, { ms: 1900 }, ["s__count"], true],
-    ["can run in parallel", { supportsParallelToolCalls: true }, { ms: 1900 }, undefined, true],
-    ["can be strictly serial", { supportsParallelToolCalls: false }, { ms: 3000 }, ["s__count"], false],
-  ])("%s", async ([, options, first, second, expected], { home, expect }) => {
-    expect(await overtakes(home, options, first, second)).toBe(expected);
+    ["take turns", LONG_MS, {}, { ms: 1500 }, undefined, false],
+    ["wait two seconds at most", undefined, {}, { ms: LONG_MS }, undefined, true],
+    ["do not wait for a person", LONG_MS, {}, { asks: true }, undefined, true],
+    ["do not hold up other tools", LONG_MS, {}, { ms: LONG_MS }, ["s__count"], true],
+    ["can run in parallel", LONG_MS, { supportsParallelToolCalls: true }, { ms: LONG_MS }, undefined, true],
+    ["can be strictly serial", 100, { supportsParallelToolCalls: false }, { ms: 1500 }, ["s__count"], false],
+  ])("%s", async ([, writeTurnMs, options, first, second, expected], { home, expect }) => {
+    expect(await overtakes(home.limits({ writeTurnMs }), options, first, second)).toBe(expected);
   });
 });
 

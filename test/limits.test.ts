@@ -71,8 +71,11 @@ describe.concurrent("limits cost only the call that passes them", () => {
 
   test("of connections", async ({ home }) => {
     const { url } = await remote(home, { forgetful: true, capabilities: { tools: {} } });
+    // On a slow machine, the first of so many would have been quiet for a minute before the last is open.
+    const makeWay = 300_000;
     const hub = await home
       .configure({ s: { url, connectTimeoutMs: 100_000 } })
+      .limits({ quietMs: { ...LIMITS.quietMs, makeWay } })
       .preload("skip")
       .serve();
     const wire = wireTo(home, hub);
@@ -84,7 +87,7 @@ describe.concurrent("limits cost only the call that passes them", () => {
     await wire.end(sessions[1].id);
     await until(async () => (await count(late)) === "1");
     expect(await count(later)).toContain("512 connections open");
-    await skipTime(hub, 61_000);
+    await skipTime(hub, makeWay + 1000);
     expect([await count(later), await count(sessions[0])]).toEqual(["1", "3"]);
     await countsOnce(await another(home, hub));
   });
@@ -129,10 +132,11 @@ describe.concurrent("limits cost only the call that passes them", () => {
   });
 
   test("of results that a client over HTTP has not read", async ({ home }) => {
+    home.limits({ backlogOfClientsBytes: 64 << 20, unreadResultMs: 600_000 });
     const hub = await home.configure({ s: local(home) }).serve();
     const wire = wireTo(home, hub);
     const { id } = await wire.open();
-    const unread = await times(12, () => wire.post(id, "s__oversize", { mebibytes: 50 }));
+    const unread = await times(4, () => wire.post(id, "s__oversize", { mebibytes: 20 }));
     // Answers that have become streams have their headers before their results.
     const refusal = await until(async () => {
       const reply = await wire.post(id, "s__echo", {});

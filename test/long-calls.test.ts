@@ -45,10 +45,10 @@ describe.concurrent("by default", () => {
 
   test("a list keeps 30 s", async ({ home, expect }) => {
     const server = await remote(home, { intercept: ({ message }) => message?.method === "tools/list" });
-    const { skip } = await serve(home, { url: server.url });
+    const { skip } = await serve(home.limits({ discoveryWaitMs: 0 }), { url: server.url });
     await until(() => server.received("tools/list").length > 0);
     await skip(30 * SECOND);
-    await until(() => server.received("notifications/cancelled").length > 0, "the cancellation", 10 * SECOND);
+    await until(() => server.received("notifications/cancelled").length > 0, "the cancellation", 20 * SECOND);
     await expect
       .poll(async () => (await home.status("s")).error)
       .toContain("did not answer within 30000 ms, so Clawspan cancelled");

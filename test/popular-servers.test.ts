@@ -10,6 +10,7 @@ import { CHROMIUM_FLAGS, chromium } from "./support/chromium.ts";
 import { actionsOf, notesOf, parsed, text } from "./support/configs.ts";
 import { local, test } from "./support/test.ts";
 
+const CHROMIUM = chromium();
 const PLAYWRIGHT = resolve("node_modules/.bin/playwright-mcp");
 const DEVTOOLS = resolve("node_modules/.bin/chrome-devtools-mcp");
 const MEMORY = "@modelcontextprotocol/server-memory";
@@ -30,7 +31,7 @@ describe.concurrent("popular servers", () => {
     home,
   }) => {
     const site = await cookieSite(home);
-    const own = { browser: { launchOptions: { executablePath: chromium(), args: CHROMIUM_FLAGS } } };
+    const own = { browser: { launchOptions: { executablePath: CHROMIUM, args: CHROMIUM_FLAGS } } };
     const line = [
       "add",
       "web",
@@ -55,11 +56,10 @@ describe.concurrent("popular servers", () => {
       ["apple"],
       ["pear"],
     ]);
-  }, 120_000);
+  });
 
   test("Chrome DevTools finds a browser with no display, and each conversation has its own", async ({ home }) => {
     const site = await cookieSite(home);
-    chromium();
     const offline = ["USAGE_STATISTICS", "UPDATE_CHECKS"].flatMap((what) => [
       "--env",
       `CHROME_DEVTOOLS_MCP_NO_${what}=1`,
@@ -76,7 +76,7 @@ describe.concurrent("popular servers", () => {
     expect(pages).toContain("/pear no cookie");
     expect(pages).not.toContain("apple");
     expect(await open(one, "/plum")).toContain("/plum from=apple");
-  }, 120_000);
+  });
 
   test("memory keeps what an earlier npx run saved, and a replaced entry keeps what came after", async ({ home }) => {
     const entity = (name) => ({ name, entityType: "fruit", observations: [] });
@@ -105,6 +105,30 @@ describe.concurrent("popular servers", () => {
     const added = await home.json("add", "--no-probe", "m", "--", "npx", "-y", MEMORY);
     expect(notesOf(added).m).toContain(`left other data in ${other}`);
     expect(text(parsed(home.config).servers.m.env.MEMORY_FILE_PATH)).toBe("its own");
+  });
+
+  test("sqlite gets a database in its data folder, and --no-probe starts nothing", async ({ home }) => {
+    for (const name of ["uv", "uvx"]) {
+      chmodSync(save(home.file(`bin/${name}`), `#!/bin/sh\necho ${name} "$@" >> ${home.file("ran")}\nexit 1`), 0o755);
+    }
+    home.env.PATH = `${home.file("bin")}:${home.env.PATH}`;
+    const { code, stdout, stderr } = await home.run("add", "--no-probe", "db", "--", "uvx", "mcp-server-sqlite");
+    const database = join(home.state, "clawspan/servers/db/data/sqlite.db");
+    expect([code, stderr, home.lines("ran")]).toEqual([0, "", []]);
+    expect(
+      stdout
+        .trimEnd()
+        .split("\n")
+        .map((line) => line.trim()),
+    ).toEqual([
+      `Saved in ${home.config}:`,
+      `add  db  uvx mcp-server-sqlite --db-path ${database}`,
+      `- added "--db-path", "${database}" to its "args", so that its database does not depend on the folder that Clawspan is started in`,
+    ]);
+    expect(parsed(home.config).servers.db).toEqual({
+      command: "uvx",
+      args: ["mcp-server-sqlite", "--db-path", database],
+    });
   });
 
   test("doctor offers to copy earlier data, but not over what is in the data folder", async ({ home }) => {

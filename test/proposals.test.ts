@@ -188,8 +188,9 @@ test("add in the console waits for a yes, which one of several hubs carries out,
   const hubs = [await home.configure({}).serve(), await home.serve(), await home.serve()];
   const [first, second] = await Promise.all(hubs.slice(0, 2).map((hub) => consoleOf(home, hub)));
   const { command, args } = local(home);
-  // Each start is noted with the hub that made it, and hangs until there is a file.
-  const script = `echo $PPID >> ${home.file("starts")}; until [ -e ${home.file("go")} ]; do sleep 0.1; done; exec "$@"`;
+  // Each trial is noted with the hub that made it, and hangs until there is a file. Any hub may start a saved server.
+  const note = `grep -q sharing ${home.config} || echo $PPID >> ${home.file("starts")}`;
+  const script = `${note}; until [ -e ${home.file("go")} ]; do sleep 0.1; done; exec "$@"`;
   const words = ["s", "--", "sh", "-c", script, "sh", command, ...args];
   const { data } = await first("command", { name: "add", args: words, options: { set: ["sharing=shared"] } });
   expect(data.params.message).toMatch(/It runs: sh -c.*sharing: "shared".*not in the sandbox/s);

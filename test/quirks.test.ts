@@ -205,7 +205,7 @@ const ROWS = {
     }),
     async check({ home }) {
       expect(textOf(await home.json("call", "s__fork", `mark=${home.mark}`))).toBe("forked");
-      await until(() => home.running().length === 0, "the tree to end", 2000);
+      await until(() => home.running().length === 0, "the tree to end");
     },
   },
   "a process holds a lock, and a second copy is told of sharing": {
@@ -526,7 +526,7 @@ const ROWS = {
     stdio: { quirk: "never lists prompts" },
     entry: { requestTimeoutMs: 600_000 },
     async check({ home }) {
-      const caller = await client(home);
+      const caller = await client(home.limits({ otherListsMs: undefined, freshCatalogWaitMs: undefined }));
       await until(async () => (await caller.names()).includes("s__echo"));
       expect(await caller.text("s__echo", { text: "hi" })).toBe("hi");
     },

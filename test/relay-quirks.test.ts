@@ -39,7 +39,7 @@ describe.concurrent("a call that is refused until a link is visited", () => {
 
   test("waits for the server's word", async ({ home }) => {
     const later = (_, finish) => void setTimeout(finish, 300, true);
-    expect(await linked(home, "legacy", later)).toEqual(["connected", ["url"], 2]);
+    expect(await linked(home.limits({ linkDoneMs: 600_000 }), "legacy", later)).toEqual(["connected", ["url"], 2]);
   });
 
   test("waits for the user's word, if the server gives none", async ({ home }) => {
@@ -172,14 +172,14 @@ test.concurrent("a container ends with its connection, and with a hub that is ki
   const containers = () =>
     home.running().filter((pid) => home.lines("engine").some((line) => line.startsWith(`${pid} `)));
   await one.end();
-  await until(() => containers().length === 1, "one container to end", 10_000);
+  await until(() => containers().length === 1, "one container to end");
   expect(await other.text("s__count")).toBe("2");
   hub.child.kill("SIGKILL");
-  await until(() => containers().length === 0, "the other to end", 10_000);
+  await until(() => containers().length === 0, "the other to end");
 });
 
 test.concurrent("a process that frames its messages as a language server does is told apart", async ({ home }) => {
-  const script = String.raw`process.stdin.on("data", () => process.stdout.write("Content-Length: 2\r\n\r\n{}"))`;
-  home.configure({ s: { command: process.execPath, args: ["-e", script, home.mark], connectTimeoutMs: 3000 } });
+  const script = String.raw`while read -r line; do printf 'Content-Length: 2\r\n\r\n{}'; done`;
+  home.configure({ s: { command: "sh", args: ["-c", script, home.mark], connectTimeoutMs: 3000 } });
   expect((await home.run("call", "s__echo")).stderr).toContain("Content-Length header");
 });

@@ -207,6 +207,25 @@ test("add saves a server that exits for want of a connection, and one command le
   expect((await home.run("call", "db__talk")).stdout).toContain("ping back");
 });
 
+test("a server that could not start for want of a host is tried again once the owner allows it", async ({ home }) => {
+  const port = await tcpServer(home);
+  const host = `asked.test:${port}`;
+  // The name leads to loopback, which must be listed as well.
+  const db = confined(home, { network: [`127.0.0.1:${port}`] }, "--talk-first");
+  home.configure({ db: { ...db, env: { DATABASE_URL: `postgres://${host}/app` } } }).preload("test-hosts");
+  // Otherwise the hub would soon try again by itself.
+  const { client, call } = await serve(home.limits({ discoveryRetryMs: { first: 600_000, longest: 600_000 } }));
+  const [item] = await waiting(home);
+  expect(item).toMatchObject({ kind: "host", server: "db", subject: host });
+  await until(async () => (await home.status("db")).state === "failed");
+  expect(await client.names()).toEqual([]);
+
+  await answer(home, item.id, "always");
+  await client.hears("tools/list_changed");
+  expect(await client.names()).toContain("db__talk");
+  expect(await call("db__talk")).toContain("ping back");
+});
+
 test("an edit of the sandbox restarts the server, and a killed hub leaves nothing running", async ({ home }) => {
   const path = save(home.file("docs/note"), "note");
   home.configure({ a: confined(home) });

@@ -26,7 +26,6 @@ describe.concurrent("callers", () => {
     ["stdio", "modern"],
   ])("over %s, a %s client lists, calls and hears of changes", async ([over, era], { home }) => {
     home.configure({ everything: everything(home.mark), s: local(home) });
-    await home.json("tools", "everything");
     const client = await (over === "http" ? (await home.serve()).connect({ era }) : home.overStdio({ era }));
     expect(await client.names()).toEqual(expect.arrayContaining(["everything__get-sum", "s__echo"]));
     expect(await client.text("everything__get-sum", { a: 2, b: 3 })).toContain("is 5");

@@ -67,7 +67,7 @@ describe.concurrent("a failing server", () => {
       near: local(home),
       far: { url: far.url },
     });
-    const client = await (await home.serve()).connect();
+    const client = await (await home.limits({ discoveryWaitMs: 100 }).serve()).connect();
     const stuck = client.call("hangs__count").catch(() => {});
     await until(async () => (await client.names()).filter((name) => name.endsWith("__echo")).length === 2);
     expect([await client.text("near__count"), await client.text("far__count")]).toEqual(["1", "1"]);
@@ -90,7 +90,7 @@ describe.concurrent("the watchdog", () => {
     await until(() => watchdogsOf(hub).some((pid) => pid !== first));
     await client.call("b__count");
     hub.child.kill("SIGKILL");
-    await until(() => home.running().length === 0, "the servers to end", 15_000);
+    await until(() => home.running().length === 0, "the servers to end");
   });
 
   test("it runs only while servers do", async ({ home, expect }) => {

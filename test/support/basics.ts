@@ -1,6 +1,6 @@
 import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -25,12 +25,15 @@ export function save(file, content) {
   return file;
 }
 
-/** Resolves to the first truthy value of `check`. */
+/** Resolves to the first truthy value of `check`. In a test, a check that runs a command is repeated less often. */
 export async function until(check, what = `${check}`, ms = 30_000) {
-  for (const deadline = Date.now() + ms; ; await sleep(50)) {
+  for (const deadline = Date.now() + ms; ;) {
+    const from = Date.now();
     const value = await check();
     if (value) return value;
-    if (Date.now() > deadline) throw new Error(`Gave up waiting for: ${what}`);
+    // A slow check tells of the moment at which it began.
+    if (from > deadline) throw new Error(`Gave up waiting for: ${what}`);
+    await sleep(process.env.VITEST ? Math.max(50, Math.min(Date.now() - from, 500)) : 50);
   }
 }
 
@@ -60,8 +63,21 @@ export async function freePort() {
   return port;
 }
 
+function commandOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ");
+  } catch {
+    return "";
+  }
+}
+
 /** The ids of live processes whose command line holds `mark`. */
 export function processes(mark) {
+  // Every test ends with this look, and `ps` takes far longer over it.
+  if (process.platform === "linux")
+    return readdirSync("/proc")
+      .map(Number)
+      .filter((pid) => pid && commandOf(pid).includes(mark));
   return execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" })
     .split("\n")
     .filter((line) => line.includes(mark) && !/^\s*\d+\s+Z/.test(line))

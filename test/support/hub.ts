@@ -7,6 +7,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { Journal } from "../../src/store/journal.ts";
 import { Store } from "../../src/store/store.ts";
 import { BIN, LOOPBACK_ONLY, preload, processes, run, save, scratch, stop, until } from "./basics.ts";
+import { LIMITS_PRELOAD, limitsVariable, PATIENT } from "./limits.ts";
 
 export const MODERN = "2026-07-28";
 const NEGOTIATION = { legacy: "legacy", modern: { pin: MODERN } };
@@ -23,6 +24,20 @@ export class Home {
   token = randomUUID();
   env = { PATH: process.env.PATH, HOME: this.folder, NODE_OPTIONS: LOOPBACK_ONLY, CLAWSPAN_TOKEN: this.token };
   #cleanups = [];
+  #limits = {};
+
+  constructor() {
+    // Benchmarks and scripts use a home too.
+    if (!process.env.VITEST) return;
+    this.env.NODE_OPTIONS += ` ${LIMITS_PRELOAD}`;
+    this.limits(PATIENT);
+  }
+
+  /** Has each command that starts from now on use these values of `LIMITS`. With `undefined`, it keeps its own. */
+  limits(values) {
+    Object.assign(this.env, limitsVariable(Object.assign(this.#limits, values)));
+    return this;
+  }
 
   /** Closes `thing` with this home. */
   keep(thing) {
@@ -46,7 +61,8 @@ export class Home {
 
   /** Has each command that starts from now on load a fixture first. */
   preload(name) {
-    this.env.NODE_OPTIONS += ` ${preload(`${name}-preload`)}`;
+    const { NODE_OPTIONS } = this.env;
+    this.env.NODE_OPTIONS = NODE_OPTIONS.replace(LOOPBACK_ONLY, `${LOOPBACK_ONLY} ${preload(`${name}-preload`)}`);
     return this;
   }
 
@@ -141,7 +157,7 @@ export class Home {
   async close() {
     const failures = [];
     for (const cleanup of this.#cleanups.reverse()) await Promise.try(cleanup).catch((error) => failures.push(error));
-    await until(() => this.running().length === 0, "every server process to end", 10_000);
+    await until(() => this.running().length === 0, "every server process to end");
     rmSync(this.folder, { recursive: true, force: true });
     if (failures.length > 0) throw failures[0];
   }
