@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 /** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
@@ -10,14 +11,29 @@ const SLOW = [
   "test/firefox.test.ts",
 ];
 
-// Through the built command. These wait on real processes, so more run at once than there are cores.
+/** In a fresh clone Vitest starts the largest files first. These take far longer than their size suggests. */
+const LONGEST = [/\/test\/gateway\//, /\/test\/(conformance-\w+|limits|popular-servers|site|soak)\.test\.ts$/];
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const sorted = await super.sort(files);
+    const first = LONGEST.flatMap((pattern) => sorted.filter(({ moduleId }) => pattern.test(moduleId)));
+    return [...new Set([...first, ...sorted])];
+  }
+}
+
+// Through the built command.
 const built = {
-  globalSetup: "test/support/run-folder.ts",
-  // A hook may wait 200 s for the installation, and then 300 s for a gateway's start.
-  hookTimeout: 500_000,
-  maxConcurrency: 3,
+  // A hook may wait 300 s for the installation, and then 300 s for a gateway's start.
+  hookTimeout: 600_000,
+  maxConcurrency: 2,
   expect: { poll: { timeout: 30_000 } },
 };
+
+const withGateway = { ...built, globalSetup: "test/support/run-folder.ts" };
+
+// A third of these tests' time is spent waiting, so it takes more workers than cores to keep the cores busy.
+const crowded = { maxWorkers: 4, sequence: { groupOrder: 1 } };
 
 // In process, from the source, with no build.
 const fast = {
@@ -30,6 +46,7 @@ const fast = {
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    sequence: { sequencer: LongestFirst },
     slowTestThreshold: 30_000,
     // A test may kill a gateway and start it again, which takes up to two minutes on a slow machine.
     testTimeout: 300_000,
@@ -39,9 +56,20 @@ export default defineConfig({
       { extends: true, test: { name: "properties", isolate: false, include: ["test/properties/*.test.ts"] } },
       {
         extends: true,
-        test: { ...built, name: "built", include: ["test/*.test.ts", "test/gateway/*.test.ts"], exclude: SLOW },
+        test: {
+          ...built,
+          ...crowded,
+          name: "built",
+          isolate: false,
+          include: ["test/*.test.ts"],
+          exclude: SLOW,
+        },
       },
-      { extends: true, test: { ...built, name: "slow", include: SLOW } },
+      {
+        extends: true,
+        test: { ...withGateway, ...crowded, name: "gateway", include: ["test/gateway/*.test.ts"], exclude: SLOW },
+      },
+      { extends: true, test: { ...withGateway, name: "slow", include: SLOW } },
     ],
   },
 });
