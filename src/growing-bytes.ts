@@ -13,6 +13,12 @@ const WIDE = /(?<=[^\\\x80-\xff])[\x80-\xff]+(?=[^\x80-\xff])/g;
 
 const decoder = new TextDecoder();
 
+/** A text, and the bytes that it came as. With those, it can be passed on without being encoded again. */
+export interface Decoded {
+  text: string;
+  bytes?: Buffer;
+}
+
 /** White space stays, because it may stand around a message as well as in one of its strings. */
 function asJsonEscapes(run: string): string {
   const text = Buffer.from(run, "latin1").toString();
@@ -53,19 +59,13 @@ export class GrowingBytes {
     return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
   }
 
-  /** As `take`, but the memory of a very long one goes back at once, with no wait for the garbage collector. */
-  takeText(decode = (bytes: Buffer): string => decoder.decode(bytes)): string {
+  /** As `take`. A very long one comes without its bytes, whose memory goes back with no wait for the garbage collector. */
+  takeText(): Decoded {
     const whole = this.#whole;
-    const text = decode(this.take());
+    const bytes = this.take();
+    const text = decoder.decode(bytes);
     whole?.resize(0);
-    return text;
-  }
-
-  /** As `takeText`, for a reader that takes pieces. Only a very long one comes whole. */
-  takeTexts(decode: (bytes: Buffer) => string): string[] {
-    if (this.#whole) return [this.takeText(decode)];
-    this.size = 0;
-    return this.#chunks.splice(0).map(decode);
+    return whole ? { text } : { text, bytes };
   }
 
   #narrowed(chunk: Buffer): Buffer {

@@ -8,9 +8,7 @@ export const EDGE_BYTES = 256;
 
 const decoder = new TextDecoder();
 
-export function decode(chunks: Buffer[]): string {
-  return decoder.decode(chunks.length === 1 ? chunks[0] : Buffer.concat(chunks));
-}
+export const decode = (bytes: Buffer): string => decoder.decode(bytes);
 
 /**
  * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives.

@@ -1,10 +1,14 @@
 import { isUtf8 } from "node:buffer";
-import { isObject, type JsonObject } from "../json.ts";
+import { randomUUID } from "node:crypto";
+import { isObject, type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { parseJsonWithKeys } from "../parse-json.ts";
+import { nextMark } from "../repeat-marks.ts";
 import { unfolded } from "../repeated-strings.ts";
+import { toJson } from "./long-text.ts";
+import type { Message } from "./messages.ts";
 
-// To write a large result as JSON again costs more than all else that the hub does with it. Every rule still sees the
-// parsed result. If none has changed it, it goes out as it came. So a result is copied, never edited in place.
+// To write large results and arguments as JSON again costs more than all else that the hub does with them. Every rule
+// still sees them parsed. If none has changed them, they go out as they came. So they are copied, never edited in place.
 
 /** A part of a message, ready to write. */
 export type Piece = string | Buffer;
@@ -12,13 +16,19 @@ export type Piece = string | Buffer;
 /** By each member that is an object, the result that it came in, and its JSON less the closing brace. */
 const origins = new WeakMap<object, { result: JsonObject; opening: Piece }>();
 
+/** By a request's arguments, their JSON. */
+const argumentSources = new WeakMap<object, Buffer>();
+
+/** It would end the line or event that carries the message. */
+const hasLineBreak = (json: Piece): boolean => json.includes("\n") || json.includes("\r");
+
 /** As `parseJson`, for a result that is likely to be passed on. With the text's `bytes`, it need not be encoded again. */
 export function parseResult(text: string, bytes?: Buffer): JsonObject | undefined {
   const { value: result, repeatsKeys } = parseJsonWithKeys(text);
   if (!isObject(result)) return undefined;
   const source = bytes && isUtf8(bytes) ? bytes : text;
-  // No rule has seen the first of two members with one key. A line break would end the line or event that carries it.
-  if (repeatsKeys || source.includes("\n") || source.includes("\r")) return result;
+  // No rule has seen the first of two members with one key.
+  if (repeatsKeys || hasLineBreak(source)) return result;
   const origin = { result, opening: source.slice(0, source.lastIndexOf("}")) };
   for (const member of Object.values(result)) if (member instanceof Object) origins.set(member, origin);
   return result;
@@ -31,4 +41,33 @@ export function verbatim(result: JsonObject): Piece[] | undefined {
   const added = Object.entries(result).filter(([key]) => !Object.hasOwn(origin.result, key));
   const rest = JSON.stringify(Object.fromEntries(added));
   return [...unfolded(origin.opening), rest === "{}" ? "}" : `,${rest.slice(1)}`];
+}
+
+/** A request's JSON before its arguments, and after them. */
+function aroundArguments(request: Message): Buffer[] | undefined {
+  const standIn = randomUUID();
+  const outer = { ...request, params: { ...request.params, arguments: standIn } };
+  if (nestsTooDeep(outer)) return undefined;
+  return JSON.stringify(outer)
+    .split(`"${standIn}"`)
+    .map((part) => Buffer.from(part));
+}
+
+/** As `parseJson`, for a large request and the bytes of its text. */
+export function parseRequest(text: string, bytes: Buffer): unknown {
+  const { value, repeatsKeys } = parseJsonWithKeys(text);
+  const args = valueAt(value, "params", "arguments");
+  if (!isObject(args) || repeatsKeys || nextMark(bytes, 0) !== -1 || !isUtf8(bytes)) return value;
+  // If the rest of the request is spelled as we would spell it, what lies between is the arguments.
+  const [before, after] = aroundArguments(value as Message) ?? [];
+  if (!before?.equals(bytes.subarray(0, before.length)) || !after?.equals(bytes.subarray(-after.length))) return value;
+  const source = bytes.subarray(before.length, -after.length);
+  if (!hasLineBreak(source)) argumentSources.set(args, source);
+  return value;
+}
+
+/** The JSON of a message to a server. A large one comes in pieces, to be written in turn. */
+export function jsonFor(message: Message): string | Buffer[] {
+  const source = argumentSources.get(message.params?.arguments as object);
+  return (source && aroundArguments(message)?.toSpliced(1, 0, source)) ?? toJson(message);
 }

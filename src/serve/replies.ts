@@ -5,7 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol/messages.ts";
-import type { Piece } from "../protocol/verbatim.ts";
+import { type Piece, parseRequest } from "../protocol/verbatim.ts";
 import { beforeParsing, pauseIfBusy } from "../slices.ts";
 import { StoreFault } from "../store/store.ts";
 import type { Backlog } from "./backlog.ts";
@@ -88,9 +88,10 @@ const tooLarge = (): Refusal => new Refusal(413, `The body is over the limit of 
 
 async function parseInSteps(chunks: Buffer[], size: number): Promise<unknown> {
   beforeParsing(size);
-  const text = decode(chunks);
+  const bytes = Buffer.concat(chunks.splice(0));
+  const text = decode(bytes);
   await pauseIfBusy();
-  const body = parseJson(text);
+  const body = parseRequest(text, bytes);
   await pauseIfBusy();
   if (body === undefined) throw new Refusal(400, "The body is not valid JSON.", CODE.parse);
   return body;
@@ -117,7 +118,7 @@ export function readJson(request: IncomingMessage, backlog?: Backlog): Promise<u
     };
     const parse = (): void => {
       for (const release of releases) release();
-      const body = chunks.length === 1 ? parseJson(decode(chunks)) : undefined;
+      const body = chunks.length === 1 ? parseJson(decode(chunks[0] as Buffer)) : undefined;
       resolve(body ?? parseInSteps(chunks, size));
     };
     request.on("data", take).on("end", parse);

@@ -5,6 +5,7 @@ import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
 import type { Message } from "../protocol/messages.ts";
 import { CODE, META } from "../protocol/messages.ts";
+import { parseRequest } from "../protocol/verbatim.ts";
 import { settlesWithin } from "../time.ts";
 import { LegacyServer } from "./legacy.ts";
 import { isModern, ModernServer } from "./modern.ts";
@@ -28,8 +29,8 @@ function refuse(id: unknown, code: number, message: string): void {
   write({ id: (id ?? null) as Message["id"], error: { code, message } });
 }
 
-function parse(line: string): unknown[] {
-  const value = parseJson(line);
+function parse(line: string, bytes?: Buffer): unknown[] {
+  const value = bytes ? parseRequest(line, bytes) : parseJson(line);
   if (value !== undefined) return Array.isArray(value) ? value : [value];
   refuse(null, CODE.parse, "The line is not valid JSON.");
   return [];
@@ -65,7 +66,7 @@ export function serveStdio(view: View, sessions: Sessions): { done: Promise<void
   };
   readLines(
     process.stdin,
-    (line) => parse(line).forEach(receive),
+    (line, bytes) => parse(line, bytes).forEach(receive),
     () => refuse(null, CODE.invalidRequest, `The message is over the limit of ${LIMITS.messageBytes >> 20} MiB.`),
   );
   for (const stream of [process.stdin, process.stdout]) stream.on("error", () => done.resolve());

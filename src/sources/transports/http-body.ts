@@ -1,9 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { pipeline, type Readable, type Transform } from "node:stream";
-import { StringDecoder } from "node:string_decoder";
 import { constants, createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
-import { createParser, type ParserCallbacks } from "eventsource-parser";
+import { createParser, type EventSourceMessage, type ParserCallbacks } from "eventsource-parser";
 import { Fault, messageOf } from "../../errors.ts";
-import { GrowingBytes } from "../../growing-bytes.ts";
+import { type Decoded, GrowingBytes } from "../../growing-bytes.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
@@ -13,6 +13,8 @@ import { tooLarge } from "./transport.ts";
 const [LF, CR, BRACE] = [10, 13, 123];
 /** An event that has no blank line after it is taken as it is after this much silence, if it is no larger than this. */
 const UNENDED = { ms: 200, bytes: 4 * 1024 * 1024 };
+/** The parser would copy a longer line of data, so it gets a stand-in. */
+const LONG_LINE = { chars: 64 * 1024, standIn: randomUUID() };
 
 /** A body that stops short, as an empty one does, is no error to these. Its reader finds out what is missing. */
 const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
@@ -51,7 +53,7 @@ function readBody(reply: HttpResponse, onChunk: (chunk: Buffer) => void): Promis
   });
 }
 
-export async function readText(reply: HttpResponse, maxBytes: number = LIMITS.messageBytes): Promise<string> {
+export async function readWhole(reply: HttpResponse, maxBytes: number = LIMITS.messageBytes): Promise<Decoded> {
   const body = new GrowingBytes();
   const error = await readBody(reply, (chunk) => {
     if (body.size + chunk.length > maxBytes) throw tooLarge(maxBytes);
@@ -61,20 +63,48 @@ export async function readText(reply: HttpResponse, maxBytes: number = LIMITS.me
   throw error instanceof Fault ? error : new Fault("outcome-unknown", `its answer broke off: ${messageOf(error)}.`);
 }
 
+export async function readText(reply: HttpResponse, maxBytes?: number): Promise<string> {
+  return (await readWhole(reply, maxBytes)).text;
+}
+
+interface EventCallbacks extends Pick<ParserCallbacks, "onId" | "onRetry"> {
+  /** `bytes` are those of its data, where that is long. */
+  onEvent(event: EventSourceMessage, bytes?: Buffer): void;
+}
+
+/** If some lines begin with a long one of data: that data, and the lines that follow. */
+function longDataIn({ text, bytes }: Decoded): [data: Decoded, rest: string] | undefined {
+  if (text.length < LONG_LINE.chars || !text.startsWith("data:")) return undefined;
+  const end = Math.min(...["\n", "\r"].map((lineEnd) => text.indexOf(lineEnd)).filter((at) => at !== -1));
+  if (end < LONG_LINE.chars || end > LIMITS.messageBytes) return undefined;
+  const data = text.slice(text.startsWith("data: ") ? 6 : 5, end);
+  return [{ text: data, bytes: bytes?.subarray(0, bytes.indexOf(text.charAt(end))) }, text.slice(end)];
+}
+
 /** Resolves when the stream ends or is cut, which mean the same to every reader. */
-export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks): Promise<void> {
-  const decoder = new StringDecoder();
+export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks): Promise<void> {
+  let long: Decoded | undefined;
   const parser = createParser({
     ...callbacks,
     maxBufferSize: LIMITS.messageBytes,
     onError(error) {
       if (error.type === "max-buffer-size-exceeded") throw tooLarge();
     },
+    onEvent(event) {
+      if (!long) return callbacks.onEvent(event);
+      const { text, bytes } = long;
+      long = undefined;
+      if (event.data === LONG_LINE.standIn) callbacks.onEvent({ ...event, data: text }, bytes);
+      else callbacks.onEvent({ ...event, data: event.data.replace(LONG_LINE.standIn, () => text) });
+    },
   });
   // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
   const unfed = new GrowingBytes();
   const feed = (): void => {
-    for (const text of unfed.takeTexts((bytes) => decoder.write(bytes))) parser.feed(text);
+    const lines = unfed.takeText();
+    const found = long ? undefined : longDataIn(lines);
+    long ??= found?.[0];
+    parser.feed(found ? `data:${LONG_LINE.standIn}${found[1]}` : lines.text);
   };
   const takeUnended = (): void => {
     const line = unfed.take();
@@ -110,8 +140,8 @@ export async function readEvents(reply: HttpResponse, callbacks: ParserCallbacks
 }
 
 /** The messages in a whole body, which some servers write one to a line, or as events under another content type. */
-export function messagesIn(body: string): Message[] {
-  const messages = parseMessages(body);
+export function messagesIn(body: string, bytes?: Buffer): Message[] {
+  const messages = parseMessages(body, bytes);
   if (messages.length > 0) return messages;
   if (/^\{.*\}\r?\n\{/.test(body))
     return (body.match(/^.*"jsonrpc".*$/gm) ?? []).flatMap((line) => parseMessages(line));

@@ -1,7 +1,7 @@
 import { Fault } from "../../errors.ts";
-import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
+import { jsonFor } from "../../protocol/verbatim.ts";
 import { isBusy, outwait } from "./busy.ts";
 import type { HttpClient } from "./http.ts";
 import { isEventStream, messagesIn, readEvents, readText } from "./http-body.ts";
@@ -52,9 +52,9 @@ export class SseTransport implements Transport {
       void this.close();
     };
     readEvents(reply, {
-      onEvent: ({ event = "message", data }) => {
+      onEvent: ({ event = "message", data }, bytes) => {
         if (event === "endpoint") endpoint.resolve(URL.parse(data.trim(), this.#http.url.href));
-        else if (event === "message") for (const message of parseMessages(data)) this.onmessage?.(message);
+        else if (event === "message") for (const message of parseMessages(data, bytes)) this.onmessage?.(message);
       },
     }).then(() => end(new Fault("outcome-unknown", "it closed its event stream.")), end);
     const url = await endpoint.promise;
@@ -67,7 +67,7 @@ export class SseTransport implements Transport {
     const isRequest = message.method !== undefined && message.id !== undefined;
     if (isRequest) this.#wanted.add(message.id);
     const headers = { "content-type": "application/json" };
-    const send = () => this.#http.request({ method: "POST", url: this.#endpoints[0], headers, body: toJson(message) });
+    const send = () => this.#http.request({ method: "POST", url: this.#endpoints[0], headers, body: jsonFor(message) });
     let reply = await send();
     if (isBusy(reply, message, tool)) {
       const isWanted = (): boolean => (isRequest ? this.#wanted.has(message.id) : !this.#closing);

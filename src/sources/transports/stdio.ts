@@ -10,9 +10,9 @@ import { parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { readLines } from "../../lines.ts";
 import type { Log } from "../../log.ts";
-import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { idAtEdges, parseMessages } from "../../protocol/parse.ts";
+import { jsonFor } from "../../protocol/verbatim.ts";
 import { settlesWithin } from "../../time.ts";
 import { confine } from "../process/confine.ts";
 import { type Container, guardContainer } from "../process/container.ts";
@@ -110,7 +110,7 @@ export class StdioTransport implements Transport {
       const backlog = `${LIMITS.backlogBytes >> 20} MiB of earlier calls, which is the limit`;
       throw new Fault("limit", `the call was not sent: it has yet to read more than ${backlog}.`);
     }
-    const json = toJson(message);
+    const json = jsonFor(message);
     if (typeof json !== "string") {
       this.#flush();
       for (const piece of json) stdin.write(piece);

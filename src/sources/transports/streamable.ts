@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import { toJson } from "../../protocol/long-text.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { CODE, MODERN_VERSION, nameHeaderOf, toHeader } from "../../protocol/messages.ts";
 import { paramHeaders } from "../../protocol/param-headers.ts";
 import { parseMessages } from "../../protocol/parse.ts";
+import { jsonFor } from "../../protocol/verbatim.ts";
 import { backoff, secondsToWait, settlesWithin, timeoutSignal } from "../../time.ts";
 import { isBusy, outwait } from "./busy.ts";
 import type { HttpClient, HttpResponse } from "./http.ts";
-import { isEventStream, messagesIn, readEvents, readText } from "./http-body.ts";
+import { isEventStream, messagesIn, readEvents, readText, readWhole } from "./http-body.ts";
 import { inSession, mentionsSession } from "./lost-session.ts";
 import type { SendOptions, Transport } from "./transport.ts";
 
@@ -137,8 +137,8 @@ export class StreamableTransport implements Transport {
   }
 
   async #readWhole(reply: HttpResponse, exchange: Exchange): Promise<void> {
-    const body = await readText(reply);
-    const messages = messagesIn(body);
+    const { text: body, bytes } = await readWhole(reply);
+    const messages = messagesIn(body, bytes);
     const status = reply.statusCode;
     if (status >= 300) {
       const refusal = this.#refusal(reply, body);
@@ -215,8 +215,8 @@ export class StreamableTransport implements Transport {
       onRetry: (ms) => {
         cursor.retryMs = Math.min(ms, LIMITS.reconnectMs.longest);
       },
-      onEvent: ({ data }) => {
-        if (data) for (const message of parseMessages(data)) this.#deliver(message, exchange);
+      onEvent: ({ data }, bytes) => {
+        if (data) for (const message of parseMessages(data, bytes)) this.#deliver(message, exchange);
       },
     });
   }
@@ -245,7 +245,7 @@ export class StreamableTransport implements Transport {
     // The handshake also goes to servers of 2026, which expect every request to name its method.
     if (message.method === "initialize" || message.method === "notifications/initialized")
       headers["mcp-method"] = message.method;
-    return this.#http.request({ method: "POST", headers, body: toJson(message), signal });
+    return this.#http.request({ method: "POST", headers, body: jsonFor(message), signal });
   }
 
   #get({ lastEventId }: Cursor, signal?: AbortSignal): Promise<HttpResponse | undefined> {
