@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { isObject, type JsonObject } from "./json-values.ts";
 import { LIMITS } from "./limits.ts";
-import { isRawNumber, losesDigits, type RawNumber } from "./parse-json.ts";
+import { isRawNumber, losesDigits, parseJson, type RawNumber } from "./parse-json.ts";
 
 export { isObject, type JsonObject, listOf, membersOf, valueAt } from "./json-values.ts";
 export { isRawNumber, isWholeNumber, losesDigits, numberOf, parseJson, parseNumber } from "./parse-json.ts";
@@ -63,4 +63,9 @@ export function nestsTooDeep(value: unknown, levels: number = LIMITS.nesting): b
   if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
   for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
   return false;
+}
+
+/** The value of a text that is a JSON object or list. */
+export function jsonIn(text: string): unknown {
+  return /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
 }

@@ -2,6 +2,7 @@ import { readdirSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { LIMITS } from "../../src/limits.ts";
+import { Results } from "../../src/openclaw/results/results.ts";
 import { StoredResults } from "../../src/openclaw/results/stored-results.ts";
 import { scratch } from "../support/basics.ts";
 
@@ -56,4 +57,12 @@ test("a session that fills the disk loses its own results, not another's older o
   stored.put("greedy", "one too many");
   expect(() => stored.get("greedy", huge)).toThrow("no stored result");
   expect(stored.get("quiet", quiet)).toBe("kept");
+});
+
+test("a text for a reader with no handles says that it was cut only if it was, and splits no character", async () => {
+  const results = new Results("", {});
+  results.close();
+  const fit = (text) => results.fit(text, { sessionId: "s" });
+  expect(await fit("字".repeat(5000))).toBe("字".repeat(5000));
+  expect(await fit(`a${"😀".repeat(20_000)}`)).toMatch(/😀…\n\[Cut here, of 40001 characters.\]$/u);
 });

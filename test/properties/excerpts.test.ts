@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { jsonIn, page, pick, preview, search } from "../../src/openclaw/results/excerpts.ts";
+import { jsonIn } from "../../src/json.ts";
+import { page, pick, preview, search } from "../../src/openclaw/results/excerpts.ts";
 
 const SEEDED = { seed: 1, numRuns: 200 };
 const long = fc.string({

@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { structuredPatch } from "diff";
-import { parseJson } from "../../json.ts";
+import { jsonIn } from "../../json.ts";
 import { type JsonObject, listOf, membersOf } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { clip } from "../../repair/values.ts";
@@ -43,7 +43,7 @@ export function snapshotOf(answer: { result: JsonObject } | { error: { message: 
 }
 
 function linesOf(text: string): string[] {
-  const value = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
+  const value = jsonIn(text);
   const lines = (value === undefined ? text : JSON.stringify(value, null, 1)).split("\n");
   return lines.flatMap((line) =>
     line.length > LINE_CHARS ? (line.match(/.{1,200}?(?:[.,;>] ?|$)|.{200}/gs) ?? []) : line,

@@ -82,11 +82,6 @@ function shapeWithin(value: unknown, maxChars: number): string {
   return clip(shape, maxChars);
 }
 
-/** The value of a text that is a JSON object or list. */
-export function jsonIn(text: string): unknown {
-  return /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
-}
-
 /** The shape of the text's `value` if it is JSON, then its first page. */
 export function preview(text: string, value: unknown, maxChars: number): string {
   const head = value === undefined ? "" : `[JSON of the shape ${shapeWithin(value, Math.floor(maxChars / 3))}]\n`;

@@ -1,13 +1,13 @@
 import { Fault } from "../../errors.ts";
-import { type JsonObject, listOf, membersOf } from "../../json.ts";
+import { type JsonObject, jsonIn, listOf, membersOf } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { textBlock, withBlocks } from "../../repair/blocks.ts";
-import { replaceStrings, roomAfter } from "../../repair/values.ts";
+import { clip, replaceStrings, roomAfter } from "../../repair/values.ts";
 import { nextTurn } from "../../slices.ts";
 import type { Host } from "../host.ts";
 import { RESULT_TOOL } from "../turns/agent-tools.ts";
 import type { Run } from "../turns/runs.ts";
-import { jsonIn, page, pick, preview, search } from "./excerpts.ts";
+import { page, pick, preview, search } from "./excerpts.ts";
 import { orElse } from "./or-else.ts";
 import { HANDLE, handlesIn, StoredResults } from "./stored-results.ts";
 import { passesWhole, type Reader, roomIn, textIn } from "./truncation.ts";
@@ -75,7 +75,8 @@ export class Results {
   async fit(text: string, reader: Reader): Promise<string> {
     const passes = (each: string): boolean => passesWhole(reader, [each]);
     if (passes(text)) return text;
-    const cut = `${text.slice(0, roomIn(reader))}\n[Cut here, of ${text.length} characters.]`;
+    const start = clip(text, roomIn(reader));
+    const cut = start === text ? text : `${start}\n[Cut here, of ${text.length} characters.]`;
     return reader.reads ? orElse(this.#host, cut, () => this.#store(text, jsonIn(text), reader, "", passes)) : cut;
   }
 

@@ -1,5 +1,5 @@
 import type { Aim, CallRecord, Outcome } from "../../hub/calls/record.ts";
-import { listOf } from "../../json.ts";
+import { jsonIn, listOf } from "../../json.ts";
 import { subjectOf } from "../../protocol/call-request.ts";
 import { cleanText } from "../../repair/untrusted.ts";
 import { clip } from "../../repair/values.ts";
@@ -7,7 +7,6 @@ import { fenced } from "../chat/fence.ts";
 import type { FileResults } from "../files/file-results.ts";
 import { fileUserAt } from "../files/file-user.ts";
 import { fileNote, resultIdOf } from "../files/result-files.ts";
-import { jsonIn } from "../results/excerpts.ts";
 import type { Results } from "../results/results.ts";
 import { textIn } from "../results/truncation.ts";
 import { RESULT_TOOL } from "./agent-tools.ts";
