@@ -68,7 +68,7 @@ function withoutHub(stage, isFull) {
 async function withHub(stage, isFull) {
   const { url, token } = await stage.serve(SERVERS);
   const caller = stage.home.keep(await httpCaller(url, { token }));
-  const headers = { "x-clawspan-code": JSON.parse(await stage.run(BIN, "console", "--json")).code };
+  const headers = { origin: "null", "x-clawspan-code": JSON.parse(await stage.run(BIN, "console", "--json")).code };
   const api = async (name, body) => {
     const post = body && { method: "POST", body: JSON.stringify(body) };
     const response = await fetch(new URL(`/api/${name}`, url), { headers, ...post });

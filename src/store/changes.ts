@@ -6,6 +6,8 @@ import type { Store } from "./store.ts";
 export class StoreChanges {
   readonly #store: Store;
   readonly #listeners = new Set<() => void>();
+  /** Those that are about to hear of a change, and so see any later one too. */
+  readonly #queued = new Set<() => void>();
   #version?: string;
   #poller?: NodeJS.Timeout;
   #next?: PromiseWithResolvers<void>;
@@ -37,7 +39,10 @@ export class StoreChanges {
   announce(): void {
     this.#next?.resolve();
     this.#next = undefined;
-    for (const listener of this.#listeners) queueMicrotask(listener);
+    for (const listener of this.#listeners.difference(this.#queued)) {
+      this.#queued.add(listener);
+      queueMicrotask(() => this.#queued.delete(listener) && listener());
+    }
   }
 
   watch(): void {

@@ -24,6 +24,7 @@ function keyFrom(secret: string): Buffer {
 export class Cipher {
   readonly #keyFile: string;
   readonly #passphrase: () => string | undefined;
+  #inFile?: string;
   #derived?: { from: string; key: Buffer };
 
   constructor(home: string, passphrase: () => string | undefined) {
@@ -50,7 +51,7 @@ export class Cipher {
 
   /** Undefined if it does not open. */
   open<T>(sealed: Uint8Array, label: string): T | undefined {
-    if (!this.#passphrase() && !existsSync(this.#keyFile)) return undefined;
+    if (!this.#inFile && !this.#passphrase() && !existsSync(this.#keyFile)) return undefined;
     try {
       const decipher = createDecipheriv(CIPHER, this.#key(), sealed.subarray(0, NONCE_BYTES));
       decipher.setAAD(Buffer.from(label)).setAuthTag(sealed.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
@@ -67,9 +68,20 @@ export class Cipher {
   }
 
   #key(): Buffer {
-    const from = this.#passphrase() || readOrCreate(this.#keyFile, newSecret());
+    const from = this.#passphrase() || this.#readKeyFile();
     if (!from) throw new Fault("store", `the key file ${this.#keyFile} is empty. Restore it, or delete it.`);
     if (this.#derived?.from !== from) this.#derived = { from, key: keyFrom(from) };
     return this.#derived.key;
+  }
+
+  /** Rows are opened by the hundred, so one reading serves until the thread next waits. */
+  #readKeyFile(): string {
+    if (this.#inFile === undefined) {
+      this.#inFile = readOrCreate(this.#keyFile, newSecret());
+      process.nextTick(() => {
+        this.#inFile = undefined;
+      });
+    }
+    return this.#inFile;
   }
 }

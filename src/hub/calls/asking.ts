@@ -81,7 +81,8 @@ export class Asking {
     const ids = call.record.waitsFor;
     call.startWaiting(state);
     try {
-      await this.#moveToInbox(call, ids, warning);
+      const isThere = call.record.collectable && !ids.some((id) => this.#inbox.get(id)?.inPlace);
+      if (warning || !isThere) await this.#moveToInbox(call, ids, warning);
       const answers = await Promise.all(ids.map((id) => this.#awaitItem(call, id, call.signal)));
       if (state === "asking")
         this.#earlier.set(

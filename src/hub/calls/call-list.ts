@@ -44,19 +44,26 @@ export class CallList {
     const { rows, live } = this.#parts;
     const isListed = (record: CallRecord): boolean => (!record.outcome || record.told !== "yes") && isWanted(record);
     const own = [...live].filter(({ record, caller }) => record.aim && !caller.look);
-    const ids = new Set(own.map((call) => call.identify()));
+    const seen = new Set(own.map((call) => call.identify()));
     const records = own.map(({ record }) => record).filter(isListed);
-    let outcomes = 0;
-    for (const { id, state } of rows.listed()) {
-      if (ids.has(id) || (outcomes > LIMITS.listedOutcomes && hasEnded(state))) continue;
-      await pauseWhenSpent();
-      const record = rows.read(id);
-      if (record && isListed(record) && (!record.outcome || ++outcomes <= LIMITS.listedOutcomes)) records.push(record);
-    }
-    const cut = `Only the latest ${LIMITS.listedOutcomes} uncollected calls are listed.`;
+    /** False if it has left some out. */
+    const add = async (ids: Iterable<string>, most = Infinity): Promise<boolean> => {
+      const full = records.length + most;
+      for (const id of ids) {
+        await pauseWhenSpent();
+        const record = seen.has(id) ? undefined : rows.read(id);
+        seen.add(id);
+        if (!record || !isListed(record)) continue;
+        if (records.length === full) return false;
+        records.push(record);
+      }
+      return true;
+    };
+    await add(rows.due().flatMap(({ id, state }) => (hasEnded(state) ? [] : id)));
+    const isWhole = await add(rows.uncollected(), LIMITS.listedOutcomes);
     return {
       records: records.sort((a, b) => a.createdAt - b.createdAt),
-      notes: outcomes > LIMITS.listedOutcomes ? [cut] : [],
+      notes: isWhole ? [] : [`Only the latest ${LIMITS.listedOutcomes} uncollected calls are listed.`],
     };
   }
 

@@ -21,6 +21,7 @@ const ENDED = "state NOT IN ('running', 'held', 'asking')";
 /** As the store's partial indexes spell it. */
 const DUE = "state IN ('running', 'held', 'asking') OR wakes";
 const TASKS_PER_SWEEP = 100;
+const ROWS_PER_PAGE = 200;
 const HEAD = "id, owner, state, wakes, cancelled";
 
 export const topicOf = (holder: string, server: string): string => `${holder} at ${server}`;
@@ -56,10 +57,16 @@ export class CallStore {
     return this.#store.query(`SELECT ${HEAD} FROM calls WHERE config = ? AND (${DUE}) ORDER BY rowid`, this.#config);
   }
 
-  /** Newest first. Less the ended tasks, which only their clients ask after. */
-  listed(): Pick<CallHead, "id" | "state">[] {
-    const sql = `SELECT id, state FROM calls WHERE config = ? AND (${DUE} OR key IS NOT NULL) ORDER BY rowid DESC`;
-    return this.#store.query(sql, this.#config);
+  /** The ids of those that have ended and may be uncollected, newest first. There may be thousands. */
+  *uncollected(): Generator<string> {
+    const sql = `SELECT id, rowid FROM calls INDEXED BY calls_open
+                 WHERE config = ? AND (${DUE} OR key IS NOT NULL) AND ${ENDED} AND rowid < ?
+                 ORDER BY rowid DESC LIMIT ${ROWS_PER_PAGE}`;
+    for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined;) {
+      const page: { id: string; rowid: number }[] = this.#store.query(sql, this.#config, before);
+      yield* page.map(({ id }) => id);
+      before = page.at(-1)?.rowid;
+    }
   }
 
   /** Those with a call that an identical one can stand for. */

@@ -51,6 +51,11 @@ interface Row {
   version: number;
 }
 
+interface Waiter {
+  id: string;
+  resolve(item: StoredItem | undefined): void;
+}
+
 /** How long a closed item is kept, so that every place that showed it can say what came of it. */
 const CLOSED_MS = 24 * 60 * 60_000;
 
@@ -102,11 +107,13 @@ export class Inbox {
   readonly #store: Store;
   readonly #cipher: Cipher;
   readonly #read = new Recent<{ version: number; item: StoredItem }>();
+  readonly #waiters = new Set<Waiter>();
 
   constructor(store: Store, cipher: Cipher) {
     this.changes = new StoreChanges(store);
     this.#store = store;
     this.#cipher = cipher;
+    this.changes.listen(() => this.#waiters.size > 0 && this.#settle([...this.#waiters]));
   }
 
   /** Oldest first. */
@@ -246,18 +253,14 @@ export class Inbox {
   /** Resolves to an item once it is no longer open or has expired, and to nothing if it is gone or `signal` fires. */
   async settled(id: string, signal: AbortSignal): Promise<StoredItem | undefined> {
     const { promise, resolve } = Promise.withResolvers<StoredItem | undefined>();
-    const look = (): void =>
-      this.#store.tryRead(() => {
-        const item = this.get(id);
-        if (item?.status !== "open" || this.hasExpired(item)) resolve(item);
-      });
+    const waiter = { id, resolve };
     const giveUp = (): void => resolve(undefined);
-    const stop = this.changes.listen(look);
+    this.#waiters.add(waiter);
     signal.addEventListener("abort", giveUp);
     if (signal.aborted) giveUp();
-    else look();
+    else this.#settle([waiter]);
     return promise.finally(() => {
-      stop();
+      this.#waiters.delete(waiter);
       signal.removeEventListener("abort", giveUp);
     });
   }
@@ -285,6 +288,16 @@ export class Inbox {
 
   hasRoomFor(topic: string): boolean {
     return this.#shareOf(topic).hasRoom;
+  }
+
+  #settle(waiters: Waiter[]): void {
+    const sql = `SELECT value AS id FROM json_each(?) WHERE NOT EXISTS
+                   (SELECT 1 FROM inbox WHERE inbox.id = value AND status = 'open' AND expires_at >= ?)`;
+    this.#store.tryRead(() => {
+      const rows = this.#store.query<{ id: string }>(sql, JSON.stringify(waiters.map(({ id }) => id)), Date.now());
+      const settled = new Set(rows.map(({ id }) => id));
+      for (const { id, resolve } of waiters) if (settled.has(id)) resolve(this.get(id));
+    });
   }
 
   #checkRoom(topic: string): void {
