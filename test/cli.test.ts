@@ -42,6 +42,25 @@ describe.concurrent("the command", () => {
     expect(home.running()).toHaveLength(1);
   });
 
+  test("a call through a hub arrives whole, loads nothing slow, and passes a hub that turns it away", async ({
+    home,
+  }) => {
+    await home.configure({ s: local(home) }).serve();
+    const folder = join(home.state, "clawspan/hubs");
+    const [name] = globSync("*", { cwd: folder });
+    const card = JSON.parse(readFileSync(join(folder, name), "utf8"));
+    save(join(folder, name.replace("-1-", "-0-")), { ...card, secret: "another's" });
+    const spy = save(
+      home.file("spy.cjs"),
+      'process.on("exit", () => console.error(process.moduleLoadList.join("\\n")))',
+    );
+    const text = "é😀\n{".repeat(12_000);
+    const env = { NODE_OPTIONS: `--require=${spy}` };
+    const { stdout, stderr } = await home.run("call", "s__echo", `text=${text}`, { env });
+    expect(stdout).toBe(`${text}\n`);
+    expect(stderr.match(/(?<=^NativeModule )(net|http|crypto|child_process|sqlite)$/gm)).toEqual(["net"]);
+  });
+
   test("search prints the best tools first, each with how to call it", async ({ home }) => {
     home.configure({ a: local(home), b: local(home) });
     expect((await home.json("search", "counts", "calls"))[0]).toMatchObject({ name: "a__count", inputSchema: {} });

@@ -20,10 +20,10 @@ test.concurrent("a command says when its hub runs another version, and what to d
   expect([card.version, await noticeOf("servers")]).toEqual([version, ""]);
   save(join(folder, name), { ...card, version: "0.10.0" });
   expect(await noticeOf("token", "list")).toContain(`This command is Clawspan ${version}, but the hub runs 0.10.0.`);
-  save(join(folder, name), { ...card, version: undefined });
+  save(join(folder, name), { ...card, version: undefined, config: undefined });
   expect(await noticeOf("servers")).toContain('the hub still runs 0.1.0. Restart "clawspan serve"');
   // The same card, as a gateway's.
-  save(join(folder, name.replace("-1-", "-0-")), { ...card, version: undefined });
+  save(join(folder, name.replace("-1-", "-0-")), { ...card, version: undefined, config: undefined });
   expect(await noticeOf("servers")).toMatch(/the gateway still runs 0\.1\.0\..*"clawspan setup"/);
   save(join(home.state, "clawspan/setup.json"), { version });
   expect(await noticeOf("servers")).toMatch(/the gateway still runs 0\.1\.0\..*"openclaw gateway restart"/);
