@@ -85,11 +85,11 @@ export class Session {
     this.#lost.add(server);
   }
 
-  /** True once after each loss. */
   hasLostState(server: string): boolean {
     return this.#lost.has(server);
   }
 
+  /** True once after each loss. */
   takeLostState(server: string): boolean {
     return this.#lost.delete(server);
   }

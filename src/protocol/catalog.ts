@@ -31,10 +31,7 @@ export const LIST_NAMES = Object.keys(LISTS) as ListName[];
 /** `work`, done once for each object. */
 function once<T>(work: (value: object) => T): (value: object) => T {
   const known = new WeakMap<object, T>();
-  return (value) => {
-    if (!known.has(value)) known.set(value, work(value));
-    return known.get(value) as T;
-  };
+  return (value) => known.getOrInsertComputed(value, work);
 }
 
 /** A list's digest comes from those of its items, which `readCatalog` has worked out. */

@@ -41,13 +41,10 @@ function collect(schema: unknown, path: string[] | undefined, marks: Map<string,
 }
 
 function marksOf({ inputSchema }: Tool): Marks {
-  let marks = known.get(inputSchema);
-  if (marks === undefined) {
+  return known.getOrInsertComputed(inputSchema, () => {
     const found = new Map<string, string[]>();
-    marks = collect(inputSchema, [], found) ?? found;
-    known.set(inputSchema, marks);
-  }
-  return marks;
+    return collect(inputSchema, [], found) ?? found;
+  });
 }
 
 /** Why a tool cannot be called over HTTP, if it cannot. */

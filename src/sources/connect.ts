@@ -117,8 +117,8 @@ function faultOf(error: unknown, transport: Transport): Fault {
 }
 
 /**
- * Finds a server's transport and era, and connects. A guess at a remote server that is slow does not hold up the next
- * one, but stays in the race, so a server that is merely waking up still connects. A local server never runs twice.
+ * Finds a server's transport and era, and connects. If a remote server is slow to answer one attempt, the next begins
+ * beside it, and the first to succeed is used. A local server never runs twice.
  */
 export async function connect(config: ServerConfig, options: ConnectOptions, handlers: Handlers): Promise<Connected> {
   const transportFor = await transportMaker(config, options);

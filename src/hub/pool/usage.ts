@@ -75,12 +75,7 @@ export class Usage {
   }
 
   #of(session: Session): Use {
-    let use = this.#bySession.get(session);
-    if (!use) {
-      use = { connections: new Map(), subscriptions: new Set() };
-      this.#bySession.set(session, use);
-    }
-    return use;
+    return this.#bySession.getOrInsertComputed(session, () => ({ connections: new Map(), subscriptions: new Set() }));
   }
 
   #latestUsers(connection: Connection): Session[] {
