@@ -1,7 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { everything, processes, save, until } from "../test/support/basics.ts";
+import { save, until } from "../test/support/basics.ts";
 import { Gateway } from "../test/support/gateway.ts";
 import { mapValues } from "./measure.ts";
 
@@ -69,19 +68,6 @@ export class Gateways {
 export async function giveServers(gateway, servers) {
   gateway.edit((config) => (config.mcp = { servers }));
   await gateway.hasEntries(...Object.keys(servers));
-}
-
-/** `count` copies of server-everything, named s1, s2…, and the mark by which to find their processes. */
-export function referenceServers(count, options = {}) {
-  const mark = randomUUID();
-  const entries = Array.from({ length: count }, (_, index) => [`s${index + 1}`, { ...everything(mark), ...options }]);
-  return { mark, servers: Object.fromEntries(entries) };
-}
-
-/** Ends sessions and waits for their servers to go, so that one sample leaves no load on the next. */
-export async function endSessions(gateway, sessions, mark) {
-  for (const session of sessions) await gateway.client.request("sessions.delete", { key: `agent:main:${session}` });
-  if (mark) await until(() => processes(mark).length === 0, "the sessions' servers to end");
 }
 
 /** As `Promise.all`, but a failure waits for the rest, so that no gateway starts after all have been ended. */

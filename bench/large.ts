@@ -3,6 +3,8 @@ import { able, against, interleave, mapValues, report } from "./measure.ts";
 import { bridges, relays } from "./relays.ts";
 import { ECHO, milliseconds, Stage } from "./stage.ts";
 
+const DIRECT = "no gateway";
+
 /** For a size in bytes: the tool, its arguments, and whether all of it arrived. */
 const CARGO = {
   "A text result": (bytes) => ["echo", { bytes }, ({ content }) => content[0].text.length > bytes * 0.95],
@@ -31,12 +33,18 @@ async function compare(entrants, cargo, megabytes, rounds, way = "") {
   });
   const results = await interleave(await able(arms, (sample) => sample()), { rounds, warmups: 1 });
   const title = `${cargo} of ${megabytes} MB${way}, from request to parsed answer, ${rounds} rounds`;
-  report(title, "ms", results, against(results));
+  // The server and the caller take most of the time, so this is what tells two gateways apart.
+  const added = ({ median }) => median - results[DIRECT].median;
+  report(title, "ms", results, {
+    ...against(results),
+    "added ms": (result) => added(result).toFixed(1),
+    "× Clawspan's added": (result) => (added(result) / added(results.Clawspan)).toFixed(2),
+  });
 }
 
 export async function large({ rounds = 9 }) {
   await using stage = new Stage();
-  const direct = { "no gateway": { caller: await stdioCaller(stage.spawn([ECHO])) } };
+  const direct = { [DIRECT]: { caller: await stdioCaller(stage.spawn([ECHO])) } };
   const all = { ...(await relays(stage, "2025")), ...direct };
   await compare(all, "A text result", 1, rounds);
   // Between two revisions a result changes, and is written again.
@@ -51,11 +59,6 @@ export async function large({ rounds = 9 }) {
   await compare(all, "An image", 5, rounds);
   await compare(all, "Structured rows", 5, rounds);
   await compare(all, "An argument", 3, rounds);
-  await compare(
-    await bridges(stage, "/events"),
-    "A text result",
-    10,
-    rounds,
-    ", from an HTTP server to a stdio caller",
-  );
+  const remote = { ...(await bridges(stage, "/events")), ...direct };
+  await compare(remote, "A text result", 10, rounds, ", from an HTTP server to a stdio caller");
 }

@@ -14,7 +14,6 @@ import { held } from "./held.ts";
 import { large } from "./large.ts";
 import { load } from "./load.ts";
 import { longCall } from "./long-call.ts";
-import { memory } from "./memory.ts";
 import { sandbox } from "./sandbox.ts";
 import { catalog, idle } from "./scale.ts";
 import { firstRequest, firstRequestHanging } from "./session-start.ts";
@@ -48,7 +47,6 @@ const BENCHMARKS = {
   "first-call": firstCall,
   "cold-start": coldStart,
   "fresh-clone": freshClone,
-  memory,
   "at-rest": atRest,
   sandbox,
   files,

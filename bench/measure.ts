@@ -14,7 +14,7 @@ function interval(sorted) {
   return { low: sorted[outside], high: sorted.at(-1 - outside) };
 }
 
-function summary(values) {
+export function summary(values) {
   const sorted = values.filter((value) => value !== undefined).sort((a, b) => a - b);
   return { median: median(sorted), ...interval(sorted), values };
 }
