@@ -23,6 +23,20 @@ const GRANT = ["entries", "clawspan", "hooks", "allowConversationAccess"];
 /** It is on unless it is set to false, so to set it and take it out again changes nothing but the file. */
 const NUDGE = ["entries", "clawspan", "hooks", "allowPromptInjection"];
 
+/** What OpenClaw's commands say when no gateway runs. */
+const NO_GATEWAY = /next Gateway start/i;
+
+const STATES = {
+  stopped: "No running gateway was found. It loads when the gateway next starts.",
+  loaded: "The running gateway has loaded it, with no restart.",
+  "needs restart":
+    'The running gateway has loaded it. For questions to reach your chats, run "openclaw gateway restart".',
+};
+
+type State = keyof typeof STATES;
+
+const hasGrant = (config: unknown): boolean => valueAt(config, "plugins", ...GRANT) !== undefined;
+
 function noteCopy(paths: Paths): void {
   const note = { version: IMPLEMENTATION.version, source: IS_PASSING_COPY ? undefined : PACKAGE_ROOT };
   writeFileSync(setupNoteOf(paths), JSON.stringify(note));
@@ -30,9 +44,9 @@ function noteCopy(paths: Paths): void {
 
 /**
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
- * checkout goes away, and would have OpenClaw copy all of a checkout on every load.
+ * checkout goes away, and would have OpenClaw copy all of a checkout on every load. Resolves to what OpenClaw printed.
  */
-function install(paths: Paths): Promise<void> {
+function install(paths: Paths): Promise<string> {
   return withDraftFolder(async (folder) => {
     const packed = await runProgram(
       "npm",
@@ -41,12 +55,13 @@ function install(paths: Paths): Promise<void> {
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
     const args = ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"];
-    await runProgram("openclaw", args).catch((error) => {
+    const said = await runProgram("openclaw", args).catch((error) => {
       // OpenClaw has the copy, and only the running gateway has not loaded it.
       if (messageOf(error).includes("installation is saved")) noteCopy(paths);
       throw error;
     });
     noteCopy(paths);
+    return said;
   });
 }
 
@@ -72,7 +87,7 @@ function nudge(hostConfig: string, value: true | undefined): void {
  * Channels that OpenClaw has restarted for a command cannot ask a question once that command has ended. So the last
  * step is an edit of its file, for which it restarts them by itself.
  */
-async function enable(paths: Required<Paths>): Promise<"stopped" | "loaded" | "needs restart"> {
+async function enable(paths: Required<Paths>): Promise<State> {
   const lacksNudge = (config: unknown): boolean => valueAt(config, "plugins", ...NUDGE) === undefined;
   const { config, reloads } = new HostSection(paths.hostConfig, "plugins");
   const nudges = reloads && lacksNudge(config);
@@ -80,16 +95,20 @@ async function enable(paths: Required<Paths>): Promise<"stopped" | "loaded" | "n
   const said = await runProgram("openclaw", ["plugins", "enable", "clawspan"]).finally(() => {
     if (nudges) nudge(paths.hostConfig, undefined);
   });
-  if (/next Gateway start/i.test(said)) return "stopped";
+  if (NO_GATEWAY.test(said)) return "stopped";
   return nudges && (await isApplied(paths, lacksNudge)) ? "loaded" : "needs restart";
 }
 
-const STATES = {
-  stopped: "No running gateway was found. It loads when the gateway next starts.",
-  loaded: "The running gateway has loaded it, with no restart.",
-  "needs restart":
-    'The running gateway has loaded it. For questions to reach your chats, run "openclaw gateway restart".',
-};
+/**
+ * OpenClaw turns a plugin on as it installs it, unless the user has turned it off. After a first install the grant is
+ * the closing edit that `enable` would make, so its slow command and further reloads are not needed.
+ */
+async function finishFirstInstall(paths: Required<Paths>, said: string): Promise<State> {
+  const { pluginIsOn, reloads } = new HostSection(paths.hostConfig, "plugins");
+  if (!pluginIsOn || !reloads) return enable(paths);
+  if (NO_GATEWAY.test(said)) return "stopped";
+  return (await isApplied(paths, hasGrant)) ? "loaded" : "needs restart";
+}
 
 function toPaste(host: HostSection, paths: Paths): Output {
   const root = IS_PASSING_COPY ? "<the folder that npm root -g prints>/clawspan" : PACKAGE_ROOT;
@@ -113,19 +132,18 @@ export async function setup(options: AdoptOptions): Promise<number> {
   const paths = findPaths() as Required<Paths>;
   const host = new HostSection(paths.hostConfig, "plugins");
   const notes = config === undefined ? [] : [`The plugin reads ${paths.config}, not the file given with --config.`];
-  const ready = host.pluginIsOn && valueAt(host.config, "plugins", ...GRANT) !== undefined;
+  const wasGranted = hasGrant(host.config);
+  const ready = host.pluginIsOn && wasGranted;
   readOrCreate(paths.config, STARTER);
   if (host.readOnly && !ready) return print(reportOf({ ...toPaste(host, paths), notes }, json));
 
-  let state: keyof typeof STATES | undefined;
+  let state: State | undefined;
   if (!host.readOnly) {
     // Under `openclaw clawspan`, this code is the installed plugin.
-    if (!IS_CAPTURED) {
-      process.stderr.write("Installing the plugin in OpenClaw…\n");
-      await install(paths);
-    }
+    if (!IS_CAPTURED) process.stderr.write("Installing the plugin in OpenClaw…\n");
+    const said = IS_CAPTURED ? undefined : await install(paths);
     notes.push(...grant(paths.hostConfig));
-    state = await enable(paths);
+    state = await (said === undefined || wasGranted ? enable(paths) : finishFirstInstall(paths, said));
   }
   const lines = [
     "Clawspan is installed and enabled in OpenClaw.",
