@@ -56,15 +56,20 @@ export class Host implements LogSink {
     return `${config.gateway?.tls?.enabled ? "https" : "http"}://127.0.0.1:${resolveGatewayPort(config)}`;
   }
 
+  /** What this copy of the plugin was allowed. While it starts in a reload, `config` is still the one before. */
+  get #hooks(): { allowConversationAccess?: boolean; allowPromptInjection?: boolean } | undefined {
+    return this.api.config.plugins?.entries?.clawspan?.hooks;
+  }
+
   /** Whether the hooks that follow and limit a turn are on. */
   get seesTurns(): boolean {
-    const hooks = this.config.plugins?.entries?.clawspan?.hooks;
+    const hooks = this.#hooks;
     return !!hooks?.allowConversationAccess && hooks.allowPromptInjection !== false;
   }
 
   /** What the host's config keeps the plugin from doing. */
   get complaints(): string[] {
-    if (this.config.plugins?.entries?.clawspan?.hooks?.allowConversationAccess) return [];
+    if (this.#hooks?.allowConversationAccess) return [];
     return [
       "Senders are not told apart, agents see each other's servers, and there are no questions in chat, " +
         "server list in the prompt or result handles: " +

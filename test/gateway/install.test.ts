@@ -127,6 +127,8 @@ test("setup loads the plugin into a running gateway, and only offers adoption", 
   expect(actionsOf(result.adoption)).toEqual({ "my.notes": "adopt", stays: "leave", web: "adopt" });
   expect(gateway.config.plugins.entries.clawspan).toEqual({ enabled: true, hooks: { allowConversationAccess: true } });
   expect(gateway.config.mcp).toEqual(mcp);
+  // Only the load before the grant lacks it.
+  expect(gateway.log.match(/allowConversationAccess is off/g)).toHaveLength(1);
   expect(await gateway.say("/clawspan servers")).toContain("No servers are configured");
 });
 
