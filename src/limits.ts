@@ -206,7 +206,7 @@ export const LIMITS = {
   restartMs: { first: 1000, longest: 60_000 },
   /** How long a server may still be asking on behalf of a call that was given up. */
   abandonedCallMs: 60_000,
-  /** How long an install of a server's package may take. */
+  /** How long an install may take, of a server's package or of the plugin. */
   installMs: 15 * 60_000,
   /** How long `doctor` waits to hear whether a package has a newer version. */
   versionLookupMs: 20_000,

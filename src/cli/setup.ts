@@ -8,7 +8,10 @@ import { setupNoteOf } from "../config/upgrade.ts";
 import { withDraftFolder } from "../drafts.ts";
 import { messageOf } from "../errors.ts";
 import { valueAt } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import { withRpc } from "../sources/gateway/gateway-rpc.ts";
 import { readOrCreate } from "../store/secret-file.ts";
+import { withConfig } from "../store/secrets.ts";
 import { IMPLEMENTATION } from "../version.ts";
 import { awaitDelivery, describeDelivery, isApplied } from "./applied.ts";
 import { type AdoptOptions, adopt } from "./config/adopt.ts";
@@ -43,10 +46,36 @@ function noteCopy(paths: Paths): void {
 }
 
 /**
- * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
- * checkout goes away, and would have OpenClaw copy all of a checkout on every load. Resolves to what OpenClaw printed.
+ * Whether the gateway that runs on this config has installed the archive. OpenClaw's command sends it the same request,
+ * but takes longer to start than the install takes.
  */
-function install(paths: Paths): Promise<string> {
+async function gatewayInstalls(paths: Required<Paths>, archivePath: string): Promise<boolean> {
+  const timeoutMs = LIMITS.installMs;
+  const gateway = await withConfig(paths, ({ loader }) => loader.localGateway());
+  return withRpc(gateway, "operator.admin", AbortSignal.timeout(timeoutMs), async (rpc) => {
+    if (valueAt(await rpc("config.get", {}), "path") !== paths.hostConfig) return false;
+    await rpc("plugins.install", { source: "npm-pack", archivePath, mode: "update" }, { timeoutMs });
+    return true;
+  });
+}
+
+/** It needs no gateway, waits for a busy one, and says why an install fails. Resolves to whether a gateway runs. */
+async function commandInstalls(paths: Paths, archive: string): Promise<boolean> {
+  const args = ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"];
+  const said = await runProgram("openclaw", args).catch((error) => {
+    // OpenClaw has the copy, and only the running gateway has not loaded it.
+    if (messageOf(error).includes("installation is saved")) noteCopy(paths);
+    throw error;
+  });
+  return !NO_GATEWAY.test(said);
+}
+
+/**
+ * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
+ * checkout goes away, and would have OpenClaw copy all of a checkout on every load. Resolves to whether a gateway runs.
+ */
+function install(paths: Required<Paths>, asksGateway: boolean): Promise<boolean> {
+  process.stderr.write("Installing the plugin in OpenClaw…\n");
   return withDraftFolder(async (folder) => {
     const packed = await runProgram(
       "npm",
@@ -54,14 +83,10 @@ function install(paths: Paths): Promise<string> {
       PACKAGE_ROOT,
     );
     const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
-    const args = ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"];
-    const said = await runProgram("openclaw", args).catch((error) => {
-      // OpenClaw has the copy, and only the running gateway has not loaded it.
-      if (messageOf(error).includes("installation is saved")) noteCopy(paths);
-      throw error;
-    });
+    const isDone = asksGateway && (await gatewayInstalls(paths, archive).catch(() => false));
+    const runs = isDone || (await commandInstalls(paths, archive));
     noteCopy(paths);
-    return said;
+    return runs;
   });
 }
 
@@ -103,10 +128,10 @@ async function enable(paths: Required<Paths>): Promise<State> {
  * OpenClaw turns a plugin on as it installs it, unless the user has turned it off. After a first install the grant is
  * the closing edit that `enable` would make, so its slow command and further reloads are not needed.
  */
-async function finishFirstInstall(paths: Required<Paths>, said: string): Promise<State> {
+async function finishFirstInstall(paths: Required<Paths>, gatewayRuns: boolean): Promise<State> {
   const { pluginIsOn, reloads } = new HostSection(paths.hostConfig, "plugins");
   if (!pluginIsOn || !reloads) return enable(paths);
-  if (NO_GATEWAY.test(said)) return "stopped";
+  if (!gatewayRuns) return "stopped";
   return (await isApplied(paths, hasGrant)) ? "loaded" : "needs restart";
 }
 
@@ -140,10 +165,11 @@ export async function setup(options: AdoptOptions): Promise<number> {
   let state: State | undefined;
   if (!host.readOnly) {
     // Under `openclaw clawspan`, this code is the installed plugin.
-    if (!IS_CAPTURED) process.stderr.write("Installing the plugin in OpenClaw…\n");
-    const said = IS_CAPTURED ? undefined : await install(paths);
+    const isFirst = !IS_CAPTURED && !wasGranted;
+    // A config that has never had a gateway lacks this section.
+    const gatewayRuns = !IS_CAPTURED && (await install(paths, isFirst && !!valueAt(host.config, "gateway")));
     notes.push(...grant(paths.hostConfig));
-    state = await (said === undefined || wasGranted ? enable(paths) : finishFirstInstall(paths, said));
+    state = await (isFirst ? finishFirstInstall(paths, gatewayRuns) : enable(paths));
   }
   const lines = [
     "Clawspan is installed and enabled in OpenClaw.",

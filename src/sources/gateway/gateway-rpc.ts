@@ -4,7 +4,7 @@ import { GatewayClient } from "@openclaw/gateway-client";
 import { withoutBrackets } from "../../addresses.ts";
 import type { GatewayTarget } from "../../config/server-config.ts";
 
-export type GatewayRpc = (method: string, params: object) => Promise<unknown>;
+export type GatewayRpc = (method: string, params: object, options?: { timeoutMs: number }) => Promise<unknown>;
 
 /** The gateway's client takes a self-made certificate only by its fingerprint. */
 async function fingerprintOf({ hostname, port }: URL, signal: AbortSignal): Promise<string> {
@@ -50,7 +50,7 @@ export async function withRpc<T>(
   try {
     client.start();
     await hello.promise;
-    return await work((method, params) => client.request(method, params, { signal }));
+    return await work((method, params, options) => client.request(method, params, { signal, ...options }));
   } finally {
     signal.removeEventListener("abort", abort);
     await client.stopAndWait();
