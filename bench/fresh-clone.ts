@@ -51,6 +51,7 @@ async function followReadme(commit) {
     const start = performance.now();
     await step();
     seconds[name] = (performance.now() - start) / 1000;
+    console.error(`${commit.slice(0, 7)}: ${seconds[name].toFixed(1)} s for ${name}`);
   }
   await timed("git clone", async () => {
     await git("clone", "--no-local", "--no-checkout", ROOT, cwd);
