@@ -212,7 +212,9 @@ export class View {
   }
 
   #servers(session: Session): Server[] {
-    return this.#parts.servers.all.filter((server) => this.shows(server.name, session));
+    const { servers } = this.#parts;
+    const covered = this.server === undefined ? servers.all : [servers.find(this.server)].filter((each) => !!each);
+    return covered.filter((server) => this.shows(server.name, session));
   }
 
   async #settled(session: Session): Promise<Server[]> {

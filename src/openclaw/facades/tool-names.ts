@@ -5,6 +5,7 @@ import type { Server } from "../../hub/catalog/server.ts";
 import type { TokenHolder } from "../../hub/session.ts";
 
 const names = new WeakMap<Offer, Map<string, string>>();
+const lowerCaseNames = new WeakMap<object, Set<string>>();
 
 /** What OpenClaw calls the tools of a server's facade. */
 export function namesByRealName(server: Server, sender?: string): ReadonlyMap<string, string> {
@@ -36,7 +37,9 @@ export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "p
 /** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */
 export function utilityName(server: Server, utility: (typeof UTILITIES)[number]): string {
   const name = hostPrefix(server.rules.prefix) + utility;
-  return toolNames(server).some((each) => each.toLowerCase() === name.toLowerCase()) ? `${name}-2` : name;
+  const own = namesByRealName(server);
+  const taken = lowerCaseNames.getOrInsertComputed(own, () => new Set(own.values().map((each) => each.toLowerCase())));
+  return taken.has(name.toLowerCase()) ? `${name}-2` : name;
 }
 
 /** A facade lists real names, on which OpenClaw puts its own prefix. */
