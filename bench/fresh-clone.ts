@@ -38,7 +38,8 @@ async function followReadme(commit) {
   const cwd = join(home, "clawspan");
   save(join(home, ".npmrc"), await npmrcFor(home));
   save(join(home, "Documents", DOCUMENT), "Hello.");
-  await gateway.start();
+  // In this checkout, npx would find the server already installed.
+  await gateway.start({ cwd: home });
   // An OpenClaw in use has had a turn, and its first is slow.
   await gateway.turn("earlier");
   await quiet();

@@ -156,14 +156,14 @@ export class Gateway {
     });
   }
 
-  async start({ env = {}, args = [], client = {} } = {}) {
+  async start({ env = {}, args = [], client = {}, cwd = ROOT } = {}) {
     this.log = "";
     this.child = spawn(
       process.execPath,
       [...(process.env.VITEST ? SHORT_LIVED : []), OPENCLAW, "gateway", "run", ...args],
       {
         env: { ...this.env, ...env },
-        cwd: ROOT,
+        cwd,
       },
     );
     for (const stream of [this.child.stdout, this.child.stderr]) stream.on("data", (chunk) => (this.log += chunk));
