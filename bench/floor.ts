@@ -27,7 +27,12 @@ async function resultsOf({ url, headers }) {
 export async function startFloor(gateways, folder) {
   const plugin = join(folder, "floor");
   const file = join(folder, "floor.json");
-  save(join(plugin, "package.json"), { name: "floor", type: "module", openclaw: { extensions: ["./index.js"] } });
+  save(join(plugin, "package.json"), {
+    name: "floor",
+    version: "1.0.0",
+    type: "module",
+    openclaw: { extensions: ["./index.js"] },
+  });
   save(join(plugin, "openclaw.plugin.json"), {
     id: "floor",
     activation: { onStartup: true },

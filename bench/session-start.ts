@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { filesystem, fixture } from "../test/support/basics.ts";
 import { startFloor } from "./floor.ts";
 import { Gateways, giveServers, together } from "./gateways.ts";
-import { difference, interleave, quiet, report } from "./measure.ts";
+import { difference, interleave, mapValues, quiet, report } from "./measure.ts";
 import { npxServers } from "./npx-servers.ts";
 import { Stage } from "./stage.ts";
 
@@ -75,7 +75,11 @@ async function measure({ count, hanging, rounds }) {
   const samples = Math.min(rounds, hanging ? 2 : Math.floor(BUILT_IN_STARTS / count), 5);
   if (samples === 0) return;
   await together([ours.stop(), floor.gateway.stop()]);
-  await giveServers(bare, servers);
+  // Left alone, it drops a server whose list takes 1.5 s, as it may while many start.
+  await giveServers(
+    bare,
+    mapValues(servers, (entry) => ({ ...entry, requestTimeoutMs: 60_000 })),
+  );
   await checkTools(bare, names);
   const theirs = await interleave(
     { "built-in client": async () => (await sample(bare)) - none.median },
@@ -85,6 +89,6 @@ async function measure({ count, hanging, rounds }) {
   report(`Less the median with no servers, ${samples} rounds`, "ms", theirs);
 }
 
-export const firstRequest = ({ servers = 5, rounds = 30 }) => measure({ count: servers, hanging: 0, rounds });
+export const firstRequest = ({ servers = 5, rounds = 25 }) => measure({ count: servers, hanging: 0, rounds });
 
 export const firstRequestHanging = ({ servers = 5, rounds = 15 }) => measure({ count: servers, hanging: 1, rounds });
