@@ -1,6 +1,6 @@
 // The command that the conformance suite starts for each scenario. The test that runs the hub does the work.
-import { request } from "node:http";
-
+// An `import` of this module would also load Node's fetch client, in each of a hundred processes.
+const { request } = process.getBuiltinModule("node:http");
 const [driver, url] = process.argv.slice(2);
 const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT: context = "{}" } = process.env;
 request(driver, { method: "POST" }, (response) => {

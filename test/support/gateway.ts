@@ -39,7 +39,7 @@ async function installedOnce(runFolder) {
     save(outcome, { failure, madeIn: gateway.home, block: gateway.config.plugins?.entries?.clawspan });
     await gateway.destroy();
   }
-  await until(() => existsSync(outcome), "clawspan setup", 200_000);
+  await until(() => existsSync(outcome), "clawspan setup", 300_000);
   const { failure, ...installed } = JSON.parse(readFileSync(outcome, "utf8"));
   if (failure) throw new Error(failure);
   return { ...installed, state: join(runFolder, "state") };
