@@ -1,6 +1,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
+import { LIMITS } from "../src/limits.ts";
 import { until } from "./support/basics.ts";
 import { mcpRegistry, packaged, remoteAt, secretInput, serverJson } from "./support/mcp-registry.ts";
 import { test } from "./support/test.ts";
@@ -14,6 +15,7 @@ const ELEPHANT = serverJson("com.example/elephant", "Hosted PostgreSQL databases
 const WEATHER = serverJson("org.example/zephyr", "Weather forecasts", remoteAt("https://example.org/mcp"));
 
 async function setUp(home, options) {
+  home.limits({ registryWaitMs: { ...LIMITS.registryWaitMs, update: 25_000 } });
   const registry = home.keep(await mcpRegistry({ servers: [POSTGRES, ELEPHANT, WEATHER], ...options }));
   home.configure({}, { registry: registry.url });
   return registry;
@@ -55,7 +57,7 @@ To add one: clawspan add <name>
 
 test("with the registry down, find uses that registry's copy, and says so", async ({ home }) => {
   const registry = await setUp(home);
-  await home.serve();
+  await home.limits({ registryWaitMs: undefined }).serve();
   expect(await namesFor(home, "weather")).toEqual([WEATHER.name]);
   registry.intercept = () => new Promise(() => {});
   expect(await home.run("find", "weather")).toMatchObject({
