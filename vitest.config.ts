@@ -61,6 +61,7 @@ export default defineConfig({
           ...crowded,
           name: "built",
           isolate: false,
+          setupFiles: "test/support/low-priority.ts",
           include: ["test/*.test.ts"],
           exclude: SLOW,
         },
