@@ -130,7 +130,8 @@ test.concurrent.for(Object.keys(GUIDES))("the commands of docs/%s.md work", asyn
   const { stands = {}, check } = await GUIDES[guide](home);
   let said = "";
   for (const { line, words } of commands.filter(({ runs, line }) => runs && !NEEDS_GATEWAY.test(line))) {
-    let given = words;
+    // At a terminal, it would ask first.
+    let given = words[0] === "uninstall" ? [...words, "--yes"] : words;
     for (const [example, real] of Object.entries(stands).filter(([example]) => line.includes(example))) {
       const value = await real(example);
       given = given.map((word) => word.replace(example, value));
