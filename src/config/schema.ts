@@ -152,7 +152,8 @@ export type GatewayOptions = z.output<typeof gatewaySchema>;
 
 /** The schema of an entry as it is written. */
 export function schemaOf({ transport, type }: Record<string, unknown>): typeof serverSchema | typeof gatewaySchema {
-  return `${transport ?? type}`.toLowerCase() === "openclaw" ? gatewaySchema : serverSchema;
+  const kind = transport ?? type;
+  return typeof kind === "string" && kind.toLowerCase() === "openclaw" ? gatewaySchema : serverSchema;
 }
 
 /** Other spellings that OpenClaw accepts, with the option that each one sets. */
