@@ -36,6 +36,8 @@ const MAY_HOLD_RAW = /(?:^|[:,[])\s*(?:-0|-?\d{15}|-?\d+[.eE])/;
 const SHORT_CHARS = 2048;
 /** From this length on, a string with no escapes, such as a file's base64, is a slice of the text and not a copy. */
 const LONG_CHARS = 1024 * 1024;
+/** To check any other long string is slower than to copy it, and is worth the memory only in a text of this length. */
+const HUGE_CHARS = 16 * LONG_CHARS;
 /** The rest of a string that is written as it is, and is no key. */
 const PLAIN_VALUE = /[ !#-[\]-\uffff]*"(?!\s*:)/y;
 const [QUOTE, PLUS, MINUS, DOT, ZERO, NINE, COLON, UPPER_E, BACKSLASH, LOWER_E] = [
@@ -59,8 +61,9 @@ function survives(source: string): boolean {
 
 function isPlainValue(text: string, start: number, end: number): boolean {
   // Base64 is checked five times as quickly as the pattern runs.
-  PLAIN_VALUE.lastIndex = start + 1 + soundStartOf(text.slice(start + 1, end));
-  return PLAIN_VALUE.test(text);
+  const unchecked = start + 1 + soundStartOf(text.slice(start + 1, end));
+  PLAIN_VALUE.lastIndex = unchecked;
+  return (end - unchecked < LONG_CHARS || text.length > HUGE_CHARS) && PLAIN_VALUE.test(text);
 }
 
 /** 2 ** 53 is 9007199254740992. Small integers are far quicker to write than that one. */
