@@ -2,9 +2,12 @@ import { existsSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
-/** Each of these starts gateways of its own. With them, `npm test` would take over 20 minutes on a slow machine. */
+/** With these, `npm test` would take over 20 minutes on a slow machine. */
 const SLOW = [
+  // Each starts gateways of its own.
   "test/gateway/{agent,agent-person,background,chat,config,delivery,expose,files,held,install,read-only,scripts,site,watch,why}.test.ts",
+  // Each starts hundreds of processes.
+  "test/{conformance-client,quirks,sign-in-providers,soak}.test.ts",
   // It fetches uv and Python.
   "test/install-uv.test.ts",
   // It fetches Firefox.
@@ -12,7 +15,7 @@ const SLOW = [
 ];
 
 /** In a fresh clone Vitest starts the largest files first. These take far longer than their size suggests. */
-const LONGEST = [/\/test\/gateway\//, /\/test\/(conformance-\w+|limits|popular-servers|site|soak)\.test\.ts$/];
+const LONGEST = [/\/test\/gateway\//, /\/test\/(conformance-server|limits|popular-servers|protocol|site)\.test\.ts$/];
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

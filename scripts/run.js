@@ -11,7 +11,7 @@ const windows = process.platform === "win32";
 const [task, ...rest] = process.argv.slice(2);
 
 /** An install that npm's own `pack` or `install -g` has started would otherwise inherit their options. */
-const HERE = ["--global=false", "--location=project", "--no-dry-run", "--include=dev"];
+const HERE = ["--global=false", "--location=project", "--no-dry-run", "--include=dev", "--no-audit", "--no-fund"];
 
 /** Leaves out test/package.json, which has OpenClaw and the test tools, and those of them that tsdown takes as peers. */
 const FOR_BUILD = ["--workspaces=false", "--legacy-peer-deps", "--ignore-scripts"];
