@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { LIMITS } from "../../src/limits.ts";
 import { parseMessages } from "../../src/protocol/parse.ts";
 import { jsonFor, parseRequest, verbatim } from "../../src/protocol/verbatim.ts";
 import { readEvents } from "../../src/sources/transports/http-body.ts";
@@ -94,4 +95,11 @@ test("a long result in an event goes on as its bytes, without the event that fol
   );
   const pieces = verbatim(parseMessages(first.data, first.bytes)[0].result);
   expect([Buffer.isBuffer(pieces[0]), pieces.join("") === result]).toEqual([true, true]);
+});
+
+test("a line with more bytes than the limit is refused, though it has fewer characters", async () => {
+  const { messageBytes } = LIMITS;
+  onTestFinished(() => void Object.assign(LIMITS, { messageBytes }));
+  Object.assign(LIMITS, { messageBytes: 1000 });
+  await expect(eventsIn(`data: ${"語".repeat(600)}\n\n`, 100)).rejects.toThrow("over the limit");
 });

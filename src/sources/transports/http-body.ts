@@ -128,7 +128,7 @@ export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks)
       feed();
     }
     if (end < chunk.length) unfed.add(chunk.subarray(end));
-    if (unfed.size > LIMITS.messageBytes) feed();
+    if (unfed.size > LIMITS.messageBytes) throw tooLarge();
     if (brace && unfed.size <= UNENDED.bytes) silence = setTimeout(takeUnended, UNENDED.ms);
   });
   clearTimeout(silence);
