@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
+import { withServerName } from "../../advice.ts";
 import type { Accounts } from "../../auth/accounts.ts";
 import type { Paths } from "../../config/paths.ts";
 import { isPerSender, type ServerConfig } from "../../config/server-config.ts";
@@ -42,7 +43,7 @@ export class Server {
     this.place = digest(config.target);
     this.#config = config;
     const write = (level: keyof Log) => (message: string) => {
-      const text = config.secrets.redact(stripVTControlCharacters(message));
+      const text = withServerName(config.secrets.redact(stripVTControlCharacters(message)), this.name);
       context.journal.log(this.name, text);
       context.log[level](`${this.name}: ${text}`);
     };
