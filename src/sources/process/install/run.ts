@@ -100,8 +100,7 @@ export function runnerFor(
       for (const [name, text] of Object.entries(files)) writeFileSync(join(data, name), text, { mode: 0o600 });
       const rules = { ...confinement, data, write, read, network: [...confinement.network, ...network] };
       const sandbox = await confine({ ...launch, cwd: undefined }, rules, hosts);
-      const blocked = sandbox.watch();
-      return run(sandbox.launch, () => blocked()).finally(() => sandbox.close());
+      return run(sandbox.launch, (failure) => sandbox.explainNetwork(failure)).finally(() => sandbox.close());
     });
   };
 }

@@ -24,6 +24,9 @@ import { setCommand } from "../../../advice.ts";
 import { LIMITS } from "../../../limits.ts";
 import type { HostGate } from "../host-gate.ts";
 
+/** How clients tell of the proxy's 502. uv leaves out the number. */
+const BAD_GATEWAY = /(?<![\d.:])502\b|tunnel error/;
+
 const allowing = (host: string): string =>
   `To allow it, the owner can use ${setCommand({ "sandbox.network+": host })}.`;
 const localAdvice = (host: string, port: number): string =>
@@ -42,6 +45,8 @@ export class HostProxy {
   readonly #sockets = new Map<Duplex, string | undefined>();
   /** The latest, by host. */
   readonly #blocked = new Map<string, { at: number; why: string }>();
+  /** The last host that was let through, and why its name could not be looked up. */
+  #latest?: { at: number; host: string; lookupError?: string };
 
   /** `env` is the program's own, which may name a proxy further out. */
   constructor(network: string[], env: NodeJS.ProcessEnv, gate?: HostGate) {
@@ -57,11 +62,16 @@ export class HostProxy {
         https: setting("HTTPS_PROXY"),
         noProxy: setting("NO_PROXY"),
       }),
-      filter: (port, host, socket) => this.#admits(host, port, socket),
+      filter: (port, host, socket) => {
+        const isAdmitted = this.#admits(host, port, socket);
+        if (isAdmitted) this.#latest = { at: performance.now(), host: nameOf(host, port) };
+        return isAdmitted;
+      },
       lookupFor: (port) => (host, options, done) =>
         this.#guard.lookupFor(port)(host, options, (error, address, family) => {
           if (isResolvedAddressDenied(error))
             this.#block(nameOf(host, port), `It ${error.reason}. ${localAdvice(host, port)}`);
+          else if (error) this.#latest = { at: performance.now(), host: nameOf(host, port), lookupError: error.code };
           done(error, address, family);
         }),
     });
@@ -91,6 +101,17 @@ export class HostProxy {
     return [...this.#blocked]
       .filter(([, { at }]) => at >= since)
       .map(([host, { why }]) => `The sandbox blocked its connection to ${host}. ${why}`);
+  }
+
+  /** What a program's `failure` may owe to an allowed host that could not be reached. The program saw only a 502. */
+  unreachedSince(since: number, failure: string): string[] {
+    if (!this.#latest || this.#latest.at < since) return [];
+    const { host, lookupError } = this.#latest;
+    if (lookupError) return [`The sandbox's proxy could not look up ${host} (${lookupError}).`];
+    if (!BAD_GATEWAY.test(failure)) return [];
+    return [
+      `The sandbox's proxy answers 502 when it cannot connect. It was last asked for ${host}: check that this is up, and any HTTPS_PROXY.`,
+    ];
   }
 
   /** Cuts what is still open to a host that the owner no longer allows. */

@@ -116,8 +116,13 @@ export class Sandbox {
     return (failure, inputs = []) => {
       const hosts = this.#proxy.blockedSince(since);
       if (failure === undefined || hosts.length > 0) return hosts;
-      return explainFailure(failure, inputs, this.#folders);
+      return [...this.#proxy.unreachedSince(since, failure), ...explainFailure(failure, inputs, this.#folders)];
     };
+  }
+
+  /** What the network had to do with the failure of its whole run. For a program whose folders are not the owner's to choose. */
+  explainNetwork(failure: string): string[] {
+    return [...this.#proxy.blockedSince(0), ...this.#proxy.unreachedSince(0, failure)];
   }
 
   /** Resolves to a path at which the program can read a file: its own, or that of a copy. */
