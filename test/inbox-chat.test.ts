@@ -197,6 +197,12 @@ describe("a held call", () => {
   });
 });
 
+test("the reply beside a proposal's buttons says that it waits", async ({ home }) => {
+  const world = await start(home);
+  const { item } = await world.command("add", ["notes", "http://127.0.0.1:1/mcp"], {});
+  expect(await world.chat.show(world.hub.inbox.get(item), OWNER)).toBe("Nothing is added until you answer.");
+});
+
 test("a form of one choice has buttons, and any form takes quoted words", async ({ home }) => {
   const world = await start(home);
   const choice = await world.form({ sure: { type: "boolean", default: false } });

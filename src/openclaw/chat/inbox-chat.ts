@@ -139,11 +139,11 @@ export class InboxChat {
     if (isStale) await this.#show(now, chat, LIMITS.chatItemChars);
   }
 
-  /** For `answer <id>` alone. Resolves to the reply. That cannot have buttons, since we would not learn its id. */
+  /** For `add`, and `answer <id>` alone. Resolves to the reply. That cannot have buttons, since we would not learn its id. */
   async show(item: StoredItem, chat: Chat): Promise<string> {
     if (hasButtons(chat.channel) && buttonsOf(item).length > 0) {
       await this.#show(item, chat, LIMITS.chatItemChars);
-      return `That is ${item.id}, as it stands now.`;
+      return item.kind === "proposal" ? "Nothing is added until you answer." : `That is ${item.id}, as it stands now.`;
     }
     await this.#note([item], chat, () => shownNote(item));
     return itemMessage(item, this.#messenger.slash, LIMITS.chatItemChars).text;
