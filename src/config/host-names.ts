@@ -15,6 +15,27 @@ export function hostPrefix(prefix: string): string {
   return hostFragment(prefix, "mcp").slice(0, HOST_LONGEST_PREFIX) + SEPARATOR;
 }
 
+/** The same for keys of `mcp.servers` that OpenClaw cannot tell apart, such as `a.b` and `A-b`. */
+export const foldedPrefix = (key: string): string => hostPrefix(key).toLowerCase();
+
+/** As `hostPrefix`, for each key of `mcp.servers`. Of those that fold together, OpenClaw numbers all but the first. */
+export function hostPrefixes(entries: Record<string, { enabled?: unknown }>): Map<string, string> {
+  const taken = new Set<string>();
+  const assign = (key: string): string => {
+    const stem = hostPrefix(key).slice(0, -SEPARATOR.length);
+    for (let n = 1; ; n++) {
+      const suffix = n === 1 ? "" : `-${n}`;
+      const head = stem.slice(0, HOST_LONGEST_PREFIX - suffix.length) + suffix + SEPARATOR;
+      if (taken.has(head.toLowerCase())) continue;
+      taken.add(head.toLowerCase());
+      return head;
+    }
+  };
+  return new Map(
+    Object.entries(entries).map(([key, { enabled }]) => [key, enabled === false ? hostPrefix(key) : assign(key)]),
+  );
+}
+
 /** The names that OpenClaw's own client gives to a server's tools, which are the ones its policy rules use. */
 export function hostNames(prefix: string, names: string[]): Map<string, string> {
   const head = hostPrefix(prefix);

@@ -7,7 +7,7 @@ import { Adoptions } from "../../config/adoptions.ts";
 import { isOurs } from "../../config/clients/gather.ts";
 import { fromHostEntry, tieToHost } from "../../config/clients/openclaw.ts";
 import { HALVED, HostSection } from "../../config/host-file.ts";
-import { hostPrefix } from "../../config/host-names.ts";
+import { foldedPrefix } from "../../config/host-names.ts";
 import { ConfigLoader } from "../../config/loader.ts";
 import { OwnFile } from "../../config/own-file.ts";
 import { FACADE_PATH, GATEWAY_PORT, isFacadeUrl, type Paths } from "../../config/paths.ts";
@@ -50,8 +50,7 @@ async function reasonToStay(
   if (tie) return tie;
   if (!same(host.written("servers", name), original))
     return "it is set by way of $include; use clawspan import, and remove it there";
-  const names = (key: string): string => hostPrefix(key).toLowerCase();
-  const [twin] = host.servers.find(([other]) => other !== name && names(other) === names(name)) ?? [];
+  const [twin] = host.servers.find(([other]) => other !== name && foldedPrefix(other) === foldedPrefix(name)) ?? [];
   if (twin)
     return `OpenClaw numbers its tools to tell them from those of "${twin}", so a policy rule could stop matching`;
   const ours = own.get(name);

@@ -10,7 +10,7 @@ import { digest, mapStrings } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { backoff } from "../../time.ts";
 import type { Host, HostEntries } from "../host.ts";
-import { type Copied, type EntryPlan, planEntries } from "./entries.ts";
+import { type Copied, type EntryPlan, lookalikesIn, planEntries } from "./entries.ts";
 import { type Facades, SECRET_VARIABLE } from "./facades.ts";
 
 /** A write during the host's own reload would supersede that reload, which starts the service again, for ever. */
@@ -119,7 +119,7 @@ export class EntrySync {
     if (!this.#active) return;
     const host = this.#host;
     let plan = this.#planFor(host.entries);
-    const complaints = plan.blocked.map(clash);
+    const complaints = [...plan.blocked.map(clash), ...lookalikesIn(this.#hub.servers, host.entries)];
     let toPaste: string | undefined;
     try {
       if (plan.changes.size > 0) {

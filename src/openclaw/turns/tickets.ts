@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { hostPrefix } from "../../config/host-names.ts";
+import { foldedPrefix, hostPrefix, hostPrefixes } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { agentOf } from "../../hub/catalog/agents.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
-import { likeliest, namesByRealName, serverOfTool, utilityName } from "../facades/tool-names.ts";
+import { likeliest, namesByRealName, toolNames, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { AnnouncedCalls, isNameOf, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
@@ -59,16 +59,20 @@ export class Tickets {
 
   /** The arguments with a ticket, or nothing if the tool is not a facade's. */
   issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
-    const fitting = toolName.includes("__") ? this.#fitting((entry) => toolName.startsWith(hostPrefix(entry))) : [];
-    const server = serverOfTool(fitting, toolName);
+    if (!toolName.includes("__")) return undefined;
+    const heads = hostPrefixes(this.#host.entries);
+    const fitting = this.#fitting((entry) => heads.has(entry) && toolName.startsWith(`${heads.get(entry)}`));
+    const unnumbered = ({ rules: { prefix } }: Server): string =>
+      hostPrefix(prefix) + toolName.slice(heads.get(prefix)?.length);
+    const server = likeliest(fitting, (each) => toolNames(each).includes(unnumbered(each)));
     if (!server) return undefined;
     const id = randomUUID();
     this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
     // Of the arguments of these two, the host passes on only what MCP has a place for.
-    if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
+    if (typeof params.uri === "string" && unnumbered(server) === utilityName(server, "resources_read")) {
       return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
     }
-    if (typeof params.name === "string" && toolName === utilityName(server, "prompts_get")) {
+    if (typeof params.name === "string" && unnumbered(server) === utilityName(server, "prompts_get")) {
       return { ...params, arguments: { ...membersOf(params.arguments), [TICKET]: id } };
     }
     return { ...params, [TICKET]: id };
@@ -144,7 +148,9 @@ export class Tickets {
 
   /** A server that the host reaches directly would get the ticket as an argument, so any doubt means no ticket. */
   #fitting(fits: (entry: string) => boolean): Server[] {
-    const entries = Object.entries(this.#host.entries).filter(([key]) => fits(key));
+    const folded = Object.keys(this.#host.entries).filter(fits).map(foldedPrefix);
+    // A session that turns an entry off passes its prefix on to one that folds together with it.
+    const entries = Object.entries(this.#host.entries).filter(([key]) => folded.includes(foldedPrefix(key)));
     if (entries.length === 0 || !entries.every(([, entry]) => isFacadeUrl(entry.url))) return [];
     return this.#servers.all.filter(({ rules }) => fits(rules.prefix));
   }
