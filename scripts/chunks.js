@@ -17,7 +17,7 @@ export const GROUPS = Object.entries({
   process: source("sources/(transports/stdio|process/(?!sandbox/)|process/sandbox/program)"),
   edit: source("commands/(?!diagnosis)"),
   sandbox: source("sources/process/sandbox/"),
-  serve: source("cli/(serve|expose|control-server)\\.|serve/http\\."),
+  serve: source("cli/(serve|expose|control-server)\\."),
   remote: source("sources/(transports/|gateway/transport)|auth/account\\."),
   oauth: source("auth/|.*/node_modules/jose/"),
   registry: source("registry/"),

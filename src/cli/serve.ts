@@ -8,6 +8,7 @@ import { Fault } from "../errors.ts";
 import { BARE, PREFIXED } from "../hub/catalog/naming.ts";
 import type { Hub } from "../hub/hub.ts";
 import { View } from "../hub/view.ts";
+import { serveHttp } from "../serve/http.ts";
 import { servePages } from "../serve/site/loopback.ts";
 import { serveStdio } from "../serve/stdio.ts";
 import { newSecret, readOrCreate } from "../store/secret-file.ts";
@@ -45,7 +46,6 @@ async function overHttp(hub: Hub, options: ServeOptions, stop: AbortSignal): Pro
   const { token, tokenFile } = options.auth
     ? bearerToken(hub.config.paths)
     : { token: undefined, tokenFile: undefined };
-  const { serveHttp } = await import("../serve/http.ts");
   const listener = await serveHttp(hub, { ...options, token, allowHosts: options.allowHost ?? [] });
   // Only now, so that no server is looked for at the hub's own address.
   hub.stayCurrent("http");

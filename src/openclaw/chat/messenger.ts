@@ -1,15 +1,13 @@
 import { buildAgentMainSessionKey } from "openclaw/plugin-sdk/routing";
 import { type Chat, directChatsOf, ownerChatsIn } from "../../config/owner-chats.ts";
 import { membersOf, valueAt } from "../../json-values.ts";
-import { lazy } from "../../lazy.ts";
 import { LIMITS } from "../../limits.ts";
 import { timeoutSignal } from "../../time.ts";
 import type { Host } from "../host.ts";
 import { WEB_CHAT } from "../turns/people.ts";
 import type { Message, Messenger } from "./inbox-chat.ts";
+import { postInWebChat, sendOnChannel } from "./outbound.ts";
 import { NAMESPACE } from "./presses.ts";
-
-const loadOutbound = lazy(() => import("./outbound.ts"));
 
 /** The channels that would take a bare id for a room's. */
 const WANT_USER_PREFIX = ["discord", "slack", "mattermost", "msteams"];
@@ -42,7 +40,6 @@ export class HostMessenger implements Messenger {
   }
 
   async send({ channel, id, accountId }: Chat, { text, buttons = [] }: Message): Promise<string | undefined> {
-    const { postInWebChat, sendOnChannel } = await loadOutbound();
     if (channel === WEB_CHAT) return postInWebChat(id, text);
     const controls = buttons.map(({ label, value }) => ({
       label,
