@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { table } from "../src/commands/format.ts";
@@ -62,7 +63,9 @@ async function followReadme(commit) {
     await timed(line, () => outputOf("sh", ["-c", line], { cwd, env: line.startsWith("npm") ? forNpm : env }));
   }
   await timed("the agent's tool call", async () => {
-    const { results } = await gateway.turn("first", ["files__list_directory", { path: join(home, "Documents") }]);
+    const ask = () => gateway.turn(randomUUID(), ["files__list_directory", { path: join(home, "Documents") }]);
+    // A turn fails if the gateway reloads under it, and a user would then ask again.
+    const { results } = await ask().catch(ask);
     if (!results[0].includes(DOCUMENT)) throw new Error(`The call failed: ${results[0]}`);
   });
   return { seconds, installsHost: existsSync(join(cwd, "node_modules/openclaw")) };
