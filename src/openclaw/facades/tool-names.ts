@@ -1,4 +1,4 @@
-import { hostNames, hostPrefix } from "../../config/host-names.ts";
+import { foldedPrefix, hostNames, hostPrefix } from "../../config/host-names.ts";
 import type { Naming } from "../../hub/catalog/naming.ts";
 import type { Offer } from "../../hub/catalog/offer.ts";
 import type { Server } from "../../hub/catalog/server.ts";
@@ -28,7 +28,7 @@ export function likeliest(fitting: Server[], lists: (server: Server) => boolean)
 
 /** The server of a tool that OpenClaw has named. */
 export function serverOfTool(servers: readonly Server[], name: string): Server | undefined {
-  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(hostPrefix(rules.prefix).toLowerCase()));
+  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(foldedPrefix(rules.prefix)));
   return likeliest(fitting, (server) => toolNames(server).includes(name));
 }
 
