@@ -113,8 +113,9 @@ export class Endpoint {
       return void reply.end({ id: request.id, error: { code: CODE.headerMismatch, message } });
     }
     // Clients that share a token also share ids. One that hangs up has cancelled its request.
-    response.on("close", () => this.#modernRequests.cancel(response));
-    void this.#modernRequests.run(request, reply, this.#modern, response);
+    const key = Symbol();
+    response.on("close", () => this.#modernRequests.cancel(key));
+    void this.#modernRequests.run(request, reply, this.#modern, key);
   }
 
   #session({ "mcp-session-id": id, "mcp-protocol-version": version }: IncomingHttpHeaders): HttpSession {

@@ -1,5 +1,6 @@
 import { Fault, messageOf } from "../errors.ts";
 import { SESSION_ENDED } from "../hub/caller.ts";
+import { InFlight } from "../in-flight.ts";
 import { isObject, type JsonObject } from "../json.ts";
 import type { Message } from "../protocol/messages.ts";
 import { CODE, type Id, isId, keyOfId, RpcError } from "../protocol/messages.ts";
@@ -84,19 +85,19 @@ export function errorOf(error: unknown): NonNullable<Message["error"]> {
 
 /** The requests of one client that have no answer yet. Each gets exactly one, unless it is cancelled. */
 export class Requests {
-  readonly #open = new Map<unknown, { id?: Id; exchange: Exchange; reply: Reply }>();
+  readonly #open = new InFlight<{ exchange: Exchange; reply: Reply }>();
 
   get size(): number {
     return this.#open.size;
   }
 
   has(id: unknown): boolean {
-    return this.#open.has(keyOfId(id));
+    return this.#open.get(keyOfId(id)) !== undefined;
   }
 
   async run({ id, method, params }: Request, reply: Reply, handler: Handler, key = keyOfId(id)): Promise<void> {
     const send = (message: Message): void => void (this.#open.get(key) === open && reply.send(message));
-    const open = { id, exchange: new Exchange(id, send), reply };
+    const open = { exchange: new Exchange(id, send), reply };
     this.#open.set(key, open);
     let response: Message;
     try {
@@ -105,7 +106,7 @@ export class Requests {
       response = { id, error: errorOf(error) };
     }
     if (this.#open.get(key) !== open) return;
-    this.#open.delete(key);
+    this.#open.take(key);
     try {
       reply.end(response);
     } catch (error) {
@@ -115,15 +116,16 @@ export class Requests {
   }
 
   cancel(key: unknown, response?: Message, reason?: unknown): void {
-    const open = this.#open.get(keyOfId(key));
-    this.#open.delete(keyOfId(key));
+    const open = this.#open.take(keyOfId(key));
     open?.reply.end(response);
     open?.exchange.cancel(reason);
   }
 
   close(): void {
     const error = { code: -32000, message: "The session ended before the answer came. The outcome is unknown." };
-    for (const [key, { id }] of this.#open)
-      this.cancel(key, typeof key === "object" ? undefined : { id, error }, SESSION_ENDED);
+    for (const key of this.#open.keys()) {
+      const id = this.#open.get(key)?.exchange.id;
+      this.cancel(key, typeof key === "symbol" ? undefined : { id, error }, SESSION_ENDED);
+    }
   }
 }

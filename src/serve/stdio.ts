@@ -1,5 +1,6 @@
 import type { Sessions } from "../hub/sessions.ts";
 import type { View } from "../hub/view.ts";
+import { InFlight } from "../in-flight.ts";
 import { parseJson, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { readLines } from "../lines.ts";
@@ -45,7 +46,7 @@ export function serveStdio(view: View, sessions: Sessions): { done: Promise<void
   const legacy = new LegacyServer(face, session, STDOUT);
   const modern = new ModernServer(face, session);
   const requests = new Requests();
-  const answers = new Set<Promise<void>>();
+  const answers = new InFlight<Promise<void>>();
   const done = Promise.withResolvers<void>();
 
   const receive = (message: unknown): void => {
@@ -60,8 +61,9 @@ export function serveStdio(view: View, sessions: Sessions): { done: Promise<void
         valueAt(message.params, "clientInfo", "name") ?? valueAt(message.params, "_meta", META.clientInfo, "name");
       if (typeof name === "string") agent = `stdio ${name}`;
       const answer = requests.run(message, STDOUT, isModern(message) ? modern : legacy);
-      if (message.method !== "subscriptions/listen") answers.add(answer);
-      void answer.then(() => answers.delete(answer));
+      if (message.method === "subscriptions/listen") return;
+      const key = answers.add(answer);
+      void answer.then(() => answers.take(key));
     }
   };
   readLines(

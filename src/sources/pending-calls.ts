@@ -1,6 +1,7 @@
 import type { Progress, ServerCapabilities, Tool } from "@modelcontextprotocol/client";
 import { setCommand } from "../advice.ts";
 import { Fault } from "../errors.ts";
+import { InFlight } from "../in-flight.ts";
 import type { JsonObject } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { InputRequest } from "../protocol/input-request.ts";
@@ -160,7 +161,7 @@ function personOf({ listener }: PendingCall): unknown {
 
 /** The calls in flight on one connection. */
 export class PendingCalls {
-  readonly #all = new Map<unknown, PendingCall>();
+  readonly #all = new InFlight<PendingCall>();
   /** By person, until when a server may still be working on a call that was given up. */
   readonly #abandoned = new Map<unknown, number>();
   /** By person, until when a server may yet come out with the question of a call that ended without one. */
@@ -176,7 +177,7 @@ export class PendingCalls {
   }
 
   end(pending: PendingCall): void {
-    this.#all.delete(pending.id);
+    this.#all.take(pending.id);
     if (pending.failure) {
       this.#forgetOld();
       this.#abandoned.set(personOf(pending), performance.now() + LIMITS.abandonedCallMs);

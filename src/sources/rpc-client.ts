@@ -1,5 +1,6 @@
 import type { Secrets } from "../config/secrets.ts";
 import { Fault, messageOf } from "../errors.ts";
+import { InFlight } from "../in-flight.ts";
 import { type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
@@ -52,7 +53,7 @@ export class RpcClient {
 
   readonly #handlers: Handlers;
   readonly #log: Log;
-  readonly #pending = new Map<number, Pending>();
+  readonly #pending = new InFlight<Pending, number>();
   /** The server's requests that are being answered. */
   readonly #serving = new Map<unknown, AbortController>();
   #nextId = 1;
@@ -124,13 +125,12 @@ export class RpcClient {
   /** Cancels the requests of one call. */
   abandon(call: number, reason: Fault): void {
     if (this.closed) return;
-    for (const [id, { options }] of this.#pending) if (options.call === call) this.#giveUp(id, reason);
+    for (const id of this.#pending.keys()) if (this.#pending.get(id)?.options.call === call) this.#giveUp(id, reason);
   }
 
   #take(id: number): Pending | undefined {
-    const pending = this.#pending.get(id);
+    const pending = this.#pending.take(id);
     if (!pending) return undefined;
-    this.#pending.delete(id);
     pending.disarm?.();
     this.transport.release?.(id);
     return pending;
@@ -163,9 +163,10 @@ export class RpcClient {
   #settle({ id, result, error }: Message): void {
     // Some servers send a number back as a string. An error with no id is about the only request, if that
     // is the handshake or the server could not read it.
-    const [first] = id === undefined && this.#pending.size === 1 ? this.#pending : [];
+    const [only] = id === undefined && this.#pending.size === 1 ? this.#pending.keys() : [];
     const unread = error?.code === CODE.parse || error?.code === CODE.invalidRequest;
-    const pending = this.#take(first && (unread || OPENING.test(first[1].method)) ? first[0] : Number(id));
+    const isAboutOnly = only !== undefined && (unread || OPENING.test(`${this.#pending.get(only)?.method}`));
+    const pending = this.#take(isAboutOnly ? only : Number(id));
     if (!pending) this.#log.debug(`nobody waits for its answer to request ${id}${error ? `: ${error.message}` : ""}`);
     else if (nestsTooDeep(pending.options.isList ? error : (error ?? result))) {
       pending.reject(new Fault("limit", `its answer nests more than ${LIMITS.nesting} levels, which is the limit.`));

@@ -1,4 +1,5 @@
 import { Fault } from "../../errors.ts";
+import type { InFlight } from "../../in-flight.ts";
 import type { JsonObject } from "../../json-values.ts";
 import { LIMITS } from "../../limits.ts";
 import { pauseWhenSpent } from "../../slices.ts";
@@ -16,7 +17,7 @@ interface Parts {
   inbox: Inbox;
   outcomes: Outcomes;
   /** This hub's calls that have not ended. */
-  live: Set<Call>;
+  live: InFlight<Call>;
 }
 
 /** As much of a call as a client's task needs. It may run in another hub, or have ended in one. */

@@ -1,5 +1,6 @@
 import type { LiveConfig } from "../../config/live-config.ts";
 import { Fault } from "../../errors.ts";
+import { InFlight } from "../../in-flight.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Log } from "../../log.ts";
 import { Quota } from "../../quota.ts";
@@ -73,8 +74,8 @@ export class Calls {
   readonly #identical: IdenticalCalls;
   readonly #context: CallContext;
   readonly #pathParts: PathParts;
-  readonly #live = new Set<Call>();
-  readonly #inFlight = new Quota(LIMITS.callsInFlight);
+  readonly #live = new InFlight<Call>();
+  readonly #quota = new Quota(LIMITS.callsInFlight);
   #conversations?: Conversations;
   #sweeper?: NodeJS.Timeout;
   #closed = false;
@@ -191,9 +192,9 @@ export class Calls {
     let route: RoutedCall | undefined;
     let path: CallPath | undefined;
     let outcome: Outcome | undefined;
-    const hasRoom = this.#inFlight.hasRoomFor(accountable);
-    const release = this.#inFlight.take(accountable);
-    this.#live.add(call);
+    const hasRoom = this.#quota.hasRoomFor(accountable);
+    const release = this.#quota.take(accountable);
+    const key = this.#live.add(call);
     try {
       const found = router();
       const routed = found instanceof Promise ? await found : found;
@@ -201,7 +202,7 @@ export class Calls {
       else {
         route = routed;
         if (this.#closed) throw route.server.health.faultFor(new Fault("unreachable", "Clawspan is stopping."));
-        if (!hasRoom) throw route.server.health.faultFor(tooMany(this.#inFlight.heldBy(accountable) - 1));
+        if (!hasRoom) throw route.server.health.faultFor(tooMany(this.#quota.heldBy(accountable) - 1));
         if (!call.resumed && !call.caller.look && this.#identical.mayExist(call.record.maker.holder, route.server.name))
           outcome = await this.#join(call, route);
         path = outcome ? undefined : new CallPath(this.#pathParts, call, route);
@@ -213,8 +214,8 @@ export class Calls {
     release();
     this.#identical.ended(call);
     call.end(outcome, path?.replaceable ?? !call.record.sentAt);
-    if (call.stored || call.record.approved) this.#keepOutcome(call);
-    else this.#live.delete(call);
+    if (call.stored || call.record.approved) this.#keepOutcome(call, () => this.#live.take(key));
+    else this.#live.take(key);
     if (!route || !path || this.#closed) return;
     if (!call.caller.look)
       recordInHistory(
@@ -254,7 +255,7 @@ export class Calls {
     this.#parts.inbox.changes.announce();
   }
 
-  #keepOutcome(call: Call): void {
+  #keepOutcome(call: Call, forget: () => void): void {
     const { store, inbox } = this.#parts;
     const work = (): void => {
       const { id, items, approved, origin, replaceable, task, aim } = call.record;
@@ -269,8 +270,8 @@ export class Calls {
       inbox.changes.announce();
     };
     // What ends because the hub does is the next hub's to tell. A true result is kept all the same.
-    if (this.#closed && "fault" in (call.record.outcome as Outcome)) this.#live.delete(call);
-    else store.writeSoon(`outcome ${call.record.id || newId()}`, work, () => this.#live.delete(call));
+    if (this.#closed && "fault" in (call.record.outcome as Outcome)) forget();
+    else store.writeSoon(`outcome ${call.record.id || newId()}`, work, forget);
   }
 
   #whyWithdrawn(record: CallRecord, held = false): Fault | undefined {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { setCommand } from "../../advice.ts";
 import type { Accounts } from "../../auth/accounts.ts";
 import { Fault, messageOf } from "../../errors.ts";
+import { InFlight } from "../../in-flight.ts";
 import type { JsonObject } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Catalog } from "../../protocol/catalog.ts";
@@ -80,7 +81,7 @@ export class Connection {
 
   readonly #context: ConnectionContext;
   readonly #stop = new AbortController();
-  readonly #holders = new Set<{ caller?: Caller; onLost?: () => void }>();
+  readonly #holders = new InFlight<{ caller?: Caller; onLost?: () => void }>();
   readonly #linkListeners = new Set<(elicitationId: unknown) => void>();
   readonly #leftNothing: () => void;
   #claim?: Claim;
@@ -187,10 +188,9 @@ export class Connection {
 
   /** Keeps the connection from closing by itself. Returns the way to let go. `onLost` hears if it ends all the same. */
   retain(caller?: Caller, onLost?: () => void): () => void {
-    const holder = { caller, onLost };
-    this.#holders.add(holder);
+    const key = this.#holders.add({ caller, onLost });
     return () => {
-      if (this.#holders.delete(holder) && !this.busy) this.#rest();
+      if (this.#holders.take(key) && !this.busy) this.#rest();
     };
   }
 

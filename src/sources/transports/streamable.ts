@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../errors.ts";
+import { InFlight } from "../../in-flight.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { CODE, MODERN_VERSION, nameHeaderOf, toHeader } from "../../protocol/messages.ts";
@@ -43,7 +44,7 @@ export class StreamableTransport implements Transport {
 
   readonly #http: HttpClient;
   readonly #closed = new AbortController();
-  readonly #open = new Map<unknown, Exchange>();
+  readonly #open = new InFlight<Exchange>();
   #sessionId?: string;
   #closing?: Promise<void>;
 
@@ -132,7 +133,7 @@ export class StreamableTransport implements Transport {
       await (isEventStream(reply) ? this.#follow(reply, exchange) : this.#readWhole(reply, exchange));
     } finally {
       clearTimeout(exchange.released);
-      this.#open.delete(exchange.id);
+      this.#open.take(exchange.id);
     }
   }
 
