@@ -4,7 +4,8 @@
  * a full collection. So each value is in a box, which is emptied when it leaves. Keys should be small.
  */
 export class InFlight<Value, Key = unknown> implements Iterable<Value> {
-  readonly #boxes = new Map<Key | symbol, { value?: Value }>();
+  readonly #boxes = new Map<Key | number, { value?: Value }>();
+  #added = 0;
 
   get size(): number {
     return this.#boxes.size;
@@ -14,19 +15,18 @@ export class InFlight<Value, Key = unknown> implements Iterable<Value> {
     return this.#boxes.get(key)?.value;
   }
 
-  set(key: Key | symbol, value: Value): void {
+  set(key: Key | number, value: Value): void {
     this.#boxes.set(key, { value });
   }
 
-  /** For a value that has no key. Returns the one that takes it out again. */
-  add(value: Value): symbol {
-    const key = Symbol();
-    this.set(key, value);
-    return key;
+  /** In the place of `set`, where values have no keys. Returns the one that takes it out again. */
+  add(value: Value): number {
+    this.set(++this.#added, value);
+    return this.#added;
   }
 
   /** Removes it. */
-  take(key: Key | symbol): Value | undefined {
+  take(key: Key | number): Value | undefined {
     const box = this.#boxes.get(key);
     if (!box) return undefined;
     const { value } = box;

@@ -113,7 +113,7 @@ export class Endpoint {
       return void reply.end({ id: request.id, error: { code: CODE.headerMismatch, message } });
     }
     // Clients that share a token also share ids. One that hangs up has cancelled its request.
-    const key = Symbol();
+    const key = {};
     response.on("close", () => this.#modernRequests.cancel(key));
     void this.#modernRequests.run(request, reply, this.#modern, key);
   }

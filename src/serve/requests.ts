@@ -125,7 +125,7 @@ export class Requests {
     const error = { code: -32000, message: "The session ended before the answer came. The outcome is unknown." };
     for (const key of this.#open.keys()) {
       const id = this.#open.get(key)?.exchange.id;
-      this.cancel(key, typeof key === "symbol" ? undefined : { id, error }, SESSION_ENDED);
+      this.cancel(key, typeof key === "object" ? undefined : { id, error }, SESSION_ENDED);
     }
   }
 }
