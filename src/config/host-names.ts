@@ -37,8 +37,7 @@ export function hostPrefixes(entries: Record<string, { enabled?: unknown }>): Ma
 }
 
 /** The names that OpenClaw's own client gives to a server's tools, which are the ones its policy rules use. */
-export function hostNames(prefix: string, names: string[]): Map<string, string> {
-  const head = hostPrefix(prefix);
+export function hostNames(prefix: string, names: string[], head = hostPrefix(prefix)): Map<string, string> {
   const taken = new Set<string>();
   /** The last number given to the names that begin alike, so that no name tries those before it. */
   const numbers = new Map<string, number>();
