@@ -3,7 +3,7 @@ import { remoteServer } from "../test/fixtures/http-server.js";
 import { startTelegram } from "../test/support/telegram.ts";
 import { httpCaller } from "./callers.ts";
 import { Gateways } from "./gateways.ts";
-import { interleave, quiet, report } from "./measure.ts";
+import { difference, interleave, quiet, report } from "./measure.ts";
 import { Stage } from "./stage.ts";
 
 const OWNER = 101;
@@ -11,7 +11,7 @@ const IN_CHAT = { channel: "telegram", to: `${OWNER}` };
 const HOST = "the host alone";
 
 /** How soon the owner hears of a held call, and how soon an outcome wakes its conversation. */
-export async function held({ rounds = 9 }) {
+export async function held({ rounds = 21 }) {
   await using stage = new Stage();
   await using gateways = new Gateways();
   let outcome: PromiseWithResolvers<string>;
@@ -29,8 +29,11 @@ export async function held({ rounds = 9 }) {
   const hears = (words) => telegram.message(OWNER, ({ text }) => text.includes(words));
   const compare = async (title, arms) => {
     const results = await interleave(arms, { rounds, warmups: 1 });
-    const over = ({ median }) => (median - results[HOST].median).toFixed(0);
-    report(`${title}, ${rounds} rounds`, "ms", results, { "over the host": over });
+    const [host, ours] = Object.values(results);
+    report(`${title}, ${rounds} rounds`, "ms", {
+      ...results,
+      "the difference, round by round": difference(ours, host),
+    });
   };
 
   /** `send` has a message with these words sent. `finish` is given that message. */
@@ -38,6 +41,7 @@ export async function held({ rounds = 9 }) {
     (send, finish = () => {}) =>
     async () => {
       const words = randomUUID();
+      await telegram.rested();
       await quiet();
       const start = performance.now();
       const sending = send(words);
@@ -59,6 +63,7 @@ export async function held({ rounds = 9 }) {
     const reply = randomUUID();
     const { prompt, played } = gateway.model.script(reply);
     const begin = await prepare();
+    await telegram.rested();
     await quiet();
     const start = performance.now();
     await Promise.all([begin(prompt), hears(reply)]);

@@ -38,6 +38,7 @@ export async function startTelegram() {
   let updates = [];
   let nextId = 1;
   let polled = false;
+  let lastCallAt = 0;
 
   function push(update) {
     updates.push({ update_id: nextId++, ...update });
@@ -102,6 +103,7 @@ export async function startTelegram() {
     const body = await buffer(request).catch(() => "");
     if (request.url.startsWith("/file/")) return void response.end(uploads.get(request.url.split("/").at(-1)));
     const method = METHODS[request.url.split(/[/?]/)[2]];
+    if (method !== METHODS.getUpdates) lastCallAt = performance.now();
     const result = method ? await method(paramsIn(body, request.headers["content-type"])) : true;
     response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ ok: true, result }));
   });
@@ -143,6 +145,8 @@ export async function startTelegram() {
 
   return {
     ...server,
+    /** OpenClaw makes one request a second about a chat. Resolves once its next one would not have to wait. */
+    rested: () => until(() => performance.now() - lastCallAt > 1200, "a pause at Telegram"),
     /** A channel that these users may talk to, directly and in any group. */
     channel: (...users) => ({
       enabled: true,
