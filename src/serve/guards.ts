@@ -42,7 +42,8 @@ export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isL
 export function requireOwnSite(request: IncomingMessage, isOurs?: NameCheck): void {
   const target = requireOwnHost(request, isOurs);
   const { origin } = request.headers;
-  const page = origin === undefined ? target : URL.parse(origin);
+  if (origin === undefined) return;
+  const page = URL.parse(origin);
   if (!page || !(isLoopback(page.hostname) || page.hostname === target.hostname)) {
     throw new Refusal(403, "Requests from this Origin are not allowed.");
   }
