@@ -1,6 +1,8 @@
 // Bare callers, so that the load costs as little as it can.
+
 import { createParser } from "eventsource-parser";
 import { Pool } from "undici";
+import { decode } from "../src/growing-bytes.ts";
 import { readLines } from "../src/lines.ts";
 import { META, MODERN_VERSION, nameHeaderOf } from "../src/protocol/messages.ts";
 
@@ -82,7 +84,7 @@ export async function stdioCaller(child) {
   const waiting = new Map();
   let id = 0;
   const receive = (line) => {
-    const message = JSON.parse(line);
+    const message = JSON.parse(decode(line));
     waiting.get(message.id)?.(message);
     waiting.delete(message.id);
   };

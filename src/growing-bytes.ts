@@ -11,13 +11,19 @@ const ESCAPED_BYTES = 16 * 1024;
 /** In bytes that are read as Latin-1: whole characters outside ASCII, which follow no backslash. */
 const WIDE = /(?<=[^\\\x80-\xff])[\x80-\xff]+(?=[^\x80-\xff])/g;
 
+/** From this size on, JSON is worth keeping as bytes. */
+export const LONG_BYTES = 64 * 1024;
+
+/** A message's text, or the bytes of a long one, which can be passed on without being decoded and encoded again. */
+export type JsonText = string | Buffer;
+
 const decoder = new TextDecoder();
 
-/** A text, and the bytes that it came as. With those, it can be passed on without being encoded again. */
-export interface Decoded {
-  text: string;
-  bytes?: Buffer;
-}
+export const decode = (json: JsonText): string => (typeof json === "string" ? json : decoder.decode(json));
+
+/** A few characters of it. Bytes are read one by one, so that an index means the same in both. */
+export const partOf = (json: JsonText, from: number, to?: number): string =>
+  typeof json === "string" ? json.slice(from, to) : json.subarray(from, to).toString("latin1");
 
 /** White space stays, because it may stand around a message as well as in one of its strings. */
 function asJsonEscapes(run: string): string {
@@ -59,13 +65,14 @@ export class GrowingBytes {
     return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
   }
 
-  /** As `take`. A very long one comes without its bytes, whose memory goes back with no wait for the garbage collector. */
-  takeText(): Decoded {
+  /** As `take`. A very long one is decoded too, so that its bytes go back with no wait for the garbage collector. */
+  takeText(): JsonText {
     const whole = this.#whole;
     const bytes = this.take();
-    const text = decoder.decode(bytes);
+    if (!whole && bytes.length >= LONG_BYTES) return bytes;
+    const text = decode(bytes);
     whole?.resize(0);
-    return whole ? { text } : { text, bytes };
+    return text;
   }
 
   #narrowed(chunk: Buffer): Buffer {

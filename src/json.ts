@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { isObject, type JsonObject } from "./json-values.ts";
+import { skimmed } from "./lazy-strings.ts";
 import { LIMITS } from "./limits.ts";
 import { isRawNumber, losesDigits, parseJson, type RawNumber } from "./parse-json.ts";
 
@@ -61,7 +62,8 @@ export function nestsTooDeep(value: unknown, levels: number = LIMITS.nesting): b
   if (typeof value !== "object" || value === null || isRawNumber(value)) return false;
   if (levels === 0) return true;
   if (Array.isArray(value)) return value.some((item) => nestsTooDeep(item, levels - 1));
-  for (const key in value) if (nestsTooDeep((value as JsonObject)[key], levels - 1)) return true;
+  const members = skimmed(value as JsonObject);
+  for (const key in members) if (nestsTooDeep(members[key], levels - 1)) return true;
   return false;
 }
 

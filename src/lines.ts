@@ -1,23 +1,18 @@
 import type { Readable } from "node:stream";
-import { GrowingBytes } from "./growing-bytes.ts";
+import { decode, GrowingBytes, type JsonText, LONG_BYTES } from "./growing-bytes.ts";
 import { LIMITS } from "./limits.ts";
 
 const NEWLINE = 10;
 /** How much is kept of each end of a line that is dropped. */
 export const EDGE_BYTES = 256;
 
-const decoder = new TextDecoder();
-
-export const decode = (bytes: Buffer): string => decoder.decode(bytes);
-
 /**
  * Reports each line of a stream, in time linear in its length. A line over `limit` bytes is dropped as it arrives.
- * `onTooLong` gets its start at once, and `onDropped` both of its ends once it is over. A line that spans several chunks
- * comes with its bytes, untrimmed.
+ * `onTooLong` gets its start at once, and `onDropped` both of its ends once it is over. A long line comes as its bytes, untrimmed.
  */
 export function readLines(
   stream: Readable,
-  onLine: (line: string, bytes?: Buffer) => void,
+  onLine: (line: JsonText) => void,
   onTooLong: (head: string) => void,
   limit: number = LIMITS.messageBytes,
   onDropped?: (head: string, tail: string) => void,
@@ -33,16 +28,16 @@ export function readLines(
     head = bytes.toString("utf8", 0, EDGE_BYTES);
     onTooLong(head);
   };
-  const report = (text: string, bytes?: Buffer): void => {
+  const report = (text: string): void => {
     const line = text.trim();
-    if (line) onLine(line, bytes);
+    if (line) onLine(line);
   };
   const endLine = (): void => {
     const [bytes, dropped] = [parts.take(), head];
-    const text = decoder.decode(bytes);
     head = undefined;
-    if (dropped === undefined) report(text, bytes);
-    else onDropped?.(dropped, text);
+    if (dropped !== undefined) onDropped?.(dropped, decode(bytes));
+    else if (bytes.length >= LONG_BYTES) onLine(bytes);
+    else report(decode(bytes));
   };
   stream.on("data", (chunk: Buffer) => {
     let start = 0;

@@ -28,6 +28,12 @@ export class RawNumber {
 
 type Raw = RawNumber | string;
 
+export interface Parsed {
+  value?: unknown;
+  /** The JSON holds no more than the value, as it would if an object had a key twice. */
+  isExact?: boolean;
+}
+
 /** While a text is parsed, its raw numbers and long strings are replaced by this number and the doubles that follow it. */
 const FIRST_STAND_IN = 2 ** 53;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
@@ -129,12 +135,12 @@ function restore(root: unknown[], raws: Raw[]): number {
   return members;
 }
 
-function parse(text: string, checksKeys: boolean): { value?: unknown; repeatsKeys?: boolean } {
+function parse(text: string, checksKeys: boolean): Parsed {
   const { prepared, raws, members } = scan(text);
   try {
     const root: unknown[] = [JSON.parse(prepared)];
-    const repeatsKeys = (checksKeys || raws.length > 0) && restore(root, raws) !== members;
-    return { value: root[0], repeatsKeys };
+    const isExact = (checksKeys || raws.length > 0) && restore(root, raws) === members;
+    return { value: root[0], isExact };
   } catch {
     return {};
   }
@@ -150,8 +156,8 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** As `parseJson`. It also tells whether an object has a key twice, so that the text holds more than the value. */
-export function parseJsonWithKeys(text: string): { value?: unknown; repeatsKeys?: boolean } {
+/** As `parseJson`. It also tells whether the text can stand for the value. */
+export function parseJsonExactly(text: string): Parsed {
   return parse(text, true);
 }
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { definitionDigest, digest, losesDigits, parseJson, parseNumber } from "../src/json.ts";
-import { parseJsonWithKeys } from "../src/parse-json.ts";
+import { parseJsonExactly } from "../src/parse-json.ts";
 import { preload } from "./support/basics.ts";
 import { local, test } from "./support/test.ts";
 
@@ -23,7 +23,7 @@ describe("parsing", () => {
   it("gives back any JSON as it was written", () => {
     const property = fc.property(json, (text) => {
       expect(JSON.stringify(parseJson(text))).toBe(text);
-      expect(parseJsonWithKeys(text).repeatsKeys).toBe(false);
+      expect(parseJsonExactly(text).isExact).toBe(true);
     });
     return fc.assert(property, { seed: 1, numRuns: 2000 });
   });
@@ -33,7 +33,7 @@ describe("parsing", () => {
   });
 
   it("tells a key that comes twice", () => {
-    expect(parseJsonWithKeys('{"a":[{"b":1.0,"\\u0062":2}]}')).toEqual({ value: { a: [{ b: 2 }] }, repeatsKeys: true });
+    expect(parseJsonExactly('{"a":[{"b":1.0,"\\u0062":2}]}')).toEqual({ value: { a: [{ b: 2 }] }, isExact: false });
   });
 
   it("tells a lost digit from a lost spelling", () => {

@@ -5,6 +5,7 @@ import type { Terminal } from "../commands/terminal.ts";
 import type { Paths } from "../config/paths.ts";
 import { upgradeNoticeFor } from "../config/upgrade.ts";
 import { codeOf, Fault, messageOf } from "../errors.ts";
+import { decode } from "../growing-bytes.ts";
 import type { JsonObject } from "../json-values.ts";
 import { readLines } from "../lines.ts";
 import { parseJson } from "../parse-json.ts";
@@ -135,7 +136,12 @@ function runOn(card: Card, invocation: Invocation, terminal: Terminal): Promise<
     // Any other line is a header.
     else if (line.startsWith("{")) hear(line).catch(outcome.reject);
   };
-  readLines(socket, onLine, () => {}, Infinity);
+  readLines(
+    socket,
+    (line) => onLine(decode(line)),
+    () => {},
+    Infinity,
+  );
   socket.on("error", outcome.reject).on("close", () => outcome.reject(new Error("it stopped")));
   return outcome.promise.finally(() => {
     socket.destroy();

@@ -1,4 +1,5 @@
 import { isObject, type JsonObject } from "../json.ts";
+import { lazyStringsOf } from "../lazy-strings.ts";
 import { LIMITS } from "../limits.ts";
 import { Recent } from "../recent.ts";
 
@@ -26,6 +27,8 @@ function formsOf(value: string, label: string, certain = true): [string, Secret]
     .map((form) => [form, { label, inResults: inResults(form) }]);
 }
 
+const spellingOf = (text: string): string => Buffer.from(JSON.stringify(text).slice(1, -1)).toString("latin1");
+
 const anyOf = (texts: Iterable<string>, flags?: string): RegExp =>
   new RegExp([...texts].map(RegExp.escape).join("|"), flags);
 
@@ -35,11 +38,16 @@ class Redactor {
   readonly #shortest: number;
   /** Finds the end of any of them. Whole tokens would make a pattern that is slow to compile. */
   readonly #endings: RegExp;
+  /** The same in the bytes of JSON. It also finds the escapes that could spell one in another way. */
+  readonly #endingsInJson: RegExp;
 
   constructor(secrets: [string, Secret][]) {
     this.#secrets = new Map(secrets.sort(([a], [b]) => b.length - a.length));
     this.#shortest = secrets.at(-1)?.[0].length ?? Infinity;
-    this.#endings = anyOf(new Set(secrets.map(([form]) => form.slice(-SHORTEST_IN_RESULTS))));
+    const endings = (forms: string[]): Set<string> => new Set(forms.map((form) => form.slice(-SHORTEST_IN_RESULTS)));
+    const forms = secrets.map(([form]) => form);
+    this.#endings = anyOf(endings(forms));
+    this.#endingsInJson = anyOf(endings([...forms.map(spellingOf), "\\u", "\\/"]));
   }
 
   text(text: string): string {
@@ -67,8 +75,11 @@ class Redactor {
 
   #object(object: JsonObject, levels: number): JsonObject {
     let changed: Map<string, [string, unknown]> | undefined;
+    const lazy = lazyStringsOf(object);
     for (const key in object) {
       const name = this.text(key);
+      const unread = name === key && lazy?.get(key);
+      if (unread && !this.#endingsInJson.test(unread.spelling())) continue;
       const member = this.value(object[key], levels - 1);
       if (name !== key || member !== object[key]) changed = (changed ?? new Map()).set(key, [name, member]);
     }

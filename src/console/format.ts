@@ -1,4 +1,4 @@
-import { parseJsonWithKeys } from "../parse-json.ts";
+import { parseJsonExactly } from "../parse-json.ts";
 
 export function megabytes(bytes: number | undefined): string {
   return bytes ? `${Math.round(bytes / 1e6).toLocaleString("en")} MB` : "–";
@@ -37,8 +37,8 @@ export function json(value: unknown): string {
 
 /** Text as it is, unless it is JSON on one line. That is laid out, if nothing is lost by it. */
 export function readable(text: string): string {
-  const { value, repeatsKeys } = /^\s*[[{].*\s*$/.test(text) ? parseJsonWithKeys(text) : {};
-  return value === undefined || repeatsKeys ? text : JSON.stringify(value, null, 2);
+  const { value, isExact } = /^\s*[[{].*\s*$/.test(text) ? parseJsonExactly(text) : {};
+  return isExact ? JSON.stringify(value, null, 2) : text;
 }
 
 /** What was called, without the prefix that its caller may have used. */

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../json-values.ts";
+import { skimmed } from "../lazy-strings.ts";
 import { LIMITS } from "../limits.ts";
 
 // An argument that stands for a file. The console's page uses this too.
@@ -29,7 +30,11 @@ function visitReferences(
 ): boolean {
   if (typeof value !== "object" || value === null || levels === 0) return isFileReference(value) && isLast(value);
   if (Array.isArray(value)) return value.some((item) => visitReferences(item, isLast, levels - 1));
-  for (const key in value) if (visitReferences((value as JsonObject)[key], isLast, levels - 1)) return true;
+  const members = skimmed(value as JsonObject);
+  for (const key in members) {
+    const isCandidate = typeof members[key] !== "string" || isFileReference(members[key]);
+    if (isCandidate && visitReferences((value as JsonObject)[key], isLast, levels - 1)) return true;
+  }
   return false;
 }
 

@@ -1,3 +1,4 @@
+import { decode, type JsonText, partOf } from "../growing-bytes.ts";
 import { isWholeNumber, nestsTooDeep, parseJson } from "../json.ts";
 import { isObject, type JsonObject, membersOf } from "../json-values.ts";
 import { EDGE_BYTES } from "../lines.ts";
@@ -48,24 +49,23 @@ export function idAtEdges(head: string, tail: string): number | undefined {
   return idIn(HEAD.exec(head), TAIL.exec(tail));
 }
 
-function largeAnswer(text: string, bytes?: Buffer): Message | undefined {
-  const start = HEAD.exec(text.slice(0, EDGE_BYTES));
-  const end = TAIL.exec(text.slice(-EDGE_BYTES));
+function largeAnswer(json: JsonText): Message | undefined {
+  const start = HEAD.exec(partOf(json, 0, EDGE_BYTES));
+  const end = TAIL.exec(partOf(json, -EDGE_BYTES));
   const id = idIn(start, end);
   if (start?.[2] !== "result" || !end || id === undefined) return undefined;
-  const [before, after] = [start[0], end[0]];
-  const ownBytes = bytes?.subarray(bytes.indexOf(before) + Buffer.byteLength(before), bytes.lastIndexOf(after));
-  const result = parseResult(text.slice(before.length, -after.length), ownBytes);
+  const result = parseResult(json.slice(start[0].length, -end[0].length));
   return result && { jsonrpc: "2.0", id, result };
 }
 
-/** The JSON-RPC messages in a line, body or event: none if it holds something else. `bytes` are those of the text. */
-export function parseMessages(text: string, bytes?: Buffer): Message[] {
+/** The JSON-RPC messages in a line, body or event: none if it holds something else. */
+export function parseMessages(json: JsonText): Message[] {
+  beforeParsing(json.length);
+  const large = json.length >= LARGE_CHARS && largeAnswer(json);
+  if (large) return [large];
+  const text = decode(json);
   // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
   if (!/^\s*[[{]/.test(text)) return [];
-  beforeParsing(text.length);
-  const large = text.length >= LARGE_CHARS && largeAnswer(text, bytes);
-  if (large) return [large];
   const value = parseJson(text.trimStart());
   return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
 }

@@ -1,7 +1,8 @@
-import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
+import type { JsonText } from "../growing-bytes.ts";
 import { isObject, type JsonObject, nestsTooDeep, valueAt } from "../json.ts";
-import { parseJsonWithKeys } from "../parse-json.ts";
+import { parseBytes } from "../parse-bytes.ts";
+import { parseJsonExactly } from "../parse-json.ts";
 import { nextMark } from "../repeat-marks.ts";
 import { unfolded } from "../repeated-strings.ts";
 import { toJson } from "./long-text.ts";
@@ -22,14 +23,13 @@ const argumentSources = new WeakMap<object, Buffer>();
 /** It would end the line or event that carries the message. */
 const hasLineBreak = (json: Piece): boolean => json.includes("\n") || json.includes("\r");
 
-/** As `parseJson`, for a result that is likely to be passed on. With the text's `bytes`, it need not be encoded again. */
-export function parseResult(text: string, bytes?: Buffer): JsonObject | undefined {
-  const { value: result, repeatsKeys } = parseJsonWithKeys(text);
+/** As `parseJson`, for a result that is likely to be passed on. */
+export function parseResult(json: JsonText): JsonObject | undefined {
+  const { value: result, isExact } = typeof json === "string" ? parseJsonExactly(json) : parseBytes(json);
   if (!isObject(result)) return undefined;
-  const source = bytes && isUtf8(bytes) ? bytes : text;
   // No rule has seen the first of two members with one key.
-  if (repeatsKeys || hasLineBreak(source)) return result;
-  const origin = { result, opening: source.slice(0, source.lastIndexOf("}")) };
+  if (!isExact || hasLineBreak(json)) return result;
+  const origin = { result, opening: json.slice(0, json.lastIndexOf("}")) };
   for (const member of Object.values(result)) if (member instanceof Object) origins.set(member, origin);
   return result;
 }
@@ -53,11 +53,11 @@ function aroundArguments(request: Message): Buffer[] | undefined {
     .map((part) => Buffer.from(part));
 }
 
-/** As `parseJson`, for a large request and the bytes of its text. */
-export function parseRequest(text: string, bytes: Buffer): unknown {
-  const { value, repeatsKeys } = parseJsonWithKeys(text);
+/** As `parseJson`, for the bytes of a large request. */
+export function parseRequest(bytes: Buffer): unknown {
+  const { value, isExact } = parseBytes(bytes);
   const args = valueAt(value, "params", "arguments");
-  if (!isObject(args) || repeatsKeys || nextMark(bytes, 0) !== -1 || !isUtf8(bytes)) return value;
+  if (!isObject(args) || !isExact || nextMark(bytes, 0) !== -1) return value;
   // If the rest of the request is spelled as we would spell it, what lies between is the arguments.
   const [before, after] = aroundArguments(value as Message) ?? [];
   if (!before?.equals(bytes.subarray(0, before.length)) || !after?.equals(bytes.subarray(-after.length))) return value;

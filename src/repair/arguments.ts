@@ -1,4 +1,5 @@
 import { isObject, isRawNumber, isWholeNumber, type JsonObject, parseJson } from "../json.ts";
+import { skimmed } from "../lazy-strings.ts";
 import { LIMITS } from "../limits.ts";
 import { namesIn } from "./aliases.ts";
 import { type SchemaDocument, typeOf } from "./document.ts";
@@ -52,7 +53,7 @@ export function restoreArguments(
     });
   };
 
-  if (realNames.size === 0 && Object.values(args).every(isSettled)) return args;
+  if (realNames.size === 0 && Object.values(skimmed(args)).every(isSettled)) return args;
   const root = new Place([document.root], document);
   const named = realNames.size > 0 ? (visit(args, root, false, 0) as JsonObject) : args;
   const mended = visit(named, root, true, 0) as JsonObject;

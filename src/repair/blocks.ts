@@ -1,5 +1,6 @@
 import { soundStartOf } from "../base64.ts";
 import { isObject, type JsonObject, listOf, membersOf, numberOf } from "../json.ts";
+import { skimmed } from "../lazy-strings.ts";
 import { areAnnotations, areIcons } from "../protocol/list-items.ts";
 import type { Audience } from "./tool.ts";
 import { mapMembers, quote } from "./values.ts";
@@ -39,7 +40,7 @@ export function withBlocks(result: JsonObject, blocks: JsonObject[]): JsonObject
 
 /** The commonest block, which needs no closer look. A result may have one for each of its rows. */
 export function isPlainText(block: unknown): block is JsonObject {
-  if (!isObject(block) || block.type !== "text" || !isString(block.text)) return false;
+  if (!isObject(block) || block.type !== "text" || !isString(skimmed(block).text)) return false;
   for (const key in block) if (OPTIONAL_MEMBERS.has(key)) return false;
   return true;
 }

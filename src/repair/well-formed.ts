@@ -1,4 +1,5 @@
 import { isObject } from "../json.ts";
+import { skimmed } from "../lazy-strings.ts";
 import { mapItems, mapKeys, mapMembers } from "./values.ts";
 
 /** Every result comes here, so this walk makes nothing. A string of one-byte characters is not even read. */
@@ -6,7 +7,8 @@ function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
   if (typeof value !== "object" || value === null) return true;
   if (Array.isArray(value)) return value.every(isWellFormed);
-  for (const key in value) if (!key.isWellFormed() || !isWellFormed(value[key as never])) return false;
+  const members = skimmed(value);
+  for (const key in members) if (!key.isWellFormed() || !isWellFormed(members[key as never])) return false;
   return true;
 }
 

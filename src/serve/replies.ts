@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
+import { decode } from "../growing-bytes.ts";
 import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
-import { decode } from "../lines.ts";
 import type { Log } from "../log.ts";
 import { CODE } from "../protocol/messages.ts";
 import { type Piece, parseRequest } from "../protocol/verbatim.ts";
@@ -89,9 +89,8 @@ const tooLarge = (): Refusal => new Refusal(413, `The body is over the limit of 
 async function parseInSteps(chunks: Buffer[], size: number): Promise<unknown> {
   beforeParsing(size);
   const bytes = Buffer.concat(chunks.splice(0));
-  const text = decode(bytes);
   await pauseIfBusy();
-  const body = parseRequest(text, bytes);
+  const body = parseRequest(bytes);
   await pauseIfBusy();
   if (body === undefined) throw new Refusal(400, "The body is not valid JSON.", CODE.parse);
   return body;

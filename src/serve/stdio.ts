@@ -1,3 +1,4 @@
+import type { JsonText } from "../growing-bytes.ts";
 import type { Sessions } from "../hub/sessions.ts";
 import type { View } from "../hub/view.ts";
 import { InFlight } from "../in-flight.ts";
@@ -30,8 +31,8 @@ function refuse(id: unknown, code: number, message: string): void {
   write({ id: (id ?? null) as Message["id"], error: { code, message } });
 }
 
-function parse(line: string, bytes?: Buffer): unknown[] {
-  const value = bytes ? parseRequest(line, bytes) : parseJson(line);
+function parse(line: JsonText): unknown[] {
+  const value = typeof line === "string" ? parseJson(line) : parseRequest(line);
   if (value !== undefined) return Array.isArray(value) ? value : [value];
   refuse(null, CODE.parse, "The line is not valid JSON.");
   return [];
@@ -68,7 +69,7 @@ export function serveStdio(view: View, sessions: Sessions): { done: Promise<void
   };
   readLines(
     process.stdin,
-    (line, bytes) => parse(line, bytes).forEach(receive),
+    (line) => parse(line).forEach(receive),
     () => refuse(null, CODE.invalidRequest, `The message is over the limit of ${LIMITS.messageBytes >> 20} MiB.`),
   );
   for (const stream of [process.stdin, process.stdout]) stream.on("error", () => done.resolve());

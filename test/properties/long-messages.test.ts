@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
+import { decode } from "../../src/growing-bytes.ts";
 import { readLines } from "../../src/lines.ts";
 import { base64In, mapBase64, TextMap } from "../../src/openclaw/files/base64-texts.ts";
 import { parseJson } from "../../src/parse-json.ts";
@@ -64,7 +65,7 @@ function streamOf(text) {
 const READERS = {
   async line(text, seen) {
     const stream = streamOf(`\ufeff${text}\n[1]\n`);
-    readLines(stream, (line) => seen.push(line), expect.unreachable);
+    readLines(stream, (line) => seen.push(decode(line)), expect.unreachable);
     await once(stream, "end");
   },
   body: async (text, seen) => seen.push(await readText({ headers: {}, body: streamOf(`\ufeff${text}`) }), "[1]"),
@@ -92,8 +93,8 @@ test.for(Object.keys(READERS))("a very long %s holds a repeated file once, and g
   const seen = [];
   await READERS[kind](`{"jsonrpc":"2.0","id":1,"result":${result}}`, seen);
   expect(seen[0].length).toBeLessThan(FILE.length + 1000);
-  for (const bytes of [undefined, Buffer.from(seen[0])]) {
-    const [message] = parseMessages(seen[0], bytes);
+  for (const json of [seen[0], Buffer.from(seen[0])]) {
+    const [message] = parseMessages(json);
     expect([JSON.stringify(message.result) === result, verbatim(message.result).join("") === result]).toEqual([
       true,
       true,

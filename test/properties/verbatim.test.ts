@@ -10,7 +10,7 @@ const runs = { seed: 1, numRuns: 300 };
 
 /** What a server is sent for a caller's request, and whether any of the caller's bytes are in it. */
 function passedOn(bytes, change = (args) => args) {
-  const { params } = parseRequest(new TextDecoder().decode(bytes), bytes);
+  const { params } = parseRequest(bytes);
   const json = jsonFor({ jsonrpc: "2.0", id: 7, params: { name: "real", arguments: change(params.arguments) } });
   const text = new TextDecoder("utf-8", { fatal: true }).decode(
     Buffer.concat([json].flat().map((each) => Buffer.from(each))),
@@ -59,10 +59,7 @@ test("however a request is written, its server gets its arguments and nothing el
 async function eventsIn(text, size) {
   const [all, seen] = [Buffer.from(text), []];
   const chunks = Array.from({ length: all.length / size + 1 }, (_, at) => all.subarray(at * size, (at + 1) * size));
-  await readEvents(
-    { headers: {}, body: Readable.from(chunks) },
-    { onEvent: ({ data }, bytes) => seen.push({ data, bytes }) },
-  );
+  await readEvents({ headers: {}, body: Readable.from(chunks) }, { onEvent: ({ data }) => seen.push(data) });
   return seen;
 }
 
@@ -80,7 +77,7 @@ test("long lines of data come whole, alone or among others", () => {
       async (events, end, size) => {
         const text = events.map((lines) => `${lines.map((line) => `data: ${line}${end}`).join("")}${end}`).join("");
         const seen = await eventsIn(text, size);
-        expect(seen.map(({ data }) => data).join("|") === events.map((lines) => lines.join("\n")).join("|")).toBe(true);
+        expect(seen.join("|") === events.map((lines) => lines.join("\n")).join("|")).toBe(true);
       },
     ),
     { ...runs, numRuns: 40 },
@@ -93,7 +90,7 @@ test("a long result in an event goes on as its bytes, without the event that fol
     `event: message\ndata: {"id":1,"result":${result}}\n\ndata: {"id":2,"result":{}}\n\n`,
     65_536,
   );
-  const pieces = verbatim(parseMessages(first.data, first.bytes)[0].result);
+  const pieces = verbatim(parseMessages(first)[0].result);
   expect([Buffer.isBuffer(pieces[0]), pieces.join("") === result]).toEqual([true, true]);
 });
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { constants, createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
-import { createParser, type EventSourceMessage, type ParserCallbacks } from "eventsource-parser";
+import { createParser, type ParserCallbacks } from "eventsource-parser";
 import { Fault, messageOf } from "../../errors.ts";
-import { type Decoded, GrowingBytes } from "../../growing-bytes.ts";
+import { decode, GrowingBytes, type JsonText, LONG_BYTES, partOf } from "../../growing-bytes.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
@@ -13,8 +13,8 @@ import { tooLarge } from "./transport.ts";
 const [LF, CR, BRACE] = [10, 13, 123];
 /** An event that has no blank line after it is taken as it is after this much silence, if it is no larger than this. */
 const UNENDED = { ms: 200, bytes: 4 * 1024 * 1024 };
-/** The parser would copy a longer line of data, so it gets a stand-in. */
-const LONG_LINE = { chars: 64 * 1024, standIn: randomUUID() };
+/** The parser would copy a long line of data, so it gets a stand-in. */
+const STAND_IN = randomUUID();
 
 /** A body that stops short, as an empty one does, is no error to these. Its reader finds out what is missing. */
 const unzip = (): Transform => createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
@@ -53,7 +53,7 @@ function readBody(reply: HttpResponse, onChunk: (chunk: Buffer) => void): Promis
   });
 }
 
-export async function readWhole(reply: HttpResponse, maxBytes: number = LIMITS.messageBytes): Promise<Decoded> {
+export async function readWhole(reply: HttpResponse, maxBytes: number = LIMITS.messageBytes): Promise<JsonText> {
   const body = new GrowingBytes();
   const error = await readBody(reply, (chunk) => {
     if (body.size + chunk.length > maxBytes) throw tooLarge(maxBytes);
@@ -64,26 +64,28 @@ export async function readWhole(reply: HttpResponse, maxBytes: number = LIMITS.m
 }
 
 export async function readText(reply: HttpResponse, maxBytes?: number): Promise<string> {
-  return (await readWhole(reply, maxBytes)).text;
+  return decode(await readWhole(reply, maxBytes));
 }
 
 interface EventCallbacks extends Pick<ParserCallbacks, "onId" | "onRetry"> {
-  /** `bytes` are those of its data, where that is long. */
-  onEvent(event: EventSourceMessage, bytes?: Buffer): void;
+  onEvent(event: { event?: string; data: JsonText }): void;
 }
 
 /** If some lines begin with a long one of data: that data, and the lines that follow. */
-function longDataIn({ text, bytes }: Decoded): [data: Decoded, rest: string] | undefined {
-  if (text.length < LONG_LINE.chars || !text.startsWith("data:")) return undefined;
-  const end = Math.min(...["\n", "\r"].map((lineEnd) => text.indexOf(lineEnd)).filter((at) => at !== -1));
-  if (end < LONG_LINE.chars || end > LIMITS.messageBytes) return undefined;
-  const data = text.slice(text.startsWith("data: ") ? 6 : 5, end);
-  return [{ text: data, bytes: bytes?.subarray(0, bytes.indexOf(text.charAt(end))) }, text.slice(end)];
+function longDataIn(lines: JsonText): [data: JsonText, rest: JsonText] | undefined {
+  const [field] = (lines.length >= LONG_BYTES && /^data: ?/.exec(partOf(lines, 0, 6))) || [];
+  if (!field) return undefined;
+  const end = Math.min(
+    lines.length,
+    ...["\n", "\r"].map((lineEnd) => lines.indexOf(lineEnd)).filter((at) => at !== -1),
+  );
+  if (end < LONG_BYTES || end > LIMITS.messageBytes) return undefined;
+  return [lines.slice(field.length, end), lines.slice(end)];
 }
 
 /** Resolves when the stream ends or is cut, which mean the same to every reader. */
 export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks): Promise<void> {
-  let long: Decoded | undefined;
+  let long: JsonText | undefined;
   const parser = createParser({
     ...callbacks,
     maxBufferSize: LIMITS.messageBytes,
@@ -92,10 +94,10 @@ export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks)
     },
     onEvent(event) {
       if (!long) return callbacks.onEvent(event);
-      const { text, bytes } = long;
+      const line = long;
       long = undefined;
-      if (event.data === LONG_LINE.standIn) callbacks.onEvent({ ...event, data: text }, bytes);
-      else callbacks.onEvent({ ...event, data: event.data.replace(LONG_LINE.standIn, () => text) });
+      const data = event.data === STAND_IN ? line : event.data.replace(STAND_IN, () => decode(line));
+      callbacks.onEvent({ ...event, data });
     },
   });
   // The parser would hold a very long line twice, in pieces and joined, so it gets none before its end.
@@ -104,7 +106,7 @@ export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks)
     const lines = unfed.takeText();
     const found = long ? undefined : longDataIn(lines);
     long ??= found?.[0];
-    parser.feed(found ? `data:${LONG_LINE.standIn}${found[1]}` : lines.text);
+    parser.feed(found ? `data:${STAND_IN}${decode(found[1])}` : decode(lines));
   };
   const takeUnended = (): void => {
     const line = unfed.take();
@@ -140,9 +142,10 @@ export async function readEvents(reply: HttpResponse, callbacks: EventCallbacks)
 }
 
 /** The messages in a whole body, which some servers write one to a line, or as events under another content type. */
-export function messagesIn(body: string, bytes?: Buffer): Message[] {
-  const messages = parseMessages(body, bytes);
+export function messagesIn(json: JsonText): Message[] {
+  const messages = parseMessages(json);
   if (messages.length > 0) return messages;
+  const body = decode(json);
   if (/^\{.*\}\r?\n\{/.test(body))
     return (body.match(/^.*"jsonrpc".*$/gm) ?? []).flatMap((line) => parseMessages(line));
   if (!body.includes("data:")) return messages;

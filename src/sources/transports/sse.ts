@@ -1,4 +1,5 @@
 import { Fault } from "../../errors.ts";
+import { decode } from "../../growing-bytes.ts";
 import type { Message } from "../../protocol/messages.ts";
 import { parseMessages } from "../../protocol/parse.ts";
 import { jsonFor } from "../../protocol/verbatim.ts";
@@ -52,9 +53,9 @@ export class SseTransport implements Transport {
       void this.close();
     };
     readEvents(reply, {
-      onEvent: ({ event = "message", data }, bytes) => {
-        if (event === "endpoint") endpoint.resolve(URL.parse(data.trim(), this.#http.url.href));
-        else if (event === "message") for (const message of parseMessages(data, bytes)) this.onmessage?.(message);
+      onEvent: ({ event = "message", data }) => {
+        if (event === "endpoint") endpoint.resolve(URL.parse(decode(data).trim(), this.#http.url.href));
+        else if (event === "message") for (const message of parseMessages(data)) this.onmessage?.(message);
       },
     }).then(() => end(new Fault("outcome-unknown", "it closed its event stream.")), end);
     const url = await endpoint.promise;

@@ -6,6 +6,7 @@ import type { Confinement } from "../../config/confinement.ts";
 import type { Secrets } from "../../config/secrets.ts";
 import type { LocalTarget } from "../../config/server-config.ts";
 import { Fault } from "../../errors.ts";
+import { decode, type JsonText } from "../../growing-bytes.ts";
 import { parseJson } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { readLines } from "../../lines.ts";
@@ -142,9 +143,10 @@ export class StdioTransport implements Transport {
     for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {});
     readLines(
       child.stdout,
-      (line, bytes) => {
-        const messages = parseMessages(line, bytes);
-        for (const message of messages.length > 0 ? messages : this.#salvage(line)) this.onmessage?.(message);
+      (line) => {
+        const messages = parseMessages(line);
+        for (const message of messages.length > 0 ? messages : this.#salvage(decode(line).trim()))
+          this.onmessage?.(message);
       },
       (head) => this.#dropAnswer(head, ""),
       LIMITS.messageBytes,
@@ -160,8 +162,8 @@ export class StdioTransport implements Transport {
       // Its exit, which usually follows, says more.
       setTimeout(mute, LIMITS.closeStepMs).unref();
     });
-    const keep = (coloured: string): void => {
-      const line = stripVTControlCharacters(coloured);
+    const keep = (coloured: JsonText): void => {
+      const line = stripVTControlCharacters(decode(coloured));
       // Redacted before it is cut, so that no part of a secret is left behind.
       this.#stderrTail = `${this.#stderrTail}\n${this.#secrets.redact(line)}`.slice(-LIMITS.quotedChars);
       this.#log.debug(`stderr: ${line}`);

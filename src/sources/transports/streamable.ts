@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../../errors.ts";
+import { decode } from "../../growing-bytes.ts";
 import { InFlight } from "../../in-flight.ts";
 import { LIMITS } from "../../limits.ts";
 import type { Message } from "../../protocol/messages.ts";
@@ -138,11 +139,11 @@ export class StreamableTransport implements Transport {
   }
 
   async #readWhole(reply: HttpResponse, exchange: Exchange): Promise<void> {
-    const { text: body, bytes } = await readWhole(reply);
-    const messages = messagesIn(body, bytes);
+    const body = await readWhole(reply);
+    const messages = messagesIn(body);
     const status = reply.statusCode;
     if (status >= 300) {
-      const refusal = this.#refusal(reply, body);
+      const refusal = this.#refusal(reply, decode(body));
       // A JSON-RPC error about this very request says more than its status does.
       const explained = messages.some(({ error, id }) => {
         const ofVersion = id === undefined && error?.code === CODE.unsupportedVersion;
@@ -216,8 +217,8 @@ export class StreamableTransport implements Transport {
       onRetry: (ms) => {
         cursor.retryMs = Math.min(ms, LIMITS.reconnectMs.longest);
       },
-      onEvent: ({ data }, bytes) => {
-        if (data) for (const message of parseMessages(data, bytes)) this.#deliver(message, exchange);
+      onEvent: ({ data }) => {
+        if (data) for (const message of parseMessages(data)) this.#deliver(message, exchange);
       },
     });
   }
