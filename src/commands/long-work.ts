@@ -90,7 +90,9 @@ export const calls: Command = async (context, [action = "list", given]) => {
   if (action === "list" && given === undefined) {
     const { records, notes } = await list.select((each) => isFor(context, each));
     const data = records.map(shownCall);
-    return { data, notes, text: data.map(callLine).join("\n") || "No call is held, running or uncollected." };
+    const text = data.map(callLine).join("\n") || "No call is held, running or uncollected.";
+    // A guest is shown no notes.
+    return caller.guest ? { data, text: [text, ...notes].join("\n\n") } : { data, notes, text };
   }
   if (action !== "cancel" || given === undefined) throw new Fault("usage", 'Write "calls", or "calls cancel <id>".');
   const id = given.toLowerCase();

@@ -28,11 +28,13 @@ test("calls lists all that wait and each person's latest outcomes, and an older 
   const ids = [await hold(world, ann, 0), await hold(world, bob, 1, "once")];
   for (const n of [2, 3]) ids.push(await hold(world, ann, n, "once"));
   const listedFor = async (caller) => {
-    const { data, notes } = await runCommand({ hub: world.hub, caller, face: "chat" }, "calls", []);
+    const { data, notes = [] } = await runCommand({ hub: world.hub, caller, face: "chat" }, "calls", []);
     return [...data.map(({ id }) => ids.indexOf(id)), ...notes];
   };
   expect(await listedFor({})).toEqual([0, 2, 3, "Only the latest 2 uncollected calls are listed."]);
   expect([await listedFor(ann), await listedFor(bob)]).toEqual([[0, 2, 3], [1]]);
+  await hold(world, ann, 4, "once");
+  expect((await runCommand({ hub: world.hub, caller: ann, face: "chat" }, "calls", [])).text).toContain("latest 2");
   expect(await world.call(bob, "s__pay", { n: 1 })).toContain("It was not run again");
 });
 
