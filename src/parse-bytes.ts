@@ -7,45 +7,50 @@ import { nextMark } from "./repeat-marks.ts";
 
 // Parses the bytes of a large message, and leaves its long strings lazy.
 
-const [SPACE, QUOTE, COLON, BACKSLASH, LOWER_U] = [32, 34, 58, 92, 117];
+const [SPACE, QUOTE, EIGHT, COLON, UPPER_D, BACKSLASH, LOWER_D, LOWER_U] = [32, 34, 56, 58, 68, 92, 100, 117];
 const START_BYTES = 256;
 /** As much of a string's JSON as cuts no escape. */
 const WHOLE_ESCAPES = /^(?:[^\\]|\\u.{4}|\\[^u])*/;
 
-const byteSet = (pattern: RegExp): Uint8Array =>
-  Uint8Array.from({ length: 256 }, (_, code) => Number(pattern.test(String.fromCharCode(code))));
-const AS_IT_IS = byteSet(/[ !#-[\]-\xff]/);
-const ESCAPED = byteSet(/["\\/bfnrt]/);
-const HEX = byteSet(/[\da-f]/i);
+const byteSet = (chars: string): Uint8Array =>
+  Uint8Array.from({ length: 256 }, (_, code) => Number(chars.includes(String.fromCharCode(code))));
+const ESCAPED = byteSet('"\\/bfnrt');
+const HEX = byteSet("0123456789abcdefABCDEF");
 
-/** Whether there are four hex digits, which are not those of half a character. */
-function isWholeCharacter(bytes: Buffer, at: number): boolean {
-  for (let digit = 0; digit < 4; digit++) if (!HEX[bytes[at + digit] as number]) return false;
-  return ((bytes[at] as number) | SPACE) !== 100 || (bytes[at + 1] as number) < 56;
+/** Whether what follows a backslash is valid, and is not half a character: `ud800` to `udfff`. */
+function isSoundEscape(bytes: Buffer, at: number): boolean {
+  if (bytes[at] !== LOWER_U) return ESCAPED[bytes[at] as number] === 1;
+  for (let digit = 1; digit <= 4; digit++) if (!HEX[bytes[at + digit] as number]) return false;
+  return (bytes[at + 1] !== LOWER_D && bytes[at + 1] !== UPPER_D) || (bytes[at + 2] as number) < EIGHT;
 }
 
-/** The first byte from `from` on that ends a string, is not valid in one, or begins half a character. */
-function endOfPlainText(bytes: Buffer, from: number): number {
-  const { length } = bytes;
-  for (let at = from; ; at += 2) {
-    while (at < length && AS_IT_IS[bytes[at] as number] === 1) at++;
-    if (bytes[at] !== BACKSLASH) return at;
-    const letter = bytes[at + 1] as number;
-    if (letter === LOWER_U ? !isWholeCharacter(bytes, at + 2) : !ESCAPED[letter]) return at;
+/** The first quote, backslash or control character from `from` on. It tests four bytes at once. */
+function nextSpecial(view: DataView, from: number): number {
+  let at = from;
+  for (const last = view.byteLength - 4; at <= last; at += 4) {
+    const four = view.getInt32(at, true);
+    // A subtraction sets the top bit of the first byte that is less than what is taken from it.
+    const less = (four - 0x20202020) | ((four ^ 0x22222222) - 0x01010101) | ((four ^ 0x5c5c5c5c) - 0x01010101);
+    const found = less & ~four & 0x80808080;
+    if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
   }
+  while (at < view.byteLength && view.getUint8(at) >= SPACE && ![QUOTE, BACKSLASH].includes(view.getUint8(at))) at++;
+  return at;
 }
 
 /** Where each long string lies, with its quotes, that is a member's value and can be lazy. */
 function longStringsIn(bytes: Buffer): [from: number, to: number][] {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const found: [number, number][] = [];
   for (let at = 0, previous = 0; at < bytes.length; at++) {
     const code = bytes[at] as number;
     if (code === QUOTE) {
       const from = at;
-      at = endOfPlainText(bytes, at + 1);
-      if (bytes[at] === QUOTE && previous === COLON && at - from >= LONG_BYTES) found.push([from, at + 1]);
-      while (at < bytes.length && bytes[at] !== QUOTE)
-        at = endOfPlainText(bytes, at + (bytes[at] === BACKSLASH ? 2 : 1));
+      let isSound = previous === COLON;
+      for (at = nextSpecial(view, at + 1); bytes[at] === BACKSLASH; at = nextSpecial(view, at + 2))
+        isSound &&= isSoundEscape(bytes, at + 1);
+      if (bytes[at] !== QUOTE) break;
+      if (isSound && at - from >= LONG_BYTES) found.push([from, at + 1]);
     }
     if (code > SPACE) previous = code;
   }
@@ -60,20 +65,22 @@ function lazyString(json: Buffer): LazyString {
   };
 }
 
+/** It goes level by level, since long strings mostly lie near the top. */
 function putBack(root: unknown, byStandIn: Map<unknown, Buffer>): void {
-  const open = [root as Record<string, unknown>];
-  for (let parent = open.pop(); parent && byStandIn.size > 0; parent = open.pop()) {
-    for (const key of Object.keys(parent)) {
+  const parents = root instanceof Object ? [root as Record<string, unknown>] : [];
+  for (const parent of parents) {
+    if (byStandIn.size === 0) return;
+    for (const key in parent) {
       const member = parent[key];
-      if (typeof member === "object") member && open.push(member as never);
-      else if (byStandIn.has(member)) defineLazyString(parent, key, lazyString(byStandIn.get(member) as Buffer));
-      byStandIn.delete(member);
+      const json = byStandIn.get(member);
+      if (member instanceof Object) parents.push(member as never);
+      if (json && byStandIn.delete(member)) defineLazyString(parent, key, lazyString(json));
     }
   }
 }
 
-/** As `parseJsonExactly`. Bytes that are not UTF-8 are not exact. */
-export function parseBytes(bytes: Buffer): Parsed {
+/** As `parseJsonExactly`. Bytes that are not UTF-8 are not exact. `text` is their JSON, less the lazy strings. */
+export function parseBytes(bytes: Buffer): Parsed & { text: string } {
   const isText = isUtf8(bytes);
   const byStandIn = new Map<unknown, Buffer>();
   let [text, copied] = ["", 0];
@@ -84,7 +91,8 @@ export function parseBytes(bytes: Buffer): Parsed {
     text += `${decode(bytes.subarray(copied, from))}"${standIn}`;
     copied = to - 1;
   }
-  const { value, isExact } = parseJsonExactly(text + decode(bytes.subarray(copied)));
+  text += decode(bytes.subarray(copied));
+  const { value, isExact } = parseJsonExactly(text);
   putBack(value, byStandIn);
-  return { value, isExact: isText && isExact };
+  return { value, isExact: isText && isExact, text };
 }

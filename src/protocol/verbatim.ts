@@ -21,14 +21,18 @@ const origins = new WeakMap<object, { result: JsonObject; opening: Piece }>();
 const argumentSources = new WeakMap<object, Buffer>();
 
 /** It would end the line or event that carries the message. */
-const hasLineBreak = (json: Piece): boolean => json.includes("\n") || json.includes("\r");
+const hasLineBreak = (json: string): boolean => json.includes("\n") || json.includes("\r");
 
 /** As `parseJson`, for a result that is likely to be passed on. */
 export function parseResult(json: JsonText): JsonObject | undefined {
-  const { value: result, isExact } = typeof json === "string" ? parseJsonExactly(json) : parseBytes(json);
+  const {
+    value: result,
+    isExact,
+    text,
+  } = typeof json === "string" ? { ...parseJsonExactly(json), text: json } : parseBytes(json);
   if (!isObject(result)) return undefined;
   // No rule has seen the first of two members with one key.
-  if (!isExact || hasLineBreak(json)) return result;
+  if (!isExact || hasLineBreak(text)) return result;
   const origin = { result, opening: json.slice(0, json.lastIndexOf("}")) };
   for (const member of Object.values(result)) if (member instanceof Object) origins.set(member, origin);
   return result;
@@ -55,14 +59,13 @@ function aroundArguments(request: Message): Buffer[] | undefined {
 
 /** As `parseJson`, for the bytes of a large request. */
 export function parseRequest(bytes: Buffer): unknown {
-  const { value, isExact } = parseBytes(bytes);
+  const { value, isExact, text } = parseBytes(bytes);
   const args = valueAt(value, "params", "arguments");
-  if (!isObject(args) || !isExact || nextMark(bytes, 0) !== -1) return value;
+  if (!isObject(args) || !isExact || hasLineBreak(text) || nextMark(bytes, 0) !== -1) return value;
   // If the rest of the request is spelled as we would spell it, what lies between is the arguments.
   const [before, after] = aroundArguments(value as Message) ?? [];
   if (!before?.equals(bytes.subarray(0, before.length)) || !after?.equals(bytes.subarray(-after.length))) return value;
-  const source = bytes.subarray(before.length, -after.length);
-  if (!hasLineBreak(source)) argumentSources.set(args, source);
+  argumentSources.set(args, bytes.subarray(before.length, -after.length));
   return value;
 }
 

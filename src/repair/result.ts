@@ -101,7 +101,7 @@ function withTextInside(result: Result, structured: JsonObject, facets: JsonObje
 /** Some clients show a model only the structured content. Where that is a mere summary, the text goes into it too. */
 function withWholeAnswer(result: Result, document: SchemaDocument | undefined): Result {
   const { structuredContent: structured, content } = result;
-  if (!isObject(structured)) return result;
+  if (!isObject(structured) || roomAfter(structured, COMPARED.chars) < 0) return result;
   const chars = content.reduce((sum, { type, text }) => sum + (type === "text" ? (text as string).length : 0), 0);
   const room = Math.min((chars - SUMMARY_CHARS) / 2, COMPARED.chars);
   if (roomAfter(structured, room) < 0 || JSON.stringify(structured, null, 2).length > room) return result;
