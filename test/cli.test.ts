@@ -4,7 +4,7 @@ import { publint } from "publint";
 import { describe, expect } from "vitest";
 import { everything, ROOT, save, textOf, until } from "./support/basics.ts";
 import { atTerminal, DOWN, ENTER, ESCAPE } from "./support/terminal.ts";
-import { local, talkative, test } from "./support/test.ts";
+import { local, remote, talkative, test } from "./support/test.ts";
 
 describe.concurrent("the command", () => {
   test("call takes JSON and key=value, by the tool's schema", async ({ home }) => {
@@ -40,6 +40,17 @@ describe.concurrent("the command", () => {
     expect(home.running()).toEqual([]);
     await home.run("connect", "s");
     expect(home.running()).toHaveLength(1);
+  });
+
+  test("a call whose hub dies has an unknown outcome, and is not made again", async ({ home }) => {
+    let runs = 0;
+    const { url } = await remote(home, { tools: [{ name: "pay", run: () => new Promise(() => runs++) }] });
+    const hub = await home.configure({ s: { url } }).serve();
+    const call = home.run("call", "s__pay");
+    await until(() => runs > 0, "the call");
+    hub.child.kill("SIGKILL");
+    expect(await call).toMatchObject({ code: 1, stderr: expect.stringContaining("The outcome is unknown.") });
+    expect(runs).toBe(1);
   });
 
   test("a call through a hub arrives whole, loads nothing slow, and passes a hub that turns it away", async ({

@@ -209,6 +209,13 @@ describe.concurrent("a server that quotes its credentials", () => {
     expect(rest).not.toMatch(new RegExp(`${KEY}|Hunter2pass`));
   });
 
+  test("cannot hide one at the end of a long text", async ({ home, expect }) => {
+    const client = await (await home.configure({ s: { ...local(home), env } }).serve()).connect();
+    const long = 'A "line" with é.\n'.repeat(20_000);
+    const echoed = [await client.text("s__echo", { text: long }), await client.text("s__echo", { text: long + KEY })];
+    expect([echoed[0] === long, echoed[1] === `${long}[API_KEY]`]).toEqual([true, true]);
+  });
+
   test("cannot hide one in the first of two members with one key", async ({ home, expect }) => {
     const { command, args } = local(home);
     const hub = await home
