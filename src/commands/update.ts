@@ -25,8 +25,7 @@ async function updateOne({ hub, terminal }: Context, server: Server): Promise<Ou
     const { latest, toLatest } = installation?.hasBounds ? await availableFor(server) : {};
     return { name, state: moved ? "updated" : "current", version, latest, toLatest, ...moved };
   } catch (error) {
-    const words = server.health.faultFor(error).message.replace(`Server "${name}": `, "");
-    return { name, state: "failed", version: installation?.version, error: words };
+    return { name, state: "failed", version: installation?.version, error: server.health.problemOf(error) };
   }
 }
 

@@ -72,7 +72,7 @@ const SIGNS: [ConnectionStep, RegExp, string?][] = [
 ];
 
 function failureOf(server: Server, error: unknown, connected: boolean): Failure {
-  const problem = server.health.faultFor(error).message.replace(`Server "${server.name}": `, "");
+  const problem = server.health.problemOf(error);
   const overToken = error instanceof RenewalFault || (error instanceof Fault && error.kind === "unauthorized");
   if (overToken) return { step: "sign-in", problem };
   if (connected) return { step: "listing", problem };

@@ -20,7 +20,7 @@ async function trySecond(hub: Hub, first: Connection): Promise<string | undefine
     });
     return undefined;
   } catch (error) {
-    const words = server.health.faultFor(error).message.replace(`Server "${server.name}"`, lead);
+    const words = `${lead}: ${server.health.problemOf(error)}`;
     const cure = `If it allows only one, use ${setCommand({ sharing: "shared" }, server.name)}.`;
     return words.includes(cure) ? words : `${words}\n${cure}`;
   } finally {

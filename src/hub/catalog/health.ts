@@ -151,6 +151,11 @@ export class Health {
     return new Fault(error instanceof Fault ? error.kind : "unreachable", message);
   }
 
+  /** The words of `faultFor`, for a place that names the server itself. */
+  problemOf(error: unknown): string {
+    return this.#explain(error).replace(`Server "${this.#config.name}": `, "");
+  }
+
   wantsSignIn(error: unknown): boolean {
     const { target } = this.#config;
     return error instanceof Fault && error.kind === "unauthorized" && "signIn" in target && target.signIn !== undefined;
