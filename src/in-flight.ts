@@ -1,7 +1,7 @@
 /**
  * A map for what comes and goes with every call. A busy `Map` keeps moving to a new table, and V8 leaves the entries in
  * the old one, with a link to the next. One such table in the old generation would keep every later call in memory until
- * a full collection. So each value is in a box, which is emptied when it leaves. Keys should be small.
+ * a full collection. So each value is in a box, which is emptied when it leaves. Keys still linger, so they should be small.
  */
 export class InFlight<Value, Key = unknown> implements Iterable<Value> {
   readonly #boxes = new Map<Key | number, { value?: Value }>();
@@ -19,7 +19,7 @@ export class InFlight<Value, Key = unknown> implements Iterable<Value> {
     this.#boxes.set(key, { value });
   }
 
-  /** In the place of `set`, where values have no keys. Returns the one that takes it out again. */
+  /** For values that have no keys, and never beside `set`. Returns the one that takes it out again. */
   add(value: Value): number {
     this.set(++this.#added, value);
     return this.#added;

@@ -3,7 +3,7 @@
 
 /** The JSON of a long string, which is valid and has no half of a character. */
 export interface LazyString {
-  /** Its first characters. */
+  /** At least its first 40 characters, of which not all are white space. */
   start: string;
   /** Its JSON, with a character for each byte. */
   spelling(): string;

@@ -8,6 +8,7 @@ import { nextMark } from "./repeat-marks.ts";
 // Parses the bytes of a large message, and leaves its long strings lazy.
 
 const [SPACE, QUOTE, EIGHT, COLON, UPPER_D, BACKSLASH, LOWER_D, LOWER_U] = [32, 34, 56, 58, 68, 92, 100, 117];
+const BOM_START = 0xef;
 const START_BYTES = 256;
 /** As much of a string's JSON as cuts no escape. */
 const WHOLE_ESCAPES = /^(?:[^\\]|\\u.{4}|\\[^u])*/;
@@ -38,6 +39,8 @@ function nextSpecial(view: DataView, from: number): number {
   return at;
 }
 
+const startOf = (json: Buffer): string => JSON.parse(`"${WHOLE_ESCAPES.exec(json.toString("utf8", 1, START_BYTES))}"`);
+
 /** Where each long string lies, with its quotes, that is a member's value and can be lazy. */
 function longStringsIn(bytes: Buffer): [from: number, to: number][] {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -50,7 +53,8 @@ function longStringsIn(bytes: Buffer): [from: number, to: number][] {
       for (at = nextSpecial(view, at + 1); bytes[at] === BACKSLASH; at = nextSpecial(view, at + 2))
         isSound &&= isSoundEscape(bytes, at + 1);
       if (bytes[at] !== QUOTE) break;
-      if (isSound && at - from >= LONG_BYTES) found.push([from, at + 1]);
+      // Those who skim it have to see how it begins.
+      if (isSound && at - from >= LONG_BYTES && startOf(bytes.subarray(from)).trim()) found.push([from, at + 1]);
     }
     if (code > SPACE) previous = code;
   }
@@ -59,7 +63,7 @@ function longStringsIn(bytes: Buffer): [from: number, to: number][] {
 
 function lazyString(json: Buffer): LazyString {
   return {
-    start: JSON.parse(`"${WHOLE_ESCAPES.exec(json.toString("utf8", 1, START_BYTES))}"`),
+    start: startOf(json),
     spelling: () => json.toString("latin1"),
     read: () => (json.includes(BACKSLASH) ? JSON.parse(json.toString()) : json.toString("utf8", 1, json.length - 1)),
   };
@@ -79,12 +83,12 @@ function putBack(root: unknown, byStandIn: Map<unknown, Buffer>): void {
   }
 }
 
-/** As `parseJsonExactly`. Bytes that are not UTF-8 are not exact. `text` is their JSON, less the lazy strings. */
+/** As `parseJsonExactly`. Only UTF-8 with no BOM is exact. `text` is their JSON, less the lazy strings. */
 export function parseBytes(bytes: Buffer): Parsed & { text: string } {
   const isText = isUtf8(bytes);
   const byStandIn = new Map<unknown, Buffer>();
   let [text, copied] = ["", 0];
-  // A mark leads back to a long string in the text.
+  // A repeat mark is read by finding its long string in the text, so with one, none is left out.
   for (const [from, to] of isText && nextMark(bytes, 0) === -1 ? longStringsIn(bytes) : []) {
     const standIn = randomUUID();
     byStandIn.set(standIn, bytes.subarray(from, to));
@@ -94,5 +98,5 @@ export function parseBytes(bytes: Buffer): Parsed & { text: string } {
   text += decode(bytes.subarray(copied));
   const { value, isExact } = parseJsonExactly(text);
   putBack(value, byStandIn);
-  return { value, isExact: isText && isExact, text };
+  return { value, isExact: isText && bytes[0] !== BOM_START && isExact, text };
 }

@@ -145,17 +145,17 @@ describe("the signs in a turn", () => {
 
   test("a habit is learnt, kept across a restart, and lost", async ({ world }) => {
     await world.configure(labelled(["a", "b"]));
-    let signs = new Signs(world.hub, { entries: {} });
+    let signs = new Signs(world.hub);
     const turns = (...all) => Array.fromAsync(all, (calls) => turn(world, signs, calls));
     expect(await turns(["a"], ["a", "b"], ["a"], ["a"])).toEqual(["", "", "", "a"]);
     await world.restart();
-    signs = new Signs(world.hub, { entries: {} });
+    signs = new Signs(world.hub);
     expect(await turns([], [], [])).toEqual(["a", "a", ""]);
   });
 
   test("a habit is one agent's, of one kind of turn, and starts nothing that is hidden", async ({ world }) => {
     await world.configure(labelled(["a", "b"]));
-    const signs = new Signs(world.hub, { entries: {} });
+    const signs = new Signs(world.hub);
     for (const sessionId of "uvwxyz") await turn(world, signs, ["a"], { sessionId });
     const others = [{ agentId: "other" }, { trigger: "heartbeat" }, { sessionId: "x" }, { servers: ["b"] }, {}];
     expect(await Array.fromAsync(others, (more) => turn(world, signs, [], more))).toEqual(["", "", "", "", "a"]);
@@ -163,7 +163,7 @@ describe("the signs in a turn", () => {
 
   test("a tool's name counts only in a search's result, and only if the turn has it", async ({ world }) => {
     await world.configure(labelled(["a", "b"]));
-    const signs = new Signs(world.hub, { entries: {} });
+    const signs = new Signs(world.hub);
     const content = [{ type: "text", text: '[{"name":"a__pay","description":"Not a__reader"},{"name":"b__read"}]' }];
     signs.toolAnswered(runOf(), "web_fetch", content);
     await world.settle();

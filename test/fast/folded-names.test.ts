@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { hostPrefixes, isDenied } from "../../src/config/host-names.ts";
 import { lookalikesIn } from "../../src/openclaw/facades/entries.ts";
-import { serverOfTool, toolNames } from "../../src/openclaw/facades/tool-names.ts";
 import { toolsAllowFor } from "../../src/openclaw/turns/hidden-servers.ts";
 import { Tickets } from "../../src/openclaw/turns/tickets.ts";
 
@@ -31,9 +30,6 @@ test.each([
 ])("the tools of %s are told from those of its twin", (server, own, twins) => {
   const patterns = toolsAllowFor(serversWith(server), { config: {}, entries }, { agentId: "main", trace: {} });
   expect([own, twins].filter((name) => isDenied(patterns, [name]))).toEqual([twins]);
-
-  const found = serverOfTool({ entries }, serversWith().all, own);
-  expect([found.name, toolNames({ entries }, found)]).toEqual([server, [own]]);
 
   const tickets = new Tickets(serversWith(), { entries }, { of: () => ({ person: {} }) });
   expect(tickets.redeem({ arguments: tickets.issue(own, {}, { runId: "1" }) })?.server).toBe(server);

@@ -83,3 +83,8 @@ test("a long string is a member like any other to those who copy or replace it",
   object.a = "\ud800";
   expect(wellFormed(object).a).toBe("\ufffd");
 });
+
+test("a string whose start is blank is not lazy, and bytes after a BOM do not go on as they came", () => {
+  expect(lazyKeys(parsed(`{"a":"${" ".repeat(300)}${FILLER}","b":" ${FILLER}"}`))).toEqual(["b"]);
+  expect(parseBytes(Buffer.from('\ufeff{"a":1}'))).toMatchObject({ value: { a: 1 }, isExact: false });
+});

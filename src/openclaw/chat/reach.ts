@@ -42,13 +42,13 @@ export function reachOf(host: Host, people: People, context: PluginCommandContex
   const mayCall = (server: Server, name: string): boolean => {
     const entry = server.rules.prefix;
     const utility = UTILITIES.find((each) => each === name);
-    const id = utility ? utilityName(host, server, utility) : namesByRealName(host, server, person.sender).get(name);
+    const id = utility ? utilityName(server, utility) : namesByRealName(server, person.sender).get(name);
     if (id === undefined || !isForAgent(server.config, agentId)) return false;
     session ??= sessionOf(host, agentId, sessionKey);
     const rules = new HostRules(host.config as JsonObject, { id, entry }, { agent: agentId, session, sender });
     return rules.against.length === 0 && !isSwitchedOff(host, { entry, id, name }, session.toolOverrides);
   };
   const has = (server: Server): boolean =>
-    [...namesByRealName(host, server, person.sender).keys(), ...UTILITIES].some((name) => mayCall(server, name));
+    [...namesByRealName(server, person.sender).keys(), ...UTILITIES].some((name) => mayCall(server, name));
   return { sender, mayCall, has };
 }

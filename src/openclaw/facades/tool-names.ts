@@ -1,35 +1,20 @@
-import { hostNames, hostPrefix, hostPrefixes } from "../../config/host-names.ts";
+import { foldedPrefix, hostNames, hostPrefix } from "../../config/host-names.ts";
 import type { Naming } from "../../hub/catalog/naming.ts";
 import type { Offer } from "../../hub/catalog/offer.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { TokenHolder } from "../../hub/session.ts";
-import type { Host } from "../host.ts";
 
-const heads = new WeakMap<Host["entries"], Map<string, string>>();
-const names = new WeakMap<Offer, Map<string, Map<string, string>>>();
+const names = new WeakMap<Offer, Map<string, string>>();
 const lowerCaseNames = new WeakMap<object, Set<string>>();
 
-/** How the names of an entry's tools begin. That depends on the other entries. */
-export function headOfEntry({ entries }: Host, entry: string): string {
-  return heads.getOrInsertComputed(entries, hostPrefixes).get(entry) ?? hostPrefix(entry);
-}
-
-export const headOf = (host: Host, server: Server): string => headOfEntry(host, server.rules.prefix);
-
 /** What OpenClaw calls the tools of a server's facade. */
-export function namesByRealName(host: Host, server: Server, sender?: string): ReadonlyMap<string, string> {
+export function namesByRealName(server: Server, sender?: string): ReadonlyMap<string, string> {
   const offer = server.catalog.offerFor({ sender });
   if (!offer) return new Map();
-  return names
-    .getOrInsertComputed(offer, () => new Map())
-    .getOrInsertComputed(headOf(host, server), (head) =>
-      hostNames(server.rules.prefix, offer.tools(FACADE).realNames, head),
-    );
+  return names.getOrInsertComputed(offer, () => hostNames(server.rules.prefix, offer.tools(FACADE).realNames));
 }
 
-export const toolNames = (host: Host, server: Server, sender?: string): string[] => [
-  ...namesByRealName(host, server, sender).values(),
-];
+export const toolNames = (server: Server, sender?: string): string[] => [...namesByRealName(server, sender).values()];
 
 /**
  * Which of the servers whose prefix fits a tool's name has that tool. Both `db` and `db__ro` fit `db__ro__query`, so it is
@@ -42,17 +27,17 @@ export function likeliest(fitting: Server[], lists: (server: Server) => boolean)
 }
 
 /** The server of a tool that OpenClaw has named. */
-export function serverOfTool(host: Host, servers: readonly Server[], name: string): Server | undefined {
-  const fitting = servers.filter((server) => name.toLowerCase().startsWith(headOf(host, server).toLowerCase()));
-  return likeliest(fitting, (server) => toolNames(host, server).includes(name));
+export function serverOfTool(servers: readonly Server[], name: string): Server | undefined {
+  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(foldedPrefix(rules.prefix)));
+  return likeliest(fitting, (server) => toolNames(server).includes(name));
 }
 
 export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "prompts_get"] as const;
 
 /** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */
-export function utilityName(host: Host, server: Server, utility: (typeof UTILITIES)[number]): string {
-  const name = headOf(host, server) + utility;
-  const own = namesByRealName(host, server);
+export function utilityName(server: Server, utility: (typeof UTILITIES)[number]): string {
+  const name = hostPrefix(server.rules.prefix) + utility;
+  const own = namesByRealName(server);
   const taken = lowerCaseNames.getOrInsertComputed(own, () => new Set(own.values().map((each) => each.toLowerCase())));
   return taken.has(name.toLowerCase()) ? `${name}-2` : name;
 }

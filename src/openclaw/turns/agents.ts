@@ -94,7 +94,7 @@ export class Agents {
     this.#wakeQueue = new WakeQueue(host);
     this.#progressCards = new ProgressCards(hub.store, host);
     this.#lostState = new LostState(hub.store, hub.pool.usage);
-    this.#signs = new Signs(hub, host);
+    this.#signs = new Signs(hub);
     this.#model = hostModel(host);
   }
 

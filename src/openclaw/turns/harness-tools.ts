@@ -44,6 +44,6 @@ export function harnessTools(
   const onlyFor = harness === "codex" && valueAt(host.entries[entry], "codex", "agents");
   if (onlyFor && !listOf(onlyFor).includes(agentId)) return [];
   const turn = { agentId, sessionKey, person: people.behind({ ...context, sessionKey }, true) };
-  const tools = [...namesByRealName(host, server)].map(([name, id]) => ({ entry, id, name, isCall: true }));
+  const tools = [...namesByRealName(server)].map(([name, id]) => ({ entry, id, name, isCall: true }));
   return tools.filter((tool) => isUnopposed(host, tool, turn)).map(({ id }) => id);
 }

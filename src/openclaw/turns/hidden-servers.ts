@@ -1,8 +1,9 @@
 import { ALL_MCP } from "../../commands/diagnosis/host-rules.ts";
+import { hostPrefix, hostPrefixes } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { isForAgent } from "../../hub/catalog/agents.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
-import { headOfEntry, toolNames } from "../facades/tool-names.ts";
+import { toolNames } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { isOwnRuntime } from "./harness-tools.ts";
 import { senderOf } from "./people.ts";
@@ -32,15 +33,19 @@ export function toolsAllowFor(servers: Servers, host: Host, context: PromptConte
     ({ config, rules }) => !isForAgent(config, context.agentId) && isFacadeUrl(host.entries[rules.prefix]?.url),
   );
   if (hidden.length === 0 || !isOwnRuntime(host, context)) return undefined;
-  const headOf = (key: string): string => headOfEntry(host, key).toLowerCase();
+  const prefixes = hostPrefixes(host.entries);
+  const headOf = (key: string): string => `${prefixes.get(key)}`.toLowerCase();
   const heads = hidden.map(({ rules }) => headOf(rules.prefix));
   const shown = Object.keys(host.entries)
     .map(headOf)
     .filter((head) => !heads.includes(head));
   // The tool `ro__drop` of the server `db` reads like one of the server `db__ro`.
   const alike = hidden
-    .flatMap((server) => toolNames(host, server, senderOf(context.channel, context.senderId)))
-    .map((name) => name.toLowerCase())
+    .flatMap((server) => {
+      const [head, { length }] = [headOf(server.rules.prefix), hostPrefix(server.rules.prefix)];
+      const names = toolNames(server, senderOf(context.channel, context.senderId));
+      return names.map((name) => head + name.slice(length).toLowerCase());
+    })
     .filter((name) => shown.some((head) => name.startsWith(head)));
   return allBut([...heads, ...alike], shown);
 }

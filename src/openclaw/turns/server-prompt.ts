@@ -1,4 +1,5 @@
 import { inFormFor } from "../../advice.ts";
+import { hostPrefix } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { isForAgent } from "../../hub/catalog/agents.ts";
 import { roomForEach } from "../../hub/catalog/instructions.ts";
@@ -9,7 +10,7 @@ import { LIMITS } from "../../limits.ts";
 import type { Skill } from "../../protocol/skills.ts";
 import { Recent } from "../../recent.ts";
 import { scrubForPrompt } from "../../repair/untrusted.ts";
-import { headOf, toolNames, UTILITIES, utilityName } from "../facades/tool-names.ts";
+import { toolNames, UTILITIES, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { harnessPrefix } from "./announced-calls.ts";
 import { senderOf } from "./people.ts";
@@ -25,14 +26,10 @@ const HEADING =
 
 interface Usable {
   server: Server;
-  /** How the names of its tools begin. */
-  head: string;
   tools: string[];
   /** A harness has them from its own MCP client, under its own names. */
   viaHarness: boolean;
   utilities: string[];
-  /** The tool that reads its resources. */
-  reader: string;
   /** Empty unless the turn may read them. */
   skills: Skill[];
 }
@@ -43,7 +40,7 @@ interface Told extends Pick<PromptContext, "sessionId" | "runId"> {
   viaHarness: boolean;
 }
 
-function describeSkills({ reader, skills }: Usable, count: number): string {
+function describeSkills({ server, skills }: Usable, count: number): string {
   const { chars } = LIMITS.promptSkills;
   // A URI is of use only as it is, so one that would have to be scrubbed is left out.
   const named = skills
@@ -56,7 +53,7 @@ function describeSkills({ reader, skills }: Usable, count: number): string {
     return `${JSON.stringify(uri)} (${JSON.stringify(scrubForPrompt(`${name}: ${description}`, chars))})`;
   });
   const more = skills.length > named.length ? ` and ${skills.length - named.length} more` : "";
-  return ` Its skills, to read with ${reader} when one fits the task: ${entries.join(", ")}${more}.`;
+  return ` Its skills, to read with ${utilityName(server, "resources_read")} when one fits the task: ${entries.join(", ")}${more}.`;
 }
 
 function describe(usable: Usable[]): string {
@@ -66,7 +63,7 @@ function describe(usable: Usable[]): string {
   const room = roomForEach(listed.filter(instructionsOf).length);
   const skillsEach = Math.ceil(LIMITS.promptSkills.count / listed.filter(({ skills }) => skills.length > 0).length);
   const lines = listed.map((item) => {
-    const { head } = item;
+    const head = hostPrefix(item.server.rules.prefix);
     const names = item.tools.slice(0, LIMITS.promptDirectory.tools).map((name) => name.slice(head.length));
     const more = item.tools.length > names.length ? ` and ${item.tools.length - names.length} more` : "";
     const words = scrubForPrompt(instructionsOf(item), room);
@@ -110,15 +107,12 @@ export class ServerPrompt {
     const { entries } = this.#host;
     const usable = this.#hub.servers.all.flatMap((server): Usable[] => {
       if (!isFacadeUrl(entries[server.rules.prefix]?.url) || !isForAgent(server.config, context.agentId)) return [];
-      const given = toolNames(this.#host, server, senderOf(context.channel, context.senderId)).filter(allows);
-      const utilities = UTILITIES.map((utility) => utilityName(this.#host, server, utility)).filter(allows);
+      const given = toolNames(server, senderOf(context.channel, context.senderId)).filter(allows);
+      const utilities = UTILITIES.map((utility) => utilityName(server, utility)).filter(allows);
       const viaHarness = given.length + utilities.length === 0;
       const tools = viaHarness ? ofHarness(server) : given;
-      const [head, reader] = [headOf(this.#host, server), utilityName(this.#host, server, "resources_read")];
-      const skills = (utilities.includes(reader) && server.catalog.common?.skills) || [];
-      return tools.length + utilities.length > 0
-        ? [{ server, head, tools, viaHarness, utilities, reader, skills }]
-        : [];
+      const skills = (utilities.includes(utilityName(server, "resources_read")) && server.catalog.common?.skills) || [];
+      return tools.length > 0 || utilities.length > 0 ? [{ server, tools, viaHarness, utilities, skills }] : [];
     });
     const text = describe(usable);
     const { sessionId, runId } = context;

@@ -6,7 +6,6 @@ import type { Session } from "../../hub/session.ts";
 import { membersOf } from "../../json-values.ts";
 import { Recent } from "../../recent.ts";
 import { toolNames } from "../facades/tool-names.ts";
-import type { Host } from "../host.ts";
 import { Habits } from "./habits.ts";
 import type { Run } from "./runs.ts";
 
@@ -25,12 +24,10 @@ interface Conversation {
 /** Reads the signs that a turn is about to call a server, and has that started early. */
 export class Signs {
   readonly #hub: Pick<Hub, "servers" | "earlyStart">;
-  readonly #host: Host;
   readonly #habits: Habits;
   readonly #conversations = new Recent<Conversation>();
 
-  constructor(hub: Pick<Hub, "servers" | "earlyStart" | "store">, host: Host) {
-    this.#host = host;
+  constructor(hub: Pick<Hub, "servers" | "earlyStart" | "store">) {
     this.#hub = hub;
     this.#habits = new Habits(hub.store);
   }
@@ -53,7 +50,7 @@ export class Signs {
     const allowed = new Set(run.tools);
     const servers = new Map(
       this.#serversOf(run).flatMap((server) =>
-        toolNames(this.#host, server, run.person.sender).map((name) => [name, server] as const),
+        toolNames(server, run.person.sender).map((name) => [name, server] as const),
       ),
     );
     const words = content.flatMap((block) => `${membersOf(block).text}`.match(/[\w-]+/g) ?? []);

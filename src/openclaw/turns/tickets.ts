@@ -1,13 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { foldedPrefix } from "../../config/host-names.ts";
+import { foldedPrefix, hostPrefix, hostPrefixes } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { agentOf } from "../../hub/catalog/agents.ts";
 import type { Server } from "../../hub/catalog/server.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
 import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
-import { headOfEntry, likeliest, namesByRealName, toolNames, utilityName } from "../facades/tool-names.ts";
+import { likeliest, namesByRealName, toolNames, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { AnnouncedCalls, isNameOf, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
@@ -60,18 +60,19 @@ export class Tickets {
   /** The arguments with a ticket, or nothing if the tool is not a facade's. */
   issue(toolName: string, params: JsonObject, context: ToolContext): JsonObject | undefined {
     if (!toolName.includes("__")) return undefined;
-    const fitting = this.#fitting(
-      (entry) => entry in this.#host.entries && toolName.startsWith(headOfEntry(this.#host, entry)),
-    );
-    const server = likeliest(fitting, (each) => toolNames(this.#host, each).includes(toolName));
+    const heads = hostPrefixes(this.#host.entries);
+    const fitting = this.#fitting((entry) => heads.has(entry) && toolName.startsWith(`${heads.get(entry)}`));
+    const unnumbered = ({ rules: { prefix } }: Server): string =>
+      hostPrefix(prefix) + toolName.slice(heads.get(prefix)?.length);
+    const server = likeliest(fitting, (each) => toolNames(each).includes(unnumbered(each)));
     if (!server) return undefined;
     const id = randomUUID();
     this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
     // Of the arguments of these two, the host passes on only what MCP has a place for.
-    if (typeof params.uri === "string" && toolName === utilityName(this.#host, server, "resources_read")) {
+    if (typeof params.uri === "string" && unnumbered(server) === utilityName(server, "resources_read")) {
       return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
     }
-    if (typeof params.name === "string" && toolName === utilityName(this.#host, server, "prompts_get")) {
+    if (typeof params.name === "string" && unnumbered(server) === utilityName(server, "prompts_get")) {
       return { ...params, arguments: { ...membersOf(params.arguments), [TICKET]: id } };
     }
     return { ...params, [TICKET]: id };
@@ -82,7 +83,7 @@ export class Tickets {
     const { toolCallId: callId, runId, requester } = context;
     const run = this.#runOf(context);
     const lists = (server: Server): boolean =>
-      namesByRealName(this.#host, server)
+      namesByRealName(server)
         .keys()
         .some((name) => isNameOf(server.rules.prefix, name, toolName));
     const server =
@@ -124,7 +125,7 @@ export class Tickets {
     const found = this.#announced.take(params);
     if (!found) return undefined;
     const { ticket, server } = found;
-    const id = namesByRealName(this.#host, server).get(`${params.name}`) ?? ticket.tool.id;
+    const id = namesByRealName(server).get(`${params.name}`) ?? ticket.tool.id;
     return { ...ticket, tool: { ...ticket.tool, id } };
   }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
+import { hostPrefix } from "../../config/host-names.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
 import { isIn } from "../../hub/calls/record.ts";
@@ -13,7 +14,7 @@ import { LIMITS } from "../../limits.ts";
 import type { CallRequest } from "../../protocol/call-request.ts";
 import { Recent } from "../../recent.ts";
 import { didYouMean } from "../../suggest.ts";
-import { FACADE, facadeHolder, headOf, namesByRealName, serverOfTool, utilityName } from "../facades/tool-names.ts";
+import { FACADE, facadeHolder, namesByRealName, serverOfTool, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
 import { refuseRounded } from "../results/numbers.ts";
 import { isChatOff } from "./access.ts";
@@ -129,7 +130,7 @@ export class WatchTool {
     if (!began || began.noticeOnly) throw new Fault("usage", "This conversation cannot be woken.");
     // A woken turn and a subagent have no tool that the turn behind them lacked.
     const has = (id: string): boolean => run.tools.includes(id) && began.tools.includes(id);
-    const watched = tool ? toolOf(this.#host, server, tool, run, has) : resourcesOf(this.#host, server);
+    const watched = tool ? toolOf(server, tool, run, has) : resourcesOf(server);
     const origin: WatchOrigin = { ...began, watched, bearing: bearingOn(watched, began, run.config) };
     if (!has(watched.id) || !isStillAllowed(this.#host, watched, origin, origin.bearing))
       throw new Fault("not-found", `You do not have ${watched.id}, so you cannot watch with it.`);
@@ -152,8 +153,8 @@ export class WatchTool {
     const found = given
       ? (own.find(({ name }) => name === given) ??
         own.find(({ rules }) => rules.prefix === given) ??
-        serverOfTool(this.#host, own, `${given}__`))
-      : serverOfTool(this.#host, own, tool);
+        serverOfTool(own, `${given}__`))
+      : serverOfTool(own, tool);
     if (found) return found;
     const problem = given ? `You have no server ${given}` : "Name the server";
     throw new Fault("not-found", `${problem}. Those that can be watched: ${run.servers.join(", ") || "none"}.`);
@@ -185,10 +186,7 @@ export class WatchTool {
     const { watched, bearing } = origin as unknown as WatchOrigin;
     // The host's rules go by names that follow the server's prefix.
     const server = this.#hub.servers.find(aim.server);
-    const now =
-      server && (server.rules.prefix !== watched.entry || !watched.id.startsWith(headOf(this.#host, server)))
-        ? renamed(this.#host, server, watched, aim, maker.sender)
-        : watched;
+    const now = server && server.rules.prefix !== watched.entry ? renamed(server, watched, aim, maker.sender) : watched;
     return isStillAllowed(this.#host, now, origin as Origin, bearing);
   }
 
@@ -203,32 +201,24 @@ export class WatchTool {
   }
 }
 
-function resourcesOf(host: Host, server: Server): Watched {
-  return { entry: server.rules.prefix, id: utilityName(host, server, "resources_read"), name: "resources_read" };
+function resourcesOf(server: Server): Watched {
+  return { entry: server.rules.prefix, id: utilityName(server, "resources_read"), name: "resources_read" };
 }
 
-function renamed(
-  host: Host,
-  server: Server,
-  { name }: Watched,
-  { tool }: WatchRecord["aim"],
-  sender?: string,
-): Watched {
+function renamed(server: Server, { name }: Watched, { tool }: WatchRecord["aim"], sender?: string): Watched {
   const entry = server.rules.prefix;
   return tool
-    ? { entry, name, id: namesByRealName(host, server, sender).get(name) ?? headOf(host, server) + name }
-    : resourcesOf(host, server);
+    ? { entry, name, id: namesByRealName(server, sender).get(name) ?? hostPrefix(entry) + name }
+    : resourcesOf(server);
 }
 
 /** The same words whether it is missing or hidden. */
-function toolOf(host: Host, server: Server, given: string, { person }: Run, has: (id: string) => boolean): Watched {
+function toolOf(server: Server, given: string, { person }: Run, has: (id: string) => boolean): Watched {
   const entry = server.rules.prefix;
-  const own = [...namesByRealName(host, server, person.sender)].filter(([, id]) => has(id));
+  const own = [...namesByRealName(server, person.sender)].filter(([, id]) => has(id));
   const [name, id] =
     own.find(([name]) => name === given) ??
-    own.find(
-      ([name, id]) => [given, headOf(host, server) + given].includes(id) || given === `${server.name}__${name}`,
-    ) ??
+    own.find(([name, id]) => [given, hostPrefix(entry) + given].includes(id) || given === `${server.name}__${name}`) ??
     [];
   if (name !== undefined && id !== undefined) return { entry, id, name };
   const hint = didYouMean(
