@@ -95,7 +95,7 @@ export const listTools: Command = async (context, [name]) => {
   );
   const notes = missing.map(
     ({ name, state, error }) =>
-      `${name}: ${error ?? (state === "idle" && hub.servers.get(name).perSender ? `sign in with "auth ${name}".` : `still starting. "tools ${name}" waits for it.`)}`,
+      `${name}: ${error ?? ((state === "idle" || state === "needs sign-in") && hub.servers.get(name).perSender ? `sign in with "auth ${name}".` : `still starting. "tools ${name}" waits for it.`)}`,
   );
   const text =
     face === "chat"

@@ -23,14 +23,16 @@ export function statusOf(
 ): ServerStatus {
   const server = servers.find(name);
   if (!server) return { name, state: problem ? "invalid" : "disabled", connections: 0, error: problem };
-  const connections = pool.connectionsOf(server);
+  // Where each person has their own account, one's state says nothing of another's.
+  const isOwnAccount = server.perSender && sender !== undefined;
+  const connections = pool.connectionsOf(server).filter(({ terms }) => !isOwnAccount || terms.sender === sender);
+  const catalog = server.catalog.of(sender);
   const open = connections.filter((connection) => connection.source).length;
   let state: ServerStatus["state"] = "idle";
-  if (server.health.needsSignIn) state = "needs sign-in";
+  if (server.health.needsSignIn || (isOwnAccount && !catalog && connections.length === 0)) state = "needs sign-in";
   else if (server.health.error) state = "failed";
   else if (open > 0) state = "connected";
   else if (connections.length > 0) state = "starting";
-  const catalog = server.catalog.of(sender);
   const tools = catalog && server.catalog.offerOf(catalog).tools(BARE).callable.size;
   const { transport, protocolVersion } = server.catalog.wayToConnect ?? {};
   const version = server.installation?.version;
