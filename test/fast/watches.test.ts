@@ -93,7 +93,7 @@ describe("a watch", () => {
     await wait(world);
     expect([world.runs.length, told(world)]).toEqual([
       3,
-      [expect.stringContaining('has not allowed "pay" to be polled')],
+      [expect.stringContaining('"pay" or its settings have changed')],
     ]);
   });
 

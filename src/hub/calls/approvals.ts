@@ -78,5 +78,5 @@ export function checkMayBePolled(
   { approved }: { approved?: string },
 ): void {
   if (approved === grantFor(server, maker, tool).definition || isFreeToPoll(store, server, maker, tool)) return;
-  throw new Fault("denied", `the owner has not allowed "${tool.name}" to be polled, as it is now.`);
+  throw new Fault("denied", `"${tool.name}" or its settings have changed, so a watch on it now needs the owner's yes.`);
 }
