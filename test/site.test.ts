@@ -79,7 +79,8 @@ describe.concurrent("the console's site", () => {
 
     home.configure({ s: { command: "no-such-program" } });
     await says(s, "was not found");
-    await press(s, "Connect");
+    // A command that came after the edit would connect to the mended server.
+    await Promise.all([s.page().waitForResponse(/\/api\/command/), press(s, "Connect")]);
     home.configure({ s: local(home) });
     await says(s, /^idle$/);
     expect(await s.textContent()).not.toMatch(/not found|reached/);
