@@ -172,3 +172,16 @@ describe.concurrent("why, with no gateway", () => {
     expect((await why("c__echo", "--agent", "main")).code).toBe(2);
   });
 });
+
+test("a deny rule and why go by OpenClaw's numbered names, where two keys fold together", async ({ home }) => {
+  const facade = (key) => [key, { url: `http://127.0.0.1:1/clawspan/facade/${key}` }];
+  const servers = Object.fromEntries(["My-db", "my-db"].map(facade));
+  const gateway = { port: await freePort(), auth: { token: "t" } };
+  const plugins = { entries: { clawspan: { enabled: true } } };
+  save(home.hostConfig, { gateway, plugins, mcp: { servers }, tools: { deny: ["my-db-2__echo"] } });
+  home.configure({ "My-db": local(home), "my-db": local(home) });
+  expect((await home.run("call", "My-db__echo", "text=hi")).stdout).toBe("hi\n");
+  expect((await home.run("call", "my-db__echo", "text=hi")).stderr).toContain("it has no tool");
+  for (const name of ["my-db__echo", "my-db-2__echo"])
+    expect((await home.run("why", name)).stdout).toMatch(/cannot see my-db-2__echo.*mcp\.servers\.my-db /s);
+});

@@ -69,7 +69,7 @@ test("sliced work goes on only until a timer has had its turn", async () => {
 
 test("names that OpenClaw cuts to the same one are numbered in order", () => {
   const names = hostNames(
-    "s",
+    "s__",
     times(3000, (n) => `${"x".repeat(70)}${1000 + n}`),
   );
   expect([...names.values()].map((name) => name.split("-")[1] ?? "1")).toEqual(times(3000, (n) => `${n + 1}`));

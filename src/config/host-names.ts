@@ -1,3 +1,4 @@
+import { type JsonObject, membersOf } from "../json-values.ts";
 import { LIMITS } from "../limits.ts";
 import { SEPARATOR, safeName } from "../protocol/tool-names.ts";
 import { matches } from "../wildcard.ts";
@@ -19,7 +20,7 @@ export function hostPrefix(prefix: string): string {
 export const foldedPrefix = (key: string): string => hostPrefix(key).toLowerCase();
 
 /** As `hostPrefix`, for each key of `mcp.servers`. Of those that fold together, OpenClaw numbers all but the first. */
-export function hostPrefixes(entries: Record<string, { enabled?: unknown }>): Map<string, string> {
+export function hostPrefixes(entries: JsonObject): Map<string, string> {
   const taken = new Set<string>();
   const assign = (key: string): string => {
     const stem = hostPrefix(key).slice(0, -SEPARATOR.length);
@@ -32,12 +33,15 @@ export function hostPrefixes(entries: Record<string, { enabled?: unknown }>): Ma
     }
   };
   return new Map(
-    Object.entries(entries).map(([key, { enabled }]) => [key, enabled === false ? hostPrefix(key) : assign(key)]),
+    Object.entries(entries).map(([key, entry]) => [
+      key,
+      membersOf(entry).enabled === false ? hostPrefix(key) : assign(key),
+    ]),
   );
 }
 
-/** The names that OpenClaw's own client gives to a server's tools, which are the ones its policy rules use. */
-export function hostNames(prefix: string, names: string[], head = hostPrefix(prefix)): Map<string, string> {
+/** The names that OpenClaw's own client gives to tools whose names begin with `head`. Its policy rules use them. */
+export function hostNames(head: string, names: string[]): Map<string, string> {
   const taken = new Set<string>();
   /** The last number given to the names that begin alike, so that no name tries those before it. */
   const numbers = new Map<string, number>();
@@ -61,7 +65,7 @@ export function isDenied(deny: string[], names: string[]): boolean {
 }
 
 /** The real names of those of a server's tools that `deny` hides. `ownNames` maps each to the name that the hub gives it. */
-export function deniedTools(deny: string[], prefix: string, ownNames: Map<string, string>): Set<string> {
-  const names = hostNames(prefix, [...ownNames.keys()]);
+export function deniedTools(deny: string[], head: string, ownNames: Map<string, string>): Set<string> {
+  const names = hostNames(head, [...ownNames.keys()]);
   return new Set(ownNames.keys().filter((name) => isDenied(deny, [`${names.get(name)}`, `${ownNames.get(name)}`])));
 }

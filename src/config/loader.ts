@@ -1,10 +1,11 @@
 import { parseEnv } from "node:util";
 import { Fault, messageOf } from "../errors.ts";
-import { compareText, type JsonObject, valueAt } from "../json.ts";
+import { compareText, type JsonObject, membersOf, valueAt } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import { combine, fromHostConfig, fromOwnConfig } from "./blocks.ts";
 import { type Entry, readEntry } from "./entry.ts";
 import { ConfigFiles } from "./files.ts";
+import { hostPrefixes } from "./host-names.ts";
 import type { ConfigSource, Contribution, Surroundings } from "./reading.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 import type { GatewayTarget } from "./server-config.ts";
@@ -15,6 +16,8 @@ export interface Config extends Settings {
   entries: Entry[];
   /** OpenClaw's `tools.deny`. */
   deny: string[];
+  /** By each key of its `mcp.servers`, how OpenClaw begins the names of that server's tools. */
+  hostPrefixes: Map<string, string>;
   /** Files that could not be used. The last good version of each stands in, if there was one. */
   errors: string[];
   warnings: string[];
@@ -137,7 +140,8 @@ export class ConfigLoader {
       .flatMap((file) => valueAt(file?.document, "tools", "deny") ?? [])
       .filter((rule) => typeof rule === "string");
     const warnings = [...guards, ...merged.warnings, ...entries.flatMap((entry) => entry.warnings)];
-    return { ...settingsSchema.parse(merged.settings), entries, deny, errors, warnings };
+    const heads = hostPrefixes(membersOf(valueAt(host?.document, "mcp", "servers")));
+    return { ...settingsSchema.parse(merged.settings), entries, deny, hostPrefixes: heads, errors, warnings };
   }
 
   /** A variable as `${NAME}` would give it, by the config as it was last loaded. */

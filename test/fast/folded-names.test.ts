@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { hostPrefixes, isDenied } from "../../src/config/host-names.ts";
 import { lookalikesIn } from "../../src/openclaw/facades/entries.ts";
+import { serverOfTool, toolNames } from "../../src/openclaw/facades/tool-names.ts";
 import { toolsAllowFor } from "../../src/openclaw/turns/hidden-servers.ts";
 import { Tickets } from "../../src/openclaw/turns/tickets.ts";
 
@@ -12,7 +13,7 @@ function serversWith(hidden) {
   const all = ["a-b", "a.b", "other"].map((name) => ({
     name,
     config: { agents: name === hidden ? ["work"] : undefined },
-    rules: { prefix: name },
+    rules: { prefix: name, hostPrefix: hostPrefixes(entries).get(name) },
     catalog: { offerFor: () => offer },
   }));
   return { all };
@@ -30,6 +31,9 @@ test.each([
 ])("the tools of %s are told from those of its twin", (server, own, twins) => {
   const patterns = toolsAllowFor(serversWith(server), { config: {}, entries }, { agentId: "main", trace: {} });
   expect([own, twins].filter((name) => isDenied(patterns, [name]))).toEqual([twins]);
+
+  const found = serverOfTool(serversWith().all, own);
+  expect([found.name, toolNames(found)]).toEqual([server, [own]]);
 
   const tickets = new Tickets(serversWith(), { entries }, { of: () => ({ person: {} }) });
   expect(tickets.redeem({ arguments: tickets.issue(own, {}, { runId: "1" }) })?.server).toBe(server);

@@ -11,7 +11,15 @@ function harness() {
   const turns = { owner: { person: OWNER, attended: true }, guest: { person: GUEST, attended: true } };
   const offer = { tools: () => ({ realNames: ["erase"] }) };
   const tickets = new Tickets(
-    { all: [{ name: "my-notes", rules: { prefix: "my-notes" }, catalog: { offerFor: () => offer } }] },
+    {
+      all: [
+        {
+          name: "my-notes",
+          rules: { prefix: "my-notes", hostPrefix: "my-notes__" },
+          catalog: { offerFor: () => offer },
+        },
+      ],
+    },
     { entries: { "my-notes": { url: "http://127.0.0.1:1/clawspan/facade/my-notes" }, direct: { command: "x" } } },
     { of: ({ runId }) => turns[runId], people: { behind: (_turn, guest) => ({ guest }) } },
   );
@@ -89,7 +97,12 @@ test("a server that the harness reaches directly is left alone", () => {
 });
 
 test("a harness is told of its servers once in a session, and its system prompt never changes", () => {
-  const server = { name: "s", config: {}, rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const server = {
+    name: "s",
+    config: {},
+    rules: { prefix: "s", hostPrefix: "s__" },
+    catalog: { offerFor: () => undefined },
+  };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
   const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
   const turn = (sessionId, runId) => {
@@ -101,7 +114,12 @@ test("a harness is told of its servers once in a session, and its system prompt 
 });
 
 test("a first turn whose prompt is built twice has the list beside its message, and the next in its system prompt", () => {
-  const server = { name: "s", config: {}, rules: { prefix: "s" }, catalog: { offerFor: () => undefined } };
+  const server = {
+    name: "s",
+    config: {},
+    rules: { prefix: "s", hostPrefix: "s__" },
+    catalog: { offerFor: () => undefined },
+  };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };
   const prompt = new ServerPrompt({ servers: { all: [server] } }, host);
   const places = ["1", "1", "2", "3"].map((runId) => {
@@ -119,7 +137,7 @@ test.each([
   const tools = { db: ["query", "ro__drop"], db__ro: ["query"] };
   const all = Object.entries(tools).map(([prefix, realNames]) => {
     const offer = { tools: () => ({ realNames }) };
-    return { name: prefix, rules: { prefix }, catalog: { offerFor: () => offer } };
+    return { name: prefix, rules: { prefix, hostPrefix: `${prefix}__` }, catalog: { offerFor: () => offer } };
   });
   const facade = { url: "http://127.0.0.1:1/clawspan/facade/x" };
   const tickets = new Tickets({ all }, { entries: { db: facade, db__ro: facade } }, { of: () => ({ person: OWNER }) });

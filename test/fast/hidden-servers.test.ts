@@ -20,7 +20,7 @@ test.each([
     const offer = { tools: () => ({ realNames }) };
     return {
       config: { agents: prefix === hidden ? ["work"] : undefined },
-      rules: { prefix },
+      rules: { prefix, hostPrefix: `${prefix}__` },
       catalog: { offerFor: () => offer },
     };
   });

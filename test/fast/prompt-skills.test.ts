@@ -7,7 +7,7 @@ function promptFor(skills, allows = () => true) {
   const server = {
     name: "s",
     config: {},
-    rules: { prefix: "s" },
+    rules: { prefix: "s", hostPrefix: "s__" },
     catalog: { common: { skills }, offerFor: () => undefined },
   };
   const host = { entries: { s: { url: "http://127.0.0.1:1/clawspan/facade/s" } }, config: {} };

@@ -18,8 +18,8 @@ export interface Owner {
   key?: string;
 }
 
-const begins = (name: string, prefix: string): boolean =>
-  [prefix + SEPARATOR, safePrefix(prefix) + SEPARATOR, hostPrefix(prefix)].some((head) =>
+const begins = (name: string, prefix: string, ofHost = hostPrefix(prefix)): boolean =>
+  [prefix + SEPARATOR, safePrefix(prefix) + SEPARATOR, ofHost].some((head) =>
     name.toLowerCase().startsWith(head.toLowerCase()),
   );
 
@@ -29,7 +29,7 @@ export function findTool({ catalog, rules }: Server, name: string): { tool?: Too
   const real = tools.map((tool) => tool.name);
   // OpenClaw numbers colliding names among the tools that it is shown.
   const shown = real.filter((each) => passesFilter(rules.toolFilter, each));
-  const theirs = new Map([...hostNames(rules.prefix, real), ...hostNames(rules.prefix, shown)]);
+  const theirs = new Map([...hostNames(rules.hostPrefix, real), ...hostNames(rules.hostPrefix, shown)]);
   const ours = exposedNames(rules.prefix, real);
   const namesOf = (tool: Tool): unknown[] => [theirs.get(tool.name), ours.get(tool.name), tool.name];
   const tool =
@@ -55,7 +55,7 @@ export async function findOwner(hub: Hub, host: HostSection | undefined, name: s
     ...hub.config.current.entries.map((ours) => ({ ours, key: hub.servers.prefixOf(ours.name) })),
     ...theirs.map((key) => ({ ours: undefined, key })),
   ]
-    .filter(({ key }) => begins(name, key))
+    .filter(({ key }) => begins(name, key, hub.config.current.hostPrefixes.get(key)))
     .sort((a, b) => b.key.length - a.key.length);
   // Both `db` and `db__ro` fit `db__ro__query`.
   const hasTool = ({ ours }: Owner): boolean => {

@@ -12,6 +12,8 @@ import { approvalOf, inScope, passesFilter, type Scope } from "./policy.ts";
 
 export interface Rules {
   prefix: string;
+  /** How OpenClaw begins the names of its tools. That depends on the host's other entries. */
+  hostPrefix: string;
   toolFilter: ServerConfig["toolFilter"];
   approval: ServerConfig["approval"];
   deny: string[];
@@ -124,11 +126,11 @@ export class Offer {
   }
 
   #nameTools(naming: Naming): NamedList<Tool> {
-    const { prefix, toolFilter, approval, deny } = this.#rules;
+    const { prefix, hostPrefix, toolFilter, approval, deny } = this.#rules;
     const tools = this.catalog.tools.filter(
       (tool) => passesFilter(toolFilter, tool.name) && approvalOf(approval, tool) !== "deny",
     );
-    const denied = deny.length > 0 ? deniedTools(deny, prefix, exposedNames(prefix, realNames(tools))) : undefined;
+    const denied = deny.length > 0 ? deniedTools(deny, hostPrefix, exposedNames(prefix, realNames(tools))) : undefined;
     return this.#namedList(
       tools,
       naming,

@@ -1,4 +1,5 @@
 import { setCommand } from "../../advice.ts";
+import { hostPrefix } from "../../config/host-names.ts";
 import type { Config } from "../../config/loader.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
 import { Fault } from "../../errors.ts";
@@ -106,8 +107,10 @@ export class Servers {
     this.#all = config.entries.flatMap(({ name, config: options }) => {
       if (!options) return [];
       const { toolFilter, approval, target } = options;
+      const prefix = this.prefixOf(name);
       const rules: Rules = {
-        prefix: this.prefixOf(name),
+        prefix,
+        hostPrefix: config.hostPrefixes.get(prefix) ?? hostPrefix(prefix),
         toolFilter,
         approval,
         deny: config.deny,

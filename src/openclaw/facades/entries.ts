@@ -99,6 +99,6 @@ export function lookalikesIn(servers: Servers, entries: HostEntries): string[] {
     const twin = keys.includes(prefix) && groups.get(foldedPrefix(prefix))?.find((key) => key !== prefix);
     if (!twin) return [];
     const problem = `OpenClaw cannot tell "${prefix}" from "${twin}", and numbers the tools of one of them`;
-    return `${problem}, so a rule or a watch may miss them. Use ${setCommand({ toolPrefix: "…" }, name)}.`;
+    return `${problem}, so a rule may hit the wrong one. Use ${setCommand({ toolPrefix: "…" }, name)}.`;
   });
 }

@@ -1,4 +1,4 @@
-import { foldedPrefix, hostNames, hostPrefix } from "../../config/host-names.ts";
+import { hostNames, hostPrefix } from "../../config/host-names.ts";
 import type { Naming } from "../../hub/catalog/naming.ts";
 import type { Offer } from "../../hub/catalog/offer.ts";
 import type { Server } from "../../hub/catalog/server.ts";
@@ -11,7 +11,7 @@ const lowerCaseNames = new WeakMap<object, Set<string>>();
 export function namesByRealName(server: Server, sender?: string): ReadonlyMap<string, string> {
   const offer = server.catalog.offerFor({ sender });
   if (!offer) return new Map();
-  return names.getOrInsertComputed(offer, () => hostNames(server.rules.prefix, offer.tools(FACADE).realNames));
+  return names.getOrInsertComputed(offer, () => hostNames(server.rules.hostPrefix, offer.tools(FACADE).realNames));
 }
 
 export const toolNames = (server: Server, sender?: string): string[] => [...namesByRealName(server, sender).values()];
@@ -28,7 +28,7 @@ export function likeliest(fitting: Server[], lists: (server: Server) => boolean)
 
 /** The server of a tool that OpenClaw has named. */
 export function serverOfTool(servers: readonly Server[], name: string): Server | undefined {
-  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(foldedPrefix(rules.prefix)));
+  const fitting = servers.filter(({ rules }) => name.toLowerCase().startsWith(rules.hostPrefix.toLowerCase()));
   return likeliest(fitting, (server) => toolNames(server).includes(name));
 }
 
@@ -36,14 +36,18 @@ export const UTILITIES = ["resources_list", "resources_read", "prompts_list", "p
 
 /** What it calls a tool that it adds itself. A tool of the server's by that name comes first. */
 export function utilityName(server: Server, utility: (typeof UTILITIES)[number]): string {
-  const name = hostPrefix(server.rules.prefix) + utility;
+  const name = server.rules.hostPrefix + utility;
   const own = namesByRealName(server);
   const taken = lowerCaseNames.getOrInsertComputed(own, () => new Set(own.values().map((each) => each.toLowerCase())));
   return taken.has(name.toLowerCase()) ? `${name}-2` : name;
 }
 
 /** A facade lists real names, on which OpenClaw puts its own prefix. */
-export const FACADE: Naming = { audience: "host", names: hostNames, clientRenames: true };
+export const FACADE: Naming = {
+  audience: "host",
+  names: (prefix, names) => hostNames(hostPrefix(prefix), names),
+  clientRenames: true,
+};
 
 /** Who opens a facade's sessions. `sender` is set for a server at which each has their own account. */
 export const facadeHolder = (sender?: string): TokenHolder => ({

@@ -1,5 +1,5 @@
 import { ALL_MCP } from "../../commands/diagnosis/host-rules.ts";
-import { hostPrefix, hostPrefixes } from "../../config/host-names.ts";
+import { hostPrefixes } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { isForAgent } from "../../hub/catalog/agents.ts";
 import type { Servers } from "../../hub/catalog/servers.ts";
@@ -41,11 +41,8 @@ export function toolsAllowFor(servers: Servers, host: Host, context: PromptConte
     .filter((head) => !heads.includes(head));
   // The tool `ro__drop` of the server `db` reads like one of the server `db__ro`.
   const alike = hidden
-    .flatMap((server) => {
-      const [head, { length }] = [headOf(server.rules.prefix), hostPrefix(server.rules.prefix)];
-      const names = toolNames(server, senderOf(context.channel, context.senderId));
-      return names.map((name) => head + name.slice(length).toLowerCase());
-    })
+    .flatMap((server) => toolNames(server, senderOf(context.channel, context.senderId)))
+    .map((name) => name.toLowerCase())
     .filter((name) => shown.some((head) => name.startsWith(head)));
   return allBut([...heads, ...alike], shown);
 }

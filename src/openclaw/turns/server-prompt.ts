@@ -1,5 +1,4 @@
 import { inFormFor } from "../../advice.ts";
-import { hostPrefix } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { isForAgent } from "../../hub/catalog/agents.ts";
 import { roomForEach } from "../../hub/catalog/instructions.ts";
@@ -63,7 +62,7 @@ function describe(usable: Usable[]): string {
   const room = roomForEach(listed.filter(instructionsOf).length);
   const skillsEach = Math.ceil(LIMITS.promptSkills.count / listed.filter(({ skills }) => skills.length > 0).length);
   const lines = listed.map((item) => {
-    const head = hostPrefix(item.server.rules.prefix);
+    const head = item.server.rules.hostPrefix;
     const names = item.tools.slice(0, LIMITS.promptDirectory.tools).map((name) => name.slice(head.length));
     const more = item.tools.length > names.length ? ` and ${item.tools.length - names.length} more` : "";
     const words = scrubForPrompt(instructionsOf(item), room);

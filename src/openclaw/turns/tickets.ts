@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
-import { foldedPrefix, hostPrefix, hostPrefixes } from "../../config/host-names.ts";
+import { foldedPrefix, hostPrefixes } from "../../config/host-names.ts";
 import { isFacadeUrl } from "../../config/paths.ts";
 import { agentOf } from "../../hub/catalog/agents.ts";
 import type { Server } from "../../hub/catalog/server.ts";
@@ -62,17 +62,15 @@ export class Tickets {
     if (!toolName.includes("__")) return undefined;
     const heads = hostPrefixes(this.#host.entries);
     const fitting = this.#fitting((entry) => heads.has(entry) && toolName.startsWith(`${heads.get(entry)}`));
-    const unnumbered = ({ rules: { prefix } }: Server): string =>
-      hostPrefix(prefix) + toolName.slice(heads.get(prefix)?.length);
-    const server = likeliest(fitting, (each) => toolNames(each).includes(unnumbered(each)));
+    const server = likeliest(fitting, (each) => toolNames(each).includes(toolName));
     if (!server) return undefined;
     const id = randomUUID();
     this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
     // Of the arguments of these two, the host passes on only what MCP has a place for.
-    if (typeof params.uri === "string" && unnumbered(server) === utilityName(server, "resources_read")) {
+    if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
       return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
     }
-    if (typeof params.name === "string" && unnumbered(server) === utilityName(server, "prompts_get")) {
+    if (typeof params.name === "string" && toolName === utilityName(server, "prompts_get")) {
       return { ...params, arguments: { ...membersOf(params.arguments), [TICKET]: id } };
     }
     return { ...params, [TICKET]: id };

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { hostPrefix } from "../../config/host-names.ts";
 import { Fault, messageOf } from "../../errors.ts";
 import type { Caller } from "../../hub/caller.ts";
 import { isIn } from "../../hub/calls/record.ts";
@@ -186,7 +185,7 @@ export class WatchTool {
     const { watched, bearing } = origin as unknown as WatchOrigin;
     // The host's rules go by names that follow the server's prefix.
     const server = this.#hub.servers.find(aim.server);
-    const now = server && server.rules.prefix !== watched.entry ? renamed(server, watched, aim, maker.sender) : watched;
+    const now = server && isRenamed(server, watched) ? renamed(server, watched, aim, maker.sender) : watched;
     return isStillAllowed(this.#host, now, origin as Origin, bearing);
   }
 
@@ -205,10 +204,13 @@ function resourcesOf(server: Server): Watched {
   return { entry: server.rules.prefix, id: utilityName(server, "resources_read"), name: "resources_read" };
 }
 
+const isRenamed = ({ rules }: Server, { entry, id }: Watched): boolean =>
+  rules.prefix !== entry || !id.startsWith(rules.hostPrefix);
+
 function renamed(server: Server, { name }: Watched, { tool }: WatchRecord["aim"], sender?: string): Watched {
   const entry = server.rules.prefix;
   return tool
-    ? { entry, name, id: namesByRealName(server, sender).get(name) ?? hostPrefix(entry) + name }
+    ? { entry, name, id: namesByRealName(server, sender).get(name) ?? server.rules.hostPrefix + name }
     : resourcesOf(server);
 }
 
@@ -218,7 +220,9 @@ function toolOf(server: Server, given: string, { person }: Run, has: (id: string
   const own = [...namesByRealName(server, person.sender)].filter(([, id]) => has(id));
   const [name, id] =
     own.find(([name]) => name === given) ??
-    own.find(([name, id]) => [given, hostPrefix(entry) + given].includes(id) || given === `${server.name}__${name}`) ??
+    own.find(
+      ([name, id]) => [given, server.rules.hostPrefix + given].includes(id) || given === `${server.name}__${name}`,
+    ) ??
     [];
   if (name !== undefined && id !== undefined) return { entry, id, name };
   const hint = didYouMean(
