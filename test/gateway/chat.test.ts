@@ -193,7 +193,14 @@ test("each sender signs in for themselves: by a device code, or through the publ
   expect(unattended).toMatch(/Unknown tool id|no known sender/);
   expect(coding.server.users).toEqual(["guest", "owner", "guest"]);
 
-  onTestFinished(() => void configure(gateway, { publicOrigin }));
+  // Each edit has the gateway reload, which would fail a turn of the next test.
+  const hasEntry = (isIt) =>
+    until(() => isIt(gateway.config.mcp.servers.mail), "the entry").then(() => gateway.applied());
+  onTestFinished(async () => {
+    await hasEntry(({ codex }) => codex);
+    configure(gateway, { publicOrigin });
+    await hasEntry(({ codex }) => !codex);
+  });
   configure(gateway, { publicOrigin, servers: { ...servers, mail: { ...servers.mail, agents: ["work"] } } });
   expect(await telegram.say(GUEST, "/mcp auth mail")).toContain("Only the owner");
 });
