@@ -37,8 +37,8 @@ export interface Parsed {
 /** While a text is parsed, its raw numbers and long strings are replaced by this number and the doubles that follow it. */
 const FIRST_STAND_IN = 2 ** 53;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-/** Most messages are short, and their only numbers are small integers. A pattern tells so sooner than a scan. */
-const MAY_HOLD_RAW = /(?:^|[:,[])\s*(?:-0|-?\d{15}|-?\d+[.eE])/;
+/** Most messages are short objects, and their only numbers are small integers. A pattern tells so sooner than a scan. */
+const MAY_HOLD_RAW = /[:,[]\s*(?:-0|-?\d{15}|-?\d+[.eE])/;
 const SHORT_CHARS = 2048;
 /** From this length on, a string with no escapes, such as a file's base64, is a slice of the text and not a copy. */
 const LONG_CHARS = 1024 * 1024;
@@ -148,7 +148,7 @@ function parse(text: string, checksKeys: boolean): Parsed {
 
 /** The value of a JSON text, or undefined if it is not one. `JSON.stringify` writes each of its numbers as it came. */
 export function parseJson(text: string): unknown {
-  if (text.length > SHORT_CHARS || MAY_HOLD_RAW.test(text)) return parse(text, false).value;
+  if (text.length > SHORT_CHARS || text[0] !== "{" || MAY_HOLD_RAW.test(text)) return parse(text, false).value;
   try {
     return JSON.parse(text);
   } catch {

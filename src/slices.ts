@@ -17,7 +17,7 @@ function startSlice(): void {
   });
 }
 
-const isSpent = (): boolean => startedAt !== undefined && performance.now() - startedAt > SLICE_MS;
+export const isSliceSpent = (): boolean => startedAt !== undefined && performance.now() - startedAt > SLICE_MS;
 
 /** Has the time from now on count for `pauseIfBusy`, if a message of this size is about to be parsed. */
 export function beforeParsing(size: number): void {
@@ -32,12 +32,12 @@ export async function nextTurn(): Promise<void> {
 
 /** Goes between two steps on a message. It takes no turn of the event loop unless the slice is spent. */
 export function pauseIfBusy(): Promise<void> | undefined {
-  return isSpent() ? nextTurn().then(startSlice) : undefined;
+  return isSliceSpent() ? nextTurn().then(startSlice) : undefined;
 }
 
 /** Goes before each step of long work whose steps are awaited, but may never wait for I/O. */
 export async function pauseWhenSpent(): Promise<void> {
-  while (isSpent()) await nextTurn();
+  while (isSliceSpent()) await nextTurn();
   startSlice();
 }
 
@@ -45,7 +45,7 @@ export async function pauseWhenSpent(): Promise<void> {
 export async function mapInSlices<T, Mapped>(items: Iterable<T>, map: (item: T) => Mapped): Promise<Mapped[]> {
   const mapped: Mapped[] = [];
   for (const item of items) {
-    while (isSpent()) await nextTurn();
+    while (isSliceSpent()) await nextTurn();
     startSlice();
     mapped.push(map(item));
   }

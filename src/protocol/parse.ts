@@ -67,5 +67,7 @@ export function parseMessages(json: JsonText): Message[] {
   // A parse that fails costs as much as a whole call, and many bodies and lines are no JSON at all.
   if (!/^\s*[[{]/.test(text)) return [];
   const value = parseJson(text.trimStart());
-  return (Array.isArray(value) ? value : [value]).map(toMessage).filter((message) => message !== undefined);
+  if (Array.isArray(value)) return value.flatMap((each) => toMessage(each) ?? []);
+  const message = toMessage(value);
+  return message ? [message] : [];
 }

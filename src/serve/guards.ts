@@ -5,13 +5,13 @@ import { Refusal } from "./replies.ts";
 
 const FORWARDING_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|cf-connecting-ip|true-client-ip|tailscale-.*)$/;
 
-export function bearerOf(request: IncomingMessage): string {
-  return /^Bearer +(.+)$/i.exec(request.headers.authorization ?? "")?.[1] ?? "";
+export function bearerOf({ headers: { authorization = "" } }: IncomingMessage): string {
+  return /^Bearer /i.test(authorization) ? authorization.slice("Bearer ".length).trimStart() : "";
 }
 
-export function hasBearer(request: IncomingMessage, secret: string): boolean {
-  const [given, wanted] = [Buffer.from(bearerOf(request)), Buffer.from(secret)];
-  return given.length === wanted.length && timingSafeEqual(given, wanted);
+export function hasBearer(request: IncomingMessage, secret: Buffer): boolean {
+  const given = Buffer.from(bearerOf(request));
+  return given.length === secret.length && timingSafeEqual(given, secret);
 }
 
 export function noBearer(): Refusal {
@@ -19,32 +19,33 @@ export function noBearer(): Refusal {
 }
 
 export function requireBearer(request: IncomingMessage, secret: string): void {
-  if (!hasBearer(request, secret)) throw noBearer();
+  if (!hasBearer(request, Buffer.from(secret))) throw noBearer();
 }
 
 type NameCheck = (hostname: string) => boolean;
 
 /** Nearly every request has the same one. */
-let lastHost: { header?: string; target: Readonly<URL> | null } | undefined;
+let lastHost: { header?: string; hostname?: string } | undefined;
 
 /** Refuses a request to a name that was rebound to this machine. */
-export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isLoopback): Readonly<URL> {
+export function requireOwnHost(request: IncomingMessage, isOurs: NameCheck = isLoopback): string {
   const { host } = request.headers;
-  if (!lastHost || lastHost.header !== host) lastHost = { header: host, target: URL.parse(`http://${host}`) };
-  const { target } = lastHost;
-  if (!target || !isOurs(target.hostname)) {
+  if (!lastHost || lastHost.header !== host)
+    lastHost = { header: host, hostname: URL.parse(`http://${host}`)?.hostname };
+  const { hostname } = lastHost;
+  if (hostname === undefined || !isOurs(hostname)) {
     throw new Refusal(403, "The Host header is not one of this server's names. To add a name, use --allow-host.");
   }
-  return target;
+  return hostname;
 }
 
 /** Also refuses a request from a page of another site. */
 export function requireOwnSite(request: IncomingMessage, isOurs?: NameCheck): void {
-  const target = requireOwnHost(request, isOurs);
+  const hostname = requireOwnHost(request, isOurs);
   const { origin } = request.headers;
   if (origin === undefined) return;
   const page = URL.parse(origin);
-  if (!page || !(isLoopback(page.hostname) || page.hostname === target.hostname)) {
+  if (!page || !(isLoopback(page.hostname) || page.hostname === hostname)) {
     throw new Refusal(403, "Requests from this Origin are not allowed.");
   }
 }

@@ -35,7 +35,8 @@ export async function serveHttp(hub: Hub, options: HttpOptions): Promise<Listene
   const identify = () => ({ sender: OWNER, agent: OWNER, label: "a client with the hub's token" });
   const own = new Endpoints(hub, { token: OWNER, sender: OWNER, naming: BARE, identify });
   const scoped = new ScopedEndpoints(hub);
-  const { token, server = "" } = options;
+  const { server = "" } = options;
+  const token = options.token === undefined ? undefined : Buffer.from(options.token);
 
   const listener: Listener = await listen(options, hub.log, (request, response) => {
     const path = request.url ?? "";

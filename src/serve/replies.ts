@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { messageOf } from "../errors.ts";
-import { decode } from "../growing-bytes.ts";
 import { parseJson } from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Log } from "../log.ts";
@@ -117,7 +116,7 @@ export function readJson(request: IncomingMessage, backlog?: Backlog): Promise<u
     };
     const parse = (): void => {
       for (const release of releases) release();
-      const body = chunks.length === 1 ? parseJson(decode(chunks[0] as Buffer)) : undefined;
+      const body = chunks.length === 1 ? parseJson((chunks[0] as Buffer).toString()) : undefined;
       resolve(body ?? parseInSteps(chunks, size));
     };
     request.on("data", take).on("end", parse);

@@ -161,22 +161,19 @@ export class CallPath {
   }
 
   /** Sends the call, and again only after a refusal that proves it did not run, and that something can be done about. */
-  async #attempt(): Promise<Outcome> {
-    const outcome = await this.#attemptInEra();
-    const tool = this.#call.record.aim?.tool;
-    if (!tool || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
-    return learnEra(this.server, tool, this.#sentIn, outcome, this.#face) ?? this.#attemptInEra();
-  }
-
-  async #attemptInEra(): Promise<Outcome> {
+  async #attempt(mayChangeEra = true): Promise<Outcome> {
+    let outcome: Outcome;
     try {
-      const result = await this.#sendOnce();
+      outcome = await this.#sendOnce();
       const pause = pauseIfBusy();
-      return pause ? await pause.then(() => result) : result;
+      if (pause) await pause;
     } catch (refusal) {
       this.#reconnected = false;
-      return this.#sendAgain(refusal).catch((error) => this.#failure(error));
+      outcome = await this.#sendAgain(refusal).catch((error) => this.#failure(error));
     }
+    const tool = this.#call.record.aim?.tool;
+    if (!tool || !mayChangeEra || this.#call.cancelled || this.#call.record.checkpoint) return outcome;
+    return learnEra(this.server, tool, this.#sentIn, outcome, this.#face) ?? this.#attempt(false);
   }
 
   async #sendAgain(refusal: unknown, refusals = 1): Promise<Outcome> {
@@ -229,7 +226,8 @@ export class CallPath {
         const connection = this.#connect();
         const { server } = this;
         const source = connection.source ?? (await this.#started(connection));
-        const aiming = aimCall(call, server, await targetOn(connection, this.#route));
+        const target = targetOn(connection, this.#route);
+        const aiming = aimCall(call, server, target instanceof Promise ? await target : target);
         if (aiming) await aiming;
         const { request, tool, files } = call.record.aim as Aim;
         if (connection.terms.protocol !== this.#otherProtocol) {

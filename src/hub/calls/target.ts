@@ -3,7 +3,7 @@ import { Fault } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { type CallRequest, subjectOf, withSubject } from "../../protocol/call-request.ts";
 import { META } from "../../protocol/messages.ts";
-import { pauseIfBusy } from "../../slices.ts";
+import { isSliceSpent, pauseIfBusy } from "../../slices.ts";
 import { didYouMean } from "../../suggest.ts";
 import { settlesWithin } from "../../time.ts";
 import { mayCall, NOT_FOR_CALLER } from "../catalog/agents.ts";
@@ -59,11 +59,18 @@ export function targetIn(offer: Offer | undefined, call: RoutedCall): Target | u
 }
 
 /** Looks in the connection's own catalog, reading it again once before giving up: the tool may be a moment old. */
-export async function targetOn(connection: Connection, call: RoutedCall): Promise<Target> {
-  const offer = (): Offer | undefined => {
-    const catalog = connection.catalog ?? call.server.catalog.of(connection.terms.sender);
-    return catalog && call.server.catalog.offerOf(catalog, call.caller.session.scope);
-  };
+export function targetOn(connection: Connection, call: RoutedCall): Target | Promise<Target> {
+  const known = connection.catalog && !isSliceSpent() ? targetIn(offerOn(connection, call), call) : undefined;
+  return known ? (pauseIfBusy()?.then(() => known) ?? known) : awaitTarget(connection, call);
+}
+
+function offerOn(connection: Connection, { server, caller }: RoutedCall): Offer | undefined {
+  const catalog = connection.catalog ?? server.catalog.of(connection.terms.sender);
+  return catalog && server.catalog.offerOf(catalog, caller.session.scope);
+}
+
+async function awaitTarget(connection: Connection, call: RoutedCall): Promise<Target> {
+  const offer = (): Offer | undefined => offerOn(connection, call);
   const fresh = !connection.catalog;
   if (fresh) await settlesWithin(connection.listed, LIMITS.freshCatalogWaitMs);
   const pause = pauseIfBusy();

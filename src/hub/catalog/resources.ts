@@ -28,7 +28,7 @@ function uriIn(block: unknown): unknown {
 
 /** Notes which server's result mentioned a resource, since such a resource is often in no list. */
 export function rememberLinks({ resourceLinks }: Session, server: string, result: JsonObject): void {
-  if (!Array.isArray(result.content)) return;
+  if (!Array.isArray(result.content) || !result.content.some(uriIn)) return;
   const uris = result.content.map(uriIn).filter((uri) => typeof uri === "string");
   for (const uri of uris.slice(-LIMITS.resourceLinks)) resourceLinks.set(uri, server);
 }
