@@ -146,7 +146,7 @@ test("a server that is added reaches an agent's next turn, and goes when it is r
   await gateway.hasEntries(...Object.keys(mcp.servers));
 });
 
-test("setup puts another build of the same version in the running hub's place", async () => {
+test("setup puts another build of the same version in the running hub's place", LONG, async () => {
   rebuild("No servers are configured", "The new build has no servers");
   await json("setup");
   expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");

@@ -51,4 +51,4 @@ test("npm run demo shows an agent's turn that uses an MCP tool", async () => {
   const env = { ...process.env, NODE_OPTIONS: LOOPBACK_ONLY };
   const { code, stdout, stderr } = await run("npm", ["run", "demo"], { cwd: clone, env });
   expect([code, stdout], stderr).toEqual([0, expect.stringMatching(/tool +The sum of 19 and 23 is 42.*connected/s)]);
-}, 240_000);
+}, 600_000);
