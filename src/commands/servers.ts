@@ -93,10 +93,11 @@ export const listTools: Command = async (context, [name]) => {
   const missing = statusOfAll(hub, caller.sender).filter(
     (status) => (name ?? status.name) === status.name && status.state !== "disabled" && status.tools === undefined,
   );
-  const notes = missing.map(
-    ({ name, state, error }) =>
-      `${name}: ${error ?? ((state === "idle" || state === "needs sign-in") && hub.servers.get(name).perSender ? `sign in with "auth ${name}".` : `still starting. "tools ${name}" waits for it.`)}`,
-  );
+  const notes = missing.map(({ name, state, error }) => {
+    const lacksAccount = (state === "idle" || state === "needs sign-in") && hub.servers.get(name).perSender;
+    const advice = lacksAccount ? `sign in with "auth ${name}".` : `still starting. "tools ${name}" waits for it.`;
+    return `${name}: ${error ?? advice}`;
+  });
   const text =
     face === "chat"
       ? data.map((tool) => `• ${tool.name}`).join("\n")

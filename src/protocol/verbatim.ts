@@ -25,11 +25,8 @@ const hasLineBreak = (json: string): boolean => json.includes("\n") || json.incl
 
 /** As `parseJson`, for a result that is likely to be passed on. */
 export function parseResult(json: JsonText): JsonObject | undefined {
-  const {
-    value: result,
-    isExact,
-    text,
-  } = typeof json === "string" ? { ...parseJsonExactly(json), text: json } : parseBytes(json);
+  const parsed = typeof json === "string" ? { ...parseJsonExactly(json), text: json } : parseBytes(json);
+  const { value: result, isExact, text } = parsed;
   if (!isObject(result)) return undefined;
   // No rule has seen the first of two members with one key.
   if (!isExact || hasLineBreak(text)) return result;
