@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { table } from "../src/commands/format.ts";
-import { ROOT, run, save } from "../test/support/basics.ts";
+import { ROOT, run, save, until } from "../test/support/basics.ts";
 import { Gateway } from "../test/support/gateway.ts";
 import { against, interleave, median, quiet, report } from "./measure.ts";
 
@@ -64,9 +64,9 @@ async function followReadme(commit) {
   }
   await timed("the agent's tool call", async () => {
     const ask = () => gateway.turn(randomUUID(), ["files__list_directory", { path: join(home, "Documents") }]);
-    // A turn fails if the gateway reloads under it, and a user would then ask again.
-    const { results } = await ask().catch(ask);
-    if (!results[0].includes(DOCUMENT)) throw new Error(`The call failed: ${results[0]}`);
+    // A turn fails if the gateway reloads under it, or has yet to list the server's tools. A user would ask again.
+    const works = async () => (await ask()).results[0].includes(DOCUMENT);
+    await until(() => works().catch(() => false), "the agent's call to work", 120_000);
   });
   return { seconds, installsHost: existsSync(join(cwd, "node_modules/openclaw")) };
 }
