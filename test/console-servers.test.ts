@@ -137,7 +137,7 @@ describe.concurrent("servers, from a phone", () => {
     const { apikey: _, ...sound } = s;
     await serve(home, { s: sound, odd: s });
     const page = await open(home, `${(await home.json("console")).url}&secret=FIRST`, PHONE);
-    await field(page, "Key FIRST").waitFor();
+    await field(page, "Key FIRST").and(page.locator(":focus")).waitFor();
     await page.keyboard.type(KEY);
     await page.keyboard.press("Enter");
     await page.shows("Stored FIRST, for odd, s.");

@@ -513,6 +513,7 @@ describe.concurrent("the console", () => {
     await card(page, "s").getByRole("button").press("Enter");
     await reads("s", process.platform === "linux" ? /connected.*Connections1Memory\d\d+ MB/ : /connected/);
     // The focus has outlived the card's change.
+    await card(page, "s").locator("button:focus:not([aria-busy])").waitFor();
     await page.keyboard.press("Enter");
     await reads("s", /idle/);
     await until(() => home.running().length === 0);
@@ -553,7 +554,9 @@ describe.concurrent("the console", () => {
     await page.shows("Sends a parcel.");
     await press("/", ..."parcel");
     await page.shows(/^1 tool$/);
-    await press("ArrowDown", "Enter", "Tab", ..."007", "Tab", "3", "Tab", "c", "Tab", "N", "Tab", "{", "Control+Enter");
+    await press("ArrowDown", "Enter");
+    await page.locator("h2:focus").waitFor();
+    await press("Tab", ..."007", "Tab", "3", "Tab", "c", "Tab", "N", "Tab", "{", "Control+Enter");
     expect(await field(page, "extra").evaluate((input) => input.validationMessage)).toMatch(/not JSON/);
     expect(await field(page, "size").locator("option").allTextContents()).toEqual(["Not set", "Small", "l"]);
     await press("}", "Control+Enter");
