@@ -1,9 +1,12 @@
+import { join } from "node:path";
 import { httpCaller, stdioCaller } from "./callers.ts";
 import { able, against, interleave, mapValues, report } from "./measure.ts";
 import { bridges, relays } from "./relays.ts";
 import { ECHO, milliseconds, Stage } from "./stage.ts";
 
 const DIRECT = "no gateway";
+const BARE = "a bare pipe";
+const PIPE = join(import.meta.dirname, "pipe.js");
 
 /** For a size in bytes: the tool, its arguments, and whether all of it arrived. */
 const CARGO = {
@@ -45,7 +48,8 @@ async function compare(entrants, cargo, megabytes, rounds, way = "") {
 export async function large({ rounds = 9 }) {
   await using stage = new Stage();
   const direct = { [DIRECT]: { caller: await stdioCaller(stage.spawn([ECHO])) } };
-  const all = { ...(await relays(stage, "2025")), ...direct };
+  const pipe = stage.home.keep(await httpCaller((await stage.listen((port) => [PIPE, port])).url));
+  const all = { ...(await relays(stage, "2025")), [BARE]: { caller: pipe }, ...direct };
   await compare(all, "A text result", 1, rounds);
   // Between two revisions a result changes, and is written again.
   await using other = new Stage();
@@ -59,6 +63,8 @@ export async function large({ rounds = 9 }) {
   await compare(all, "An image", 5, rounds);
   await compare(all, "Structured rows", 5, rounds);
   await compare(all, "An argument", 3, rounds);
-  const remote = { ...(await bridges(stage, "/events")), ...direct };
+  const events = new URL("/events", (await stage.listen((port) => [ECHO, port])).url).href;
+  const pipeToHttp = await stdioCaller(stage.spawn([PIPE, events]));
+  const remote = { ...(await bridges(stage, "/events")), [BARE]: { caller: pipeToHttp }, ...direct };
   await compare(remote, "A text result", 10, rounds, ", from an HTTP server to a stdio caller");
 }
