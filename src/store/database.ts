@@ -78,6 +78,8 @@ export class Database {
   readonly #db: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   #seen: ReturnType<typeof statOf>;
+  /** Rows are read by the hundred, so one look at the file serves until the thread next waits. */
+  #isChecked = false;
 
   /** Processes take turns at this, so that only one makes or upgrades the file. */
   static open(file: string): Database {
@@ -130,12 +132,17 @@ export class Database {
 
   /** False once the file has been deleted or replaced. Throws if it is damaged, or a newer Clawspan has upgraded it. */
   isCurrent(): boolean {
+    if (this.#isChecked) return true;
     const now = statOf(this.#file);
     if (now?.ino !== this.#seen?.ino) return false;
     // SQLite would go on answering from its cache after the file was overwritten.
     if (now?.mtimeNs !== this.#seen?.mtimeNs) this.#db.exec("PRAGMA shrink_memory");
     this.#seen = now;
     this.#format();
+    this.#isChecked = true;
+    process.nextTick(() => {
+      this.#isChecked = false;
+    });
     return true;
   }
 

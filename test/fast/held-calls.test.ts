@@ -1,7 +1,8 @@
-import { describe, expect } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { summaryOf } from "../../src/hub/calls/record.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { listGrants, revokeGrants } from "../../src/store/grants.ts";
+import { Store } from "../../src/store/store.ts";
 import { MODERN } from "../fixtures/peer.js";
 import { entry, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
@@ -57,6 +58,20 @@ describe("a held call", () => {
     await world.restart(how);
     expect(world.woken.map(summaryOf)).toEqual([expect.stringContaining("The outcome is unknown")]);
     expect([ran(world), world.waiting]).toEqual([[1], []]);
+  });
+
+  test("is taken up after a restart in one write with all others, since each write waits for the disk", async ({
+    world,
+  }) => {
+    const ann = (await world.configure(guarded())).caller("ann");
+    const items = [await hold(world, ann), await hold(world, ann, { n: 2 }), await hold(world, ann, { n: 3 })];
+    using query = vi.spyOn(Store.prototype, "query");
+    await world.restart();
+    for (const item of items) await world.answer(item, "once");
+    expect([query.mock.calls.filter(([sql]) => sql.startsWith("UPDATE calls SET owner")).length, ran(world)]).toEqual([
+      1,
+      [1, 2, 3],
+    ]);
   });
 
   test("wakes its conversation once, and tries again if that fails", async ({ world }) => {

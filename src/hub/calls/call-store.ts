@@ -119,10 +119,13 @@ export class CallStore {
     this.#store.query(`DELETE FROM calls WHERE id IN (SELECT id FROM (${ranked}) WHERE rank > ${LIMITS.tasks})`);
   }
 
-  /** False if another hub was quicker. */
-  takeOver({ id, owner }: CallHead): boolean {
-    const sql = "UPDATE calls SET owner = ? WHERE id = ? AND owner = ? RETURNING 1";
-    return this.#store.query(sql, this.owner.claim(), id, owner).length > 0;
+  /** Returns the ids of those for which no other hub was quicker. It is one write, since each waits for the disk. */
+  takeOver(heads: CallHead[]): Set<string> {
+    const sql = `UPDATE calls SET owner = ?
+                 WHERE (id, owner) IN (SELECT value ->> 'id', value ->> 'owner' FROM json_each(?)) RETURNING id`;
+    return new Set(
+      this.#store.query<{ id: string }>(sql, this.owner.claim(), JSON.stringify(heads)).map(({ id }) => id),
+    );
   }
 
   remove(id: string): void {

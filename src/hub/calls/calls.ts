@@ -152,12 +152,14 @@ export class Calls {
       const gone = new Map<string, boolean>();
       const isLeft = ({ owner }: CallHead): boolean =>
         gone.getOrInsertComputed(owner, () => this.#rows.owner.hasGone(owner));
+      const left: CallHead[] = [];
       for (const head of this.#rows.due()) {
         if (head.cancelled) own.get(head.id)?.cancel(cancelledOnRequest());
         if (own.has(head.id)) continue;
         if (hasEnded(head.state)) this.#outcomes.wake(head.id);
-        else if (isLeft(head)) this.#adoptIf(head, (record) => !!head.cancelled || this.#isOurs(record));
+        else if (isLeft(head)) left.push(head);
       }
+      this.#adoptIf(left, (record, head) => !!head.cancelled || this.#isOurs(record));
     });
   }
 
@@ -165,7 +167,7 @@ export class Calls {
   adopt(id: string): boolean {
     const head = this.#rows.head(id);
     const reaches = ({ aim }: CallRecord): boolean => this.#parts.servers.find(`${aim?.server}`)?.place === aim?.place;
-    return !head || !this.#rows.owner.hasGone(head.owner) || this.#adoptIf(head, reaches);
+    return !head || !this.#rows.owner.hasGone(head.owner) || this.#adoptIf([head], reaches);
   }
 
   endSession(session: Session): void {
@@ -297,15 +299,25 @@ export class Calls {
     return hubKind === this.#context.hubKind || servers.find(`${aim?.server}`)?.place === aim?.place;
   }
 
-  /** For a call whose hub has gone. */
-  #adoptIf(head: CallHead, isWanted: (record: CallRecord) => boolean): boolean {
-    const { sessions, servers, config } = this.#parts;
-    const record = this.#rows.read(head.id);
-    if (!record || !isWanted(record)) return false;
-    const { aim, maker } = record;
+  /** For calls whose hub has gone. False if it has taken up none. */
+  #adoptIf(heads: CallHead[], isWanted: (record: CallRecord, head: CallHead) => boolean): boolean {
+    const { servers, config } = this.#parts;
     // An entry that has a slip in it may be mended.
-    if (aim && !servers.find(aim.server) && !isRemoved(config.current, aim.server)) return false;
-    if (!this.#rows.takeOver(head)) return false;
+    const awaitsMending = ({ aim }: CallRecord): boolean =>
+      !!aim && !servers.find(aim.server) && !isRemoved(config.current, aim.server);
+    const wanted = heads.flatMap((head) => {
+      const record = this.#rows.read(head.id);
+      return record && isWanted(record, head) && !awaitsMending(record) ? { head, record } : [];
+    });
+    if (wanted.length === 0) return false;
+    const taken = this.#rows.takeOver(wanted.map(({ head }) => head));
+    for (const { head, record } of wanted) if (taken.has(head.id)) this.#resume(record, head);
+    return taken.size > 0;
+  }
+
+  #resume(record: CallRecord, head: CallHead): void {
+    const { sessions, servers } = this.#parts;
+    const { aim, maker } = record;
     const session = sessions.open(maker.token);
     const call = new Call(
       { ...maker, session, model: record.origin && this.#conversations?.model },
@@ -325,7 +337,6 @@ export class Calls {
       };
     };
     void this.#see(call, router).finally(() => sessions.end(session));
-    return true;
   }
 
   #sweep(): void {
