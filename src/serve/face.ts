@@ -15,7 +15,7 @@ export interface Face {
    * Who is behind a request. It may take members of its own out of `params`. What it returns wins over what the
    * client itself can do.
    */
-  identify(params: JsonObject, session: Session): Partial<Omit<Caller, "session">>;
+  identify(params: JsonObject, session: Session, view: View): Partial<Omit<Caller, "session">>;
   /** The result to send for a call's answer. */
   finish?(answer: CallResult, caller: Caller): JsonObject | Promise<JsonObject>;
 }

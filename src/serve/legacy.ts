@@ -174,7 +174,11 @@ export class LegacyServer implements Handler {
   async #subscribe(params: JsonObject): Promise<JsonObject> {
     const { uri } = params;
     if (typeof uri !== "string") throw new RpcError(CODE.invalidParams, 'resources/subscribe needs a "uri".');
-    const caller = { session: this.#session, can: this.#can, ...this.#face.identify(params, this.#session) };
+    const caller = {
+      session: this.#session,
+      can: this.#can,
+      ...this.#face.identify(params, this.#session, this.#face.view),
+    };
     const onUpdate = (uri: string): void =>
       this.#outlet.send({ method: "notifications/resources/updated", params: { uri } });
     const subscription = this.#subscriptions.getOrInsertComputed(uri, () =>

@@ -113,7 +113,7 @@ export function startCall(face: Face, method: string, params: JsonObject, client
   const { view } = face;
   let refusal: unknown;
   try {
-    Object.assign(client, face.identify(params, client.session));
+    Object.assign(client, face.identify(params, client.session, view));
   } catch (error) {
     refusal = error;
   }

@@ -216,7 +216,7 @@ export class ModernServer implements Handler {
     let acknowledged = false;
     const send = (method: unknown, params?: JsonObject): void =>
       void (acknowledged && exchange.send({ method: `${method}`, params: { ...params, _meta } }));
-    const caller = { session: this.#session, ...identify(params, this.#session) };
+    const caller = { session: this.#session, ...identify(params, this.#session, view) };
     const uris = Array.isArray(wanted.resourceSubscriptions)
       ? [...new Set(wanted.resourceSubscriptions.map(String))]
       : undefined;

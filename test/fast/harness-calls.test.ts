@@ -5,21 +5,15 @@ import { Tickets } from "../../src/openclaw/turns/tickets.ts";
 const OWNER = { guest: false, holder: "telegram:1" };
 const GUEST = { guest: true, holder: "telegram:2" };
 const ARGS = { b: 1, a: [2] };
+const serversOf = (all) => ({ all, find: (name) => all.find((each) => each.name === name) });
 
 /** The hook and the facade of a server "my-notes". The owner and a guest each have a turn running. */
 function harness() {
   const turns = { owner: { person: OWNER, attended: true }, guest: { person: GUEST, attended: true } };
   const offer = { tools: () => ({ realNames: ["erase"] }) };
+  const rules = { prefix: "my-notes", hostPrefix: "my-notes__" };
   const tickets = new Tickets(
-    {
-      all: [
-        {
-          name: "my-notes",
-          rules: { prefix: "my-notes", hostPrefix: "my-notes__" },
-          catalog: { offerFor: () => offer },
-        },
-      ],
-    },
+    serversOf([{ name: "my-notes", rules, catalog: { offerFor: () => offer } }]),
     { entries: { "my-notes": { url: "http://127.0.0.1:1/clawspan/facade/my-notes" }, direct: { command: "x" } } },
     { of: ({ runId }) => turns[runId], people: { behind: (_turn, guest) => ({ guest }) } },
   );
@@ -28,7 +22,7 @@ function harness() {
     announce: (runId, toolCallId, { toolName = "mcp__my-notes__erase", senderIsOwner = runId === "owner" } = {}) =>
       tickets.announce(toolName, ARGS, { runId, toolCallId, sessionKey: runId, requester: { senderIsOwner } }),
     arrives: (callId, more) =>
-      tickets.redeem({ name: "erase", arguments: { a: [2], b: 1 }, _meta: { callId }, ...more })?.person,
+      tickets.redeem({ name: "erase", arguments: { a: [2], b: 1 }, _meta: { callId }, ...more }, "my-notes")?.person,
   };
 }
 
@@ -80,13 +74,13 @@ test("a model that makes up a ticket stays its person, and the server does not g
   const args = { a: 1, __clawspan: "made up" };
   tickets.announce("mcp__my-notes__erase", args, { runId: "guest", toolCallId: "1" });
   const params = { name: "erase", arguments: args, _meta: { callId: "1" } };
-  expect([tickets.redeem(params)?.person, params.arguments]).toEqual([GUEST, { a: 1 }]);
+  expect([tickets.redeem(params, "my-notes")?.person, params.arguments]).toEqual([GUEST, { a: 1 }]);
 });
 
 test("a ticket names its tool as the host's policy does", () => {
   const { announce, tickets } = harness();
   announce("guest", "1", { toolName: "mcp__my_notes__erase" });
-  const { tool } = tickets.redeem({ name: "erase", arguments: ARGS, _meta: { callId: "1" } });
+  const { tool } = tickets.redeem({ name: "erase", arguments: ARGS, _meta: { callId: "1" } }, "my-notes");
   expect(tool).toEqual({ entry: "my-notes", id: "my-notes__erase" });
 });
 
@@ -133,17 +127,19 @@ test.each([
   ["query", "db"],
   ["ro__drop", "db"],
   ["query", "db__ro"],
+  ["query", "db--ro"],
 ])("a call to %s of %s gets that server's ticket, though another's name begins alike", (name, server) => {
-  const tools = { db: ["query", "ro__drop"], db__ro: ["query"] };
+  const tools = { db: ["query", "ro__drop"], db__ro: ["query"], "db--ro": ["query"] };
   const all = Object.entries(tools).map(([prefix, realNames]) => {
     const offer = { tools: () => ({ realNames }) };
     return { name: prefix, rules: { prefix, hostPrefix: `${prefix}__` }, catalog: { offerFor: () => offer } };
   });
   const facade = { url: "http://127.0.0.1:1/clawspan/facade/x" };
-  const tickets = new Tickets({ all }, { entries: { db: facade, db__ro: facade } }, { of: () => ({ person: OWNER }) });
+  const entries = { db: facade, db__ro: facade, "db--ro": facade };
+  const tickets = new Tickets(serversOf(all), { entries }, { of: () => ({ person: OWNER }) });
   const turn = { runId: "owner", toolCallId: "1" };
   const issued = tickets.redeem({ name, arguments: tickets.issue(`${server}__${name}`, {}, turn) });
   tickets.announce(`mcp__${server}__${name}`, {}, turn);
-  const announced = tickets.redeem({ name, _meta: { callId: "1" } });
+  const announced = tickets.redeem({ name, _meta: { callId: "1" } }, server);
   expect([issued?.server, announced?.server]).toEqual([server, server]);
 });

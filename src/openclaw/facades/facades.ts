@@ -58,7 +58,7 @@ export class Facades {
           failsSoftly: true,
           // In 2026, all of Claude Code's conversations would share one connection, and it would get their questions.
           needsSessions: true,
-          identify: (params, session) => this.#agents.identify(params, session),
+          identify: (params, session, { server }) => this.#agents.identify(params, session, server),
           finish: (answer, caller) => this.#agents.finish(answer, caller),
         }),
     );

@@ -166,8 +166,8 @@ export class Agents {
     this.wakes.ended(runId, success, history);
   }
 
-  identify(params: JsonObject, session: Session): Identity {
-    const ticket = this.#tickets.redeem(params);
+  identify(params: JsonObject, session: Session, facade?: string): Identity {
+    const ticket = this.#tickets.redeem(params, facade);
     const { agent = this.#agents.get(session), conversation, run, server } = ticket ?? {};
     const { sender, guest, holder, label } = ticket?.person ?? unticketed(agent);
     this.#agents.set(session, agent);

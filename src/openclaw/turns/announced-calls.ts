@@ -14,14 +14,13 @@ export const isToolOf = (entry: string, toolName: string): boolean =>
   plain(toolName).startsWith(plain(harnessPrefix(entry)));
 
 /** Whether `toolName` is what a harness calls an entry's tool `name`. */
-export const isNameOf = (entry: string, name: string, toolName: string): boolean =>
+const isNameOf = (entry: string, name: string, toolName: string): boolean =>
   plain(toolName).slice(0, NAME_CHARS) === plain(harnessPrefix(entry) + name).slice(0, NAME_CHARS);
 
 /** A call as the hook sees it, before the harness sends it. */
 export interface Announcement {
   callId: string;
   runId: string;
-  entry: string;
   toolName: string;
   args: JsonObject;
 }
@@ -41,14 +40,14 @@ export class AnnouncedCalls<T> {
     this.#waiting.set(key, [...(this.#waiting.get(key) ?? []), { ...call, args: {}, value }]);
   }
 
-  /** What was added for a `tools/call` request, once. A provider's ids need not be unique, so in doubt there is nothing. */
-  take({ name, arguments: args, _meta }: JsonObject): T | undefined {
+  /** What was added for a request to `entry`, once. A provider's ids need not be unique, so in doubt there is nothing. */
+  take({ name, arguments: args, _meta }: JsonObject, entry: string): T | undefined {
     const { callId, "claudecode/toolUseId": id = callId } = membersOf(_meta);
     if (typeof id !== "string" || typeof name !== "string") return undefined;
     const key = keyOf(id, args);
     const [first, ...others] = this.#waiting.get(key) ?? [];
     if (!first || others.some(({ runId }) => runId !== first.runId)) return undefined;
-    if (!isNameOf(first.entry, name, first.toolName)) return undefined;
+    if (!isNameOf(entry, name, first.toolName)) return undefined;
     this.#keep(key, others);
     return first.value;
   }

@@ -9,7 +9,7 @@ import { isObject, type JsonObject, membersOf } from "../../json.ts";
 import { Recent } from "../../recent.ts";
 import { likeliest, namesByRealName, toolNames, utilityName } from "../facades/tool-names.ts";
 import type { Host } from "../host.ts";
-import { AnnouncedCalls, isNameOf, isToolOf } from "./announced-calls.ts";
+import { AnnouncedCalls, isToolOf } from "./announced-calls.ts";
 import type { Person } from "./origin.ts";
 import { conversationOf } from "./people.ts";
 import type { Run, Runs } from "./runs.ts";
@@ -24,11 +24,8 @@ export interface ToolContext {
   requester?: { channel?: string; senderId?: string; senderIsOwner?: boolean };
 }
 
-/** What is known of one call by an agent. */
-export interface Ticket {
-  server: string;
-  /** The key of its server in `mcp.servers`, and the host's name for the tool. */
-  tool: { entry: string; id: string };
+/** The turn that a call is part of. */
+interface Turn {
   person: Person;
   agent?: string;
   conversation: string;
@@ -36,6 +33,19 @@ export interface Ticket {
   /** Runs work as part of the turn. Outside it, the host refuses a typed reply to a question. */
   inTurn<T>(work: () => T): T;
 }
+
+/** What is known of one call by an agent. */
+export interface Ticket extends Turn {
+  server: string;
+  /** The key of its server in `mcp.servers`, and the host's name for the tool. */
+  tool: { entry: string; id: string };
+}
+
+const ticketFor = (turn: Turn, { name, rules }: Server, id: string): Ticket => ({
+  ...turn,
+  server: name,
+  tool: { entry: rules.prefix, id },
+});
 
 export const TICKET = "__clawspan";
 const IN_URI = new RegExp(`^${TICKET}:([\\w-]+):(.*)$`, "s");
@@ -49,7 +59,7 @@ export class Tickets {
   readonly #host: Host;
   readonly #runs: Runs;
   readonly #unspent = new Recent<Ticket>();
-  readonly #announced = new AnnouncedCalls<{ ticket: Ticket; server: Server }>();
+  readonly #announced = new AnnouncedCalls<Turn>();
 
   constructor(servers: Servers, host: Host, runs: Runs) {
     this.#servers = servers;
@@ -65,7 +75,7 @@ export class Tickets {
     const server = likeliest(fitting, (each) => toolNames(each).includes(toolName));
     if (!server) return undefined;
     const id = randomUUID();
-    this.#unspent.set(id, this.#ticket(server, toolName, context, this.#runOf(context)));
+    this.#unspent.set(id, ticketFor(this.#turn(context, this.#runOf(context)), server, toolName));
     // Of the arguments of these two, the host passes on only what MCP has a place for.
     if (typeof params.uri === "string" && toolName === utilityName(server, "resources_read")) {
       return { ...params, uri: `${TICKET}:${id}:${params.uri}` };
@@ -80,22 +90,11 @@ export class Tickets {
   announce(toolName: string, args: JsonObject, context: ToolContext): boolean {
     const { toolCallId: callId, runId, requester } = context;
     const run = this.#runOf(context);
-    const lists = (server: Server): boolean =>
-      namesByRealName(server)
-        .keys()
-        .some((name) => isNameOf(server.rules.prefix, name, toolName));
-    const server =
-      !run?.isEmbedded &&
-      likeliest(
-        this.#fitting((entry) => isToolOf(entry, toolName)),
-        lists,
-      );
-    if (!server) return false;
+    if (run?.isEmbedded || this.#fitting((entry) => isToolOf(entry, toolName)).length === 0) return false;
     // Of the host's two words on who is asking, the lesser counts.
     const isDoubted = run?.attended && !run.person.guest && requester?.senderIsOwner === false;
-    const ticket = this.#ticket(server, toolName, context, isDoubted ? undefined : run);
     if (callId && runId)
-      this.#announced.add({ callId, runId, entry: server.rules.prefix, toolName, args }, { ticket, server });
+      this.#announced.add({ callId, runId, toolName, args }, this.#turn(context, isDoubted ? undefined : run));
     return true;
   }
 
@@ -103,10 +102,10 @@ export class Tickets {
     this.#announced.ended(runId);
   }
 
-  /** Takes the ticket out of a request's `params`, or finds the one that waits for it. */
-  redeem(params: JsonObject): Ticket | undefined {
+  /** Takes the ticket out of a request's `params`, or finds the one that waits for it. `facade` names its server. */
+  redeem(params: JsonObject, facade?: string): Ticket | undefined {
     // This comes first, since a harness's model could otherwise shed its person by making up a ticket.
-    const announced = this.#announcedFor(params);
+    const announced = this.#announcedFor(params, facade);
     if (isObject(params.arguments) && TICKET in params.arguments) {
       const { [TICKET]: id, ...rest } = params.arguments;
       params.arguments = rest;
@@ -118,24 +117,22 @@ export class Tickets {
     return this.#unspent.take(id);
   }
 
-  /** The host's policy knows the tool by the host's name for it, not the harness's. */
-  #announcedFor(params: JsonObject): Ticket | undefined {
-    const found = this.#announced.take(params);
-    if (!found) return undefined;
-    const { ticket, server } = found;
-    const id = namesByRealName(server).get(`${params.name}`) ?? ticket.tool.id;
-    return { ...ticket, tool: { ...ticket.tool, id } };
+  /** A harness's name for a tool may fit several servers, and the host's policy knows the tool by the host's name. */
+  #announcedFor(params: JsonObject, facade: string | undefined): Ticket | undefined {
+    const server = facade && this.#servers.find(facade);
+    const turn = server && this.#announced.take(params, server.rules.prefix);
+    if (!turn) return undefined;
+    const name = `${params.name}`;
+    return ticketFor(turn, server, namesByRealName(server).get(name) ?? server.rules.hostPrefix + name);
   }
 
   #runOf(context: ToolContext): Run | undefined {
     return context.runId ? this.#runs.of(context) : undefined;
   }
 
-  #ticket(server: Server, toolName: string, context: ToolContext, run: Run | undefined): Ticket {
+  #turn(context: ToolContext, run: Run | undefined): Turn {
     const { agentId, requester, sessionKey = `${context.sessionId}` } = context;
     return {
-      server: server.name,
-      tool: { entry: server.rules.prefix, id: toolName },
       person: run?.person ?? this.#runs.people.behind({ ...requester, agentId, sessionKey }, !requester?.senderIsOwner),
       agent: agentOf(agentId),
       conversation: run?.conversation ?? conversationOf(sessionKey),
