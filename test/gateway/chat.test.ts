@@ -186,7 +186,7 @@ test("each sender signs in for themselves: by a device code, or through the publ
   configure(gateway, { publicOrigin });
   const page = await browse(linkIn(await telegram.say(OWNER, "/clawspan auth mail")), { login: "owner", rewrite });
   expect(page).toMatchObject({ status: 200, url: expect.stringContaining(publicOrigin) });
-  await telegram.message(OWNER, /mail of telegram:101: /);
+  await telegram.message(OWNER, /The sign-in to mail: /);
   expect(await callAs(OWNER, GROUP, echo)).toBe("in");
   expect(await callAs(GUEST, GUEST, echo)).toBe("in");
   const [unattended] = await calls(gateway, "nobody", echo);

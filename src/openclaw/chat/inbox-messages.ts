@@ -24,7 +24,8 @@ const MOST = { choices: 8, lines: 5, headline: 300 };
 
 const accept = (label: string, content?: JsonObject): Button => ({ label, answer: { action: "accept", content } });
 const decline = (label: string): Button => ({ label, answer: { action: "decline" } });
-const headline = (item: InboxItem): string => clip(headlineOf(item), MOST.headline);
+/** An item with a sender goes to that sender, who needs no telling whose it is. */
+const headline = (item: InboxItem): string => clip(headlineOf({ ...item, sender: undefined }), MOST.headline);
 const paragraphs = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join("\n\n");
 
 /** What quotes a call stays as it is. Our own advice is put in a chat's form. */
