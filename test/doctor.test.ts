@@ -143,6 +143,14 @@ describe.concurrent("doctor", () => {
     save(home.hostConfig, host(false));
     expect((await home.json("doctor", "fine")).problems).toEqual([expect.stringContaining("the plugin is off")]);
   });
+
+  test("it warns of a server whose name OpenClaw cannot tell from another's", async ({ home }) => {
+    const { url } = await remote(home);
+    const servers = { "My-db": { command: "x" }, "my-db": { url: `${new URL(url).origin}/clawspan/facade/my-db` } };
+    home.configure({ "my-db": { url } });
+    save(home.hostConfig, { mcp: { servers }, plugins: { entries: { clawspan: { enabled: true } } } });
+    expect((await home.json("doctor")).warnings).toContainEqual(expect.stringContaining('"my-db" from "My-db"'));
+  });
 });
 
 describe.concurrent("why, with no gateway", () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { lookalikesIn } from "../../src/commands/diagnosis/lookalikes.ts";
 import { hostPrefixes, isDenied } from "../../src/config/host-names.ts";
-import { lookalikesIn } from "../../src/openclaw/facades/entries.ts";
 import { serverOfTool, toolNames } from "../../src/openclaw/facades/tool-names.ts";
 import { toolsAllowFor } from "../../src/openclaw/turns/hidden-servers.ts";
 import { Tickets } from "../../src/openclaw/turns/tickets.ts";
@@ -47,7 +47,7 @@ test("no ticket is given where the twin is a server that OpenClaw reaches direct
 });
 
 test("the owner is told of twins, and how to part them", () => {
-  expect(lookalikesIn(serversWith(), entries)).toEqual([
+  expect(lookalikesIn(serversWith().all, entries)).toEqual([
     expect.stringMatching(/"a-b" from "a\.b".*clawspan set a-b toolPrefix=/),
     expect.stringMatching(/"a\.b" from "a-b".*clawspan set a\.b toolPrefix=/),
   ]);

@@ -10,6 +10,7 @@ import { styled } from "../format.ts";
 import { lineOf } from "./config-line.ts";
 import { type ConnectionStep, stepsOf, type Trial, tryServer } from "./connection-test.ts";
 import { findBreaks, hostOf } from "./host-entries.ts";
+import { lookalikesIn } from "./lookalikes.ts";
 import { type Available, adviceOn, availableFor } from "./newer-version.ts";
 import { checkPopular } from "./popular-check.ts";
 import { type Review, review } from "./review.ts";
@@ -148,6 +149,7 @@ export const doctor: Command = async (context, [only], { accept }) => {
     hub.config.current.warnings.filter((warning) => !own.has(warning)),
     host && !host.pluginIsOn ? 'The plugin is not on, so agents have none of these servers: run "clawspan setup".' : [],
     host?.pluginIsOn ? (sendFailureIn(hub.store) ?? whyOwnerIsUnreachable(host.config) ?? []) : [],
+    host?.pluginIsOn ? lookalikesIn(hub.servers.all, Object.fromEntries(host.servers)) : [],
   ].flat();
   const problems = [
     ...errors,

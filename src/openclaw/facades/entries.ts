@@ -1,5 +1,3 @@
-import { setCommand } from "../../advice.ts";
-import { foldedPrefix } from "../../config/host-names.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import { FACADE_PATH, isFacadeUrl } from "../../config/paths.ts";
 import type { ServerConfig } from "../../config/server-config.ts";
@@ -89,16 +87,4 @@ export function planEntries(
     if (!kept.has(key) && isFacadeUrl(entry.url)) plan.changes.set(key, undefined);
   }
   return plan;
-}
-
-/** What to say of each server whose key OpenClaw cannot tell from another entry's. */
-export function lookalikesIn(servers: Servers, entries: HostEntries): string[] {
-  const keys = Object.keys(entries).filter((key) => entries[key]?.enabled !== false);
-  const groups = Map.groupBy(keys, foldedPrefix);
-  return servers.all.flatMap(({ name, rules: { prefix } }) => {
-    const twin = keys.includes(prefix) && groups.get(foldedPrefix(prefix))?.find((key) => key !== prefix);
-    if (!twin) return [];
-    const problem = `OpenClaw cannot tell "${prefix}" from "${twin}", and numbers the tools of one of them`;
-    return `${problem}, so a rule may hit the wrong one. Use ${setCommand({ toolPrefix: "…" }, name)}.`;
-  });
 }

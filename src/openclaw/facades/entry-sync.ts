@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { setCommand } from "../../advice.ts";
 import type { Publish } from "../../commands/command.ts";
+import { lookalikesIn } from "../../commands/diagnosis/lookalikes.ts";
 import { hostIsReadOnly } from "../../config/paths.ts";
 import { messageOf } from "../../errors.ts";
 import type { Hub } from "../../hub/hub.ts";
@@ -10,7 +11,7 @@ import { digest, mapStrings } from "../../json.ts";
 import { LIMITS } from "../../limits.ts";
 import { backoff } from "../../time.ts";
 import type { Host, HostEntries } from "../host.ts";
-import { type Copied, type EntryPlan, lookalikesIn, planEntries } from "./entries.ts";
+import { type Copied, type EntryPlan, planEntries } from "./entries.ts";
 import { type Facades, SECRET_VARIABLE } from "./facades.ts";
 
 /** A write during the host's own reload would supersede that reload, which starts the service again, for ever. */
@@ -119,7 +120,7 @@ export class EntrySync {
     if (!this.#active) return;
     const host = this.#host;
     let plan = this.#planFor(host.entries);
-    const complaints = [...plan.blocked.map(clash), ...lookalikesIn(this.#hub.servers, host.entries)];
+    const complaints = [...plan.blocked.map(clash), ...lookalikesIn(this.#hub.servers.all, host.entries)];
     let toPaste: string | undefined;
     try {
       if (plan.changes.size > 0) {
