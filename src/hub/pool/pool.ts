@@ -13,6 +13,14 @@ import { Running } from "./running.ts";
 import { Usage } from "./usage.ts";
 import { WriteQueue } from "./write-queue.ts";
 
+interface Waiter {
+  server: Server;
+  wake?(): void;
+}
+
+/** Nobody can call a server whose tools are not known, so a quiet one makes way for it. */
+const isUnknown = ({ catalog, health }: Server): boolean => !catalog.common && !health.error;
+
 /** Undefined where each session has its own. */
 function sharedOwnerOf(server: Server, { sender, agent }: Pick<Caller, "sender" | "agent">): string | undefined {
   const { sharing } = server.config;
@@ -42,8 +50,8 @@ export class Pool {
   readonly #sweep = new QuietSweep(this.#all, () => this.#wake());
   /** By server name, so that a process from before an edit takes turns with one from after it. */
   readonly #writeQueues = new Map<string, WriteQueue>();
-  /** Discoveries that wait for a place. */
-  #waiting: (() => void)[] = [];
+  /** Discoveries that wait for a place, oldest first. */
+  readonly #waiting = new Set<Waiter>();
 
   readonly #context: ConnectionContext;
 
@@ -186,16 +194,22 @@ export class Pool {
 
   /** Like `spare`, but it waits for a place where a call would be refused or push a discovery aside. */
   async spareWhenFree(server: Server): Promise<Connection | undefined> {
-    while (!server.retired) {
-      const common = this.#open.get(server)?.get(EVERYONE);
-      if (common) return common;
-      // Nobody can call a server whose tools are not known.
-      if (!server.catalog.common && !server.health.error) this.#places.makeWayFor(server);
-      const evicted = this.#places.clearFor(server, (connection) => connection.expendable && !connection.busy);
-      if (evicted?.length === 0) return this.spare(server);
-      await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    const waiter: Waiter = { server };
+    this.#waiting.add(waiter);
+    try {
+      while (!server.retired) {
+        const common = this.#open.get(server)?.get(EVERYONE);
+        if (common) return common;
+        if (isUnknown(server)) this.#places.makeWayFor(server);
+        const evicted = this.#places.clearFor(server, (connection) => connection.expendable && !connection.busy);
+        if (evicted?.length === 0) return this.spare(server);
+        await new Promise<void>((resolve) => Object.assign(waiter, { wake: resolve }));
+      }
+      return undefined;
+    } finally {
+      this.#waiting.delete(waiter);
+      this.#wake();
     }
-    return undefined;
   }
 
   async endSession(session: Session): Promise<void> {
@@ -243,7 +257,13 @@ export class Pool {
     this.#list(connection, { owner: EVERYONE, accountable: connection.claim?.accountable });
   }
 
+  /** Hundreds may wait, and fare alike. So the first of each kind tries for a place, and wakes the next if it gets one. */
   #wake(): void {
-    for (const resolve of this.#waiting.splice(0)) resolve();
+    const woken = new Set<boolean>();
+    for (const { server, wake } of this.#waiting) {
+      const needsNoPlace = server.retired || this.#open.has(server);
+      if (needsNoPlace || !woken.has(isUnknown(server))) wake?.();
+      if (!needsNoPlace) woken.add(isUnknown(server));
+    }
   }
 }
