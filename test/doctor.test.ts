@@ -144,6 +144,14 @@ describe.concurrent("doctor", () => {
     expect((await home.json("doctor", "fine")).problems).toEqual([expect.stringContaining("the plugin is off")]);
   });
 
+  test("it passes sound servers where there is no place for all that it could try at once", async ({ home }) => {
+    home.configure({ a: local(home), b: local(home), c: local(home), d: local(home) }, { maxConcurrentServers: 2 });
+    const states = async () => (await home.json("doctor")).servers.map(({ state }) => state);
+    expect(await states()).toEqual(["ok", "ok", "ok", "ok"]);
+    await (await (await home.serve()).connect()).text("a__count");
+    expect(await states()).toEqual(["ok", "ok", "ok", "ok"]);
+  });
+
   test("it warns of a server whose name OpenClaw cannot tell from another's", async ({ home }) => {
     const { url } = await remote(home);
     const servers = { "My-db": { command: "x" }, "my-db": { url: `${new URL(url).origin}/clawspan/facade/my-db` } };

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, vi } from "vitest";
 import { fromHostEntry } from "../../src/config/clients/openclaw.ts";
 import { PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { Places } from "../../src/hub/pool/places.ts";
+import { Pool } from "../../src/hub/pool/pool.ts";
 import { View } from "../../src/hub/view.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { parsePs } from "../../src/sources/process/process-table.ts";
@@ -200,11 +201,15 @@ test.for([0, 60_000, undefined])("an entry that moves from OpenClaw keeps its se
   expect(fromHostEntry({ command: "a" }, { mcp: { sessionIdleTtlMs: ms } }).idleTimeoutMs).toBe(ms);
 });
 
-test("many servers' catalogs are read with a few tries each for a place", async ({ world }) => {
+test("many servers' catalogs are read in turn, with one connection and a few tries for a place each", async ({
+  world,
+}) => {
   const names = Array.from({ length: 60 }, (_, at) => `s${at}`);
+  using spares = vi.spyOn(Pool.prototype, "spare");
   using tries = vi.spyOn(Places.prototype, "clearFor");
   await world.configure(Object.fromEntries(names.map((name) => [name, entry()])), { maxConcurrentServers: 2 });
   await world.pass(60_000);
   expect(world.hub.servers.all.filter(({ catalog }) => catalog.common)).toHaveLength(names.length);
+  expect(spares.mock.calls.map(([{ name }]) => name)).toEqual(names.toSorted());
   expect(tries.mock.calls.length).toBeLessThan(10 * names.length);
 });

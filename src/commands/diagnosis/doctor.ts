@@ -140,7 +140,9 @@ export const doctor: Command = async (context, [only], { accept }) => {
   const work = async (): Promise<void> => {
     for (const [at, entry] of queue) servers[at] = await examine(context, entry, accept === true);
   };
-  await Promise.all(Array.from({ length: TRIED_AT_ONCE }, work));
+  // With too few places, one trial would end another.
+  const atOnce = Math.max(1, Math.min(TRIED_AT_ONCE, hub.pool.sparePlaces));
+  await Promise.all(Array.from({ length: atOnce }, work));
 
   const own = new Set(entries.flatMap((entry) => entry.warnings));
   const warnings = [

@@ -33,6 +33,11 @@ export class Places {
     return this.#lacking(server) === 0 && this.#all.size < LIMITS.connections;
   }
 
+  /** The places that are free, or can be had at no cost. */
+  get spare(): number {
+    return this.limit - [...this.#byName().values()].filter((group) => !group.every(costsNothing)).length;
+  }
+
   count(connection: Connection, accountable: string): void {
     this.#counted.set(connection, this.#quota.take(accountable));
     void connection.gone.then(() => this.#discount(connection));

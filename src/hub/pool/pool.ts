@@ -99,6 +99,11 @@ export class Pool {
     return [undefined, sharedOwnerOf(server, who) ?? who.session?.id].some((owner) => owners?.has(owner));
   }
 
+  /** How many servers can be connected at once beside those that callers need. */
+  get sparePlaces(): number {
+    return this.#places.spare;
+  }
+
   /** Whether a server can start with nobody making way. */
   hasPlaceFor(server: Server): boolean {
     return this.#places.isFreeFor(server);
@@ -192,17 +197,20 @@ export class Pool {
     return connection;
   }
 
-  /** Like `spare`, but it waits for a place where a call would be refused or push a discovery aside. */
-  async spareWhenFree(server: Server): Promise<Connection | undefined> {
+  /**
+   * Runs `work` on the common connection or the spare. It waits for a place where a call would be refused or push a discovery
+   * aside. `work` begins before the next in line is woken, and keeps the place only if it holds the connection at once.
+   */
+  async whenFree(server: Server, work: (connection: Connection) => unknown): Promise<unknown> {
     const waiter: Waiter = { server };
     this.#waiting.add(waiter);
     try {
       while (!server.retired) {
         const common = this.#open.get(server)?.get(EVERYONE);
-        if (common) return common;
+        if (common) return work(common);
         if (isUnknown(server)) this.#places.makeWayFor(server);
         const evicted = this.#places.clearFor(server, (connection) => connection.expendable && !connection.busy);
-        if (evicted?.length === 0) return this.spare(server);
+        if (evicted?.length === 0) return work(this.spare(server));
         await new Promise<void>((resolve) => Object.assign(waiter, { wake: resolve }));
       }
       return undefined;

@@ -102,9 +102,9 @@ export class ServerDiscovery {
   async #read(): Promise<void> {
     const server = this.#server;
     try {
-      const connection = await this.#pool.spareWhenFree(server);
-      if (connection?.catalog) connection.relist();
-      else await connection?.hold(() => connection.listed);
+      await this.#pool.whenFree(server, (connection) =>
+        connection.catalog ? void connection.relist() : connection.hold(() => connection.listed),
+      );
       this.#failures = 0;
     } catch (error) {
       // Where each sender has their own account, there may be no list for anyone else.
