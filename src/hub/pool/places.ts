@@ -35,7 +35,7 @@ export class Places {
 
   /** The places that are free, or can be had at no cost. */
   get spare(): number {
-    return this.limit - [...this.#byName().values()].filter((group) => !group.every(costsNothing)).length;
+    return this.limit - this.#costly().length;
   }
 
   count(connection: Connection, accountable: string): void {
@@ -70,11 +70,9 @@ export class Places {
 
   /** Where a place can be had only at the cost of someone's state, ends the server that has been quiet longest. */
   makeWayFor(server: Server, claimant?: string): void {
-    const lacking = this.#lacking(server);
-    if (lacking === 0) return;
-    const groups = [...this.#byName().values()];
-    const costly = groups.filter((group) => !group.every(costsNothing));
-    const needed = lacking - (groups.length - costly.length);
+    if (this.#lacking(server) === 0) return;
+    const costly = this.#costly();
+    const needed = costly.length - this.limit + 1;
     if (needed <= 0) return;
     const quietOf = (group: Connection[]): number =>
       Math.min(...group.filter((each) => !costsNothing(each)).map(({ quietMs }) => quietMs));
@@ -127,6 +125,11 @@ export class Places {
   #lacking({ name }: Server): number {
     const live = this.#byName();
     return live.has(name) ? 0 : Math.max(0, live.size - this.limit + 1);
+  }
+
+  /** The connections of each server that cannot end at no cost. */
+  #costly(): Connection[][] {
+    return [...this.#byName().values()].filter((group) => !group.every(costsNothing));
   }
 
   #byName(): Map<string, Connection[]> {
