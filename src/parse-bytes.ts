@@ -25,18 +25,31 @@ function isSoundEscape(bytes: Buffer, at: number): boolean {
   return (bytes[at + 1] !== LOWER_D && bytes[at + 1] !== UPPER_D) || (bytes[at + 2] as number) < EIGHT;
 }
 
-/** The first quote, backslash or control character from `from` on. It tests four bytes at once. */
-function nextSpecial(view: DataView, from: number): number {
-  let at = from;
-  for (const last = view.byteLength - 4; at <= last; at += 4) {
-    const four = view.getInt32(at, true);
-    // A subtraction sets the top bit of the first byte that is less than what is taken from it.
-    const less = (four - 0x20202020) | ((four ^ 0x22222222) - 0x01010101) | ((four ^ 0x5c5c5c5c) - 0x01010101);
-    const found = less & ~four & 0x80808080;
-    if (found !== 0) return at + ((31 - Math.clz32(found & -found)) >> 3);
+/**
+ * Marks the first of four bytes that is a quote, a backslash or a control character, by its top bit. A subtraction sets
+ * that in a byte which is less than what is taken from it. With its second bit flipped, a quote comes just after the
+ * control characters.
+ */
+const specialIn = (four: number): number =>
+  (((four ^ 0x02020202) - 0x21212121) | ((four ^ 0x5c5c5c5c) - 0x01010101)) & ~four & 0x80808080;
+
+const placeOf = (marks: number): number => (31 - Math.clz32(marks & -marks)) >> 3;
+
+/** In a string: the first quote, control character or unsound escape from `from` on. It tests eight bytes at once. */
+function soundUntil(bytes: Buffer, view: DataView, from: number): number {
+  for (let at = from, last = bytes.length - 8; ;) {
+    if (at <= last) {
+      const first = specialIn(view.getInt32(at, true));
+      const second = specialIn(view.getInt32(at + 4, true));
+      if ((first | second) === 0) {
+        at += 8;
+        continue;
+      }
+      at += first === 0 ? 4 + placeOf(second) : placeOf(first);
+    } else while (at < bytes.length && (specialIn(bytes[at] as number) & 0x80) === 0) at++;
+    if (bytes[at] !== BACKSLASH || !isSoundEscape(bytes, at + 1)) return at;
+    at += 2;
   }
-  while (at < view.byteLength && view.getUint8(at) >= SPACE && ![QUOTE, BACKSLASH].includes(view.getUint8(at))) at++;
-  return at;
 }
 
 const startOf = (json: Buffer): string => JSON.parse(`"${WHOLE_ESCAPES.exec(json.toString("utf8", 1, START_BYTES))}"`);
@@ -50,8 +63,8 @@ function longStringsIn(bytes: Buffer): [from: number, to: number][] {
     if (code === QUOTE) {
       const from = at;
       let isSound = previous === COLON;
-      for (at = nextSpecial(view, at + 1); bytes[at] === BACKSLASH; at = nextSpecial(view, at + 2))
-        isSound &&= isSoundEscape(bytes, at + 1);
+      for (at = soundUntil(bytes, view, at + 1); bytes[at] === BACKSLASH; at = soundUntil(bytes, view, at + 2))
+        isSound = false;
       if (bytes[at] !== QUOTE) break;
       // Those who skim it have to see how it begins.
       if (isSound && at - from >= LONG_BYTES && startOf(bytes.subarray(from)).trim()) found.push([from, at + 1]);
