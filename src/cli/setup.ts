@@ -49,19 +49,19 @@ function noteCopy(paths: Paths): void {
  * Whether the gateway that runs on this config has installed the archive. OpenClaw's command sends it the same request,
  * but takes longer to start than the install takes.
  */
-async function gatewayInstalls(paths: Required<Paths>, archivePath: string): Promise<boolean> {
+async function gatewayInstalls(paths: Required<Paths>, archive: Promise<string>): Promise<boolean> {
   const timeoutMs = LIMITS.installMs;
   const gateway = await withConfig(paths, ({ loader }) => loader.localGateway());
   return withRpc(gateway, "operator.admin", AbortSignal.timeout(timeoutMs), async (rpc) => {
     if (valueAt(await rpc("config.get", {}), "path") !== paths.hostConfig) return false;
-    await rpc("plugins.install", { source: "npm-pack", archivePath, mode: "update" }, { timeoutMs });
+    await rpc("plugins.install", { source: "local", path: await archive, mode: "update" }, { timeoutMs });
     return true;
   });
 }
 
 /** It needs no gateway, waits for a busy one, and says why an install fails. Resolves to whether a gateway runs. */
 async function commandInstalls(paths: Paths, archive: string): Promise<boolean> {
-  const args = ["plugins", "install", `npm-pack:${archive}`, "--force", "--accept-capabilities"];
+  const args = ["plugins", "install", archive, "--force", "--accept-capabilities"];
   const said = await runProgram("openclaw", args).catch((error) => {
     // OpenClaw has the copy, and only the running gateway has not loaded it.
     if (messageOf(error).includes("installation is saved")) noteCopy(paths);
@@ -70,20 +70,24 @@ async function commandInstalls(paths: Paths, archive: string): Promise<boolean> 
   return !NO_GATEWAY.test(said);
 }
 
+async function packInto(folder: string): Promise<string> {
+  const args = ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder];
+  const said = await runProgram("npm", args, PACKAGE_ROOT);
+  return join(folder, said.trim().split("\n").at(-1) ?? "");
+}
+
 /**
  * Installs a packed copy of this very package, wherever it came from. A link would break when an `npx` cache or a
- * checkout goes away, and would have OpenClaw copy all of a checkout on every load. Resolves to whether a gateway runs.
+ * checkout goes away, and would have OpenClaw copy all of a checkout on every load. It goes as a plain archive: with
+ * `npm-pack:`, OpenClaw runs npm seven times, and records it as the registry's package of our name. Resolves to whether
+ * a gateway runs.
  */
 function install(paths: Required<Paths>, asksGateway: boolean): Promise<boolean> {
   process.stderr.write("Installing the plugin in OpenClaw…\n");
   return withDraftFolder(async (folder) => {
-    const packed = await runProgram(
-      "npm",
-      ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder],
-      PACKAGE_ROOT,
-    );
-    const archive = join(folder, packed.trim().split("\n").at(-1) ?? "");
-    const isDone = asksGateway && (await gatewayInstalls(paths, archive).catch(() => false));
+    const packing = packInto(folder);
+    const asking = asksGateway && gatewayInstalls(paths, packing).catch(() => false);
+    const [archive, isDone] = await Promise.all([packing, asking]);
     const runs = isDone || (await commandInstalls(paths, archive));
     noteCopy(paths);
     return runs;

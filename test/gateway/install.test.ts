@@ -61,16 +61,24 @@ async function approvesOnTelegram() {
   await gateway.hasEntries(...Object.keys(mcp.servers));
 }
 
+async function npm(args, options) {
+  const { code, stdout, stderr } = await run("npm", args, options);
+  expect(code, stderr).toBe(0);
+  return stdout.trim();
+}
+
+async function pack() {
+  const { home, env } = gateway;
+  return join(
+    home,
+    await npm(["pack", "--ignore-scripts", "--silent", "--pack-destination", home], { env, cwd: ROOT }),
+  );
+}
+
 /** Installs the package outside the checkout, and makes it the `clawspan` of the gateway's home. */
 async function installGlobally() {
   const { home, env } = gateway;
-  const npm = async (args, options) => {
-    const { code, stdout, stderr } = await run("npm", args, options);
-    expect(code, stderr).toBe(0);
-    return stdout.trim();
-  };
-  const pack = () => npm(["pack", "--ignore-scripts", "--silent", "--pack-destination", home], { env, cwd: ROOT });
-  const source = FROM_GIT ? `git+${pathToFileURL(ROOT)}` : join(home, await pack());
+  const source = FROM_GIT ? `git+${pathToFileURL(ROOT)}` : await pack();
   await npm(["install", "-g", "--prefix", join(home, "npm"), source], { env: FROM_GIT ? process.env : env, cwd: home });
   env.PATH = join(home, "npm/bin") + delimiter + env.PATH;
   gateway.clawspan = (...args) => run("clawspan", args, { env, cwd: home });
@@ -151,6 +159,20 @@ test("setup puts another build of the same version in the running hub's place", 
   await json("setup");
   expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");
   await approvesOnTelegram();
+});
+
+test("OpenClaw's own update does not look for the plugin at npm, even where 0.1.0 installed it", LONG, async () => {
+  const archivePath = await pack();
+  await gateway.client.request(
+    "plugins.install",
+    { source: "npm-pack", archivePath, mode: "update" },
+    { timeoutMs: null },
+  );
+  await json("setup");
+  const { code, stdout } = await gateway.openclaw("plugins", "update", "--all", "--dry-run");
+  expect([code, stdout]).toEqual([0, expect.stringContaining('Skipping "clawspan"')]);
+  expect(readdirSync(join(gateway.state, "npm/projects"))).toEqual([]);
+  expect(await gateway.say("/clawspan servers")).toContain("The new build has no servers");
 });
 
 test(
