@@ -6,6 +6,7 @@ import { Pool } from "../../src/hub/pool/pool.ts";
 import { View } from "../../src/hub/view.ts";
 import { LIMITS } from "../../src/limits.ts";
 import { parsePs } from "../../src/sources/process/process-table.ts";
+import { Peer } from "../fixtures/peer.js";
 import { entry, pollSeldom, test } from "../support/memory-hub.ts";
 import { memory } from "../support/memory-transport.ts";
 
@@ -212,4 +213,20 @@ test("many servers' catalogs are read in turn, with one connection and a few tri
   expect(world.hub.servers.all.filter(({ catalog }) => catalog.common)).toHaveLength(names.length);
   expect(spares.mock.calls.map(([{ name }]) => name)).toEqual(names.toSorted());
   expect(tries.mock.calls.length).toBeLessThan(10 * names.length);
+});
+
+test.for(["a", "c", "f"])("a new resource at %s is found, with more servers than places", async (label, { world }) => {
+  const servers = [..."abcdef"].map((name) => [name, entry({ label: name })]);
+  await world.configure(Object.fromEntries(servers), { maxConcurrentServers: 2 });
+  await world.pass(60_000);
+  const { handle } = Peer.prototype;
+  using _ = vi.spyOn(Peer.prototype, "handle").mockImplementation(function (method, ...rest) {
+    const hasIt = method === "resources/list" && this.options.label === label;
+    return hasIt ? { resources: [{ uri: "new://one", name: "one" }] } : handle.call(this, method, ...rest);
+  });
+  const request = { method: "resources/read", params: { uri: "new://one" } };
+  const { server } = await new View(world.hub, PREFIXED).route(request, world.caller("ada"));
+  expect(server.name).toBe(label);
+  await world.pass(60_000);
+  expect(memory.open.size).toBe(0);
 });

@@ -58,12 +58,14 @@ export class Freshness {
     find: () => Server | undefined,
   ): Promise<Server | undefined> {
     const found = Promise.withResolvers<void>();
+    const ended = new AbortController();
     const reads = servers
       .filter(
         ({ catalog }) => catalog.offerFor(session)?.catalog.capabilities.resources && catalog.showsResourcesTo(session),
       )
-      .map((server) => this.#read(server, session).then(() => find() && found.resolve()));
+      .map((server) => this.#read(server, session, ended.signal).then(() => find() && found.resolve()));
     await settlesWithin(Promise.race([found.promise, Promise.allSettled(reads)]), LIMITS.discoveryWaitMs);
+    ended.abort();
     return find();
   }
 
@@ -71,12 +73,13 @@ export class Freshness {
     return session.ownCatalog(name) && this.#pool.usage.latestOf(session).get(name);
   }
 
-  async #read(server: Server, session: Session): Promise<void> {
+  async #read(server: Server, session: Session, stop?: AbortSignal): Promise<void> {
     const own = this.#ownConnection(server, session);
     if (own) return own.refresh();
     if (server.perSender) return session.sender === undefined ? undefined : this.#readAs(server, session.sender);
-    const connection = this.#pool.commonOrSpare(server);
     // To hold one that is in use would keep it from ever being idle.
-    return connection.claim ? connection.refresh() : connection.hold(() => connection.refresh());
+    const refresh = (connection: Connection): Promise<void> =>
+      connection.claim ? connection.refresh() : connection.hold(() => connection.refresh());
+    await this.#pool.whenFree(server, refresh, stop);
   }
 }

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { join } from "node:path";
 import { Fault } from "../../errors.ts";
 import { digest } from "../../json.ts";
@@ -200,12 +201,14 @@ export class Pool {
   /**
    * Runs `work` on the common connection or the spare. It waits for a place where a call would be refused or push a discovery
    * aside. `work` begins before the next in line is woken, and keeps the place only if it holds the connection at once.
+   * `stop` ends the wait, and not the work.
    */
-  async whenFree(server: Server, work: (connection: Connection) => unknown): Promise<unknown> {
+  async whenFree(server: Server, work: (connection: Connection) => unknown, stop?: AbortSignal): Promise<unknown> {
     const waiter: Waiter = { server };
+    using _ = stop && addAbortListener(stop, () => waiter.wake?.());
     this.#waiting.add(waiter);
     try {
-      while (!server.retired) {
+      while (!server.retired && !stop?.aborted) {
         const common = this.#open.get(server)?.get(EVERYONE);
         if (common) return work(common);
         if (isUnknown(server)) this.#places.makeWayFor(server);
@@ -270,8 +273,9 @@ export class Pool {
     const woken = new Set<boolean>();
     for (const { server, wake } of this.#waiting) {
       const needsNoPlace = server.retired || this.#open.has(server);
-      if (needsNoPlace || !woken.has(isUnknown(server))) wake?.();
-      if (!needsNoPlace) woken.add(isUnknown(server));
+      const kind = isUnknown(server);
+      if (needsNoPlace || !woken.has(kind)) wake?.();
+      if (!needsNoPlace) woken.add(kind);
     }
   }
 }

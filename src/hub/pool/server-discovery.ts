@@ -92,8 +92,7 @@ export class ServerDiscovery {
     await resting?.check();
     if (!server.health.isUnreachable || server.health.needsSignIn || server.perSender) return;
     try {
-      const connection = this.#pool.commonOrSpare(server);
-      await connection.hold(() => connection.refresh());
+      await this.#pool.whenFree(server, (connection) => connection.hold(() => connection.refresh()));
     } catch {
       // Its health has the reason already.
     }
