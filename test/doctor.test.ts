@@ -155,9 +155,11 @@ describe.concurrent("doctor", () => {
   test("it warns of a server whose name OpenClaw cannot tell from another's", async ({ home }) => {
     const { url } = await remote(home);
     const servers = { "My-db": { command: "x" }, "my-db": { url: `${new URL(url).origin}/clawspan/facade/my-db` } };
-    home.configure({ "my-db": { url } });
+    home.configure({ "my-db": { url }, other: { url } });
     save(home.hostConfig, { mcp: { servers }, plugins: { entries: { clawspan: { enabled: true } } } });
-    expect((await home.json("doctor")).warnings).toContainEqual(expect.stringContaining('"my-db" from "My-db"'));
+    const twins = expect.stringContaining('"my-db" from "My-db"');
+    expect((await home.json("doctor")).warnings).toContainEqual(twins);
+    expect((await home.json("doctor", "other")).warnings).not.toContainEqual(twins);
   });
 });
 

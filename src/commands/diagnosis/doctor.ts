@@ -126,10 +126,9 @@ export const doctor: Command = async (context, [only], { accept }) => {
   const { entries, errors } = hub.config.current;
   const key = only && hub.servers.prefixOf(only);
   const chosen = entries.filter(({ name }) => name === (only ?? name));
+  const sound = chosen.flatMap(({ name }) => hub.servers.find(name) ?? []);
   // An entry that is about to be written is no fault.
-  const published = await publish?.(
-    chosen.filter(({ config }) => config).map(({ name }) => hub.servers.prefixOf(name)),
-  );
+  const published = await publish?.(sound.map(({ rules }) => rules.prefix));
   const host = hostOf(hub);
   const breaks = (host ? await findBreaks(hub, host) : []).filter(({ entry }) => entry === (key ?? entry));
   // This throws, with a suggestion.
@@ -151,7 +150,7 @@ export const doctor: Command = async (context, [only], { accept }) => {
     hub.config.current.warnings.filter((warning) => !own.has(warning)),
     host && !host.pluginIsOn ? 'The plugin is not on, so agents have none of these servers: run "clawspan setup".' : [],
     host?.pluginIsOn ? (sendFailureIn(hub.store) ?? whyOwnerIsUnreachable(host.config) ?? []) : [],
-    host?.pluginIsOn ? lookalikesIn(hub.servers.all, Object.fromEntries(host.servers)) : [],
+    host?.pluginIsOn ? lookalikesIn(sound, Object.fromEntries(host.servers)) : [],
   ].flat();
   const problems = [
     ...errors,
