@@ -151,6 +151,12 @@ describe.concurrent("adopt and eject, on the files", () => {
     expect(existsSync(home.config)).toBe(false);
   });
 
+  test("setup says why npm could not pack the plugin", async ({ home }) => {
+    host(home, {});
+    const { code, stderr } = await home.run("setup", { env: { npm_config_cache: `${home.hostConfig}/cache` } });
+    expect([code, stderr]).toEqual([1, expect.stringContaining("ENOTDIR")]);
+  });
+
   test("a read-only config is never written, and each command says what to paste", async ({ home }) => {
     host(home, { a: { url } }, { plugins: { allow: ["other"] } });
     expect((await home.json("setup", READ_ONLY)).paste.plugins).toEqual({

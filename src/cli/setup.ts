@@ -71,7 +71,7 @@ async function commandInstalls(paths: Paths, archive: string): Promise<boolean> 
 }
 
 async function packInto(folder: string): Promise<string> {
-  const args = ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder];
+  const args = ["pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", folder];
   const said = await runProgram("npm", args, PACKAGE_ROOT);
   return join(folder, said.trim().split("\n").at(-1) ?? "");
 }
