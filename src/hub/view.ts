@@ -195,14 +195,20 @@ export class View {
     if (this.server !== undefined)
       return { ...common, server: this.#parts.servers.get(this.server, session.scope), request };
     const known = knownOwner(this.#servers(session), session, given);
-    const listed = (): Server | undefined => listedOwner(this.#servers(session), session, given);
-    const server =
-      known?.server ??
-      listed() ??
-      listedOwner(await this.#settled(session), session, given) ??
-      (await this.#parts.discovery.searchResources(this.#servers(session), session, listed));
-    if (!server) throw new Fault("not-found", `No server has the resource ${given}.`);
+    const server = known?.server ?? (await this.#listerOf(given, session));
     return { ...common, server, request: withSubject(request, known?.uri ?? given) };
+  }
+
+  async #listerOf(uri: string, session: Session): Promise<Server> {
+    const listed = (): Server | undefined => listedOwner(this.#servers(session), session, uri);
+    const stored = listed() ?? listedOwner(await this.#settled(session), session, uri);
+    if (stored) return stored;
+    const unread = await this.#parts.discovery.searchResources(this.#servers(session), session, listed);
+    const server = listed();
+    if (server) return server;
+    const names = unread.map(({ name }) => name).join(", ");
+    const doubt = names && ` These could not be asked just now, so it may help to try again: ${names}.`;
+    throw new Fault("not-found", `No server has the resource ${uri}.${doubt}`);
   }
 
   #serverOf(name: string, { scope }: Session): Server {

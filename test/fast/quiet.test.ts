@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, vi } from "vitest";
+import { tryServer } from "../../src/commands/diagnosis/connection-test.ts";
 import { fromHostEntry } from "../../src/config/clients/openclaw.ts";
 import { PREFIXED } from "../../src/hub/catalog/naming.ts";
 import { Places } from "../../src/hub/pool/places.ts";
@@ -215,18 +216,68 @@ test("many servers' catalogs are read in turn, with one connection and a few tri
   expect(tries.mock.calls.length).toBeLessThan(10 * names.length);
 });
 
-test.for(["a", "c", "f"])("a new resource at %s is found, with more servers than places", async (label, { world }) => {
-  const servers = [..."abcdef"].map((name) => [name, entry({ label: name })]);
-  await world.configure(Object.fromEntries(servers), { maxConcurrentServers: 2 });
-  await world.pass(60_000);
+describe("with more servers than places", () => {
   const { handle } = Peer.prototype;
-  using _ = vi.spyOn(Peer.prototype, "handle").mockImplementation(function (method, ...rest) {
-    const hasIt = method === "resources/list" && this.options.label === label;
-    return hasIt ? { resources: [{ uri: "new://one", name: "one" }] } : handle.call(this, method, ...rest);
+
+  /** Six servers, of which one now lists a resource that no catalog has. Resolves to a way to search for that. */
+  async function listingAt(world, label, listMs = 0) {
+    const servers = [..."abcdef"].map((name) => [name, entry({ label: name })]);
+    await world.configure(Object.fromEntries(servers), { maxConcurrentServers: 2 });
+    await world.pass(MINUTE);
+    const spy = vi.spyOn(Peer.prototype, "handle").mockImplementation(async function (method, ...rest) {
+      if (method !== "resources/list") return handle.call(this, method, ...rest);
+      if (listMs) await new Promise((resolve) => setTimeout(resolve, listMs));
+      return { resources: this.options.label === label ? [{ uri: "new://one", name: "one" }] : [] };
+    });
+    onTestFinished(() => spy.mockRestore());
+    return async (meanwhile) => {
+      const request = { method: "resources/read", params: { uri: "new://one" } };
+      const outcome = new View(world.hub, PREFIXED).route(request, world.caller("eve")).then(
+        ({ server }) => server.name,
+        ({ message }) => message,
+      );
+      await world.settle();
+      await meanwhile?.();
+      await world.pass(10_000, 250);
+      return outcome;
+    };
+  }
+
+  test.for(["a", "c", "f"])("a new resource at %s is found, and nothing stays open", async (label, { world }) => {
+    const search = await listingAt(world, label);
+    expect([await search(), memory.open.size]).toEqual([label, 0]);
   });
-  const request = { method: "resources/read", params: { uri: "new://one" } };
-  const { server } = await new View(world.hub, PREFIXED).route(request, world.caller("ada"));
-  expect(server.name).toBe(label);
-  await world.pass(60_000);
-  expect(memory.open.size).toBe(0);
+
+  test("a search names the servers that it had no place for, and a quiet one makes way", async ({ world }) => {
+    const search = await listingAt(world, "f");
+    for (const name of "ab") await converse(world, name);
+    expect(await search()).toMatch(/^No server has the resource new:..one. These could not be asked .*: c, d, e, f.$/);
+    await world.pass(MINUTE);
+    expect(await search()).toBe("f");
+  });
+
+  test("a search goes on where the one before ran out of time", async ({ world }) => {
+    const search = await listingAt(world, "f", 0.6 * LIMITS.discoveryWaitMs);
+    expect([await search(), await search()]).toEqual([expect.stringContaining("e, f."), "f"]);
+  });
+
+  test("a search returns to a server whose place a call took", async ({ world }) => {
+    const search = await listingAt(world, "b", 500);
+    await converse(world, "a");
+    const callElsewhere = async () => {
+      world.start(world.caller("bob"), "f__read");
+      await world.pass(1000, 250);
+      await world.hub.pool.close("f");
+    };
+    expect(await search(callElsewhere)).toBe("b");
+  });
+
+  test("doctor's trial names the limit, until a quiet server can make way", async ({ world }) => {
+    await listingAt(world);
+    for (const name of "ab") await converse(world, name);
+    const failure = async () => (await tryServer(world.hub, world.hub.servers.get("c"))).failure?.step;
+    expect(await failure()).toBe("limit");
+    await world.pass(MINUTE);
+    expect(await failure()).toBeUndefined();
+  });
 });

@@ -9,6 +9,7 @@ import { memoryOf } from "../../sources/process/memory.ts";
 export type ConnectionStep =
   | "config"
   | "variables"
+  | "limit"
   | "command"
   | "DNS"
   | "connection"
@@ -76,6 +77,7 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
   const overToken = error instanceof RenewalFault || (error instanceof Fault && error.kind === "unauthorized");
   if (overToken) return { step: "sign-in", problem };
   if (connected) return { step: "listing", problem };
+  if (error instanceof Fault && error.kind === "limit") return { step: "limit", problem };
   const message = messageOf(error);
   if (server.config.target.transport === "stdio") {
     return { step: /^it (could not|cannot) start/.test(message) ? "command" : "transport", problem };
@@ -85,8 +87,8 @@ function failureOf(server: Server, error: unknown, connected: boolean): Failure 
 }
 
 /**
- * Reads a server's catalog afresh. A process that was started for it stops again, after `meanwhile` has run, and nobody's
- * session is touched.
+ * Reads a server's catalog afresh. A process that was started for it stops again, after `meanwhile` has run. A
+ * quiet server makes way for it, as for a call.
  */
 export async function tryServer(
   hub: Hub,
@@ -100,7 +102,7 @@ export async function tryServer(
   const began = performance.now();
   let connected = false;
   try {
-    const connection = hub.pool.commonOrSpare(server);
+    const connection = hub.pool.forOwner(server);
     return await connection.hold(async () => {
       const { pid } = await connection.started;
       connected = true;

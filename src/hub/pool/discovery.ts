@@ -106,8 +106,8 @@ export class Discovery {
     if (this.#signInWatcher) this.#freshness.renewExpired(servers, session, list);
   }
 
-  searchResources(servers: Server[], session: Session, find: () => Server | undefined): Promise<Server | undefined> {
-    return this.#freshness.searchResources(servers, session, find);
+  searchResources(servers: Server[], session: Session, isFound: () => unknown): Promise<Server[]> {
+    return this.#freshness.searchResources(servers, session, isFound);
   }
 
   /** Starts a server ahead of its first call, and reads its catalog afresh. */

@@ -51,35 +51,40 @@ export class Freshness {
     }
   }
 
-  /** Reads the catalogs of the servers that have resources, until `find` finds what it is after or all have been read. */
-  async searchResources(
-    servers: Server[],
-    session: Session,
-    find: () => Server | undefined,
-  ): Promise<Server | undefined> {
+  /**
+   * Reads the catalogs of the servers that have resources, until `isFound` or the time is up. Those that were read longest
+   * ago go first, so that another search goes on where this one ended. Resolves to the servers that were not read.
+   */
+  async searchResources(servers: Server[], session: Session, isFound: () => unknown): Promise<Server[]> {
+    const readAt = ({ catalog }: Server): number => Math.max(0, catalog.readAt(session.sender));
+    const hasResources = ({ catalog }: Server): unknown =>
+      catalog.offerFor(session)?.catalog.capabilities.resources && catalog.showsResourcesTo(session);
+    const unread = new Set(servers.filter(hasResources).sort((a, b) => readAt(a) - readAt(b)));
     const found = Promise.withResolvers<void>();
-    const ended = new AbortController();
-    const reads = servers
-      .filter(
-        ({ catalog }) => catalog.offerFor(session)?.catalog.capabilities.resources && catalog.showsResourcesTo(session),
-      )
-      .map((server) => this.#read(server, session, ended.signal).then(() => find() && found.resolve()));
+    const wanted = new AbortController();
+    const reads = Array.from(unread, async (server) => {
+      const read = (): Promise<void> => this.#read(server, session, wanted.signal);
+      // With no failure on record, a call has taken its place.
+      await read().catch((error) => (server.health.error ? Promise.reject(error) : read()));
+      unread.delete(server);
+      if (!wanted.signal.aborted && isFound()) found.resolve();
+    });
     await settlesWithin(Promise.race([found.promise, Promise.allSettled(reads)]), LIMITS.discoveryWaitMs);
-    ended.abort();
-    return find();
+    wanted.abort();
+    return [...unread];
   }
 
   #ownConnection({ name }: Server, session: Session): Connection | undefined {
     return session.ownCatalog(name) && this.#pool.usage.latestOf(session).get(name);
   }
 
-  async #read(server: Server, session: Session, stop?: AbortSignal): Promise<void> {
+  async #read(server: Server, session: Session, wanted?: AbortSignal): Promise<void> {
     const own = this.#ownConnection(server, session);
     if (own) return own.refresh();
     if (server.perSender) return session.sender === undefined ? undefined : this.#readAs(server, session.sender);
     // To hold one that is in use would keep it from ever being idle.
     const refresh = (connection: Connection): Promise<void> =>
       connection.claim ? connection.refresh() : connection.hold(() => connection.refresh());
-    await this.#pool.whenFree(server, refresh, stop);
+    await this.#pool.whenFree(server, refresh, wanted);
   }
 }

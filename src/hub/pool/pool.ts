@@ -16,11 +16,14 @@ import { WriteQueue } from "./write-queue.ts";
 
 interface Waiter {
   server: Server;
+  /** Given where a caller waits for the work, until this tells that they no longer do. */
+  wanted?: AbortSignal;
   wake?(): void;
 }
 
-/** Nobody can call a server whose tools are not known, so a quiet one makes way for it. */
-const isUnknown = ({ catalog, health }: Server): boolean => !catalog.common && !health.error;
+/** Whether a quiet server makes way. It also does for one whose tools are not known, since nobody can call that. */
+const isPressing = ({ server: { catalog, health }, wanted }: Waiter): boolean =>
+  wanted !== undefined || (!catalog.common && !health.error);
 
 /** Undefined where each session has its own. */
 function sharedOwnerOf(server: Server, { sender, agent }: Pick<Caller, "sender" | "agent">): string | undefined {
@@ -201,17 +204,16 @@ export class Pool {
   /**
    * Runs `work` on the common connection or the spare. It waits for a place where a call would be refused or push a discovery
    * aside. `work` begins before the next in line is woken, and keeps the place only if it holds the connection at once.
-   * `stop` ends the wait, and not the work.
    */
-  async whenFree(server: Server, work: (connection: Connection) => unknown, stop?: AbortSignal): Promise<unknown> {
-    const waiter: Waiter = { server };
-    using _ = stop && addAbortListener(stop, () => waiter.wake?.());
+  async whenFree(server: Server, work: (connection: Connection) => unknown, wanted?: AbortSignal): Promise<unknown> {
+    const waiter: Waiter = { server, wanted };
+    using _ = wanted && addAbortListener(wanted, () => waiter.wake?.());
     this.#waiting.add(waiter);
     try {
-      while (!server.retired && !stop?.aborted) {
+      while (!server.retired && !wanted?.aborted) {
         const common = this.#open.get(server)?.get(EVERYONE);
         if (common) return work(common);
-        if (isUnknown(server)) this.#places.makeWayFor(server);
+        if (isPressing(waiter)) this.#places.makeWayFor(server);
         const evicted = this.#places.clearFor(server, (connection) => connection.expendable && !connection.busy);
         if (evicted?.length === 0) return work(this.spare(server));
         await new Promise<void>((resolve) => Object.assign(waiter, { wake: resolve }));
@@ -271,9 +273,10 @@ export class Pool {
   /** Hundreds may wait, and fare alike. So the first of each kind tries for a place, and wakes the next if it gets one. */
   #wake(): void {
     const woken = new Set<boolean>();
-    for (const { server, wake } of this.#waiting) {
+    for (const waiter of this.#waiting) {
+      const { server, wake } = waiter;
       const needsNoPlace = server.retired || this.#open.has(server);
-      const kind = isUnknown(server);
+      const kind = isPressing(waiter);
       if (needsNoPlace || !woken.has(kind)) wake?.();
       if (!needsNoPlace) woken.add(kind);
     }

@@ -91,6 +91,8 @@ export class ServerDiscovery {
     const resting = this.#pool.connectionsOf(server).find(({ source, busy }) => source && !busy);
     await resting?.check();
     if (!server.health.isUnreachable || server.health.needsSignIn || server.perSender) return;
+    // Whoever looks would wait in vain.
+    if (this.#pool.sparePlaces <= 0 && this.#pool.connectionsOf(server).length === 0) return;
     try {
       await this.#pool.whenFree(server, (connection) => connection.hold(() => connection.refresh()));
     } catch {
