@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command } from "commander";
@@ -7,7 +8,7 @@ import { toOption } from "../src/commands/option-parser.ts";
 import { COMMAND_ENTRIES } from "../src/commands/table.ts";
 import { holdsKey } from "../src/openclaw/chat/pasted-keys.ts";
 import { wordsIn } from "../src/words.ts";
-import { ROOT, save, until } from "./support/basics.ts";
+import { ROOT, run, save, until } from "./support/basics.ts";
 import { parsed, text } from "./support/configs.ts";
 import { MODERN } from "./support/hub.ts";
 import { mcpRegistry, remoteAt, serverJson } from "./support/mcp-registry.ts";
@@ -143,8 +144,16 @@ test.concurrent.for(Object.keys(GUIDES))("the commands of docs/%s.md work", asyn
   check(said);
 });
 
-test.for(["README.md", "docs/upgrade.md"])("%s installs this version, with commands that exist", (page) => {
-  const { name, version } = parsed(join(ROOT, "package.json"));
-  expect(text(join(ROOT, page))).toContain(`npm install -g ./${name}-${version}.tgz\n`);
-  commandsIn(page).forEach(parse);
-});
+test.for(["README.md", "docs/upgrade.md"])(
+  "%s installs a copy, and has commands that exist",
+  async (page, { home }) => {
+    const [, ...args] = /^npm install -g .*$/m.exec(text(join(ROOT, page)))[0].split(" ");
+    const prefix = home.file("npm");
+    const { code, stderr } = await run("npm", [...args, "--prefix", prefix, "--offline"], { cwd: ROOT });
+    expect([code, stderr]).toEqual([0, ""]);
+    expect(realpathSync(join(prefix, "bin/clawspan"))).toContain(realpathSync(prefix));
+    const { stdout } = await run(join(prefix, "bin/clawspan"), ["--version"]);
+    expect(stdout.trim()).toBe(parsed(join(ROOT, "package.json")).version);
+    commandsIn(page).forEach(parse);
+  },
+);
