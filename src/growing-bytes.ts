@@ -32,7 +32,7 @@ function asJsonEscapes(run: string): string {
 }
 
 /**
- * The bytes of one JSON message as they arrive. A very long one is never held twice, as chunks and as a whole. Its few
+ * The bytes of one JSON message as they arrive. The chunks of a very long one are not kept until its end. Its few
  * characters outside ASCII become escapes, since one of them would double the memory of the whole text. A file
  * that it holds twice is kept once, so only `parseJson` can read it.
  */
@@ -55,24 +55,33 @@ export class GrowingBytes {
     }
   }
 
-  /** All of them. It is empty afterwards. */
+  /**
+   * All of them. It is empty afterwards. Within the limit, their memory is not resizable: a loop that has once read
+   * such memory is four times as slow from then on, on any.
+   */
   take(): Buffer {
+    const whole = this.size <= LIMITS.messageBytes ? this.#whole : undefined;
+    const bytes = this.#joined();
+    return whole ? Buffer.from(whole.transferToFixedLength()) : bytes;
+  }
+
+  /** As `take`. A very long one is decoded too, so that its bytes go back with no wait for the garbage collector. */
+  takeText(): JsonText {
+    const whole = this.#whole;
+    const bytes = this.#joined();
+    if (!whole && bytes.length >= LONG_BYTES) return bytes;
+    const text = decode(bytes);
+    whole?.resize(0);
+    return text;
+  }
+
+  #joined(): Buffer {
     const [whole, chunks] = [this.#whole, this.#chunks];
     // One that is over the limit has to look it.
     if (whole && this.size <= LIMITS.messageBytes) whole.resize(foldRepeats(Buffer.from(whole, 0, whole.byteLength)));
     [this.#whole, this.#chunks, this.size, this.#escaped] = [undefined, [], 0, 0];
     if (whole) return Buffer.from(whole, 0, whole.byteLength);
     return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
-  }
-
-  /** As `take`. A very long one is decoded too, so that its bytes go back with no wait for the garbage collector. */
-  takeText(): JsonText {
-    const whole = this.#whole;
-    const bytes = this.take();
-    if (!whole && bytes.length >= LONG_BYTES) return bytes;
-    const text = decode(bytes);
-    whole?.resize(0);
-    return text;
   }
 
   #narrowed(chunk: Buffer): Buffer {

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Secrets } from "../../src/config/secrets.ts";
+import { GrowingBytes } from "../../src/growing-bytes.ts";
 import { nestsTooDeep } from "../../src/json.ts";
 import { lazyStringsOf } from "../../src/lazy-strings.ts";
 import { parseBytes } from "../../src/parse-bytes.ts";
@@ -87,4 +88,11 @@ test("a long string is a member like any other to those who copy or replace it",
 test("a string whose start is blank is not lazy, and bytes after a BOM do not go on as they came", () => {
   expect(lazyKeys(parsed(`{"a":"${" ".repeat(300)}${FILLER}","b":" ${FILLER}"}`))).toEqual(["b"]);
   expect(parseBytes(Buffer.from('\ufeff{"a":1}'))).toMatchObject({ value: { a: 1 }, isExact: false });
+});
+
+test("a very long message comes whole, in memory of a kind that does not slow the scanner", () => {
+  const [growing, chunk] = [new GrowingBytes(), Buffer.from(FILLER)];
+  for (let count = 0; count < 300; count++) growing.add(chunk);
+  const bytes = growing.take();
+  expect([bytes.equals(Buffer.from(FILLER.repeat(300))), bytes.buffer.resizable]).toEqual([true, false]);
 });
