@@ -159,15 +159,10 @@ export class Pool {
     return this.#start(server, {});
   }
 
-  /** The connection that everyone uses, or else the spare. */
-  commonOrSpare(server: Server): Connection {
-    return this.#open.get(server)?.get(EVERYONE) ?? this.spare(server);
-  }
-
-  /** As `commonOrSpare`, for the owner's own request, to which a quiet server makes way. */
+  /** For the owner's own request: the connection that everyone uses, or else the spare. A quiet server makes way. */
   forOwner(server: Server): Connection {
     this.#places.makeWayFor(server);
-    return this.commonOrSpare(server);
+    return this.#open.get(server)?.get(EVERYONE) ?? this.spare(server);
   }
 
   writeQueueOf({ name }: Server): WriteQueue {
